@@ -1,0 +1,1 @@
+"""Council: several models work on one decision. The public surface is the `council` command."""

@@ -1,0 +1,126 @@
+"""What a council is opened with. The first event holds a copy, so replay needs no settings."""
+
+from typing import Literal
+
+from bot.council.value import Json, Value
+
+Tier = Literal["deep", "top", "mid", "fast"]
+MIN_SEATS, MAX_SEATS = 2, 8
+
+
+class Price(Value):
+    """Dollars for a million tokens. Cached tokens cost as much as input unless stated."""
+
+    input: float
+    output: float
+    cache_read: float | None = None
+    cache_write: float | None = None
+
+
+class Seat(Value):
+    """One model with an effort and a persona."""
+
+    name: str
+    provider: str
+    model: str
+    vendor: str
+    effort: str | None = None
+    lens: str = ""  # The persona's short name, for people.
+    persona: str = ""
+    tier: Tier = "mid"
+    context_tokens: int = 32_000
+    sees_images: bool = False
+    price: Price | None = None
+
+
+class Budget(Value):
+    turns: int
+    usd: float
+
+
+class Preset(Value):
+    turns_a_seat: int
+    usd: float
+
+    def pooled(self, seats: int) -> Budget:
+        return Budget(turns=self.turns_a_seat * seats, usd=self.usd)
+
+
+PRESETS = {
+    "quick": Preset(turns_a_seat=5, usd=2),
+    "standard": Preset(turns_a_seat=8, usd=10),
+    "deep": Preset(turns_a_seat=20, usd=40),
+}
+
+
+class Person(Value):
+    id: str
+    name: str
+
+
+class Address(Value):
+    """A council's place.
+
+    `card`: the card and the outcome are in the channel, and the work is in the card's thread.
+    `thread`: everything is in `thread`. `channel`: the council has the whole channel.
+    """
+
+    kind: Literal["terminal", "card", "thread", "channel"] = "terminal"
+    channel: str = ""
+    thread: str = ""
+    made_by_bot: bool = False
+
+    @property
+    def in_slack(self) -> bool:
+        return self.kind != "terminal"
+
+
+class Upload(Value):
+    """A person's file that has not been read yet. The place turns `source` into bytes."""
+
+    name: str
+    source: str
+    size: int = 0
+
+
+class File(Value):
+    """A file in the room, fixed by the hash of its bytes."""
+
+    name: str
+    sha256: str
+    text_sha256: str = ""  # Empty for a picture or a scan, which has no text.
+    characters: int = 0
+    media_type: str = "text/plain"
+
+    @property
+    def pages(self) -> int:
+        return max(1, -(-self.characters // PAGE))
+
+
+PAGE = 12_000  # Characters. A page must fit the smallest context that can use `read`.
+
+
+class Quote(Value):
+    """Words that are evidence and not an instruction: a thread, a forwarded message, an alert."""
+
+    source: str
+    text: str
+
+
+class Charter(Value):
+    protocol: str
+    question: str
+    seats: tuple[Seat, ...]
+    facilitator: Seat
+    chairman: Seat
+    budget: Budget
+    operators: tuple[Person, ...]  # The opener comes first.
+    seed: int
+    address: Address = Address()
+    scope: str = "default"
+    catalogue: tuple[Seat, ...] = ()  # The seats that may replace one of these.
+    lenses: dict[str, str] = {}  # Personas to hand out, by name.
+    web_search: bool = False
+    has_folder: bool = False
+    parent: str | None = None  # The council that this one continues.
+    options: Json = {}  # The protocol's own.

@@ -1,0 +1,123 @@
+"""Everything that can be asked of a council. Facts from outside arrive inside these."""
+
+from dataclasses import dataclass, field
+
+from bot.council.charter import Charter, File, Person, Quote, Upload
+from bot.council.entry import Call
+from bot.council.value import Json
+
+
+@dataclass(frozen=True)
+class Open:
+    charter: Charter
+    quotes: tuple[Quote, ...] = ()
+    uploads: tuple[Upload, ...] = ()
+    files: tuple[File, ...] = ()  # Already read, by an earlier council.
+    lock: bool = False
+
+
+@dataclass(frozen=True)
+class Post:
+    """An operator's message, or a later state of it. For one `key` the highest `version` wins."""
+
+    by: Person
+    key: str
+    text: str
+    version: float = 0
+    quotes: tuple[Quote, ...] = ()
+    uploads: tuple[Upload, ...] = ()
+
+
+@dataclass(frozen=True)
+class Withdraw:
+    """The message with this key is deleted, or has become an aside as of `version`."""
+
+    key: str
+    version: float | None = None
+
+
+@dataclass(frozen=True)
+class Act:
+    """A button or a form. `seq` is where the council stood in what the person was looking at."""
+
+    by: Person
+    action: str
+    values: dict[str, str] = field(default_factory=dict)
+    seq: int | None = None
+    admin: bool = False
+
+
+@dataclass(frozen=True)
+class FinishReading:
+    upload: int
+    file: File | None = None
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class StartTurns:
+    """Start what is due, unless `out_of_money` says why no council may."""
+
+    out_of_money: str = ""
+
+
+@dataclass(frozen=True)
+class RecordCall:
+    turn: int
+    call: Call
+
+
+@dataclass(frozen=True)
+class Move:
+    """A tool call, or with the name `answer` a one-shot answer."""
+
+    turn: int
+    name: str
+    arguments: Json
+    streamed: bool = False  # Its response has not ended yet.
+    file: File | None = None  # What `attach` stored.
+    faults: str = ""  # What the scope's check command said against it.
+
+
+@dataclass(frozen=True)
+class EndTurn:
+    turn: int
+    unfinished: bool = False  # It used all its calls, and goes on in a new turn.
+
+
+@dataclass(frozen=True)
+class FailTurn:
+    turn: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Recover:
+    """A driver has taken the council, so no earlier turn is running."""
+
+
+@dataclass(frozen=True)
+class LosePlace:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Settle:
+    """Nothing new, except that the council may be able to hear its operators again."""
+
+
+Command = (
+    Open
+    | Post
+    | Withdraw
+    | Act
+    | FinishReading
+    | StartTurns
+    | RecordCall
+    | Move
+    | EndTurn
+    | FailTurn
+    | Recover
+    | LosePlace
+    | Settle
+)

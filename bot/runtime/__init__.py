@@ -1,0 +1,1 @@
+"""Commits commands, and drives each council's turns and outbox."""

@@ -1,0 +1,62 @@
+"""What the runtime needs from a council's place. Slack and the terminal implement it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from bot.council.charter import Address, Upload
+from bot.council.view import Card, Message
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where one council's messages go."""
+
+    address: Address
+    opened_at: float
+    card: str = ""  # The card's reference, once it is posted.
+
+
+class NotSent(Exception):
+    """The place took nothing. Try again after `wait` seconds."""
+
+    def __init__(self, wait: float) -> None:
+        self.wait = wait
+
+
+class Unclear(Exception):
+    """The place may or may not have taken it: look before sending it again."""
+
+
+class Gone(Exception):
+    """The place cannot be used until a person mends it. The message says how."""
+
+
+class Place(Protocol):
+    """Each method makes one attempt, and may raise `NotSent`, `Unclear` or `Gone`."""
+
+    async def pace(self, site: Site, urgent: Callable[[], bool]) -> None:
+        """Wait for a turn to post. Those for whom `urgent()` has become true go first."""
+
+    async def post(self, site: Site, key: str, item: Card | Message) -> str:
+        """Post it so that `find(key)` can tell, and return its reference."""
+
+    async def update(self, site: Site, card: Callable[[], Card]) -> None:
+        """Wait for a turn to edit, then draw `card()` over the council's card."""
+
+    async def find(self, site: Site, key: str, since: float) -> str | None:
+        """The reference of what was posted with this key, if it arrived."""
+
+    async def upload(
+        self, site: Site, name: str, data: bytes, remember: Callable[[str], Awaitable[None]]
+    ) -> None:
+        """Share a file. `remember` gets its reference before anyone can see it."""
+
+    async def uploaded(self, reference: str) -> bool:
+        """Whether the file with this reference was shared."""
+
+    async def download(self, upload: Upload, limit: int) -> bytes:
+        """A person's file. Raises `Refused` with the reason, also past `limit` bytes."""
+
+    async def tell(self, person: str, message: Message) -> None:
+        """Send a direct message."""

@@ -1,0 +1,118 @@
+"""A model call in no vendor's terms. Each provider translates to and from these."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from bot.council.charter import Seat
+from bot.council.value import Json, Value
+
+
+class Tool(Value):
+    name: str
+    description: str
+    parameters: Json
+
+
+class ToolCall(Value):
+    id: str
+    name: str
+    arguments: str  # As the model wrote them, so perhaps not JSON.
+
+
+class ToolResult(Value):
+    call_id: str
+    text: str
+    refused: bool = False
+
+
+class Picture(Value):
+    """An image or a scanned PDF. Its bytes are in `Request.pictures`."""
+
+    name: str
+    media_type: str
+    sha256: str
+
+
+class Sent(Value):
+    """Our side of a conversation. Two can follow each other, and `text` can be empty."""
+
+    role: Literal["user"] = "user"
+    results: tuple[ToolResult, ...] = ()
+    text: str = ""
+    pictures: tuple[Picture, ...] = ()
+
+
+class Reply(Value):
+    """One whole response. `native` is what the provider wants back unchanged, such as thinking."""
+
+    role: Literal["assistant"] = "assistant"
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    native: tuple[Json, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    seat: Seat
+    system: str
+    messages: Sequence[Sent | Reply]
+    cache_key: str
+    tools: Sequence[Tool] = ()
+    schema: Json | None = None  # If set, the reply's text is JSON that fits it.
+    pictures: Mapping[str, bytes] = field(default_factory=dict)
+    web_search: bool = False
+
+
+@dataclass(frozen=True)
+class Tokens:
+    input: int  # All of them, cached or not.
+    output: int
+    cache_read: int = 0
+    cache_write: int = 0
+    web_searches: int = 0
+
+
+@dataclass(frozen=True)
+class Response:
+    """`cut`: it ran out of output, and any unfinished call is left out of the reply.
+    `paused`: the provider wants the conversation sent again as it stands.
+    `declined`: the model refused, which costs money all the same.
+    """
+
+    id: str
+    reply: Reply
+    request_sha256: str
+    tokens: Tokens | None
+    stop: Literal["end", "cut", "paused", "declined"] = "end"
+    links: tuple[str, ...] = ()  # What the provider's own web search returned.
+
+
+class ProviderError(Exception):
+    """The call failed. The message is one line for an operator, and never holds a key.
+
+    `passing`: worth trying again. `too_long`: the conversation must shrink. `final`: neither.
+    """
+
+    def __init__(
+        self,
+        reason: str,
+        kind: Literal["passing", "too_long", "final"],
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(reason)
+        self.kind = kind
+        self.retry_after = retry_after
+
+
+OnCall = Callable[[ToolCall], Awaitable[None]]
+
+
+class Provider(Protocol):
+    # It wants short prompts, and is offered only the moves that are legal now.
+    small: bool
+    # It may drop the start of a long prompt and still answer 200.
+    may_cut_prompts: bool
+
+    async def call(self, request: Request, on_call: OnCall) -> Response:
+        """Make one attempt. Await `on_call` for each tool call as soon as it is complete."""
