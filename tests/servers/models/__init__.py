@@ -1,0 +1,39 @@
+"""A loopback server that speaks Messages, Responses and Chat Completions, and is as strict.
+
+async with ModelServer(lambda seen: [Say("Hello"), Use("post", text=seen.last)]) as server:
+    ...  # Anthropic's base_url is server.url, and OpenAI's is server.url + "/v1".
+"""
+
+from tests.servers.models.script import (
+    Cut,
+    Decline,
+    Drop,
+    Fail,
+    Pause,
+    Raw,
+    Say,
+    Search,
+    Seen,
+    Think,
+    Usage,
+    Use,
+    Wait,
+)
+from tests.servers.models.server import ModelServer
+
+__all__ = [
+    "Cut",
+    "Decline",
+    "Drop",
+    "Fail",
+    "ModelServer",
+    "Pause",
+    "Raw",
+    "Say",
+    "Search",
+    "Seen",
+    "Think",
+    "Usage",
+    "Use",
+    "Wait",
+]

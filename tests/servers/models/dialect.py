@@ -1,0 +1,87 @@
+"""What the three wire formats share. One instance reads one request and writes its response."""
+
+import json
+from secrets import token_hex
+
+from tests.servers.models.rules import require
+
+_DELTA_CHARACTERS = 24
+_PICTURE_TOKENS = 1000
+
+
+def new_id(prefix):
+    return f"{prefix}_{token_hex(12)}"
+
+
+def deltas(text):
+    return [text[i : i + _DELTA_CHARACTERS] for i in range(0, len(text), _DELTA_CHARACTERS)]
+
+
+def _tokens(text):
+    return 4 + max(len(text) // 4, (text.count(" ") + text.count("\n")) * 4 // 3)
+
+
+class Dialect:
+    """A subclass's `read` checks the request. Its other methods each yield a step's events."""
+
+    def __init__(self, seen):
+        self.seen = seen
+        self.body = seen.body
+        self.cached = 0
+        self.output = 1
+        self.used_tools = False
+        self._heard = []
+        self._since = 0
+        self._conversation = 0
+
+        require(self.body.get("stream") is True, "This server only streams")
+        self.read()
+        require(len(set(seen.tools)) == len(seen.tools), "Tool names must be unique")
+        seen.text = "\n".join(self._heard)
+        seen.last = "\n".join(self._heard[self._since :])
+        fixed = _tokens(seen.system) + _tokens(json.dumps(self.body.get("tools", "")))
+        self.cached += fixed if self.cached else 0
+        self.input = fixed + self._conversation  # None when no usage is to be reported.
+
+    def user_said(self, text):
+        self._heard.append(text)
+        self._conversation += _tokens(text)
+
+    def user_showed(self):
+        self.seen.pictures += 1
+        self._conversation += _PICTURE_TOKENS
+
+    def model_said(self, message):
+        # What came before the model's last words was in its last request, and so is in the cache.
+        if self._since < len(self._heard):
+            self.cached = self._conversation
+        self._since = len(self._heard)
+        self._conversation += _tokens(json.dumps(message))
+
+    def wrote(self, text):
+        self.output += _tokens(text)
+
+    def openai_usage(self, input_name, output_name):
+        if self.input is None:
+            return None
+        return {
+            input_name: self.input,
+            f"{input_name}_details": {"cached_tokens": min(self.cached, self.input)},
+            output_name: self.output,
+            "total_tokens": self.input + self.output,
+        }
+
+    @staticmethod
+    def error(fail):
+        kind = "server_error" if fail.status >= 500 else "invalid_request_error"
+        code = fail.code or {401: "invalid_api_key", 429: "rate_limit_exceeded"}.get(fail.status)
+        return {"error": {"message": fail.message, "type": kind, "param": None, "code": code}}
+
+    def fail(self, fail):
+        yield self.error(fail)
+
+    def frame(self, event):
+        if isinstance(event, str):
+            return f"data: {event}\n\n"
+        name = f"event: {event['type']}\n" if "type" in event else ""
+        return f"{name}data: {json.dumps(event)}\n\n"
