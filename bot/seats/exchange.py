@@ -116,3 +116,9 @@ class Provider(Protocol):
 
     async def call(self, request: Request, on_call: OnCall) -> Response:
         """Make one attempt. Await `on_call` for each tool call as soon as it is complete."""
+
+    async def check(self, model: str) -> None:
+        """Raise `ProviderError` unless the key is accepted and the model known. Costs nothing."""
+
+    async def close(self) -> None:
+        """Release connections and memory."""

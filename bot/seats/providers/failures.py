@@ -1,0 +1,103 @@
+"""What a server's error means, as one line that is safe to show."""
+
+import re
+import textwrap
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+from time import time
+
+from bot.seats.exchange import ProviderError
+
+# An error in mid-stream has a name but no status. Any other name is taken for the server's fault.
+_STATUSES = {
+    "authentication_error": 401,
+    "invalid_api_key": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "model_not_found": 404,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "overloaded_error": 529,
+}
+_BAD_REQUEST = re.compile(r"invalid|policy|image|mismatch")
+_NO_CREDIT = re.compile(r"insufficient_quota|billing_\w+|credit balance|usage limits", re.I)
+_TOO_LONG = re.compile(
+    r"context[ _](length|window|size|limit)|(prompt|input) is too long|request[ _]too[ _]large",
+    re.I,
+)
+# Servers echo keys whole, shortened and masked, and a gateway may echo one that is not ours.
+_KEY = re.compile(r"\bsk-\S+|\bBearer \S+|\S*\*{3}\S*")
+
+
+def explain(
+    status: int | None, body: object, headers: Mapping[str, str], *, model: str, key: str | None
+) -> ProviderError:
+    names, message = _parts(body)
+    status = status or _status(names)
+    clues = " ".join([*names, message])
+    said = f": {line}" if (line := one_line(message, key)) else ""
+
+    if status == 401:
+        return ProviderError("the key was refused", "final")
+    if status == 402 or _NO_CREDIT.search(clues):
+        return ProviderError(f"the account is out of credit or quota{said}", "final")
+    if status == 413 or _TOO_LONG.search(clues):
+        return ProviderError(f"the conversation is too long for {model}{said}", "too_long")
+    if "model_not_found" in names or (status == 404 and "model" in message.lower()):
+        return unknown_model(model)
+    if status == 404:
+        return ProviderError(f"the server has no such API (404); check base_url{said}", "final")
+    if status == 403:
+        return ProviderError(f"the key was refused for {model}{said}", "final")
+    if status == 429:
+        return ProviderError(f"rate limited{said}", "passing", _retry_after(headers))
+    if status in (408, 409) or status >= 500:
+        trouble = "is overloaded" if status in (503, 529) else "failed"
+        reason = f"the provider {trouble} ({status}){said}"
+        return ProviderError(reason, "passing", _retry_after(headers))
+    return ProviderError(f"the request was rejected ({status}){said}", "final")
+
+
+def unknown_model(model: str) -> ProviderError:
+    return ProviderError(f"unknown model {model}: check its name, and the key's access", "final")
+
+
+def silence(seconds: float) -> ProviderError:
+    return ProviderError(f"the provider was silent for {seconds:g} s", "passing")
+
+
+def one_line(message: str, key: str | None = None) -> str:
+    if key:
+        message = message.replace(key, "[key]")
+    return textwrap.shorten(_KEY.sub("[key]", message[:2000]), 300, placeholder="…")
+
+
+def _parts(body: object) -> tuple[list[str], str]:
+    """An error's code and type, and its message, from any of the shapes that servers use."""
+    if isinstance(body, list) and body:
+        return _parts(body[0])
+    if not isinstance(body, dict):
+        text = str(body or "")
+        return [], "" if text.lstrip().startswith("<") else text  # A proxy's HTML page.
+    if body.get("error"):
+        return _parts(body["error"])
+    names = [str(body[field]) for field in ("code", "type") if body.get(field)]
+    return names, str(body.get("message") or body.get("detail") or "")
+
+
+def _status(names: list[str]) -> int:
+    for name in names:
+        if name in _STATUSES:
+            return _STATUSES[name]
+        if name.isdecimal():
+            return int(name)
+    return 400 if any(map(_BAD_REQUEST.search, names)) else 500
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    value = headers.get("retry-after", "")
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return float(value)
+    date = parsedate_tz(value)
+    return max(0, mktime_tz(date) - time()) if date else None

@@ -1,0 +1,153 @@
+"""OpenAI's Responses API, with nothing stored on its side."""
+
+import openai
+
+from bot.council.value import Json
+from bot.seats.exchange import Picture, Reply, Request, Sent, Tokens
+from bot.seats.providers import schemas, wire
+from bot.seats.providers.reader import Reader, Stop, StreamError
+from bot.seats.providers.remote import Remote
+
+_CACHE_KEY_LENGTH = 64
+
+
+class _ResponseReader(Reader):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._items: list[Json] = []
+        self._searches = 0
+        self._refused = False
+
+    def feed(self, event: Json) -> None:
+        # Deltas are skipped, as each item comes again whole.
+        match event["type"]:
+            case "response.output_item.added":
+                self.went_on()
+            case "response.output_item.done":
+                self._take(event["item"])
+            case "response.completed":
+                self._end(event["response"], "declined" if self._refused else "end")
+            case "response.incomplete":
+                reason = (event["response"].get("incomplete_details") or {}).get("reason")
+                self._end(event["response"], "declined" if reason == "content_filter" else "cut")
+            case "response.failed":
+                raise StreamError(event["response"].get("error") or {})
+            case "error":
+                raise StreamError(event)
+
+    def native(self) -> list[Json]:
+        """The output items. Reasoning is accepted back only with the item that it led to."""
+        kept: list[Json] = []
+        led_somewhere = False
+        for item in reversed(self._items):
+            if item["type"] != "reasoning":
+                led_somewhere = self._is_whole(item)
+            if led_somewhere and self._is_whole(item):
+                kept.append(item)
+        return kept[::-1]
+
+    def _is_whole(self, item: Json) -> bool:
+        match item["type"]:
+            case "reasoning":
+                return bool(item.get("encrypted_content"))
+            case "function_call":
+                return any(call.id == item["call_id"] for call in self.calls)
+            case "message":
+                return bool(item["content"])
+        return item.get("status") in ("completed", "failed")
+
+    def _take(self, item: Json) -> None:
+        self._items.append(item)
+        match item["type"]:
+            case "function_call" if item.get("status") != "incomplete":
+                self.end_call(item["call_id"], item["name"], item["arguments"])
+            case "message":
+                parts = item["content"]
+                self.texts.append("".join(p.get("text") or p.get("refusal", "") for p in parts))
+                self._refused |= any(part["type"] == "refusal" for part in parts)
+                notes = [note for part in parts for note in part.get("annotations") or ()]
+                self.links += [note["url"] for note in notes if note["type"] == "url_citation"]
+            case "web_search_call":
+                action = item.get("action") or {}
+                self._searches += action.get("type") == "search"
+                pages = [action, *(action.get("sources") or ())]
+                self.links += [page["url"] for page in pages if page.get("url")]
+
+    def _end(self, response: Json, stop: Stop) -> None:
+        self.id = response["id"]
+        if usage := response.get("usage"):
+            details = usage.get("input_tokens_details") or {}
+            self.tokens = Tokens(
+                input=usage["input_tokens"],
+                output=usage["output_tokens"],
+                cache_read=details.get("cached_tokens") or 0,
+                cache_write=details.get("cache_write_tokens") or 0,
+                web_searches=self._searches,
+            )
+        self.finish(stop)
+
+
+class Responses(Remote):
+    sdk = openai
+    path = "/responses"
+    models_path = "/models"
+    reader = _ResponseReader
+
+    def body(self, request: Request) -> Json:
+        body: Json = {
+            "model": request.seat.model,
+            "stream": True,
+            "store": False,
+            "prompt_cache_key": request.cache_key[:_CACHE_KEY_LENGTH],
+            "instructions": request.system,
+            "include": ["reasoning.encrypted_content"],
+        }
+        if request.seat.effort:
+            body["reasoning"] = {"effort": request.seat.effort}
+        if request.schema is not None:
+            body["text"] = {"format": {"type": "json_schema", **schemas.answer(request.schema)}}
+        # Strict tools would make every optional argument required.
+        tools = [
+            {"type": "function", **wire.function(tool), "strict": False} for tool in request.tools
+        ]
+        if request.web_search:
+            tools.append({"type": "web_search"})
+            body["include"].append("web_search_call.action.sources")
+        if tools:
+            body["tools"] = tools
+        body["input"] = [
+            item
+            for message in request.messages
+            for item in (_sent(message, request) if isinstance(message, Sent) else _reply(message))
+        ]
+        return body
+
+
+def _sent(sent: Sent, request: Request) -> list[Json]:
+    items: list[Json] = [
+        {"type": "function_call_output", "call_id": result.call_id, "output": result.text}
+        for result in sent.results
+    ]
+    parts = [_picture(picture, request) for picture in sent.pictures]
+    if text := wire.words(sent):
+        parts.append({"type": "input_text", "text": text})
+    return [*items, {"role": "user", "content": parts}] if parts else items
+
+
+def _picture(picture: Picture, request: Request) -> Json:
+    url = wire.data_url(picture, request)
+    if picture.media_type == wire.PDF:
+        return {"type": "input_file", "filename": picture.name, "file_data": url}
+    return {"type": "input_image", "image_url": url, "detail": "auto"}
+
+
+def _reply(reply: Reply) -> list[Json]:
+    if reply.native:
+        return list(reply.native)
+    calls: list[Json] = [
+        {"type": "function_call", "call_id": c.id, "name": c.name, "arguments": c.arguments}
+        for c in reply.calls
+    ]
+    if calls and not reply.text:
+        return calls
+    return [{"role": "assistant", "content": wire.or_blank(reply.text)}, *calls]

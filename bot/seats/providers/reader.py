@@ -1,0 +1,73 @@
+"""What every stream's reader shares: deciding when a tool call is complete."""
+
+from abc import ABC, abstractmethod
+from typing import Literal
+
+from bot.council.value import Json
+from bot.seats.exchange import Reply, Request, Response, Tokens, ToolCall
+from bot.seats.providers.wire import as_object
+
+Stop = Literal["end", "cut", "paused", "declined"]
+
+
+class StreamError(Exception):
+    """An error that arrived as an event, in a stream that began with 200."""
+
+    def __init__(self, body: Json) -> None:
+        self.body = body
+
+
+class Reader(ABC):
+    """Folds one response's events into a `Response`, with no I/O."""
+
+    def __init__(self, request: Request) -> None:
+        self.id = ""
+        self.calls: list[ToolCall] = []  # The complete ones. It only grows.
+        self.texts: list[str] = []
+        self.links: list[str] = []
+        self.tokens: Tokens | None = None
+        self.stop: Stop | None = None  # Set by the terminal event, which a dropped stream lacks.
+        self._doubtful: ToolCall | None = None
+        self._wants_json = request.schema is not None
+
+    @abstractmethod
+    def feed(self, event: Json) -> None: ...
+
+    def native(self) -> list[Json]:
+        return []
+
+    def end_call(self, id: str, name: str, arguments: str) -> None:
+        """Take a call that the stream has closed.
+
+        Streams close a call that was cut off just like any other, and say why only afterwards. So
+        whole JSON is complete at once, and anything else when the model is seen to have gone on.
+        """
+        self.went_on()
+        if as_object(arguments) is None:
+            self._doubtful = ToolCall(id=id, name=name, arguments=arguments or "{}")
+        else:
+            self.calls.append(ToolCall(id=id, name=name, arguments=arguments))
+
+    def went_on(self) -> None:
+        if self._doubtful:
+            self.calls.append(self._doubtful)
+            self._doubtful = None
+
+    def finish(self, stop: Stop) -> None:
+        if stop == "end":
+            self.went_on()
+        self.stop = stop
+
+    def response(self, request_sha256: str) -> Response:
+        assert self.stop
+        texts = [text for text in self.texts if text.strip()]
+        # Remarks made between searches are no part of an answer that must parse.
+        text = "\n\n".join(texts[-1:] if self._wants_json else texts)
+        return Response(
+            id=self.id,
+            reply=Reply(text=text, calls=tuple(self.calls), native=tuple(self.native())),
+            request_sha256=request_sha256,
+            tokens=self.tokens,
+            stop=self.stop,
+            links=tuple(dict.fromkeys(self.links)),
+        )

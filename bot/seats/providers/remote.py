@@ -1,0 +1,135 @@
+"""One attempt at a call over HTTP, through either vendor's SDK.
+
+Bodies go out as bytes and events come back as plain dicts, by the SDKs' generic `post`. Their typed
+methods walk the whole conversation on every request and build a model for every event, which one
+process cannot afford for hundreds of streams. It also makes the hash that of the very bytes sent.
+"""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager
+from hashlib import sha256
+from types import ModuleType
+from typing import Any, ClassVar
+from urllib.parse import quote
+
+import httpx2
+
+from bot.council.value import Json
+from bot.seats.exchange import OnCall, ProviderError, Reply, Request, Response, ToolCall
+from bot.seats.providers import failures
+from bot.seats.providers.reader import Reader, StreamError
+from bot.seats.providers.wire import encode
+
+_CONNECT_SECONDS = 20
+# The caller limits concurrency, and a second queue here would look like silence.
+_LIMITS = httpx2.Limits(max_connections=0, keepalive_expiry=30)
+_PLAIN_HEADERS = {"accept", "content-type", "user-agent", "anthropic-version"}
+
+
+class Remote(ABC):
+    small = False
+    may_cut_prompts = False
+
+    # The two SDKs have one shape, but no types in common.
+    sdk: ModuleType
+    path: ClassVar[str]
+    models_path: ClassVar[str]
+    reader: ClassVar[type[Reader]]
+
+    def __init__(self, base_url: str | None, api_key: str | None, silence_seconds: float) -> None:
+        self._key = key = (api_key or "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise ProviderError("the key has a character that no key has: copy it again", "final")
+        self._silence = silence_seconds
+        self._client = self.sdk.AsyncClient(
+            api_key=key or "none",  # Or the SDK would take the vendor's key from the environment.
+            base_url=base_url,
+            max_retries=0,
+            timeout=httpx2.Timeout(silence_seconds, connect=_CONNECT_SECONDS),
+            # httpx's own pool scans every connection on every request; aiohttp's does not.
+            http_client=self.sdk.DefaultAioHttpClient(limits=_LIMITS),
+        )
+        # The SDKs add organisation, project and custom headers from the environment. Those are
+        # meant for the vendor, and not for a server that is configured by its own address.
+        ambient = {name.lower() for name in self._client.default_headers} - _PLAIN_HEADERS
+        headers = dict.fromkeys(ambient if base_url else (), self.sdk.omit)
+        if base_url or not key:
+            headers["authorization"] = f"Bearer {key}" if key else self.sdk.omit
+        self._options = {"headers": headers}
+        self._stream_type = self.sdk.AsyncStream[object]
+        for value in (Reply, ToolCall):
+            value.model_rebuild()
+
+    @abstractmethod
+    def body(self, request: Request) -> Json: ...
+
+    async def call(self, request: Request, on_call: OnCall) -> Response:
+        content = encode(self.body(request))
+        reader = self.reader(request)
+        async with aclosing(self._read(content, reader, request.seat.model)) as calls:
+            async for call in calls:
+                await on_call(call)  # Out here, so that its own errors pass through unchanged.
+        return reader.response(sha256(content).hexdigest())
+
+    async def check(self, model: str) -> None:
+        with self._explained(model):
+            await self._get(f"{self.models_path}/{quote(model, safe='')}")
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _get(self, path: str) -> Any:
+        return await self._client.get(path, cast_to=object, options=self._options)
+
+    async def _read(self, content: bytes, reader: Reader, model: str) -> AsyncGenerator[ToolCall]:
+        with self._explained(model):
+            # The read timeout starts only once the body is sent, and an upload can stall too.
+            async with asyncio.timeout(self._silence):
+                stream = await self._client.post(
+                    self.path,
+                    content=content,
+                    options=self._options,
+                    cast_to=object,
+                    stream=True,
+                    stream_cls=self._stream_type,
+                )
+            given = 0
+            async with stream:
+                async for event in stream:
+                    reader.feed(event)
+                    while given < len(reader.calls):
+                        yield reader.calls[given]
+                        given += 1
+        if reader.stop is None:
+            raise ProviderError("the stream ended before the response did", "passing")
+
+    @contextmanager
+    def _explained(self, model: str) -> Iterator[None]:
+        # Always `from None`: the original may quote the key, and tracebacks end up in logs.
+        try:
+            yield
+        except (self.sdk.APIConnectionError, httpx2.TransportError, TimeoutError) as error:
+            raise self._unreachable(error) from None
+        except self.sdk.APIStatusError as error:
+            status = error.status_code if error.status_code >= 300 else None
+            headers = error.response.headers
+            raise failures.explain(
+                status, error.body, headers, model=model, key=self._key
+            ) from None
+        except (self.sdk.APIError, StreamError) as error:
+            raise failures.explain(None, error.body, {}, model=model, key=self._key) from None
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            reason = f"the server's answer does not follow this API ({type(error).__name__})"
+            raise ProviderError(reason, "passing") from None
+
+    def _unreachable(self, error: Exception) -> ProviderError:
+        cause = error.__cause__ if isinstance(error, self.sdk.APIError) else error
+        if isinstance(cause, httpx2.ReadTimeout | TimeoutError):
+            return failures.silence(self._silence)
+        if isinstance(cause, httpx2.UnsupportedProtocol):
+            return ProviderError("base_url must start with http:// or https://", "final")
+        detail = failures.one_line(str(cause or error), self._key)
+        reason = f"the connection to {self._client.base_url.host} failed: {detail}"
+        return ProviderError(reason, "passing")

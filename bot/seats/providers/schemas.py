@@ -1,0 +1,62 @@
+"""Plain JSON schemas, rewritten for decoders that take only a part of the standard."""
+
+from collections.abc import Callable
+
+from bot.council.value import Json
+
+_STRICT_KEYWORDS = {
+    *("type", "enum", "const", "anyOf", "$ref", "$defs", "title", "description"),
+    *("properties", "required", "additionalProperties", "items", "minItems", "maxItems"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+}
+_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
+
+
+def rewrite(schema: Json, change: Callable[[Json], Json]) -> Json:
+    """Apply `change` to a copy of every subschema, innermost first."""
+    node = dict(schema)
+    for keyword in ("properties", "$defs"):
+        if keyword in node:
+            node[keyword] = {name: rewrite(part, change) for name, part in node[keyword].items()}
+    for keyword in ("anyOf", "oneOf", "allOf"):
+        if keyword in node:
+            node[keyword] = [rewrite(part, change) for part in node[keyword]]
+    if isinstance(node.get("items"), dict):
+        node["items"] = rewrite(node["items"], change)
+    if "oneOf" in node:
+        node["anyOf"] = node.pop("oneOf")
+    if len(node.get("allOf", ())) == 1:
+        node = node.pop("allOf")[0] | node
+    return change(node)
+
+
+def types(node: Json) -> list[str]:
+    kind = node.get("type", [])
+    return [kind] if isinstance(kind, str) else list(kind)
+
+
+def answer(schema: Json) -> Json:
+    """An answer's format in OpenAI's strict mode. Its SDK makes one only from a pydantic class.
+
+    Optional properties become required rather than nullable, so that an answer still fits the
+    original. A limit that cannot be enforced is told to the model in the description.
+    """
+    return {"name": "answer", "strict": True, "schema": rewrite(schema, _strict)}
+
+
+def _strict(node: Json) -> Json:
+    node.pop("default", None)
+    node.pop("discriminator", None)
+    if "$ref" in node:
+        return {keyword: node[keyword] for keyword in ("$ref", "$defs") if keyword in node}
+    if node.get("enum") == []:
+        del node["enum"]
+    literals = [node["const"]] if "const" in node else node.get("enum")
+    if literals and "type" not in node:
+        kinds = list(dict.fromkeys(_TYPES[type(literal)] for literal in literals))
+        node["type"] = kinds if len(kinds) > 1 else kinds[0]
+    if "object" in types(node):
+        node |= {"required": list(node.setdefault("properties", {})), "additionalProperties": False}
+    if limits := [f"{key}: {node.pop(key)}" for key in list(node) if key not in _STRICT_KEYWORDS]:
+        node["description"] = f"{node.get('description', '')} ({', '.join(limits)})".lstrip()
+    return node

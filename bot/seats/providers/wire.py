@@ -1,0 +1,48 @@
+"""How bodies, pictures and arguments are written, whatever the API."""
+
+import json
+from base64 import b64encode
+
+from bot.council.value import Json
+from bot.seats.exchange import Picture, Request, Sent, Tool
+
+PDF = "application/pdf"
+# The APIs reject a message with nothing in it, and leaving one out would break the order of turns.
+BLANK = "(empty)"
+
+
+def encode(body: Json) -> bytes:
+    # "replace": half a surrogate pair, from a file or a model, would make the whole body invalid.
+    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+def or_blank(text: str) -> str:
+    return text if text.strip() else BLANK
+
+
+def words(sent: Sent) -> str:
+    """The text that follows a message's results and pictures, if it has or needs any."""
+    if sent.text.strip():
+        return sent.text
+    return "" if sent.results or sent.pictures else BLANK
+
+
+def base64(picture: Picture, request: Request) -> str:
+    return b64encode(request.pictures[picture.sha256]).decode()
+
+
+def data_url(picture: Picture, request: Request) -> str:
+    return f"data:{picture.media_type};base64,{base64(picture, request)}"
+
+
+def function(tool: Tool) -> Json:
+    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+
+
+def as_object(arguments: str) -> Json | None:
+    """A call's arguments, if they are one whole JSON object."""
+    try:
+        value = json.loads(arguments)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
