@@ -1,0 +1,116 @@
+"""Slack's Web API, at the pace that Slack allows."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from bot.council.value import Json
+from bot.slack.pace import Pace
+
+# Calls a minute and the burst, for the whole workspace. Together they stay within the tier.
+TIER_2, TIER_3, TIER_4 = (15, 5), (40, 10), (80, 20)
+LIMITS = {
+    "conversations.create": TIER_2,
+    "conversations.history": TIER_3,
+    "conversations.info": TIER_3,
+    "conversations.invite": TIER_3,
+    "conversations.join": TIER_3,
+    "conversations.replies": TIER_3,
+    "reactions.add": TIER_3,
+    "chat.postEphemeral": TIER_4,
+    "conversations.members": TIER_4,
+    "files.completeUploadExternal": TIER_4,
+    "files.getUploadURLExternal": TIER_4,
+    "files.info": TIER_4,
+}
+# Their callers wait for a turn first, and only then decide what to send.
+SELF_PACED = {"chat.postMessage": (270, 30), "chat.update": TIER_3}
+IN_A_CHANNEL = (60, 3)
+PAGE = 200
+
+Trouble = (SlackApiError, aiohttp.ClientError, TimeoutError)
+
+
+class Paces:
+    """Every client of one process shares these."""
+
+    def __init__(self, on: bool) -> None:
+        limits = (LIMITS | SELF_PACED) if on else {}
+        self._on = on
+        self._methods = {method: Pace(*limit) for method, limit in limits.items()}
+        self._channels: dict[str, Pace] = defaultdict(lambda: Pace(*IN_A_CHANNEL))
+
+    async def call(self, method: str, urgent: Callable[[], bool] = bool) -> None:
+        if pace := self._methods.get(method):
+            await pace.turn(urgent)
+
+    async def post(self, channel: str, urgent: Callable[[], bool]) -> None:
+        if self._on:
+            await self._channels[channel].turn(urgent)
+            await self.call("chat.postMessage", urgent)
+
+    def hold(self, method: str, channel: str, seconds: float) -> None:
+        if self._on and method == "chat.postMessage":
+            self._channels[channel].hold(seconds)
+        elif pace := self._methods.get(method):
+            pace.hold(seconds)
+
+
+class PacedClient(AsyncWebClient):
+    def __init__(self, paces: Paces, **options: Any) -> None:
+        super().__init__(**options)
+        self.paces = paces
+
+    async def api_call(self, api_method: str, **request: Any) -> AsyncSlackResponse:
+        if api_method in LIMITS:
+            await self.paces.call(api_method)
+        try:
+            return await super().api_call(api_method, **request)
+        except SlackApiError as error:
+            if wait := retry_after(error):
+                self.paces.hold(api_method, request.get("json", {}).get("channel", ""), wait)
+            raise
+
+
+def code(error: Exception) -> str:
+    """Slack's name for what went wrong, or nothing if Slack gave no proper answer."""
+    if isinstance(error, SlackApiError) and isinstance(error.response, AsyncSlackResponse):
+        return str(error.response.get("error", "")) if isinstance(error.response.data, dict) else ""
+    return ""
+
+
+def retry_after(error: Exception) -> float:
+    if isinstance(error, SlackApiError) and "Retry-After" in error.response.headers:
+        return float(error.response.headers["Retry-After"])
+    return 0
+
+
+async def paged(
+    method: Callable[..., Awaitable[AsyncSlackResponse]], items: str, **arguments: Any
+) -> AsyncIterator[Any]:
+    """Every item of every page. The SDK's own iterator would go round the pacing."""
+    cursor = None
+    while True:
+        page = await method(**arguments, limit=PAGE, cursor=cursor)
+        for item in page[items]:
+            yield item
+        if not (cursor := (page["response_metadata"] or {}).get("next_cursor")):
+            return
+
+
+async def messages(
+    client: AsyncWebClient, channel: str, thread: str = "", since: float = 0
+) -> list[Json]:
+    """A thread with its head, or else a channel without its threads, oldest first."""
+    method = client.conversations_replies if thread else client.conversations_history
+    where = {"channel": channel, **({"ts": thread} if thread else {})}
+    oldest = f"{since:.6f}" if since > 0 else None
+    found = paged(method, "messages", **where, oldest=oldest, include_all_metadata=True)
+    # A thread's head comes again on every page.
+    by_ts = {message["ts"]: message async for message in found}
+    return [by_ts[ts] for ts in sorted(by_ts, key=float)]

@@ -1,0 +1,68 @@
+"""Who is who, and who can see what."""
+
+import asyncio
+import time
+
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.council.charter import Person
+from bot.council.value import Json
+from bot.slack.client import Trouble, code, paged
+
+REMEMBER_SECONDS = 3600
+NAME_SECONDS = 1.5  # A name is looked up before Slack is acknowledged, and is not worth a miss.
+
+
+class Directory:
+    def __init__(self, client: AsyncWebClient) -> None:
+        self._client = client
+        self._users: dict[str, tuple[float, Json]] = {}
+
+    async def person(self, id: str) -> Person:
+        user = await self._user(id)
+        profile = user.get("profile", {})
+        name = profile.get("display_name") or profile.get("real_name") or user.get("name") or id
+        return Person(id=id, name=" ".join(name.split()))
+
+    async def people(self, ids: list[str]) -> list[Person]:
+        return await asyncio.gather(*map(self.person, dict.fromkeys(ids)))
+
+    async def is_bot(self, id: str) -> bool:
+        return bool((await self._user(id)).get("is_bot")) or id == "USLACKBOT"
+
+    async def channel(self, id: str) -> Json | None:
+        """Nothing for a private channel that the bot is not in."""
+        try:
+            info: Json = (await self._client.conversations_info(channel=id))["channel"]
+        except SlackApiError as error:
+            if code(error) != "channel_not_found":
+                raise
+            return None
+        return info
+
+    async def members(self, channel: str) -> set[str]:
+        return {
+            id async for id in paged(self._client.conversations_members, "members", channel=channel)
+        }
+
+    async def can_see(self, person: str, channel: str) -> bool:
+        """A public channel is open to the workspace's full members, and not to its guests."""
+        if not (info := await self.channel(channel)):
+            return False
+        user = await self._user(person)
+        outsider = not user or user.get("is_restricted") or user.get("is_stranger")
+        if not info["is_private"] and not outsider:
+            return True
+        return person in await self.members(channel)
+
+    async def _user(self, id: str) -> Json:
+        fetched, user = self._users.get(id, (0, {}))
+        if not user or time.monotonic() - fetched > REMEMBER_SECONDS:
+            try:
+                async with asyncio.timeout(NAME_SECONDS):
+                    user = (await self._client.users_info(user=id))["user"]
+            except Trouble:
+                return user
+            self._users[id] = time.monotonic(), user
+        return user

@@ -1,0 +1,187 @@
+"""A card or a message as Block Kit: abridged for a channel, and in full for a modal."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pydantic import Field
+from slack_sdk.models.blocks import Block, ButtonElement
+from slack_sdk.models.views import View
+
+from bot.council.value import Json, Value
+from bot.council.view import Action, Card, Message, Section, Speaker
+from bot.slack import blocks, prose
+from bot.slack.prose import Line, Span, bold
+
+# Slack refuses a message of over 50 blocks, and from about 13,000 characters.
+MOST_BLOCKS, MOST_CHARACTERS = 50, 12_000
+# How much of a passage is shown before "Show all", by `prose.weight`.
+GLANCE, READ, LEAST = 1_800, 8_000, 250
+BLOCK_WEIGHT, PAGE_BLOCKS = 3_000, 30
+ICONS = {
+    "A": ":large_blue_square:",
+    "B": ":large_orange_square:",
+    "C": ":large_green_square:",
+    "D": ":large_purple_square:",
+    "E": ":large_yellow_square:",
+    "F": ":large_red_square:",
+    "G": ":large_brown_square:",
+    "H": ":black_large_square:",
+}
+
+
+class Origin(Value):
+    """What a button is drawn on: a council's card, or its message with this key."""
+
+    council: str
+    key: str = ""
+    page: int = 0
+
+
+class Press(Origin):
+    """What an action's button carries."""
+
+    seq: int
+    action: str
+    args: dict[str, str] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Passage:
+    lines: Sequence[Line] = ()
+    actions: Sequence[Action] = ()
+    note: str = ""  # Small print, between the lines and the buttons.
+
+
+def compose(item: Card | Message, key: str = "", how_to_reply: str = "") -> Json:
+    """The `text` and `blocks` of a message. Whatever is left out is behind "Show all"."""
+    *body, end = _passages(item, how_to_reply)
+    calls_for_a_reader = isinstance(item, Card) or item.is_outcome or item.mention or item.actions
+    room = READ if calls_for_a_reader else GLANCE
+    whole = True
+    while True:
+        shown = [_abridged(passage, room) for passage in body]
+        drawn = [block for passage in shown for block in _draw(passage, item, key)]
+        more = [] if whole and shown == body else [_page_button("Show all", item, key, 0)]
+        content = [block.to_dict() for block in (*drawn, *_draw(end, item, key, more))]
+        if len(content) <= MOST_BLOCKS and blocks.size(content) <= MOST_CHARACTERS:
+            return {"text": _notification(item), "blocks": content}
+        if room > LEAST:
+            room = room * 2 // 3
+        elif len(body) > 1:
+            body, whole = body[: len(body) * 3 // 4], False
+        else:
+            end, whole = Passage(actions=end.actions[: len(end.actions) // 2]), False
+
+
+def in_full(item: Card | Message, origin: Origin) -> View:
+    """One page of all of it."""
+    pieces = [piece for passage in _passages(item) for piece in _pieces(passage)]
+    pieces = pieces or [Passage(note="There is nothing more.")]
+    pages = -(-len(pieces) // PAGE_BLOCKS)
+    page = min(origin.page, pages - 1)
+    shown = pieces[page * PAGE_BLOCKS : (page + 1) * PAGE_BLOCKS]
+    drawn = [block for piece in shown for block in _draw(piece, item, origin.key)]
+    if pages > 1:
+        turns = {"Previous": page - 1, "Next": page + 1}.items()
+        buttons = [
+            _page_button(label, item, origin.key, to) for label, to in turns if 0 <= to < pages
+        ]
+        drawn += [blocks.small(f"Page {page + 1} of {pages}"), *blocks.rows(buttons)]
+    return blocks.modal(f"Council {item.council}", drawn)
+
+
+def signature(speaker: Speaker | None) -> Json:
+    """The name and the icon under which it is posted."""
+    if not speaker:
+        return {}
+    role = f"Seat {speaker.label}" if speaker.label in ICONS else speaker.label.capitalize()
+    return {
+        "username": blocks.clip(prose.inert(f"{role} · {speaker.name}"), 80),
+        "icon_emoji": ICONS.get(speaker.label, ":classical_building:"),
+    }
+
+
+def actions_of(item: Card | Message) -> list[Action]:
+    rows = item.rows if isinstance(item, Card) else ()
+    return [*item.actions, *(action for row in rows for action in row.actions)]
+
+
+def _passages(item: Card | Message, how_to_reply: str = "") -> list[Passage]:
+    """From top to bottom. The last holds only the small print and the buttons."""
+    sections = [_section(section) for section in item.sections]
+    if isinstance(item, Card):
+        head = Passage([Line((bold(item.title),), "label"), Line((Span(item.status),))])
+        end = Passage(actions=item.actions, note=how_to_reply if item.takes_replies else "")
+        return [head, *_rows(item), *sections, end]
+    opening = [Span(item.mention, kind="person"), Span(" ")] if item.mention else []
+    opening += [bold(item.title)] if item.title else []
+    lines = [Line(tuple(opening), "label")] if opening else []
+    files = ", ".join(file.name for file in item.files)
+    note = "\n".join(filter(None, [files and f"Files: {files}", item.footer]))
+    end = Passage(actions=item.actions, note=note)
+    return [Passage([*lines, *prose.parse(item.text)]), *sections, end]
+
+
+def _section(section: Section) -> Passage:
+    title = [Line((bold(section.title),), "label")] if section.title else []
+    return Passage([*title, *prose.parse(section.text)])
+
+
+def _rows(card: Card) -> Iterator[Passage]:
+    """Rows stand close together, until one has buttons to go under it."""
+    lines: list[Line] = []
+    for row in card.rows:
+        lines.append(Line((bold(row.who), Span(f"  {row.doing}")), "label"))
+        if row.actions:
+            yield Passage(lines, row.actions)
+            lines = []
+    yield Passage(lines)
+
+
+def _abridged(passage: Passage, room: int) -> Passage:
+    if prose.weight(passage.lines) <= room * 1.25:  # A click should bring more than a few words.
+        return passage
+    (*lines, last), _ = prose.split(passage.lines, room)
+    marked = Line((*last.spans, Span(" …")), last.kind, last.depth, last.number)
+    return Passage([*lines, marked], passage.actions)
+
+
+def _pieces(passage: Passage) -> Iterator[Passage]:
+    """The same, in parts of one block of text or one row of buttons each."""
+    rest = passage.lines
+    while rest:
+        lines, rest = prose.split(rest, BLOCK_WEIGHT)
+        yield Passage(lines)
+    if passage.note or passage.actions:
+        yield Passage(actions=passage.actions, note=passage.note)
+
+
+def _draw(
+    passage: Passage, item: Card | Message, key: str, first: Sequence[ButtonElement] = ()
+) -> list[Block]:
+    buttons = [_button(action, index, item, key) for index, action in enumerate(passage.actions)]
+    return [
+        *([prose.draw(passage.lines, links=isinstance(item, Message))] if passage.lines else []),
+        *([blocks.small(passage.note)] if passage.note else []),
+        *blocks.rows([*first, *buttons]),
+    ]
+
+
+def _button(action: Action, index: int, item: Card | Message, key: str) -> ButtonElement:
+    press = Press(council=item.council, key=key, seq=item.seq, action=action.id, args=action.args)
+    value = press.model_dump_json(exclude_defaults=True)
+    # A form can be cancelled, so it asks its own question.
+    confirm = "" if action.fields else action.confirm
+    return blocks.button(action.label, f"act:{index}", value, style=action.style, confirm=confirm)
+
+
+def _page_button(label: str, item: Card | Message, key: str, page: int) -> ButtonElement:
+    origin = Origin(council=item.council, key=key, page=page)
+    return blocks.button(label, f"page:{page}", origin.model_dump_json(exclude_defaults=True))
+
+
+def _notification(item: Card | Message) -> str:
+    if isinstance(item, Card):
+        return blocks.notification(f"{item.title} · {item.status}")
+    words = blocks.notification(": ".join(filter(None, [item.title, item.text])))
+    return f"<@{item.mention}> {words}" if item.mention else words

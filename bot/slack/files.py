@@ -1,0 +1,77 @@
+"""People's files: where they are, and fetching them."""
+
+import aiohttp
+from slack_sdk.web.async_client import AsyncWebClient
+from yarl import URL
+
+from bot.council.charter import Upload
+from bot.council.value import Json, Refused
+from bot.slack.client import Trouble, code
+
+FILE_HOSTS = {
+    URL(f"https://{host}")
+    for host in ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
+}
+SLOWEST = aiohttp.ClientTimeout(total=300, sock_read=30)
+NO_SCOPE = (
+    "Slack sent its sign-in page and not the file. "
+    "Give the app the scope files:read, and reinstall it."
+)
+DELETED = "It was deleted, or Slack no longer shows it. Upload it again."
+
+
+def upload_of(file: Json) -> Upload:
+    """A file from another workspace arrives as only its id, which then stands for its address."""
+    return Upload(
+        name=file.get("name") or file.get("title") or file["id"],
+        source=_address(file) or file["id"],
+        size=file.get("size") or 0,
+    )
+
+
+async def download(
+    client: AsyncWebClient, session: aiohttp.ClientSession, upload: Upload, limit: int
+) -> bytes:
+    try:
+        if "/" not in upload.source:
+            upload = upload_of((await client.files_info(file=upload.source))["file"])
+        return await _fetch(client, session, upload, limit)
+    except Trouble as error:
+        if code(error) == "missing_scope":
+            raise Refused(NO_SCOPE) from None
+        if code(error) in ("file_not_found", "file_deleted", "access_denied"):
+            raise Refused(DELETED) from None
+        raise Refused("Slack did not send it. Upload it again.") from None
+
+
+async def _fetch(
+    client: AsyncWebClient, session: aiohttp.ClientSession, upload: Upload, limit: int
+) -> bytes:
+    too_large = Refused(f"It is over the limit of {limit / 1e6:.0f} MB a file. Send a part of it.")
+    url = URL(upload.source)
+    if not url.absolute:
+        raise Refused(DELETED)
+    if url.origin() not in {*FILE_HOSTS, URL(client.base_url).origin()}:
+        raise Refused(f"It is kept at {url.host}, outside Slack. Upload a copy of it.")
+    if upload.size > limit:
+        raise too_large
+    # aiohttp drops this header at a redirect to another host.
+    headers = {"Authorization": f"Bearer {client.token}"}
+    async with session.get(url, headers=headers, proxy=client.proxy, timeout=SLOWEST) as response:
+        if response.status in (404, 410):
+            raise Refused(DELETED)
+        response.raise_for_status()
+        data = bytearray()
+        async for chunk in response.content.iter_any():
+            data += chunk
+            if len(data) > limit:
+                raise too_large
+        # A person's own HTML file has the size that Slack gave for it.
+        page = response.content_type == "text/html" and not response.content_disposition
+        if page and len(data) != upload.size:
+            raise Refused(NO_SCOPE)
+    return bytes(data)
+
+
+def _address(file: Json) -> str:
+    return str(file.get("url_private_download") or file.get("url_private") or "")

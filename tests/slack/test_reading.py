@@ -1,0 +1,86 @@
+import pytest
+
+from bot.council.charter import Quote
+from bot.slack import reading
+from bot.slack.directory import Directory
+
+
+@pytest.fixture
+def directory(client):
+    return Directory(client)
+
+
+@pytest.mark.parametrize(
+    ("sent", "seen"),
+    [
+        ("a &lt; b &amp;&amp; c &gt; d", "a < b && c > d"),
+        ("&amp;lt; &copy; &lt;@U1&gt;", "&lt; &copy; <@U1>"),
+        ("<#C1|planning> <!here> <!subteam^S1|@oncall>", "#planning @here @oncall"),
+        ("<https://example.com/?a=1&amp;b=2|the docs>", "the docs (https://example.com/?a=1&b=2)"),
+        (
+            "<http://example.com|example.com> <https://example.org>",
+            "example.com https://example.org",
+        ),
+        ("<mailto:ops@example.com|ops@example.com>", "ops@example.com"),
+        ("<!date^1392734382^{date}|18 February>", "18 February"),
+        ("<@U0GONE>", "@U0GONE"),
+    ],
+)
+async def test_text_is_what_the_person_saw(directory, sent, seen):
+    assert await reading.as_seen(sent, directory) == seen
+
+
+async def test_a_person_is_named_and_looked_up_once(slack, directory, colleague):
+    for _ in range(2):
+        assert await reading.as_seen(f"ask <@{colleague.id}>", directory) == "ask @colleague"
+    assert len(slack.called("users.info")) == 1
+
+
+@pytest.mark.parametrize("text", ["aside: x", "ASIDE:x", "  Aside : x", "*aside:* x", "_aside_: x"])
+def test_an_aside_in_the_ways_that_people_type_it(text):
+    assert reading.is_aside(text)
+    assert not reading.is_aside(f"Put that {text}")
+    assert not reading.is_aside("Aside from cost: no")
+
+
+async def test_a_forwarded_message_is_quoted_with_its_files(
+    directory, channel, operator, colleague
+):
+    original = await colleague.upload(channel, "load.csv", b"a,b", "Load doubles in May")
+    read = await reading.read((await operator.forward(original, channel, "See")).data, directory)
+    assert (read.author, read.text) == ("operator", "See")
+    source = "a message forwarded from colleague"
+    assert read.quotes == (Quote(source=source, text="Load doubles in May"),)
+    assert [upload.name for upload in read.uploads] == ["load.csv"]
+
+
+async def test_an_alert_is_read_from_its_blocks_and_attachments(slack, directory, channel):
+    button = {"type": "button", "text": {"type": "plain_text", "text": "Silence"}}
+    alert = await slack.alert(
+        channel,
+        text="Disk <full>".replace("<", "&lt;").replace(">", "&gt;"),
+        blocks=[
+            {"type": "header", "text": {"type": "plain_text", "text": "Disk <full>"}},
+            {"type": "section", "fields": [{"type": "mrkdwn", "text": "*Host* db1"}]},
+            {"type": "actions", "elements": [button]},
+        ],
+        attachments=[
+            {"title": "Usage", "fields": [{"title": "Used", "value": "98%"}], "fallback": "Usage"},
+            {"fallback": "Only a fallback"},
+        ],
+    )
+    read = await reading.read(alert.data, directory)
+    assert (read.author, read.text) == ("Monitor", "Disk <full>\n*Host* db1")
+    assert [quote.text for quote in read.quotes] == ["Usage\nUsed: 98%", "Only a fallback"]
+
+
+async def test_a_pasted_table_is_read_and_a_link_preview_is_not(
+    slack, directory, channel, operator
+):
+    rows = [[{"type": "raw_text", "text": cell} for cell in row] for row in ("ab", "12")]
+    pasted = await operator.say(
+        channel, "", attachments=[{"blocks": [{"type": "table", "rows": rows}]}]
+    )
+    assert (await reading.read(pasted.data, directory)).quotes[0].text == "a | b\n1 | 2"
+    await slack.unfurl(pasted, "A page that anyone can write")
+    assert (await reading.read(pasted.data, directory)).quotes == ()
