@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any, ClassVar
 from urllib.parse import quote
 
+import anyio
 import httpx2
 
 from bot.council.value import Json
@@ -53,12 +54,15 @@ class Remote(ABC):
         )
         # The SDKs add organisation, project and custom headers from the environment. Those are
         # meant for the vendor, and not for a server that is configured by its own address.
-        ambient = {name.lower() for name in self._client.default_headers} - _PLAIN_HEADERS
-        headers = dict.fromkeys(ambient if base_url else (), self.sdk.omit)
+        headers: Json = {}
         if base_url or not key:
+            ambient = {name.lower() for name in self._client.default_headers} - _PLAIN_HEADERS
+            headers = dict.fromkeys(ambient, self.sdk.omit)
             headers["authorization"] = f"Bearer {key}" if key else self.sdk.omit
         self._options = {"headers": headers}
         self._stream_type = self.sdk.AsyncStream[object]
+        # What the first call would otherwise load, on the event loop.
+        anyio.get_available_backends()
         for value in (Reply, ToolCall):
             value.model_rebuild()
 

@@ -10,6 +10,8 @@ _STRICT_KEYWORDS = {
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
 }
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
+_ITEMS = 3
+_LARGEST = 10**9
 
 
 def rewrite(schema: Json, change: Callable[[Json], Json]) -> Json:
@@ -59,4 +61,37 @@ def _strict(node: Json) -> Json:
         node |= {"required": list(node.setdefault("properties", {})), "additionalProperties": False}
     if limits := [f"{key}: {node.pop(key)}" for key in list(node) if key not in _STRICT_KEYWORDS]:
         node["description"] = f"{node.get('description', '')} ({', '.join(limits)})".lstrip()
+    return node
+
+
+def bounded(schema: Json, characters: int) -> Json:
+    """For the local decoder: a schema whose every instance ends, as a small model may not."""
+    # One layout only, or whitespace could go on for ever. Unknown keywords are left unenforced.
+    layout = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+    limited = rewrite(schema, lambda node: _bounded(node, characters))
+    return limited | {"x-guidance": layout | {"lenient": True}}
+
+
+def _bounded(node: Json, characters: int) -> Json:
+    if node.keys() & {"enum", "const", "$ref", "anyOf", "allOf"}:
+        return node
+    kinds = types(node) or [node.setdefault("type", "string")]
+    if "string" in kinds:
+        longest: int = min(node.get("maxLength", characters), characters)
+        shortest: int = node.get("minLength", min(1, longest))
+        node |= {"minLength": shortest, "maxLength": max(shortest, longest)}
+        if shortest and "format" not in node:
+            # Start with a word, or a small model tries to close the object from inside the string.
+            node.setdefault("pattern", r"^\w")
+    if "array" in kinds:
+        items = node.setdefault("items", _bounded({}, characters))
+        node.setdefault(
+            "maxItems", max(node.get("minItems", 0), len(items.get("enum", ())), _ITEMS)
+        )
+    if "object" in kinds:
+        node["additionalProperties"] = False
+    if "integer" in kinds or "number" in kinds:
+        node = {"minimum": -_LARGEST, "maximum": _LARGEST} | node
+    if "number" in kinds:
+        node.setdefault("multipleOf", 0.01)
     return node

@@ -1,0 +1,110 @@
+"""Gets a local model's files onto disk. A model is a Hugging Face id or a folder."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from math import prod
+from pathlib import Path
+
+from bot.seats.exchange import ProviderError
+from bot.seats.providers.failures import one_line
+
+# Apache 2.0 and ungated. It follows instructions, and fits a laptop's memory unquantised, which
+# matters because a quantised model reads a prompt several times more slowly on a CPU.
+DEFAULT_MODEL = "Qwen/Qwen3-1.7B"
+FALLBACK_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+_WEIGHTS = "*.safetensors"
+_SETTINGS = ["*.json", "*.jinja"]
+_SUBFOLDERS = "*/*"  # The same weights in other formats.
+
+
+def require_extra() -> None:
+    if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
+        reason = 'the local model is not installed: run pip install "slack-council[local]"'
+        raise ProviderError(reason, "final")
+
+
+def fetch(model: str, say: Callable[[str], None]) -> str:
+    """Make sure that a model is on disk, and return the one to use. It blocks while downloading."""
+    if not folder(model):
+        try:
+            files = listing(model)
+        except ProviderError:
+            if model != DEFAULT_MODEL:
+                raise
+            say(f"Hugging Face did not serve {model}; using the much weaker {FALLBACK_MODEL}.")
+            return fetch(FALLBACK_MODEL, say)
+        say(f"Downloading {model} ({sum(files.values()) / 1e6:,.0f} MB), once.")
+        download(model, files)
+    return model
+
+
+def folder(model: str) -> Path | None:
+    """Where a model is, if all of it is on disk. This never uses the network."""
+    require_extra()
+    if (path := Path(model).expanduser()).is_dir():
+        return path
+
+    from huggingface_hub import snapshot_download
+
+    try:
+        wanted = [_WEIGHTS, *_SETTINGS]
+        cached = snapshot_download(
+            model, allow_patterns=wanted, ignore_patterns=_SUBFOLDERS, local_files_only=True
+        )
+    except (OSError, ValueError):
+        return None
+    return Path(cached) if any(Path(cached).glob(_WEIGHTS)) else None
+
+
+def parameters(model: str) -> int | None:
+    """How many weights a model's files hold, if they are on disk."""
+    path, count = folder(model), 0
+    for weights in path.glob(_WEIGHTS) if path else ():
+        with weights.open("rb") as file:
+            size = int.from_bytes(file.read(8), "little")
+            if size > weights.stat().st_size:
+                return None  # Not weights, but perhaps a Git LFS pointer to them.
+            tensors = json.loads(file.read(size))
+        count += sum(prod(tensor["shape"]) for tensor in tensors.values() if "shape" in tensor)
+    return count or None
+
+
+def listing(model: str) -> dict[str, int]:
+    """The names and sizes of a model's weights on the hub."""
+    from huggingface_hub import list_repo_tree
+    from huggingface_hub.hf_api import RepoFile
+
+    with _explained(model):
+        files = [entry for entry in list_repo_tree(model) if isinstance(entry, RepoFile)]
+    weights = {file.path: file.size for file in files if Path(file.path).match(_WEIGHTS)}
+    if not weights:
+        raise ProviderError(f"{model} has no safetensors weights", "final")
+    return weights
+
+
+def download(model: str, weights: dict[str, int]) -> Path:
+    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    with _explained(model):
+        # First, as this records the full list of files, which shows up an interrupted download.
+        with disable_progress_bars():
+            path = snapshot_download(model, allow_patterns=_SETTINGS, ignore_patterns=_SUBFOLDERS)
+        for name in weights:
+            hf_hub_download(model, name)
+    return Path(path)
+
+
+@contextmanager
+def _explained(model: str) -> Iterator[None]:
+    from httpx2 import HTTPError
+
+    try:
+        yield
+    except (OSError, ValueError, HTTPError) as error:
+        cause = one_line(str(error).strip().partition("\n")[0])
+        reason = f"{model} is not a folder, and Hugging Face did not serve it: {cause}"
+        raise ProviderError(reason, "final") from None

@@ -1,0 +1,110 @@
+"""A model on this machine, which needs no key. Decoding to a schema keeps its calls well formed."""
+
+import asyncio
+import json
+import os
+import sys
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from secrets import token_hex
+
+import bot
+from bot.council.value import Json
+from bot.seats.exchange import OnCall, ProviderError, Reply, Request, Response, Tokens, ToolCall
+from bot.seats.providers import failures, hub, local_prompt, wire
+
+
+class Local:
+    small = True
+    may_cut_prompts = False
+
+    def __init__(self, silence_seconds: float) -> None:
+        hub.require_extra()
+        self._silence = silence_seconds
+        self._worker: Process | None = None
+        self._one_at_a_time = asyncio.Lock()
+
+    async def call(self, request: Request, on_call: OnCall) -> Response:
+        id, body = f"local_{token_hex(8)}", local_prompt.body(request)
+        async with self._one_at_a_time:
+            text, end = await self._generate(id, body)
+        whole = end["finish"] == "stop"
+        reply = Reply(text=text)
+        if request.tools and request.schema is None:
+            reply = Reply(calls=(_call(id, text),) if whole else ())
+        for call in reply.calls:
+            await on_call(call)
+        return Response(
+            id=id,
+            reply=reply,
+            request_sha256=sha256(wire.encode(body)).hexdigest(),
+            tokens=Tokens(**end["tokens"]),
+            stop="end" if whole else "cut",
+        )
+
+    async def check(self, model: str) -> None:
+        await asyncio.to_thread(lambda: hub.folder(model) or hub.listing(model))
+
+    async def close(self) -> None:
+        worker, self._worker = self._worker, None
+        if worker:
+            with suppress(ProcessLookupError):
+                worker.kill()
+            await worker.communicate(b"")
+
+    async def _generate(self, id: str, body: Json) -> tuple[str, Json]:
+        worker = self._worker = self._worker or await _start_worker()
+        assert worker.stdin and worker.stdout
+        worker.stdin.write(wire.encode({"id": id, "body": body}) + b"\n")
+        text = ""
+        try:
+            # No limit until the first line: before it, the model is downloaded and loaded.
+            async with asyncio.timeout(None) as silence:
+                async for line in worker.stdout:
+                    progress = json.loads(line)
+                    if progress["id"] != id:  # The tail of a cancelled call.
+                        continue
+                    if "error" in progress:
+                        raise _explain(progress["error"], body["model"])
+                    if "finish" in progress:
+                        return text, progress
+                    text += progress["text"]
+                    silence.reschedule(asyncio.get_running_loop().time() + self._silence)
+        except asyncio.CancelledError:
+            worker.stdin.write(b"null\n")
+            raise
+        except TimeoutError:
+            await self.close()
+            raise failures.silence(self._silence) from None
+        await self.close()
+        raise ProviderError("the local model's process died, perhaps for lack of memory", "passing")
+
+
+async def _start_worker() -> Process:
+    # This very package, and not some other `bot` in the working directory.
+    paths = [str(Path(bot.__file__).parents[1]), os.environ.get("PYTHONPATH")]
+    return await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", "bot.seats.providers.local_worker"),
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))},
+        start_new_session=True,  # Ctrl-C is for the parent to handle.
+    )
+
+
+def _call(id: str, text: str) -> ToolCall:
+    move = wire.as_object(text)
+    if move is None:
+        raise ProviderError("the local model broke off its answer", "passing")
+    # Spaced as the decoder spaces it, so that the next prompt matches the cache.
+    arguments = json.dumps(move["arguments"], ensure_ascii=False)
+    return ToolCall(id=id, name=move["tool"], arguments=arguments)
+
+
+def _explain(error: str, model: str) -> ProviderError:
+    if "sequence length is greater than" in error:
+        return ProviderError(f"the conversation is too long for {model}", "too_long")
+    return ProviderError(f"the local model failed: {failures.one_line(error)}", "final")

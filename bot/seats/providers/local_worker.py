@@ -1,0 +1,93 @@
+"""The process that runs local models: one JSON job a line in, its progress a line at a time out.
+
+It is a process and not a thread because mistralrs holds the GIL while it loads a model, logs to the
+terminal, and cannot be interrupted while it reads a prompt.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from functools import cache
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any
+
+import mistralrs
+
+from bot.council.value import Json
+from bot.seats.providers import hub, schemas
+
+_JSON_TOKENS = 4096  # Only a backstop: the schema's bounds end an answer.
+_TINY = 500_000_000  # With fewer weights than this, a longer answer only repeats itself.
+
+
+def main() -> None:
+    results = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # Whatever a library prints must stay out of the results.
+    jobs: SimpleQueue[Json | None] = SimpleQueue()
+    Thread(target=_listen, args=[jobs], daemon=True).start()
+    while True:
+        if job := jobs.get():
+            for progress in _attempt(job):
+                if not jobs.empty():  # Any later line, even null, cancels this job.
+                    break
+                print(json.dumps({"id": job["id"], **progress}), file=results)
+
+
+def _listen(jobs: SimpleQueue[Json | None]) -> None:
+    for line in sys.stdin.buffer:
+        jobs.put(json.loads(line))
+    os._exit(0)  # The parent has gone, perhaps killed.
+
+
+def _attempt(job: Json) -> Iterator[Json]:
+    try:
+        yield from _generate(**job["body"])
+    except Exception as error:
+        yield {"error": str(error).partition("\n")[0][:2000]}  # A backtrace may follow.
+
+
+@cache
+def _load(model: str) -> tuple[Any, int]:
+    """A model's runner, and the most characters that it may put in one string."""
+    folder = hub.folder(model) or hub.download(model, hub.listing(model))
+    # On a CPU, F16 is as fast as F32 in half the memory, and BF16 several times slower.
+    which: Any = mistralrs.Which.Plain(model_id=str(folder), dtype=mistralrs.ModelDType.F16)
+    runner = mistralrs.Runner(which, prefix_cache_n=8)
+    return runner, 400 if (hub.parameters(model) or 0) < _TINY else 1200
+
+
+def _generate(model: str, messages: list[dict[str, str]], schema: Json | None) -> Iterator[Json]:
+    runner, characters = _load(model)
+    yield {"text": ""}
+    request = mistralrs.ChatCompletionRequest(
+        model="default",
+        messages=messages,
+        stream=True,
+        grammar=None if schema is None else json.dumps(schemas.bounded(schema, characters)),
+        grammar_type=None if schema is None else "json_schema",
+        max_tokens=characters // 2 if schema is None else _JSON_TOKENS,
+        enable_thinking=False,
+        temperature=0.7,
+        top_k=20,
+        top_p=0.9,
+        frequency_penalty=0.3,  # Or a small model repeats one phrase up to the bound.
+    )
+    for chunk in runner.send_chat_completion_request(request):
+        choice = chunk.choices[0]
+        yield {"text": choice.delta.content or ""}
+        if choice.finish_reason:
+            details = chunk.usage.prompt_tokens_details
+            tokens = {
+                "input": chunk.usage.prompt_tokens,
+                "output": chunk.usage.completion_tokens,
+                "cache_read": details.cached_tokens if details else 0,
+            }
+            yield {"finish": choice.finish_reason, "tokens": tokens}
+            return
+    raise RuntimeError("it stopped without finishing")
+
+
+if __name__ == "__main__":
+    main()
