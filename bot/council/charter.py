@@ -6,6 +6,7 @@ from bot.council.value import Json, Value
 
 Tier = Literal["deep", "top", "mid", "fast"]
 MIN_SEATS, MAX_SEATS = 2, 8
+PAGE = 12_000  # Characters in a page of a file.
 
 
 class Price(Value):
@@ -91,13 +92,11 @@ class File(Value):
     text_sha256: str = ""  # Empty for a picture or a scan, which has no text.
     characters: int = 0
     media_type: str = "text/plain"
+    on_request: bool = False  # Seats may `read` it, but are not sent it.
 
     @property
     def pages(self) -> int:
         return max(1, -(-self.characters // PAGE))
-
-
-PAGE = 12_000  # Characters. A page must fit the smallest context that can use `read`.
 
 
 class Quote(Value):

@@ -12,7 +12,8 @@ class Open:
     charter: Charter
     quotes: tuple[Quote, ...] = ()
     uploads: tuple[Upload, ...] = ()
-    files: tuple[File, ...] = ()  # Already read, by an earlier council.
+    files: tuple[File, ...] = ()  # Already read.
+    unreadable: tuple[str, ...] = ()  # A sentence for each file that could not be read.
     lock: bool = False
 
 

@@ -1,0 +1,74 @@
+"""What any outcome must own up to, whatever the protocol."""
+
+from bot.council.entry import OPERATOR
+from bot.council.state import Council, Member, actor_of
+from bot.council.view import Section
+from bot.council.wording import bullets, count, listed
+
+
+def sections(council: Council) -> list[Section]:
+    left_open = (council.entries[seq] for seq in [*council.passed_questions, *council.questions])
+    parts = {
+        "Questions left open": [f"**{council.author(e)}**: {e.text}" for e in left_open],
+        "Changes to the council": _changes(council),
+        "Limits of this outcome": [*_files(council), *_sameness(council)],
+    }
+    return [Section(title=title, text=bullets(lines)) for title, lines in parts.items() if lines]
+
+
+def _changes(council: Council) -> list[str]:
+    lines = []
+    for member in council.replaced:
+        holders = [*council.replaced, *council.members.values()]
+        successor = next(m for m in holders if m.label == member.label and m.since > member.since)
+        lines.append(f"{member} was replaced by {successor.name}.{_objection(council, member)}")
+    for name, (_, reason) in council.failures.items():
+        member = council.members[actor_of(name)]
+        if member.excused:
+            lines.append(f"{member} was excused after it failed: {reason.rstrip('.')}.")
+            lines[-1] += _objection(council, member)
+        else:
+            lines.append(f"{member} was lost: {reason.rstrip('.')}.")
+    return list(dict.fromkeys(lines))
+
+
+def _objection(council: Council, member: Member) -> str:
+    said = [
+        entry
+        for entry in council.entries.values()
+        if entry.kind == "objection" and council.author(entry) == member
+    ]
+    return f" Its last objection, to r{said[-1].revision}: {said[-1].text}" if said else ""
+
+
+def _files(council: Council) -> list[str]:
+    assert council.outcome is not None
+    lines = [entry.text for entry in council.entries.values() if entry.kind == "unreadable"]
+    evidence = [entry.files[0] for entry in council.files.values() if entry.author == OPERATOR]
+    for file in [*evidence, *council.outcome.files]:
+        short = []
+        for member in council.seated:
+            read = council.pages_read.get(member.label)
+            author = council.files.get(file.name)
+            if read is None or file.on_request or (author and author.author == member.label):
+                continue
+            pages = sum(sha256 == file.sha256 for sha256, _ in read)
+            if not file.text_sha256 and not pages:
+                short.append(f"{member.label} could not see it")
+            elif pages < file.pages:
+                short.append(f"{member.label} read {pages} of {count(file.pages, 'page')}")
+        if short:
+            lines.append(f"{file.name}: {listed(short)}.")
+    return list(dict.fromkeys(lines))
+
+
+def _sameness(council: Council) -> list[str]:
+    lines = []
+    vendors = {member.seat.vendor for member in council.seated}
+    if len(vendors) == 1:
+        lines.append(f"All seats came from one vendor, {vendors.pop()}, and may share blind spots.")
+    if calls := council.usage.unconfirmed:
+        lines.append(
+            f"Delivery is unconfirmed for {count(calls, 'call')}: the server reported no usage."
+        )
+    return lines

@@ -1,0 +1,197 @@
+"""The buttons that every council has, and what they do."""
+
+import math
+
+from bot.council import events as ev
+from bot.council import framing, roster
+from bot.council.charter import MIN_SEATS, PRESETS, Person
+from bot.council.commands import Act
+from bot.council.operators import NotAnOperator
+from bot.council.state import Council, Member
+from bot.council.value import Refused
+from bot.council.view import Action, Field, Option
+from bot.council.wording import count, dollars, listed
+
+PAUSE = Action(id="pause", label="Pause", who="admin")
+RESUME = Action(id="resume", label="Resume", style="primary")
+END = Action(
+    id="end",
+    label="End",
+    style="danger",
+    who="admin",
+    confirm="End this council now? It will report where things stand, and claim no agreement.",
+)
+GO_ON = Action(id="go_on", label="Go on without")
+TRANSCRIPT = Action(id="transcript", label="Transcript", who="reader")
+CONTINUE = Action(
+    id="continue",
+    label="Continue",
+    opens=True,
+    fields=(Field(id="text", label="What next?", kind="paragraph", optional=True),),
+)
+WORK_ORDER = Action(
+    id="work_order",
+    label="Work order",
+    opens=True,
+    fields=(Field(id="text", label="Anything to add?", kind="paragraph", optional=True),),
+)
+
+
+def for_council(council: Council) -> list[Action]:
+    if council.outcome:
+        return [CONTINUE, WORK_ORDER, TRANSCRIPT]
+    own = council.rules.actions(council) if council.objective else framing.actions(council)
+    asked = [GO_ON] if council.questions else []
+    return [*own, *asked, *for_pause(council), END, _people(council), TRANSCRIPT]
+
+
+def for_pause(council: Council) -> list[Action]:
+    if not council.paused:
+        return [PAUSE]
+    return [_add_budget(council)] if council.paused.cause == "budget" else [RESUME]
+
+
+def for_member(council: Council, member: Member) -> list[Action]:
+    if council.outcome or member.excused or not council.failure(member.label):
+        return []
+    who = {"seat": member.label}
+    actions = [Action(id="retry", label="Retry", args=who)]
+    if catalogue := council.charter.catalogue:
+        options = tuple(Option(value=s.name, label=s.name, hint=s.model) for s in catalogue)
+        choice = Field(id="with", label="New seat", kind="choice", options=options)
+        actions.append(Action(id="replace", label="Replace", args=who, fields=(choice,)))
+    if not _against_excusing(council, member):
+        actions.append(Action(id="excuse", label="Excuse", args=who))
+    return actions
+
+
+def offered(council: Council) -> list[Action]:
+    """Every action that can be taken now."""
+    actions = for_council(council)
+    for member in council.members.values():
+        actions += for_member(council, member)
+    if not council.outcome and all(action.id != "add_budget" for action in actions):
+        actions.append(_add_budget(council))
+    return actions
+
+
+def _add_budget(council: Council) -> Action:
+    more = PRESETS["quick"].pooled(len(council.seated))
+    turns = Field(id="turns", label="More turns", initial=str(more.turns), optional=True)
+    usd = Field(id="usd", label="More dollars", initial=f"{more.usd:g}", optional=True)
+    fields = (turns, usd) if council.rules.caps_turns else (usd,)
+    return Action(id="add_budget", label="Add budget", fields=fields, style="primary")
+
+
+def _people(council: Council) -> Action:
+    now = "\n".join(f"{person.id}:{person.name}" for person in council.operators)
+    people = Field(id="operators", label="Operators", kind="people", initial=now)
+    return Action(id="people", label="People", fields=(people,))
+
+
+def _against_excusing(council: Council, member: Member) -> str:
+    stance = council.stance(member.label)
+    if not member.votes or not council.rules.may_excuse(council, member):
+        return f"{member} cannot be excused here. Retry it or replace it."
+    if len(council.seated) <= MIN_SEATS:
+        return (
+            f"Excusing {member} would leave one seat, which is not a council. Retry or replace it."
+        )
+    if stance and stance.position == "object":
+        return f"{member} cannot be excused while its objection stands. Retry it or replace it."
+    return ""
+
+
+def act(council: Council, act: Act) -> str:
+    action = _allowed(council, act)
+    values = {field.id: "" for field in action.fields} | act.values | action.args
+    for field in action.fields:
+        value, legal = values[field.id], [option.value for option in field.options]
+        if not value.strip() and not field.optional:
+            raise Refused(f"{action.label} needs a value for {field.id!r} ({field.label}).")
+        if value and legal and value not in legal:
+            raise Refused(f"{field.id!r} must be {listed(legal, 'or')}, not {value!r}.")
+    act = Act(act.by, act.action, values, act.seq, act.admin)
+    match action.id:
+        case "lock":
+            return framing.lock(council, act.seq)
+        case "edit":
+            return framing.edit(council, act)
+        case "pause":
+            council.record(ev.Paused(cause="operator", reason=f"{act.by.name} paused it."))
+        case "resume":
+            council.record(ev.Resumed())
+        case "end":
+            council.rules.end(council)
+        case "go_on":
+            council.record(ev.QuestionsPassed())
+        case "retry":
+            council.record(ev.Retried(label=values["seat"]))
+        case "excuse":
+            council.record(ev.Excused(label=values["seat"]))
+        case "replace":
+            _replace(council, council.members[values["seat"]], values["with"])
+        case "people":
+            _change_operators(council, values["operators"])
+        case "add_budget":
+            return _raise_budget(council, act)
+        case _:
+            return council.rules.act(council, act)
+    return ""
+
+
+def _allowed(council: Council, act: Act) -> Action:
+    actions = [a for a in offered(council) if a.who != "reader" and not a.opens]
+    named = [action for action in actions if action.id == act.action]
+    by_admin = act.admin and any(action.who == "admin" for action in named)
+    if not council.is_operator(act.by.id) and not by_admin:
+        raise NotAnOperator
+    if act.action in ("retry", "replace", "excuse") and "seat" in act.values:
+        member = roster.find(council, act.values["seat"])
+        if member.excused or not council.failure(member.label):
+            raise Refused(f"{member} is not a failed seat, so there is nothing to {act.action}.")
+        if act.action == "excuse" and (reason := _against_excusing(council, member)):
+            raise Refused(reason)
+        named = [action for action in named if action.args["seat"] == member.label]
+    if len(named) > 1:
+        raise Refused(f"Say which seat to {act.action}, as in seat={named[0].args['seat']}.")
+    if not named:
+        now = listed(dict.fromkeys(action.id for action in actions), "or")
+        raise Refused(f"{act.action!r} cannot be done now. You can: {now}.")
+    return named[0]
+
+
+def _replace(council: Council, member: Member, name: str) -> None:
+    if any(turn.actor == member.label for turn in council.running.values()):
+        raise Refused(f"{member} still has a turn running. Replace it when that has ended.")
+    seat = next(seat for seat in council.charter.catalogue if seat.name == name)
+    if member.votes:
+        if member.seat.persona:
+            seat = seat.but(lens=member.seat.lens, persona=member.seat.persona)
+        others = [other.seat for other in council.seats if other is not member]
+        seat = roster.set_apart(seat, others, council.charter.lenses)
+    council.record(ev.Seated(label=member.label, seat=seat, votes=member.votes))
+
+
+def _change_operators(council: Council, lines: str) -> None:
+    opener = council.operators[0]
+    people = {opener.id: opener}
+    for line in filter(str.strip, lines.splitlines()):
+        who, _, name = line.strip().partition(":")
+        people.setdefault(who, Person(id=who, name=name or who))
+    council.record(ev.OperatorsChanged(operators=tuple(people.values())))
+
+
+def _raise_budget(council: Council, act: Act) -> str:
+    if act.seq is not None and act.seq < council.budget_added_at:
+        raise Refused("Budget was added since that message. The card shows what is left.")
+    wrong = Refused("Add a whole number of turns, an amount of dollars, or both: 10 and 2.50, say.")
+    try:
+        turns = int(act.values.get("turns") or 0)
+        usd = float(act.values["usd"].strip().removeprefix("$") or 0)
+    except ValueError:
+        raise wrong from None
+    if min(turns, usd) < 0 or not math.isfinite(usd) or turns == usd == 0:
+        raise wrong
+    council.record(ev.BudgetAdded(turns=turns, usd=usd))
+    return f"Added {count(turns, 'turn')} and {dollars(usd)}."

@@ -1,0 +1,57 @@
+"""What a council's record is made of."""
+
+from typing import Literal
+
+from bot.council.charter import File
+from bot.council.value import Json, Value
+from bot.council.view import Section
+
+OPERATOR, FACILITATOR, CHAIRMAN = "operator", "facilitator", "chairman"
+
+Position = Literal["agree", "reserve", "object", "abstain"]
+
+
+class Entry(Value):
+    """One thing said. Its `seq` is that of the event that said it."""
+
+    kind: str
+    author: str  # A seat's letter or a role. Evidence counts as the operator's.
+    text: str = ""
+    name: str = ""  # The seat's or the person's name, or where evidence comes from.
+    to: tuple[str, ...] = ()
+    issue: str = ""
+    files: tuple[File, ...] = ()
+    about: int | None = None  # An earlier entry.
+    revision: int | None = None
+    key: str = ""  # The operator's message that brought it.
+    data: Json = {}
+    seq: int = 0
+
+
+class Call(Value):
+    """The proof of one model call: what its request carried, and what the provider said of it."""
+
+    request_sha256: str
+    response_id: str
+    carried: tuple[int, ...] = ()  # Entries, beyond those of the conversation's earlier calls.
+    skipped: tuple[int, ...] = ()  # Entries that were only listed, for want of room.
+    pages: tuple[tuple[str, int], ...] = ()  # Of files, by hash.
+    afresh: bool = False  # The conversation starts, or is rebuilt, with this call.
+    cut: bool = False  # The prompt was cut or declined, so nothing was delivered.
+    input_tokens: int | None = None  # None: the server reports no usage.
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    usd: float | None = None
+    links: tuple[str, ...] = ()
+
+
+class Outcome(Value):
+    kind: str
+    headline: str
+    text: str = ""
+    revision: int | None = None
+    sections: tuple[Section, ...] = ()
+    files: tuple[File, ...] = ()
+    documents: dict[str, str] = {}  # Files that code wrote, by name.
+    data: Json = {}
+    concluded: bool = True  # False if the operator cut it short.

@@ -1,0 +1,148 @@
+"""The tools that seats share between protocols, and what each does to the record."""
+
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import StringConstraints, ValidationError
+
+from bot.council.charter import File
+from bot.council.commands import Move
+from bot.council.entry import OPERATOR, Position
+from bot.council.events import Proposed, StanceTaken
+from bot.council.state import Council, Turn
+from bot.council.value import Refused, Value
+from bot.council.wording import listed
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+T = TypeVar("T", bound=Value)
+STANCE_ENTRIES = {"object": "objection", "reserve": "reservation", "abstain": "abstention"}
+
+
+class Post(Value):
+    kind: Literal["finding", "question", "challenge"]
+    text: Words
+    notify: list[str] = []
+    issue: str = ""
+    done: bool = False
+
+
+class Propose(Value):
+    base: int
+    text: Words
+    files: list[str] = []
+    agree: bool = False
+    done: bool = False
+
+
+class Stance(Value):
+    revision: int
+    position: Position
+    reason: str
+    done: bool = False
+
+
+class Attach(Value):
+    name: Words
+    text: Words
+
+
+class Read(Value):
+    file: str = ""
+    entry: int = 0
+    search: str = ""
+    page: int = 1
+
+
+class Ending(Value):
+    """What any tool's arguments say about the turn."""
+
+    done: bool = False
+
+
+def parse(tool: type[T], move: Move) -> T:
+    given = {name: value for name, value in move.arguments.items() if value is not None}
+    try:
+        return tool.model_validate(given)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise Refused(f"Wrong arguments for {move.name}. {'; '.join(faults)}.") from None
+
+
+def addressees(council: Council, turn: Turn, names: list[str]) -> tuple[str, ...]:
+    known = {member.label.lower(): member.label for member in council.seats} | {OPERATOR: OPERATOR}
+    wanted = [name.lower().removeprefix("seat").strip() for name in names]
+    if unknown := [name for name in wanted if name not in known]:
+        raise Refused(f"Nobody is called {unknown[0]!r}. Name {listed(known.values(), 'or')}.")
+    return tuple(dict.fromkeys(known[name] for name in wanted if known[name] != turn.actor))
+
+
+def post(council: Council, turn: Turn, move: Move) -> str:
+    post = parse(Post, move)
+    if post.kind == "challenge" and not post.issue.strip():
+        raise Refused("A challenge must name the unresolved issue, in `issue`.")
+    for seq in council.conversation(turn.conversation).unsaved:
+        if council.entries[seq].text == post.text:
+            return f"Already posted, as entry {seq}."
+    to = addressees(council, turn, post.notify)
+    seq = council.say(turn, post.kind, post.text, move.streamed, to=to, issue=post.issue.strip())
+    return f"Posted as entry {seq}."
+
+
+def attach(council: Council, turn: Turn, move: Move) -> str:
+    assert move.file is not None
+    holder = council.files.get(move.file.name)
+    if holder and holder.author == OPERATOR:
+        raise Refused(f"{move.file.name} is the operator's file. Choose another name.")
+    council.say(turn, "attachment", "", files=(move.file,))
+    return f"Attached {move.file.name}. To make it part of a revision, name it in `files`."
+
+
+def files_named(council: Council, names: list[str]) -> tuple[File, ...]:
+    files = {name: council.file(name) for name in names}
+    if missing := [name for name, file in files.items() if file is None]:
+        raise Refused(f"The room has no file called {missing[0]!r}. Attach it first.")
+    return tuple(file for file in files.values() if file)
+
+
+def propose(council: Council, turn: Turn, text: str, files: tuple[File, ...] = ()) -> int:
+    """Make the next revision, which has no stances."""
+    base = council.revision
+    if base and (base.entry.text, set(base.entry.files)) == (text, set(files)):
+        raise Refused(f"That is identical to revision {base.number}. Take a stance on it instead.")
+    number = len(council.revisions) + 1
+    seq = council.say(turn, "proposal", text, files=files, revision=number)
+    council.record(Proposed(entry=seq))
+    return number
+
+
+def take_stance(council: Council, turn: Turn, revision: int, position: Position, why: str) -> str:
+    current, why = council.revision, why.strip()
+    if current is None:
+        raise Refused("There is no revision yet to take a stance on.")
+    if position in ("object", "reserve") and not why:
+        raise Refused("Name the unresolved issue, in `reason`.")
+    if revision != current.number:
+        kept = position == "object" and 0 < revision < current.number
+        if kept:
+            council.say(turn, "challenge", why, revision=revision)
+        raise Refused(
+            f"The current revision is {current.number}, not {revision}. Take a stance on that."
+            + (" Your objection was kept as a challenge." if kept else "")
+        )
+    if current.entry.seq not in council.conversation(turn.conversation).delivered:
+        raise Refused(f"You had not been sent revision {revision}. Read it, then take a stance.")
+    before = current.stances.get(turn.actor)
+    entry = None
+    if before and (before.position, before.reason) == (position, why):
+        entry = before.entry
+    elif position != "agree":
+        entry = council.say(turn, STANCE_ENTRIES[position], why, revision=revision)
+    council.record(
+        StanceTaken(
+            label=turn.actor,
+            conversation=turn.conversation,
+            position=position,
+            reason=why,
+            entry=entry,
+        )
+    )
+    return f"Recorded: {position}, on revision {revision}."

@@ -1,0 +1,108 @@
+"""What operators say: messages, their edits and deletions in any order, and their files."""
+
+import hashlib
+from collections.abc import Iterable
+from itertools import count
+from typing import Any
+
+from bot.council.charter import File, Quote, Upload
+from bot.council.commands import FinishReading, Post, Withdraw
+from bot.council.entry import OPERATOR, Entry
+from bot.council.events import FileDone, FileExpected, MessageSeen, Said, Withdrawn
+from bot.council.state import Council
+from bot.council.value import Refused
+
+
+class NotAnOperator(Refused):
+    def __init__(self) -> None:
+        super().__init__("Only this council's operators can steer it. Ask one to add you.")
+
+
+def post(council: Council, post: Post) -> str:
+    if not council.is_operator(post.by.id):
+        raise NotAnOperator
+    seen = council.messages.get(post.key)
+    if _is_stale(seen, post.version):
+        return ""
+    digest = hashlib.sha256(repr((post.text, post.quotes)).encode()).hexdigest()
+    sources = tuple(upload.source for upload in post.uploads)
+    had = seen.sources if seen else ()
+    council.record(MessageSeen(key=post.key, edition=post.version, digest=digest, sources=sources))
+    if not seen or digest != seen.digest:
+        earlier = _said_by(council, [post.key]) if seen else []
+        bring(council, post.quotes, key=post.key)
+        if earlier:
+            say(council, "correction", post.text, post.by.name, key=post.key, about=earlier[0].seq)
+        elif post.text.strip() or post.quotes:
+            say(council, "reply", post.text, post.by.name, key=post.key)
+    _withdraw(council, [f"{post.key}#{source}" for source in had if source not in sources])
+    expect(council, [u for u in post.uploads if u.source not in had], post.by.name, post.key)
+    return "Stored."
+
+
+def withdraw(council: Council, command: Withdraw) -> str:
+    seen = council.messages.get(command.key)
+    if _is_stale(seen, command.version):
+        return ""
+    # Remembered even if the message is unknown, for it may yet arrive.
+    council.record(MessageSeen(key=command.key, edition=command.version))
+    if seen:
+        _withdraw(council, [command.key, *(f"{command.key}#{source}" for source in seen.sources)])
+    return "Withdrawn."
+
+
+def _is_stale(seen: MessageSeen | None, version: float | None) -> bool:
+    if seen is None:
+        return False
+    return seen.edition is None or (version is not None and version <= seen.edition)
+
+
+def _said_by(council: Council, keys: list[str]) -> list[Entry]:
+    entries = (council.entries[seq] for seq in sorted(council.operator_posts))
+    return [e for e in entries if e.key in keys and e.kind not in ("withdrawn", "evidence")]
+
+
+def _withdraw(council: Council, keys: list[str]) -> None:
+    if not keys:
+        return
+    earlier = _said_by(council, keys)
+    council.record(Withdrawn(keys=tuple(keys)))
+    if earlier:
+        say(council, "withdrawal", "", earlier[0].name, about=earlier[0].seq)
+
+
+def say(council: Council, kind: str, text: str, name: str, **more: Any) -> int:
+    entry = Entry(kind=kind, author=OPERATOR, name=name, text=text, **more)
+    seq = council.record(Said(entry=entry))
+    if council.objective:
+        council.rules.hear(council, council.entries[seq])
+    return seq
+
+
+def bring(council: Council, quotes: Iterable[Quote], key: str = "") -> None:
+    for quote in quotes:
+        say(council, "evidence", quote.text, quote.source, key=key)
+
+
+def expect(council: Council, uploads: Iterable[Upload], by: str, key: str) -> None:
+    for upload in uploads:
+        council.record(FileExpected(upload=upload, by=by, key=f"{key}#{upload.source}"))
+
+
+def finish_reading(council: Council, command: FinishReading) -> str:
+    expected = council.reading.get(command.upload)
+    if expected is None:
+        raise Refused("That file has been read already, or was withdrawn.")
+    council.record(FileDone(upload=command.upload))
+    if command.file:
+        add_file(council, command.file, expected.by, expected.key)
+    else:
+        text = f"{expected.upload.name} could not be read: {command.problem}"
+        say(council, "unreadable", text, expected.by, key=expected.key)
+    return ""
+
+
+def add_file(council: Council, file: File, by: str, key: str = "") -> None:
+    names = (file.name if n == 1 else f"{n}-{file.name}" for n in count(1))
+    name = next(name for name in names if name not in council.files)
+    say(council, "file", "", by, files=(file.but(name=name),), key=key)

@@ -1,0 +1,94 @@
+"""Where seats stand on the revisions, in words for people."""
+
+import difflib
+
+from bot.council.entry import Entry
+from bot.council.rules import spoken
+from bot.council.state import Council, Member
+from bot.council.view import Message, Section
+from bot.council.wording import bullets, count, gist
+
+VERBS = {
+    "agree": "agrees with",
+    "reserve": "has a reservation on",
+    "object": "objects to",
+    "abstain": "abstains on",
+}
+
+
+def standing(council: Council, member: Member, width: int | None = 120) -> str:
+    """Its stance on the current revision, if it has one."""
+    stance = council.stance(member.label)
+    if stance is None:
+        return ""
+    words = f"{VERBS[stance.position]} r{len(council.revisions)}"
+    if not stance.reason or (width and stance.position == "agree"):
+        return words
+    return f"{words}: {gist(stance.reason, width) if width else stance.reason}"
+
+
+def in_their_words(council: Council) -> Section:
+    lines = []
+    for member in council.seated:
+        said = [e for e in council.entries.values() if e.author == member.label and e.text]
+        said = [entry for entry in said if entry.seq > member.since]
+        last = f"took no stance; last said: {said[-1].text}" if said else "said nothing"
+        failure = council.failure(member.label)
+        failed = f" (failed: {failure})" if failure else ""
+        lines.append(f"**{member}**{failed} {standing(council, member, None) or last}")
+    return Section(title="Where each seat stands", text=bullets(lines))
+
+
+def objections(council: Council) -> list[Section]:
+    """What was objected to, and what came of it."""
+    lines = []
+    for entry in council.entries.values():
+        if entry.kind in ("objection", "reservation") and entry.revision:
+            if entry.revision < len(council.revisions):
+                then = f"Then r{entry.revision + 1}: {change(council, entry.revision + 1)}"
+            elif (stance := council.stance(entry.author)) and stance.position != "agree":
+                continue  # It still stands, and is shown as that seat's position.
+            else:
+                then = "The text did not change."
+            who = council.author(entry)
+            lines.append(f"**{who}**, on r{entry.revision}: {entry.text}\n{then}")
+    return [Section(title="Objections, and what they changed", text=bullets(lines))] * bool(lines)
+
+
+def unchallenged(council: Council) -> bool:
+    return not any(
+        entry.kind in ("challenge", "objection", "reservation")
+        for entry in council.entries.values()
+    )
+
+
+def change(council: Council, number: int) -> str:
+    """One line on how a revision differs from the one before."""
+    old, new = council.revisions[number - 2].entry, council.revisions[number - 1].entry
+    before, after = old.text.split(), new.text.split()
+    added, removed = [], []
+    for tag, i, j, k, m in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        if tag != "equal":
+            removed.append(before[i:j])
+            added.append(after[k:m])
+    parts = []
+    for verb, runs in (("adds", added), ("drops", removed)):
+        if total := sum(map(len, runs)):
+            longest = max(runs, key=len)
+            more = f" and {count(total - len(longest), 'more word')}" * (total > len(longest))
+            parts.append(f"{verb} “{gist(' '.join(longest), 140)}”{more}")
+    if changed := {file.name for file in set(old.files) ^ set(new.files)}:
+        parts.append(f"changes {', '.join(sorted(changed))}")
+    return ("; ".join(parts) or "changes only the layout") + "."
+
+
+def proposal(council: Council, entry: Entry) -> Message:
+    """A revision's message, which says what changed."""
+    assert entry.revision is not None
+    notes = []
+    if entry.revision > 1:
+        title = f"Changed from r{entry.revision - 1}"
+        notes.append(Section(title=title, text=f"It {change(council, entry.revision)}"))
+    if entry.files:
+        notes.append(Section(title="Files", text=bullets(file.name for file in entry.files)))
+    return spoken(council, entry).but(sections=tuple(notes))

@@ -1,0 +1,194 @@
+"""The card and the messages, as data."""
+
+import hashlib
+from collections.abc import Sequence
+
+from bot.council import caveats, controls, engine, framing
+from bot.council import events as ev
+from bot.council.charter import File
+from bot.council.entry import FACILITATOR, OPERATOR, Entry
+from bot.council.rules import Need, spoken
+from bot.council.state import Council, Member, actor_of
+from bot.council.view import Card, Message, Row, Section, Speaker
+from bot.council.wording import bullets, count, dollars, gist
+
+
+def title(council: Council) -> str:
+    return gist(council.charter.question.replace("\0", ""), 110)
+
+
+def cost(council: Council) -> str:
+    used = council.usage
+    if not used.unpriced:
+        return dollars(used.usd)
+    return f"{dollars(used.usd)} + price unknown" if used.usd else "price unknown"
+
+
+def card(council: Council) -> Card:
+    sections = [] if council.outcome else _open_matters(council)
+    return Card(
+        council=council.id,
+        seq=council.seq,
+        title=f"Council {council.id} · {title(council)}",
+        status=_status_line(council),
+        rows=(*_rows(council), *council.rules.rows(council)),
+        sections=tuple(sections),
+        takes_replies=not council.outcome,
+        actions=tuple(controls.for_council(council)),
+    )
+
+
+def _status_line(council: Council) -> str:
+    status, used = engine.status(council), council.usage
+    parts = [council.outcome.headline if council.outcome else status.capitalize()]
+    if status == "waiting":
+        parts = ["Waiting for you"]
+    if council.objective and not council.outcome:
+        parts.append(council.rules.stage(council))
+    if council.objective:
+        capped = council.rules.caps_turns and not council.outcome
+        turns = f"{used.turns} of {council.budget.turns} turns"
+        parts.append(turns if capped else count(used.turns, "turn"))
+    unknown = used.unpriced and not used.usd
+    cap = "" if council.outcome or unknown else f" of {dollars(council.budget.usd)}"
+    return " · ".join(filter(None, [*parts, cost(council) + cap]))
+
+
+def _rows(council: Council) -> list[Row]:
+    working = {turn.actor: turn.conversation for turn in council.running.values()}
+    return [
+        Row(
+            who=f"{member.label} {member.name}",
+            doing=_doing(council, member, member.label in working),
+            working=working.get(member.label, ""),
+            actions=tuple(controls.for_member(council, member)),
+        )
+        for member in council.members.values()
+        if member.votes or member.label in working or council.failure(member.label)
+    ]
+
+
+def _doing(council: Council, member: Member, working: bool) -> str:
+    if member.excused:
+        return "excused"
+    if working:
+        return "drafting the objective" if member.label == FACILITATOR else "working"
+    if failure := council.failure(member.label):
+        return f"failed: {gist(failure, 200)}"
+    return council.rules.doing(council, member) if council.objective else "waits for the lock"
+
+
+def _open_matters(council: Council) -> list[Section]:
+    sections = []
+    if not council.objective:
+        sections.append(Section(title="Objective, not yet locked", text=framing.wording(council)))
+    for entry in (council.entries[seq] for seq in council.questions):
+        sections.append(Section(title=f"{council.author(entry)} asks you", text=entry.text))
+    if council.objective:
+        sections += council.rules.sections(council)
+    waits = [need.sentence for need in engine.needs(council) if not need.key.startswith("question")]
+    waits += [f"Reading {file.upload.name}." for file in council.reading.values()]
+    if council.held:
+        waits.append("Ready to close, once the bot has caught up with what was said here.")
+    if waits:
+        text = bullets(waits) if len(waits) > 1 else waits[0]
+        sections.append(Section(title="Waiting", text=text))
+    return sections
+
+
+def messages(council: Council, events: Sequence[ev.Event]) -> list[Message]:
+    """What to post for the events that have just brought the council to this state."""
+    needs = engine.needs(council) if any(isinstance(e, ev.Told) for e in events) else []
+    found: list[Message | None] = []
+    for seq, event in enumerate(events, council.seq - len(events) + 1):
+        match event:
+            case ev.Said():
+                message = entry_message(council, council.entries[seq])
+                need = next((need for need in needs if need.entry == seq), None)
+                found.append(_asking(council, message, need) if message and need else message)
+            case ev.Told():
+                need = next(need for need in needs if need.key == event.need)
+                if need.entry is None:
+                    found.append(need_message(council, need))
+            case ev.Failed() if not engine.blocks(council, actor_of(event.conversation)):
+                member = council.members[actor_of(event.conversation)]
+                text = f"{member} was lost: {event.reason.rstrip('.')}. The others go on."
+                found.append(Message(council=council.id, seq=seq, text=text))
+            case ev.Closed():
+                found.append(outcome_message(council))
+    return [message for message in found if message]
+
+
+def entry_message(council: Council, entry: Entry) -> Message | None:
+    if entry.kind == "unreadable":
+        text = f"{entry.text.rstrip('.')}. The council goes on without it."
+        return Message(council=council.id, seq=entry.seq, text=text)
+    if entry.kind == "objective":
+        asks = bullets(entry.data.get("asks", []))
+        return Message(
+            council=council.id,
+            seq=entry.seq,
+            speaker=spoken(council, entry).speaker if entry.author == FACILITATOR else None,
+            title="Objective" + (f", as edited by {entry.name}" * (entry.author == OPERATOR)),
+            text=entry.text,
+            sections=(Section(title="Before you lock it", text=asks),) if asks else (),
+        )
+    return None if entry.author == OPERATOR else council.rules.message(council, entry)
+
+
+def need_message(council: Council, need: Need) -> Message:
+    message = Message(council=council.id, seq=council.seq, title=need.title, text=need.sentence)
+    return _asking(council, message, need)
+
+
+def _asking(council: Council, message: Message, need: Need) -> Message:
+    return message.but(
+        seq=council.seq,
+        sections=(*message.sections, *need.sections),
+        actions=(*message.actions, *need.actions),
+        mention=council.operators[0].id,
+    )
+
+
+def outcome_message(council: Council) -> Message:
+    outcome = council.outcome
+    assert outcome is not None
+    footer = [f"{count(council.usage.turns, 'turn')}, {cost(council)}."]
+    if outcome.revision is not None:
+        footer.append("Agreement among models is not proof: check what matters.")
+    return Message(
+        council=council.id,
+        seq=council.seq,
+        title=outcome.headline,
+        text=outcome.text,
+        sections=(*outcome.sections, *caveats.sections(council)),
+        footer=" ".join(footer),
+        files=(*outcome.files, *map(_document, outcome.documents.items())),
+        actions=tuple(controls.for_council(council)),
+        mention=council.operators[0].id,
+        is_outcome=True,
+    )
+
+
+def _document(named: tuple[str, str]) -> File:
+    name, text = named
+    sha256 = hashlib.sha256(text.encode()).hexdigest()
+    return File(name=name, sha256=sha256, text_sha256=sha256, characters=len(text))
+
+
+def transcript(council: Council) -> list[Message]:
+    """Every entry, also those that made no message."""
+    shown = []
+    for entry in council.entries.values():
+        message = entry_message(council, entry)
+        if message is None and entry.author == OPERATOR:
+            message = Message(
+                council=council.id,
+                seq=entry.seq,
+                speaker=Speaker(label=OPERATOR, name=entry.name),
+                title=entry.kind.capitalize(),
+                text=entry.text,
+                files=entry.files,
+            )
+        shown.append(message or spoken(council, entry))
+    return shown

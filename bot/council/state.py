@@ -1,0 +1,356 @@
+"""A council's state: a fold over its events.
+
+A stored council is never changed. A command works on a `fork`, which is cheap because every
+value inside the containers is immutable.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from string import ascii_uppercase
+from typing import TYPE_CHECKING, Any, Self
+
+from bot.council import events as ev
+from bot.council.charter import Budget, Charter, File, Person, Seat
+from bot.council.entry import CHAIRMAN, FACILITATOR, OPERATOR, Call, Entry, Outcome, Position
+
+if TYPE_CHECKING:
+    from bot.council.rules import Rules
+
+
+class Forkable:
+    def fork(self) -> Self:
+        twin = copy.copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, dict | list | set):
+                setattr(twin, name, value.copy())
+            elif isinstance(value, Forkable):
+                setattr(twin, name, value.fork())
+        return twin
+
+
+@dataclass(frozen=True)
+class Member:
+    """Whoever holds a label: a seat, the facilitator, the chairman or a temporary worker."""
+
+    label: str
+    seat: Seat
+    votes: bool = True
+    excused: bool = False
+    since: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.seat.name + (f", {self.seat.lens}" if self.seat.lens else "")
+
+    def __str__(self) -> str:
+        return f"{self.label} ({self.name})"
+
+
+@dataclass(frozen=True)
+class Turn:
+    id: int
+    conversation: str
+    counted: bool
+    said: tuple[int, ...] = ()
+    refusals: int = 0
+
+    @property
+    def actor(self) -> str:
+        return actor_of(self.conversation)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    since: int = 0  # The call with which it started or was last rebuilt. 0: not yet.
+    delivered: frozenset[int] = frozenset()
+    skipped: frozenset[int] = frozenset()
+    unsaved: tuple[int, ...] = ()  # Its own posts, from a response that is not stored yet.
+    last: Call | None = None
+    last_seq: int = 0
+
+    def knows(self, seq: int) -> bool:
+        return seq in self.delivered or seq in self.skipped
+
+
+@dataclass(frozen=True)
+class Stance:
+    name: str
+    position: Position
+    reason: str
+    heard: frozenset[int]  # What the request that produced it had carried.
+    entry: int | None
+
+
+@dataclass(frozen=True)
+class Revision:
+    number: int
+    entry: Entry
+    stances: dict[str, Stance]
+
+
+@dataclass(frozen=True)
+class Usage:
+    turns: int = 0
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float = 0
+    unpriced: int = 0
+    unconfirmed: int = 0
+
+
+def actor_of(conversation: str) -> str:
+    """A conversation is named `label` or `label/task`."""
+    return conversation.partition("/")[0]
+
+
+@dataclass
+class Council(Forkable):
+    id: str
+    charter: Charter
+    rules: Rules
+    budget: Budget
+    operators: tuple[Person, ...]
+    seq: int = 0
+    members: dict[str, Member] = field(default_factory=dict)
+    replaced: list[Member] = field(default_factory=list)
+    objective: ev.Locked | None = None
+    locked_at: int = 0
+    entries: dict[int, Entry] = field(default_factory=dict)
+    drafts: list[Entry] = field(default_factory=list)
+    operator_posts: frozenset[int] = frozenset()
+    questions: list[int] = field(default_factory=list)  # Open, and put to the operator.
+    passed_questions: list[int] = field(default_factory=list)
+    revisions: list[Revision] = field(default_factory=list)
+    messages: dict[str, ev.MessageSeen] = field(default_factory=dict)
+    files: dict[str, Entry] = field(default_factory=dict)  # The entry that brought each, by name.
+    reading: dict[int, ev.FileExpected] = field(default_factory=dict)
+    pages_read: dict[str, frozenset[tuple[str, int]]] = field(default_factory=dict)
+    links: frozenset[str] = frozenset()
+    running: dict[int, Turn] = field(default_factory=dict)
+    conversations: dict[str, Conversation] = field(default_factory=dict)
+    unfinished: set[str] = field(default_factory=set)
+    failures: dict[str, tuple[int, str]] = field(default_factory=dict)
+    usage: Usage = Usage()
+    budget_added_at: int = 0
+    paused: ev.Paused | None = None
+    paused_at: int = 0
+    held: bool = False
+    told: set[str] = field(default_factory=set)
+    told_at: int = 0
+    outcome: Outcome | None = None
+    new_events: list[ev.Event] = field(default_factory=list)
+
+    @property
+    def seats(self) -> list[Member]:
+        return [member for member in self.members.values() if member.votes]
+
+    @property
+    def seated(self) -> list[Member]:
+        return [member for member in self.members.values() if member.votes and not member.excused]
+
+    @property
+    def revision(self) -> Revision | None:
+        return self.revisions[-1] if self.revisions else None
+
+    def stance(self, label: str) -> Stance | None:
+        return self.revisions[-1].stances.get(label) if self.revisions else None
+
+    def conversation(self, name: str) -> Conversation:
+        return self.conversations.get(name) or Conversation()
+
+    def failure(self, label: str) -> str:
+        reasons = (why for name, (_, why) in self.failures.items() if actor_of(name) == label)
+        return next(reasons, "")
+
+    def is_operator(self, person: str) -> bool:
+        return any(operator.id == person for operator in self.operators)
+
+    def file(self, name: str) -> File | None:
+        return self.files[name].files[0] if name in self.files else None
+
+    def author(self, entry: Entry) -> Member:
+        """Who held the entry's label when it was said."""
+        holders = [*self.replaced, *self.members.values()]
+        return [m for m in holders if m.label == entry.author and m.since < entry.seq][-1]
+
+    def record(self, event: ev.Event) -> int:
+        """Let it happen, as part of the command being decided."""
+        self.new_events.append(event)
+        self.evolve(event)
+        return self.seq
+
+    def say(self, turn: Turn, kind: str, text: str, streamed: bool = False, **more: Any) -> int:
+        name = self.members[turn.actor].seat.name
+        entry = Entry(kind=kind, author=turn.actor, name=name, text=text, **more)
+        return self.record(ev.Said(entry=entry, turn=turn.id, streamed=streamed))
+
+    def evolve(self, event: ev.Event) -> None:
+        self.seq += 1
+        match event:
+            case ev.Opened(charter=charter):
+                self._seat(charter.seats)
+            case ev.RosterChanged():
+                self._seat(event.seats)
+            case ev.Said():
+                self._said(event)
+            case ev.MessageSeen():
+                self.messages[event.key] = event
+            case ev.Withdrawn():
+                self._withdraw(event.keys)
+            case ev.FileExpected():
+                self.reading[self.seq] = event
+            case ev.FileDone():
+                del self.reading[event.upload]
+            case ev.Locked():
+                self.objective, self.locked_at = event, self.seq
+                self._forgive(FACILITATOR)
+            case ev.Seated():
+                self._replace(event)
+            case ev.Excused(label=label):
+                self.members[label] = replace(self.members[label], excused=True)
+            case ev.Retried():
+                self._forgive(event.label)
+            case ev.OperatorsChanged():
+                self.operators = event.operators
+            case ev.TurnStarted():
+                self.running[self.seq] = Turn(self.seq, event.conversation, event.counted)
+                self.unfinished.discard(event.conversation)
+                self.usage = replace(self.usage, turns=self.usage.turns + event.counted)
+            case ev.CallMade():
+                self._called(self.running[event.turn], event.call)
+            case ev.AnswerRefused():
+                turn = self.running[event.turn]
+                self.running[turn.id] = replace(turn, refusals=turn.refusals + 1)
+            case ev.TurnEnded():
+                self._ended(self.running.pop(event.turn), event.how)
+            case ev.Failed():
+                self.failures[event.conversation] = (self.seq, event.reason)
+            case ev.Proposed():
+                number = len(self.revisions) + 1
+                self.revisions.append(Revision(number, self.entries[event.entry], {}))
+            case ev.StanceTaken():
+                heard = self.conversation(event.conversation).delivered
+                name = self.members[event.label].seat.name
+                stance = Stance(name, event.position, event.reason, heard, event.entry)
+                self._set_stances({**self.revisions[-1].stances, event.label: stance})
+            case ev.QuestionsPassed():
+                self.passed_questions += self.questions
+                self.questions = []
+            case ev.Paused():
+                self.paused, self.paused_at = event, self.seq
+            case ev.Resumed():
+                self.paused = None
+            case ev.BudgetAdded():
+                self._add_budget(event.turns, event.usd)
+                self.budget_added_at = self.seq
+            case ev.Held():
+                self.held = event.on
+            case ev.Told():
+                self.told.add(event.need)
+                self.told_at = self.seq
+            case ev.Closed():
+                self.outcome, self.paused, self.held = event.outcome, None, False
+                self.running, self.reading, self.told_at = {}, {}, self.seq
+        self.rules.evolve(self, event)
+
+    def _seat(self, seats: Iterable[Seat]) -> None:
+        lettered = zip(ascii_uppercase, seats, strict=False)
+        self.members = {label: Member(label, seat) for label, seat in lettered} | {
+            label: self.members.get(label) or Member(label, seat, votes=False)
+            for label, seat in [
+                (FACILITATOR, self.charter.facilitator),
+                (CHAIRMAN, self.charter.chairman),
+            ]
+        }
+
+    def _said(self, said: ev.Said) -> None:
+        entry = self.entries[self.seq] = said.entry.but(seq=self.seq)
+        if entry.kind in ("file", "attachment"):
+            self.files[entry.files[0].name] = entry
+        if entry.kind == "objective":
+            self.drafts.append(entry)
+        elif entry.author == OPERATOR:
+            self.operator_posts |= {entry.seq}
+            self.questions = []
+            if self.objective and entry.kind != "evidence":
+                self._add_budget(len(self.seated), 0)
+        elif entry.kind == "question" and OPERATOR in entry.to:
+            self.questions.append(entry.seq)
+        if turn := self.running.get(said.turn or 0):
+            self.running[turn.id] = replace(turn, said=(*turn.said, entry.seq))
+            own = self.conversation(turn.conversation)
+            if said.streamed:
+                own = replace(own, unsaved=(*own.unsaved, entry.seq))
+            else:
+                own = replace(own, delivered=own.delivered | {entry.seq})
+            self.conversations[turn.conversation] = own
+
+    def _withdraw(self, keys: tuple[str, ...]) -> None:
+        for entry in [entry for entry in self.entries.values() if entry.key in keys]:
+            self.entries[entry.seq] = entry.but(kind="withdrawn", text="", files=())
+        self.files = {name: entry for name, entry in self.files.items() if entry.key not in keys}
+        self.reading = {seq: file for seq, file in self.reading.items() if file.key not in keys}
+
+    def _replace(self, event: ev.Seated) -> None:
+        label = event.label
+        if label in self.members:
+            self.replaced.append(self.members[label])
+            self._forgive(label)
+            self.pages_read.pop(label, None)
+            for name in [name for name in self.conversations if actor_of(name) == label]:
+                del self.conversations[name]
+            if self.revision:
+                self._set_stances({k: v for k, v in self.revision.stances.items() if k != label})
+        self.members[label] = Member(label, event.seat, event.votes, since=self.seq)
+
+    def _forgive(self, label: str) -> None:
+        for name in [name for name in self.failures if actor_of(name) == label]:
+            del self.failures[name]
+            self.unfinished.add(name)
+
+    def _called(self, turn: Turn, call: Call) -> None:
+        used = self.usage
+        self.usage = replace(
+            used,
+            calls=used.calls + 1,
+            input_tokens=used.input_tokens + (call.input_tokens or 0),
+            output_tokens=used.output_tokens + call.output_tokens,
+            usd=used.usd + (call.usd or 0),
+            unpriced=used.unpriced + (call.usd is None),
+            unconfirmed=used.unconfirmed + (call.input_tokens is None),
+        )
+        if call.cut:
+            return
+        before = self.conversation(turn.conversation)
+        if call.afresh:
+            before = Conversation(since=self.seq, unsaved=before.unsaved)
+        self.conversations[turn.conversation] = Conversation(
+            since=before.since,
+            delivered=before.delivered.union(call.carried, before.unsaved),
+            skipped=before.skipped.union(call.skipped) if call.skipped else before.skipped,
+            last=call,
+            last_seq=self.seq,
+        )
+        self.pages_read[turn.actor] = self.pages_read.get(turn.actor, frozenset()).union(call.pages)
+        self.links = self.links.union(call.links)
+
+    def _ended(self, turn: Turn, how: str) -> None:
+        if how in ("unfinished", "lost"):
+            self.unfinished.add(turn.conversation)
+        if how == "lost":
+            # It cannot know which of its moves took effect, so they are sent to it again.
+            own = self.conversation(turn.conversation)
+            delivered = own.delivered.difference(turn.said)
+            self.conversations[turn.conversation] = replace(own, delivered=delivered)
+        if how in ("lost", "failed"):
+            self.usage = replace(self.usage, turns=self.usage.turns - turn.counted)
+
+    def _set_stances(self, stances: dict[str, Stance]) -> None:
+        self.revisions[-1] = replace(self.revisions[-1], stances=stances)
+
+    def _add_budget(self, turns: int, usd: float) -> None:
+        self.budget = Budget(turns=self.budget.turns + turns, usd=self.budget.usd + usd)
