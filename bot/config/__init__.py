@@ -1,0 +1,1 @@
+"""Settings, from the environment and `council.toml`, and the seats that follow from them."""

@@ -1,0 +1,140 @@
+"""Which seats a scope has, and which of them sit unless the operator chooses."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from bot import resources
+from bot.config.file import Effort, ProviderTable
+from bot.config.settings import Settings, suggest
+from bot.council.charter import Price, Seat, Tier
+from bot.council.value import Refused, Value
+from bot.council.wording import gist, listed
+
+EFFORTS: tuple[str, ...] = get_args(Effort)
+CONTEXT_TOKENS = {"anthropic": 200_000, "openai": 200_000, "openai-chat": 32_000, "local": 4_096}
+
+
+class Choice(Value):
+    """A seat as the operator picked it. `persona` is a preset's name or their own words."""
+
+    name: str
+    effort: str = ""
+    persona: str = ""
+
+
+@dataclass(frozen=True)
+class Lineup:
+    seats: list[str]
+    by_tier: list[str]
+    facilitator: str
+    chairman: str
+
+
+# By whether Anthropic's key is set, and OpenAI's.
+LINEUPS = {
+    (True, True): Lineup(
+        ["opus", "gpt", "sonnet"], ["fable", "gpt", "sonnet", "gpt-mini"], "haiku", "opus"
+    ),
+    (True, False): Lineup(
+        ["opus", "sonnet", "haiku"], ["fable", "opus", "sonnet", "haiku"], "haiku", "opus"
+    ),
+    (False, True): Lineup(["gpt", "gpt", "gpt-mini"], ["gpt", "gpt-mini"], "gpt-mini", "gpt"),
+    (False, False): Lineup(["local", "local"], ["local", "local"], "local", "local"),
+}
+
+
+def missing_key(settings: Settings, provider: ProviderTable) -> str | None:
+    variable = provider.api_key_env
+    return variable if variable and variable not in settings.variables else None
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    settings: Settings
+    scope: str = "default"
+
+    @property
+    def allowed(self) -> list[str]:
+        return self.settings.scope(self.scope).seats or list(self.settings.file.seats)
+
+    def offered(self) -> list[Seat]:
+        """The seats to choose from: those with a key, and the defaults even without."""
+        defaults = self.lineup().seats
+        named = self.settings.scope(self.scope).seats or self.settings.named_seats
+        return [
+            self.seat(Choice(name=name))
+            for name in self.allowed
+            if name in defaults or (self._has_key(name) and (name != "local" or name in named))
+        ]
+
+    def seat(self, choice: Choice) -> Seat:
+        file = self.settings.file
+        name = next((n for n in file.seats if n.lower() == choice.name.strip().lower()), None)
+        if name is None:
+            raise Refused(f"There is no seat {choice.name!r}. {suggest(choice.name, self.allowed)}")
+        if name not in self.allowed:
+            raise Refused(f"{name} is not allowed here. Use {listed(self.allowed, 'or')}.")
+        if choice.effort and choice.effort not in EFFORTS:
+            raise Refused(f"There is no effort {choice.effort!r}. Use {listed(EFFORTS, 'or')}.")
+        table = file.seats[name]
+        api = file.providers[table.provider].api
+        persona, presets = (choice.persona or table.persona).strip(), resources.personas()
+        price = table.usd_per_million
+        return Seat(
+            name=name,
+            provider=table.provider,
+            model=table.model,
+            vendor={"anthropic": "Anthropic", "openai": "OpenAI"}.get(api, table.provider),
+            effort=choice.effort or table.effort,
+            lens=persona if persona in presets else gist(choice.persona, 24),
+            persona=presets.get(persona, persona),
+            tier=table.tier,
+            context_tokens=table.context_tokens or CONTEXT_TOKENS[api],
+            sees_images=api in ("anthropic", "openai") if table.images is None else table.images,
+            price=price and Price(**price.model_dump()),
+        )
+
+    def check_allowed(self, seat: Seat) -> None:
+        """For a seat chosen earlier: the scope may have been narrowed since."""
+        tables = (self.settings.file.seats[name] for name in self.allowed)
+        if not any(
+            table.provider == seat.provider and table.model in (seat.model, "default")
+            for table in tables
+        ):
+            raise Refused(f"{seat.name} is no longer allowed here. Open a new council without it.")
+
+    def lineup(self) -> Lineup:
+        settings, wish = self.settings, self.settings.file.council
+        keys = (self._has_key("opus"), self._has_key("gpt"))
+        usual = LINEUPS[keys]
+        if not any(keys) and (wish.seats or settings.named_seats):
+            own = wish.seats or list(settings.named_seats)
+            usual = Lineup(own, self._one_a_tier(own), own[0], own[0])
+        seats = self._within_scope(wish.seats or usual.seats)
+
+        def role(*names: str | None) -> str:
+            return next((name for name in names if name and name in self.allowed), seats[0])
+
+        return Lineup(
+            seats,
+            self._within_scope(wish.seats or usual.by_tier),
+            role(wish.facilitator, usual.facilitator),
+            role(wish.chairman, usual.chairman),
+        )
+
+    def _within_scope(self, wanted: list[str]) -> list[str]:
+        seats = [name for name in wanted if name in self.allowed]
+        if seats == wanted and (len(seats) > 1 or self.settings.file.council.seats):
+            return seats
+        if len(seats) < 2 and seats != wanted:
+            seats = ([name for name in self.allowed if self._has_key(name)] or self.allowed)[:3]
+        return seats * 2 if len(seats) == 1 else seats
+
+    def _one_a_tier(self, names: list[str]) -> list[str]:
+        first = {self.settings.file.seats[name].tier: name for name in reversed(names)}
+        picked = [first[tier] for tier in get_args(Tier) if tier in first]
+        return picked if len(picked) > 1 else names
+
+    def _has_key(self, seat: str) -> bool:
+        file = self.settings.file
+        return not missing_key(self.settings, file.providers[file.seats[seat].provider])

@@ -1,0 +1,77 @@
+"""The shape of `council.toml`."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from bot.council.charter import Tier
+
+Api = Literal["anthropic", "openai", "openai-chat", "local"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class ProviderTable(Table):
+    api: Api
+    base_url: str | None = Field(None, pattern=r"^https?://")
+    api_key_env: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    max_concurrent: PositiveInt | None = None
+    silence_seconds: PositiveFloat = 300
+
+
+class PriceTable(Table):
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cache_read: NonNegativeFloat | None = None
+    cache_write: NonNegativeFloat | None = None
+
+
+class SeatTable(Table):
+    provider: str
+    model: str
+    effort: Effort | None = None
+    persona: str = ""
+    tier: Tier = "mid"
+    context_tokens: int | None = Field(None, ge=2_000)
+    images: bool | None = None
+    usd_per_million: PriceTable | None = None
+
+
+class CouncilTable(Table):
+    seats: list[str] | None = None
+    facilitator: str | None = None
+    chairman: str | None = None
+    front_ends: str | None = None
+    retention_days: PositiveInt | None = None
+
+
+class ScopeTable(Table):
+    channels: list[str] = []
+    seats: list[str] | None = None
+    monthly_usd: NonNegativeFloat | None = None
+    folder: str | None = None
+    web_search: bool = False
+    work_order_check: list[str] = []
+
+
+class Limits(Table):
+    file_megabytes: PositiveFloat = 20
+    file_characters: PositiveInt = 2_000_000
+    files: PositiveInt = 20
+    message_characters: PositiveInt = 40_000
+    open_councils: PositiveInt = 10
+
+    @property
+    def file_bytes(self) -> int:
+        return int(self.file_megabytes * 2**20)
+
+
+class ConfigFile(Table):
+    providers: dict[str, ProviderTable] = {}
+    seats: dict[str, SeatTable] = {}
+    council: CouncilTable = CouncilTable()
+    scopes: dict[str, ScopeTable] = {}
+    limits: Limits = Limits()

@@ -1,0 +1,201 @@
+"""Reads the settings, and says in one line what is wrong with them."""
+
+import difflib
+import io
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+import platformdirs
+from dotenv import dotenv_values
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, SecretStr, ValidationError
+
+from bot import resources
+from bot.config.file import ConfigFile, Limits, ScopeTable
+from bot.council.value import Json, Refused
+from bot.council.wording import listed
+
+BUILT_IN = tomllib.loads((resources.TEMPLATES / "seats.toml").read_text("utf-8"))
+
+
+class Environment(BaseModel):
+    model_config = ConfigDict(frozen=True, alias_generator=str.upper, allow_inf_nan=False)
+
+    slack_bot_token: SecretStr | None = None
+    slack_app_token: SecretStr | None = None
+    slack_signing_secret: SecretStr | None = None
+    slack_api_url: str = "https://slack.com/api/"
+    port: int = Field(3000, ge=0, le=65_535)
+    database_url: SecretStr | None = None
+    council_config: str | None = None
+    council_monthly_usd: NonNegativeFloat = 200
+    council_admins: str = ""
+    council_slack_pacing: bool = True
+    council_log_text: bool = False
+
+
+@dataclass(frozen=True)
+class Settings:
+    env: Environment
+    file: ConfigFile
+    named_seats: tuple[str, ...]  # Those that the file itself defines.
+    home: Path  # What the file's relative paths start from.
+    variables: Mapping[str, str] = field(repr=False)
+
+    @property
+    def limits(self) -> Limits:
+        return self.file.limits
+
+    @property
+    def slack_pacing(self) -> bool:
+        return self.env.council_slack_pacing
+
+    @property
+    def admins(self) -> list[str]:
+        return self.env.council_admins.replace(",", " ").split()
+
+    @property
+    def database_url(self) -> str:
+        if self.env.database_url:
+            return self.env.database_url.get_secret_value()
+        return f"sqlite:///{platformdirs.user_data_path('council') / 'council.db'}"
+
+    def scope_of(self, channel: str) -> str:
+        named = (name for name, scope in self.file.scopes.items() if channel in scope.channels)
+        return next(named, "default")
+
+    def scope(self, name: str) -> ScopeTable:
+        if name != "default" and name not in self.file.scopes:
+            raise Refused(f"The scope {name!r} is no longer in council.toml. Put it back.")
+        return self.file.scopes.get(name, ScopeTable())
+
+    def secrets(self) -> list[str]:
+        names = {provider.api_key_env for provider in self.file.providers.values()}
+        names |= {"SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET", "DATABASE_URL"}
+        return [value for name, value in self.variables.items() if name in names]
+
+    def variables_without_keys(self) -> dict[str, str]:
+        """For another program, whose output can end up in a prompt."""
+        secrets = self.secrets()
+        return {name: value for name, value in self.variables.items() if value not in secrets}
+
+    def path(self, written: str) -> Path:
+        return self.home / Path(written).expanduser()
+
+
+def load(variables: Mapping[str, str] | None = None) -> Settings:
+    """From these variables alone, or else from the environment over `.env`."""
+    if variables is None:
+        dotenv = Path(".env")
+        written = dotenv_values(stream=io.StringIO(_read(dotenv))) if dotenv.is_file() else {}
+        variables = {name: value or "" for name, value in written.items()} | dict(os.environ)
+    variables = {name: value.strip() for name, value in variables.items() if value.strip()}
+    known = [name.upper() for name in Environment.model_fields]
+    for name in variables:
+        if name.startswith("COUNCIL_") and name not in known and _nearest(name, known, 0.8):
+            raise Refused(f"{name} is not a setting. {suggest(name, known)}")
+    try:
+        env = Environment.model_validate(variables)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Refused(f"{first['loc'][0]} is wrong: {first['msg']}.") from None
+    path = Path(env.council_config or "council.toml")
+    written_tables = _tables(path) if env.council_config or path.exists() else {}
+    file = _validated(path, written_tables)
+    named = tuple(written_tables.get("seats", ()))
+    return Settings(env, file, named, path.absolute().parent, variables)
+
+
+def suggest(wrong: str, known: Iterable[str]) -> str:
+    known = list(known)
+    near = _nearest(wrong, known, 0.6)
+    return f"Did you mean {near}?" if near else f"Use {listed(known, 'or')}."
+
+
+def _nearest(wrong: str, known: list[str], cutoff: float) -> str | None:
+    by_case = {name.lower(): name for name in known}
+    near = difflib.get_close_matches(wrong.lower(), by_case, 1, cutoff)
+    return by_case[near[0]] if near else None
+
+
+def _read(path: Path) -> str:
+    try:
+        return resources.as_text(path.read_bytes())
+    except OSError as error:
+        raise Refused(f"{path} cannot be read: {error.strerror}. Check its path.") from None
+    except Refused as refusal:
+        raise Refused(f"{path} cannot be read: {refusal}.") from None
+
+
+def _tables(path: Path) -> Json:
+    try:
+        return tomllib.loads("\n".join(_read(path).splitlines()))
+    except tomllib.TOMLDecodeError as error:
+        raise Refused(f"{path} is not valid TOML: {error}. Mend that line.") from None
+
+
+def _validated(path: Path, tables: Json) -> ConfigFile:
+    try:
+        file = ConfigFile.model_validate(_over(BUILT_IN, tables))
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing, and the misspelling is the cause.
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        where = ".".join(map(str, first["loc"]))
+        if first["type"] == "extra_forbidden":
+            hint = suggest(str(first["loc"][-1]), _keys_beside(first["loc"]))
+            raise Refused(f"{path}: {where} is not a setting. {hint}") from None
+        problem = (
+            "is missing. Add it" if first["type"] == "missing" else f"is wrong: {first['msg']}"
+        )
+        raise Refused(f"{path}: {where} {problem}.") from None
+    if broken := next(iter(_broken_references(file)), None):
+        raise Refused(f"{path}: {broken}")
+    return file
+
+
+def _over(base: Json, top: Json) -> Json:
+    return base | {
+        key: _over(base[key], value)
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+        else value
+        for key, value in top.items()
+    }
+
+
+def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
+    table: Any = ConfigFile
+    for part in location[:-1]:
+        if part in table.model_fields:
+            kind = table.model_fields[part].annotation
+            table = next((t for t in (kind, *get_args(kind)) if hasattr(t, "model_fields")), table)
+    return list(table.model_fields)
+
+
+def _broken_references(file: ConfigFile) -> Iterable[str]:
+    for name, provider in file.providers.items():
+        if provider.api == "openai-chat" and not provider.base_url:
+            yield f"providers.{name}.base_url is missing. Add the server's address."
+    for name, seat in file.seats.items():
+        if seat.provider not in file.providers:
+            hint = suggest(seat.provider, file.providers)
+            yield f"seats.{name} names the provider {seat.provider!r}, which is not defined. {hint}"
+    roles = filter(None, [file.council.facilitator, file.council.chairman])
+    uses = {"council": [*(file.council.seats or ()), *roles]}
+    uses |= {f"scopes.{name}": scope.seats or [] for name, scope in file.scopes.items()}
+    for where, names in uses.items():
+        for name in names:
+            if name not in file.seats:
+                hint = suggest(name, file.seats)
+                yield f"{where} names the seat {name!r}, which is not defined. {hint}"
+    owners: dict[str, str] = {}
+    for name, scope in file.scopes.items():
+        if scope.seats == []:
+            yield f"scopes.{name}.seats is empty. Name a seat, or leave the line out."
+        for channel in scope.channels:
+            if not (channel.isalnum() and channel.isupper()):
+                yield f"scopes.{name}.channels has {channel!r}. Use a channel's id, like C0123ABCD."
+            if owners.setdefault(channel, name) != name:
+                yield f"{channel} is in the scopes {owners[channel]} and {name}. Keep it in one."
