@@ -1,0 +1,1 @@
+"""The database. Each function takes a connection, and `Database` runs it as one transaction."""

@@ -1,0 +1,152 @@
+"""The `councils` row: what must be known of a council without folding it."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+from sqlmodel import SQLModel
+
+from bot.council.value import Refused
+from bot.store.tables import CouncilRow, OperatorRow, OutboxRow, table
+
+COUNCILS, OPERATORS, OUTBOX = table(CouncilRow), table(OperatorRow), table(OutboxRow)
+OPEN = ("framing", "working", "waiting", "paused")
+c = COUNCILS.c
+_THIS = c.id == sa.bindparam("this")
+_HEAD = sa.select(c.seq, c.epoch, c.pending, c.heard_period).where(_THIS).with_for_update()
+_UPDATE = COUNCILS.update().where(_THIS)
+
+
+class NoSuchCouncil(Refused):
+    def __init__(self, id: str) -> None:
+        super().__init__(f"There is no council {id!r}. `council list` shows the ones there are.")
+
+
+class Superseded(Exception):
+    """Another driver has taken the council."""
+
+
+class Head(NamedTuple):
+    seq: int
+    epoch: int
+    pending: bool
+    heard_period: int
+
+
+def lock(db: Connection, id: str, epoch: int | None = None) -> Head:
+    """Take the council for this transaction. A driver gives its epoch."""
+    row = db.execute(_HEAD, {"this": id}).first()
+    if epoch is not None and (row is None or row.epoch != epoch):
+        raise Superseded
+    if row is None:
+        raise NoSuchCouncil(id)
+    return Head(*row)
+
+
+def add(db: Connection, row: CouncilRow) -> None:
+    db.execute(COUNCILS.insert(), row.model_dump())
+
+
+def update(db: Connection, id: str, **values: Any) -> None:
+    db.execute(_UPDATE, {"this": id, **values})
+
+
+def set_operators(db: Connection, id: str, people: Iterable[str]) -> None:
+    db.execute(OPERATORS.delete().where(OPERATORS.c.council == id))
+    db.execute(OPERATORS.insert(), [{"council": id, "person": who} for who in set(people)])
+
+
+def take(db: Connection, id: str) -> CouncilRow:
+    """Raise the epoch, so that any earlier driver is refused from now on."""
+    update(db, id, epoch=lock(db, id).epoch + 1)
+    return get(db, id)
+
+
+def release(db: Connection, id: str, epoch: int, seq: int) -> bool:
+    """Let the council rest, unless something was stored after `seq`."""
+    if lock(db, id, epoch).seq != seq:
+        return False
+    update(db, id, pending=False)
+    return True
+
+
+def card_posted(db: Connection, id: str, reference: str) -> None:
+    row = get(db, id)
+    update(db, id, card=reference)
+    if row.place == "card":
+        place = f"{row.channel}/{reference}" if row.status in OPEN else None
+        update(db, id, thread=reference, open_place=place)
+
+
+def heads(db: Connection, ids: Collection[str], or_pending: bool) -> dict[str, tuple[int, int]]:
+    """The seq and epoch of these councils, and if asked of Slack's that want a driver."""
+    wanted: sa.ColumnElement[bool] = c.id.in_(ids)
+    if or_pending:
+        wanted |= (c.pending == sa.true()) & (c.place != "terminal")
+    return {
+        r.id: (r.seq, r.epoch) for r in db.execute(sa.select(c.id, c.seq, c.epoch).where(wanted))
+    }
+
+
+def select(db: Connection, *where: Any, limit: int | None = None) -> list[CouncilRow]:
+    """The newest first."""
+    query = COUNCILS.select().where(*where).order_by(c.opened_at.desc()).limit(limit)
+    return [CouncilRow(**row) for row in db.execute(query).mappings()]
+
+
+def first(db: Connection, *where: Any) -> CouncilRow | None:
+    return next(iter(select(db, *where, limit=1)), None)
+
+
+def get(db: Connection, id: str) -> CouncilRow:
+    if row := first(db, c.id == id):
+        return row
+    raise NoSuchCouncil(id)
+
+
+def by_request(db: Connection, key: str) -> CouncilRow | None:
+    return first(db, c.request_key == key)
+
+
+def at(db: Connection, channel: str, thread: str) -> CouncilRow | None:
+    """The newest council in this thread or, with no thread, in the whole of this channel."""
+    return first(
+        db, c.channel == channel, c.thread == thread, *[c.place == "channel"] * (not thread)
+    )
+
+
+def behind(db: Connection, period: int) -> list[CouncilRow]:
+    """Slack's open councils that have not caught up in this period."""
+    return select(db, c.status.in_(OPEN), c.place != "terminal", c.heard_period < period)
+
+
+def count_open(db: Connection, opener: str) -> int:
+    mine = sa.select(sa.func.count()).where(c.status.in_(OPEN), c.opener == opener)
+    return db.execute(mine).scalar_one()
+
+
+def search(
+    db: Connection,
+    words: str = "",
+    operator: str | None = None,
+    channels: Collection[str] | None = None,
+    limit: int | None = None,
+) -> list[sa.RowMapping]:
+    """Councils whose question or answer has every word, the newest first."""
+    where = [c.words.contains(word, autoescape=True) for word in words.casefold().split()]
+    if operator is not None:
+        where.append(c.id.in_(sa.select(OPERATORS.c.council).where(OPERATORS.c.person == operator)))
+    if channels is not None:
+        where.append(c.channel.in_(channels))
+    shown = [column for column in COUNCILS.columns if column.name != "words"]
+    query = sa.select(*shown).where(*where).order_by(c.opened_at.desc()).limit(limit)
+    return list(db.execute(query).mappings())
+
+
+def delete(db: Connection, id: str) -> None:
+    lock(db, id)
+    for each in SQLModel.metadata.tables.values():
+        if "council" in each.c:
+            db.execute(each.delete().where(each.c.council == id))
+    db.execute(COUNCILS.delete().where(c.id == id))

@@ -1,0 +1,141 @@
+"""Opens the database, migrates it, and runs transactions off the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy import Connection, Engine
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from bot.council.value import Refused
+
+P = ParamSpec("P")
+T = TypeVar("T")
+MIGRATIONS = Path(__file__).parent / "migrations"
+MIGRATION_LOCK = 0xC0C1_0001
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.url = _parsed(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self._writer = ThreadPoolExecutor(1 if self.is_sqlite else 4, "store-write")
+        self._reader = ThreadPoolExecutor(2, "store-read")
+        try:
+            self.engine = _sqlite(self.url) if self.is_sqlite else _postgres(self.url)
+            self._migrate()
+        except ImportError:
+            raise Refused(
+                "Postgres needs an extra: pip install 'slack-council[postgres]'."
+            ) from None
+        except (DBAPIError, OSError) as error:
+            cause = str(getattr(error, "orig", error)).splitlines()[0]
+            raise Refused(f"The database cannot be opened: {cause}. Check DATABASE_URL.") from None
+
+    async def read(
+        self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        def run() -> T:
+            with self.engine.connect() as connection:
+                return function(connection, *args, **kwargs)
+
+        return await asyncio.get_running_loop().run_in_executor(self._reader, run)
+
+    async def write(
+        self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self.write_then(lambda db: function(db, *args, **kwargs), lambda _: None)
+
+    async def write_then(self, function: Callable[[Connection], T], then: Callable[[T], None]) -> T:
+        """`then` follows the commit on its thread, even if the caller is cancelled meanwhile."""
+
+        def run() -> T:
+            result = self._transact(function)
+            then(result)
+            return result
+
+        return await asyncio.get_running_loop().run_in_executor(self._writer, run)
+
+    def close(self) -> None:
+        self._writer.shutdown()
+        self._reader.shutdown()
+        self.engine.dispose()
+
+    def _transact(self, function: Callable[[Connection], T]) -> T:
+        with self.engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            return function(connection)
+
+    def _migrate(self) -> None:
+        known = sorted(path.name[:4] for path in (MIGRATIONS / "versions").glob("0*.py"))
+        with self.engine.connect() as db:
+            stamped = sa.inspect(db).has_table("alembic_version")
+            version = stamped and db.scalar(sa.text("SELECT version_num FROM alembic_version"))
+        if version and version not in known:
+            raise Refused("A newer version of Council wrote this database. Upgrade to open it.")
+        if version != known[-1]:
+            self._transact(_upgrade)
+
+
+def _upgrade(db: Connection) -> None:
+    from alembic import command, config  # Slow to import, and seldom needed.
+
+    if db.dialect.name == "postgresql":
+        db.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+    settings = config.Config(attributes={"connection": db})
+    settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(settings, "head")
+
+
+def _parsed(written: str) -> sa.URL:
+    wrong = Refused("DATABASE_URL must be sqlite:///a/file.db or postgresql://user@host/database.")
+    try:
+        url = sa.make_url(written)
+    except (ArgumentError, ValueError):
+        raise wrong from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
+        raise wrong
+    return url
+
+
+def _sqlite(url: sa.URL) -> Engine:
+    path = Path(url.database or "")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+    options = {"timeout": 30, "isolation_level": None}
+    engine = sa.create_engine(url, connect_args=options, hide_parameters=True)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL")
+
+    return engine
+
+
+def _postgres(url: sa.URL) -> Engine:
+    options = {"connect_timeout": 10}
+    engine = sa.create_engine(url, connect_args=options, pool_pre_ping=True, hide_parameters=True)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        # A process frozen in mid-transaction must not keep its councils locked.
+        connection.execute("SET idle_in_transaction_session_timeout = '10s'")
+        connection.commit()
+
+    return engine
+
+
+def upsert(db: Connection, table: sa.Table) -> Any:
+    """An insert with `on_conflict_…`, which each dialect spells the same but defines apart."""
+    if db.dialect.name == "sqlite":
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(table)

@@ -1,0 +1,78 @@
+"""Whether anyone is listening to Slack, as every process can see it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from bot.council.value import Refused
+from bot.store import councils
+from bot.store.database import Database
+from bot.store.tables import ListenerRow, table
+
+LISTENER = table(ListenerRow)
+BEAT_SECONDS, STALE_SECONDS = 2, 10
+LOCK = 0xC0C1_0002
+_LOCK_IS_HELD = sa.text(
+    "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = :lock"
+    " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+)
+
+
+@contextmanager
+def presence(database: Database) -> Iterator[Connection | None]:
+    """A server's lock, which goes the moment that it dies: a heartbeat alone would lag."""
+    if not database.is_sqlite:
+        with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
+            db.detach()
+            db.execute(sa.select(sa.func.pg_advisory_lock_shared(LOCK)))
+            yield db
+        return
+    from filelock import FileLock, Timeout
+
+    try:
+        lock = FileLock(f"{database.url.database}.lock", timeout=1, thread_local=False).acquire()
+    except Timeout:
+        raise Refused(
+            "Another `council serve` is using this SQLite file. Stop it, or move to Postgres."
+        ) from None
+    with lock:
+        yield None
+
+
+def _is_present(db: Connection) -> bool:
+    if db.dialect.name == "postgresql":
+        return bool(db.scalar(_LOCK_IS_HELD, {"lock": LOCK}))
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(f"{db.engine.url.database}.lock", timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def period(db: Connection) -> int:
+    return int(db.execute(sa.select(LISTENER.c.period)).scalar_one())
+
+
+def start_period(db: Connection) -> int:
+    db.execute(LISTENER.update().values(period=LISTENER.c.period + 1, beat_at=time.time()))
+    return period(db)
+
+
+def beat(db: Connection, alive: bool = True) -> None:
+    db.execute(LISTENER.update().values(beat_at=time.time() if alive else 0))
+
+
+def caught_up(db: Connection, id: str, period: int) -> None:
+    councils.update(db, id, heard_period=max(period, councils.lock(db, id).heard_period))
+
+
+def hears(db: Connection, heard_period: int) -> bool:
+    """For a council that is caught up as of this period."""
+    row = db.execute(LISTENER.select()).one()
+    fresh = time.time() - row.beat_at < STALE_SECONDS
+    return bool(fresh and row.period == heard_period) and _is_present(db)

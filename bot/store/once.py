@@ -1,0 +1,16 @@
+"""Things that must happen at most once, however many processes try."""
+
+import time
+
+from sqlalchemy import Connection
+
+from bot.store.database import upsert
+from bot.store.tables import OnceRow, table
+
+ONCE = table(OnceRow)
+
+
+def claim(db: Connection, key: str, council: str = "") -> bool:
+    """True for the first caller only. A council's claims are deleted with it."""
+    insert = upsert(db, ONCE).values(key=key, council=council, at=time.time())
+    return db.scalar(insert.on_conflict_do_nothing().returning(ONCE.c.key)) is not None

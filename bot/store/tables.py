@@ -1,0 +1,136 @@
+"""The tables. A council is its events; the rest is what spans councils, or is too big to fold.
+
+Times are seconds since the epoch.
+"""
+
+from sqlalchemy import Double, Index, Table
+from sqlmodel import Field, SQLModel
+
+
+class CouncilRow(SQLModel, table=True):
+    __tablename__ = "councils"
+    __table_args__ = (Index("ix_councils_place", "channel", "thread"),)
+
+    id: str = Field(primary_key=True)
+    request_key: str = Field(unique=True)
+    open_place: str | None = Field(default=None, unique=True)
+    protocol: str
+    title: str
+    scope: str
+    opener: str
+    channel: str  # Empty in a terminal.
+    thread: str  # Empty for a whole channel, and until a card that starts the thread is posted.
+    place: str  # `Address.kind`
+    status: str = Field(index=True)
+    waiting_for: str | None = None
+    told_at: float | None = Field(default=None, sa_type=Double)
+    answer: str = ""
+    words: str = ""  # The question and the answer in lower case, for search.
+    usd: float = Field(default=0, sa_type=Double)
+    seq: int = 0
+    epoch: int = 0
+    pending: bool = Field(default=False, index=True)  # A driver has work here.
+    card: str = ""
+    heard_period: int = 0
+    opened_at: float = Field(sa_type=Double, index=True)
+    changed_at: float = Field(sa_type=Double)
+
+
+class OperatorRow(SQLModel, table=True):
+    __tablename__ = "operators"
+
+    council: str = Field(primary_key=True)
+    person: str = Field(primary_key=True, index=True)
+
+
+class EventRow(SQLModel, table=True):
+    __tablename__ = "events"
+
+    council: str = Field(primary_key=True)
+    seq: int = Field(primary_key=True)
+    kind: str
+    version: int
+    body: str
+    at: float = Field(sa_type=Double)
+
+
+class ExchangeRow(SQLModel, table=True):
+    """Messages of a seat's conversation, stored with the event that they belong to."""
+
+    __tablename__ = "exchanges"
+
+    council: str = Field(primary_key=True)
+    conversation: str = Field(primary_key=True)
+    seq: int = Field(primary_key=True)
+    body: str
+
+
+class BlobRow(SQLModel, table=True):
+    __tablename__ = "blobs"
+
+    council: str = Field(primary_key=True)
+    sha256: str = Field(primary_key=True)
+    data: bytes
+
+
+class OutboxRow(SQLModel, table=True):
+    __tablename__ = "outbox"
+
+    council: str = Field(primary_key=True)
+    seq: int = Field(primary_key=True)
+    part: int = Field(primary_key=True)
+    body: str
+    queued_at: float = Field(sa_type=Double)
+    tried_at: float | None = Field(default=None, sa_type=Double)
+    upload: str = ""
+
+
+class SpendRow(SQLModel, table=True):
+    """Kept apart from councils, so that deleting one gives no money back."""
+
+    __tablename__ = "spend"
+
+    month: str = Field(primary_key=True)
+    scope: str = Field(primary_key=True)
+    usd: float = Field(sa_type=Double)
+
+
+class ListenerRow(SQLModel, table=True):
+    """One row. A period is a stretch in which nothing said in Slack was missed."""
+
+    __tablename__ = "listener"
+
+    id: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    period: int
+    beat_at: float = Field(sa_type=Double)
+
+
+class OnceRow(SQLModel, table=True):
+    """Something that must happen at most once, and has."""
+
+    __tablename__ = "once"
+
+    key: str = Field(primary_key=True)
+    council: str = Field(default="", index=True)
+    at: float = Field(sa_type=Double)
+
+
+class ChannelRow(SQLModel, table=True):
+    """A channel that the bot made, with the scope that it keeps."""
+
+    __tablename__ = "channels"
+
+    id: str = Field(primary_key=True)
+    scope: str
+
+
+class DraftRow(SQLModel, table=True):
+    __tablename__ = "drafts"
+
+    id: str = Field(primary_key=True)
+    body: str
+    at: float = Field(sa_type=Double)
+
+
+def table(row: type[SQLModel]) -> Table:
+    return SQLModel.metadata.tables[str(row.__tablename__)]
