@@ -1,0 +1,35 @@
+"""What a turn needs from the runtime."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from bot.council.charter import File
+from bot.council.commands import Command
+from bot.council.engine import Decision
+from bot.council.state import Council
+
+
+class Clerk(Protocol):
+    @property
+    def council(self) -> Council:
+        """As it stands now."""
+
+    async def submit(
+        self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
+    ) -> Decision:
+        """`exchange` is a conversation's name and new messages, stored with the command."""
+
+    async def exchanges(self, conversation: str, since: int) -> list[str]: ...
+
+    async def blob(self, sha256: str) -> bytes: ...
+
+    def admit_file(self, name: str, text: str) -> tuple[File, list[bytes]]: ...
+
+    async def read_folder(self, path: str) -> str: ...
+
+    async def search_folder(self, words: str) -> str: ...
+
+    async def check(self, package: str) -> str: ...
+
+    def note(self, conversation: str, text: str) -> None:
+        """A few words for the card, on why a turn is slow."""

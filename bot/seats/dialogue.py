@@ -1,0 +1,178 @@
+"""One conversation with a provider. It only grows at its end, so that it can be cached."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter
+
+from bot.council import engine
+from bot.council.entry import Call
+from bot.council.rules import Brief
+from bot.council.state import Conversation, actor_of
+from bot.seats import prompt, tools
+from bot.seats.clerk import Clerk
+from bot.seats.exchange import Provider, ProviderError, Reply, Request, Response, Sent, ToolResult
+from bot.seats.prompt import BYTES_A_TOKEN, PICTURE_BYTES, DoesNotFit, Letter, size
+
+MESSAGES = TypeAdapter(list[Annotated[Sent | Reply, Field(discriminator="role")]])
+# Shares of the context. The rest is for the answer, and after a rebuild for room to grow.
+FULL, FIRST_FILL, REBUILT_FILL = 0.85, 0.75, 0.5
+INTERRUPTED = "The turn was interrupted here. Whatever took effect is shown below, as posted."
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A request, with what is known about it."""
+
+    request: Request
+    brief: Brief
+    letter: Letter
+    new: list[Sent | Reply]
+    before: Conversation | None  # None: it starts afresh.
+
+
+@dataclass
+class Dialogue:
+    clerk: Clerk
+    name: str
+    history: list[Sent | Reply] = field(default_factory=list)
+    # What the next request owes the model, or will carry for it.
+    results: list[ToolResult] = field(default_factory=list)
+    pages: list[tuple[str, int]] = field(default_factory=list)
+    remark: str = ""
+    paused: bool = False
+    trust: float = 1  # In the stated context size. It halves whenever the provider disagrees.
+    must_rebuild: bool = False
+
+    async def load(self) -> None:
+        if since := self.clerk.council.conversation(self.name).since:
+            for stored in await self.clerk.exchanges(self.name, since):
+                self.history += MESSAGES.validate_json(stored)
+        if self.history and isinstance(last := self.history[-1], Reply):
+            self.results = [ToolResult(call_id=call.id, text=INTERRUPTED) for call in last.calls]
+
+    def exchange(self, messages: Sequence[Sent | Reply]) -> tuple[str, str]:
+        return self.name, MESSAGES.dump_json(list(messages)).decode()
+
+    def parting(self) -> tuple[str, str] | None:
+        """Every tool call needs its result next, also when the turn ends."""
+        return self.exchange([Sent(results=tuple(self.results))]) if self.results else None
+
+    def shrink(self) -> None:
+        self.trust, self.must_rebuild = self.trust / 2, True
+
+    async def draft(self, provider: Provider) -> Draft:
+        council = self.clerk.council
+        brief, member = engine.brief(council, self.name), council.members[actor_of(self.name)]
+        system, status = (
+            prompt.render(template, council, member, brief, provider.small)
+            for template in (brief.system, brief.status)
+        )
+        closing = "\n\n".join(filter(None, [self.remark, status]))
+        has_reading = council.charter.has_folder or any(entry.files for entry in brief.entries)
+        offered = tools.offered(brief, provider.small, has_reading)
+        context = int(member.seat.context_tokens * BYTES_A_TOKEN * self.trust)
+        fixed = size(system) + size(closing) + sum(size(tool.model_dump_json()) for tool in offered)
+
+        def letter(share: float, used: int = 0) -> Letter:
+            room = int(context * share) - fixed - used
+            return Letter(self.clerk, member, room, any(tool.name == "read" for tool in offered))
+
+        before: Conversation | None = council.conversation(self.name)
+        try:
+            if not before or not self.history or self.must_rebuild:
+                raise DoesNotFit
+            written = letter(FULL, self._used(before, fixed))
+            if not self.paused:
+                await written.news(brief, before)
+            sent = Sent(results=tuple(self.results))
+        except DoesNotFit:
+            objective = council.objective.text if council.objective else None
+            share = REBUILT_FILL if self.history else FIRST_FILL
+            written = await self._start([letter(share), letter(FULL)], brief, objective)
+            before, sent = None, Sent()
+        sent = sent.but(
+            text=f"{written.text}\n\n{closing}".strip(), pictures=tuple(written.pictures)
+        )
+        new: list[Sent | Reply] = [] if before and self.paused else [sent]
+        messages = [*self.history, *new] if before else new
+        shown = {p.sha256 for each in messages if isinstance(each, Sent) for p in each.pictures}
+        request = Request(
+            seat=member.seat,
+            system=system,
+            messages=messages,
+            cache_key=f"{council.id}-{self.name}",
+            tools=offered,
+            schema=brief.schema,
+            pictures={sha256: await self.clerk.blob(sha256) for sha256 in shown},
+            web_search=council.charter.web_search and brief.web_search,
+        )
+        return Draft(request, brief, written, new, before)
+
+    async def _start(self, tries: list[Letter], brief: Brief, objective: str | None) -> Letter:
+        for letter in tries:
+            try:
+                await letter.start(brief, objective, self.results)
+            except DoesNotFit:
+                continue
+            return letter
+        raise ProviderError(
+            "the objective and the posts that it must read do not fit its context. "
+            "Replace it with a larger seat, or raise its context_tokens",
+            "final",
+        )
+
+    def _used(self, before: Conversation, fixed: int) -> int:
+        owed = sum(size(result.text) for result in self.results)
+        if before.last and before.last.input_tokens:
+            tokens = before.last.input_tokens + before.last.output_tokens
+            return max(0, tokens * BYTES_A_TOKEN - fixed) + owed
+        pictures = sum(len(each.pictures) for each in self.history if isinstance(each, Sent))
+        return sum(map(size, _texts(self.history))) + pictures * PICTURE_BYTES + owed
+
+    def proof(
+        self, draft: Draft, response: Response, provider: Provider, usd: float | None
+    ) -> Call:
+        tokens, letter = response.tokens, draft.letter
+        cut = tokens is not None and _was_cut(draft, tokens.input, provider)
+        return Call(
+            request_sha256=response.request_sha256,
+            response_id=response.id,
+            carried=() if cut else tuple(letter.carried),
+            skipped=tuple(letter.skipped),
+            pages=(*self.pages, *letter.pages),
+            afresh=draft.before is None,
+            cut=cut,
+            input_tokens=tokens.input if tokens else None,
+            output_tokens=tokens.output if tokens else 0,
+            cached_tokens=tokens.cache_read if tokens else 0,
+            usd=usd,
+            links=response.links,
+        )
+
+    def heard(self, draft: Draft, response: Response) -> None:
+        self.history = [*draft.request.messages, response.reply]
+        self.results, self.pages, self.remark = [], [], ""
+        self.paused, self.must_rebuild = (
+            response.stop == "paused" and not response.reply.calls,
+            False,
+        )
+
+
+def _was_cut(draft: Draft, reported: int, provider: Provider) -> bool:
+    request = draft.request
+    words = sum(len(text.split()) for text in [request.system, *_texts(request.messages)])
+    earlier = draft.before.last.input_tokens if draft.before and draft.before.last else None
+    stalled = provider.may_cut_prompts and earlier is not None and reported <= earlier
+    return reported < words * 0.75 or stalled
+
+
+def _texts(messages: Sequence[Sent | Reply]) -> list[str]:
+    texts = [message.text for message in messages]
+    for message in messages:
+        if isinstance(message, Sent):
+            texts += [result.text for result in message.results]
+        else:
+            texts += [call.arguments for call in message.calls]
+    return texts

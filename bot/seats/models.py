@@ -1,0 +1,135 @@
+"""The configured providers, each connected on first use and held to its `max_concurrent`."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from bot.config.catalogue import missing_key
+from bot.config.file import ProviderTable
+from bot.config.settings import Settings
+from bot.council.charter import Seat
+from bot.council.value import Refused
+from bot.seats import providers
+from bot.seats.exchange import Provider, ProviderError, Tokens
+
+logger = logging.getLogger(__name__)
+VENDOR_URLS = {"anthropic": "ANTHROPIC_BASE_URL", "openai": "OPENAI_BASE_URL"}
+
+
+@dataclass(frozen=True)
+class Line:
+    provider: Provider
+    slots: asyncio.Semaphore
+
+
+class Models:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.say: Callable[[str], None] = logger.info  # Of a download, to whoever is watching.
+        self._lines: dict[str, Line] = {}
+        self._local: dict[str, str] = {}
+        self._connecting = asyncio.Lock()
+
+    async def ready(self, seat: Seat) -> Seat:
+        """The seat as it will really run. A local model is fetched if it must be."""
+        try:
+            table = self._table(seat.provider)
+            if table.api != "local":
+                return seat
+            async with self._connecting:
+                if seat.model not in self._local:
+                    self._local[seat.model] = await asyncio.to_thread(self._fetch, seat.model)
+        except ProviderError as error:
+            raise Refused(f"{seat.name} cannot sit: {error}.") from None
+        return seat.but(model=self._local[seat.model])
+
+    async def line(self, name: str) -> Line:
+        if name not in self._lines:
+            async with self._connecting:
+                if name not in self._lines:
+                    self._lines[name] = await asyncio.to_thread(self._connect, name)
+        return self._lines[name]
+
+    async def warm(self, seats: Iterable[Seat]) -> None:
+        """Load the SDKs now, so that no request waits for them."""
+        for seat in seats:
+            if not missing_key(self.settings, self.settings.file.providers[seat.provider]):
+                await self.line(seat.provider)
+
+    async def close(self) -> None:
+        for line in self._lines.values():
+            await line.provider.close()
+
+    def caution(self, seats: Iterable[Seat]) -> str:
+        """How far advice from a local model can be trusted, if one is seated."""
+        from bot.seats.providers import hub
+
+        model = next((seat.model for seat in seats if seat.model in self._local.values()), None)
+        size = model and hub.parameters(model)
+        if not size:
+            return ""
+        trust = "its advice is worthless, and only shows how a council works"
+        if size > 1e9:
+            trust = "take its advice as a list of things to check, and not as an answer"
+        return f"Running on {model}, with {size / 1e9:.2g} billion parameters: {trust}."
+
+    def cost(self, seat: Seat, tokens: Tokens | None) -> float | None:
+        """In dollars. None if nobody knows the price."""
+        api = self.settings.file.providers[seat.provider].api
+        price = seat.price
+        if api == "local" or (price and not price.input and not price.output):
+            return 0
+        if tokens is None:
+            return None
+        if price is None:
+            return _listed_cost(seat.model, tokens) if api != "openai-chat" else None
+        rates = [
+            (tokens.input - tokens.cache_read - tokens.cache_write, price.input),
+            (tokens.cache_read, price.input if price.cache_read is None else price.cache_read),
+            (tokens.cache_write, price.input if price.cache_write is None else price.cache_write),
+            (tokens.output, price.output),
+        ]
+        return sum(amount * rate for amount, rate in rates) / 1e6
+
+    def _table(self, name: str) -> ProviderTable:
+        table = self.settings.file.providers.get(name)
+        if table is None:
+            raise ProviderError(f"its provider {name} is no longer in council.toml", "final")
+        if variable := missing_key(self.settings, table):
+            raise ProviderError(f"{variable} is not set. Set it, or choose another seat", "final")
+        return table
+
+    def _fetch(self, model: str) -> str:
+        from bot.seats.providers import hub
+
+        return hub.fetch(hub.DEFAULT_MODEL if model == "default" else model, self.say)
+
+    def _connect(self, name: str) -> Line:
+        table, variables = self._table(name), self.settings.variables
+        provider = providers.connect(
+            table.api,
+            base_url=table.base_url or variables.get(VENDOR_URLS.get(table.api, "")),
+            api_key=variables.get(table.api_key_env or ""),
+            silence_seconds=table.silence_seconds,
+        )
+        if table.api in VENDOR_URLS:
+            _listed_cost("gpt-5", Tokens(0, 0))  # Loading the prices takes a while too.
+        usual = 1 if table.api == "local" else 64
+        return Line(provider, asyncio.Semaphore(table.max_concurrent or usual))
+
+
+def _listed_cost(model: str, tokens: Tokens) -> float | None:
+    import genai_prices
+
+    usage = genai_prices.Usage(
+        input_tokens=tokens.input,
+        output_tokens=tokens.output,
+        cache_read_tokens=tokens.cache_read,
+        cache_write_tokens=tokens.cache_write,
+        web_searches=tokens.web_searches,
+    )
+    try:
+        return float(genai_prices.calc_price(usage, model).total_price)
+    except LookupError:
+        return None

@@ -1,0 +1,203 @@
+"""One turn: call the model, prove what it was sent, make its moves, and go round again."""
+
+import asyncio
+import json
+import logging
+import random
+from contextlib import suppress
+from dataclasses import replace
+
+from bot.council import engine, moves
+from bot.council.commands import Command, EndTurn, FailTurn, Move, RecordCall
+from bot.council.engine import Over, TurnGivenUp
+from bot.council.rules import Brief
+from bot.council.state import Turn
+from bot.council.value import Json, Refused
+from bot.seats import tools
+from bot.seats.clerk import Clerk
+from bot.seats.dialogue import Dialogue, Draft
+from bot.seats.exchange import ProviderError, Response, ToolCall, ToolResult
+from bot.seats.models import Line, Models
+
+logger = logging.getLogger(__name__)
+CALLS_A_TURN = 12
+BACK_OFF_SECONDS = (0.5, 2, 5, 15, 30)
+LONGEST_RETRY_AFTER = 300
+CUT_PROMPT = (
+    "its server cut the prompt short, so it did not see everything. "
+    "Raise the server's context window, or lower this seat's context_tokens"
+)
+
+
+async def take_turn(clerk: Clerk, models: Models, turn: Turn) -> None:
+    with suppress(Over, TurnGivenUp):
+        await _Turn(clerk, models, turn).run()
+
+
+class _Turn:
+    def __init__(self, clerk: Clerk, models: Models, turn: Turn) -> None:
+        self.clerk, self.models, self.turn = clerk, models, turn
+        self.dialogue = Dialogue(clerk, turn.conversation)
+        self.streamed: dict[str, ToolResult] = {}
+        self.ids = {"council": clerk.council.id, "turn": turn.id, "seat": turn.conversation}
+
+    async def run(self) -> None:
+        await self.dialogue.load()
+        try:
+            ending: Command = EndTurn(self.turn.id, unfinished=not await self._calls())
+        except ProviderError as error:
+            logger.info("turn failed: %s", error.kind, extra=self.ids)
+            ending = FailTurn(self.turn.id, str(error))
+        if self.turn.id in self.clerk.council.running:
+            await self.clerk.submit(ending, self.dialogue.parting())
+
+    async def _calls(self) -> bool:
+        """True if the turn came to its own end."""
+        line = await self.models.line(self.clerk.council.members[self.turn.actor].seat.provider)
+        for _ in range(CALLS_A_TURN):
+            draft, response = await self._call(line)
+            await self._record(line, draft, response)
+            if await self._respond(draft.brief, response):
+                return True
+            if self.clerk.council.paused:
+                return False
+        # With no turn cap and perhaps no price, nothing else would stop a seat that only reads.
+        if draft.brief.schema is not None and len(self.dialogue.history) > 10 * CALLS_A_TURN:
+            raise ProviderError("it kept reading and never answered", "final")
+        return False
+
+    async def _call(self, line: Line) -> tuple[Draft, Response]:
+        waits = iter(BACK_OFF_SECONDS)
+        while True:
+            try:
+                return await self._attempt(line)
+            except ProviderError as error:
+                if error.kind == "too_long" and self.dialogue.trust > 0.2:
+                    self.dialogue.shrink()
+                    continue
+                wait = next(waits, None)
+                if error.kind != "passing" or wait is None:
+                    raise
+                self.clerk.note(self.turn.conversation, f"trying again, as {error}")
+                asked = min(error.retry_after or 0, LONGEST_RETRY_AFTER)
+                await asyncio.sleep(max(asked, wait * random.uniform(0.75, 1.25)))
+
+    async def _attempt(self, line: Line) -> tuple[Draft, Response]:
+        if line.slots.locked():
+            self.clerk.note(self.turn.conversation, "in line for its provider")
+        async with line.slots:
+            self.clerk.note(self.turn.conversation, "")
+            if self.turn.id not in self.clerk.council.running:
+                raise TurnGivenUp
+            # Written only now, so that it has all that was said during the wait.
+            draft = await self.dialogue.draft(line.provider)
+            self.streamed = {}
+
+            async def on_call(call: ToolCall) -> None:
+                # Any other move rests on delivery, which only the end of the response can prove.
+                if call.name == "post" and "post" in draft.brief.moves:
+                    self.streamed[call.id] = await self._use(draft.brief, call, streamed=True)
+
+            return draft, await line.provider.call(draft.request, on_call)
+
+    async def _record(self, line: Line, draft: Draft, response: Response) -> None:
+        usd = self.models.cost(draft.request.seat, response.tokens)
+        call = self.dialogue.proof(draft, response, line.provider, usd)
+        if declined := response.stop == "declined":
+            call = call.but(cut=True, carried=())
+        exchange = None if call.cut else self.dialogue.exchange([*draft.new, response.reply])
+        await self._submit(RecordCall(self.turn.id, call), exchange)
+        logger.info("call", extra=self.ids | {"tokens": call.input_tokens, "usd": usd})
+        if call.cut:
+            raise ProviderError("the model declined to answer" if declined else CUT_PROMPT, "final")
+        self.dialogue.heard(draft, response)
+
+    async def _respond(self, brief: Brief, response: Response) -> bool:
+        """Make the response's moves. True if that ends the turn."""
+        reply, dialogue = response.reply, self.dialogue
+        for call in reply.calls:
+            dialogue.results.append(self.streamed.get(call.id) or await self._use(brief, call))
+        if self.turn.id not in self.clerk.council.running:
+            return True
+        if response.stop == "cut":
+            dialogue.remark = "Your response was cut off, and its last part is lost. Be briefer."
+        if reply.calls:
+            refused = any(result.refused for result in dialogue.results)
+            ended = any(call.name != "read" and _says_done(call) for call in reply.calls)
+            return ended and not refused and response.stop != "cut"
+        if response.stop == "paused" or (response.stop == "cut" and brief.schema is None):
+            return False
+        if brief.schema is None:
+            if reply.text.strip():
+                await self._move(
+                    Move(self.turn.id, "post", {"kind": "finding", "text": reply.text})
+                )
+            return True
+        try:
+            answer = _object(reply.text.strip().removeprefix("```json").strip("`"))
+        except Refused:
+            answer = {}
+        result, refused = await self._move(Move(self.turn.id, "answer", answer))
+        dialogue.remark += f" That answer was refused. {result} Answer again, in full." * refused
+        return self.turn.id not in self.clerk.council.running
+
+    async def _use(self, brief: Brief, call: ToolCall, streamed: bool = False) -> ToolResult:
+        blobs: list[bytes] = []
+        try:
+            move = Move(self.turn.id, call.name, _object(call.arguments), streamed)
+            if call.name == "read":
+                # The seat may have opened since the call began, and so see more.
+                seen = engine.brief(self.clerk.council, self.turn.conversation)
+                text, pages = await tools.read(self.clerk, seen, move)
+                self.dialogue.pages += pages
+                return ToolResult(call_id=call.id, text=text)
+            if call.name not in brief.moves:
+                raise Refused(f"There is no tool called {call.name!r} now.")
+            if call.name == "attach":
+                wish = moves.parse(moves.Attach, move)
+                file, blobs = self.clerk.admit_file(wish.name, wish.text)
+                move = replace(move, file=file)
+            elif package := brief.checked(call.name, move.arguments):
+                move = replace(move, faults=await self.clerk.check(package))
+        except Refused as refusal:
+            text, refused = str(refusal), True
+        else:
+            text, refused = await self._move(move, blobs)
+        return ToolResult(
+            call_id=call.id, text=f"Refused. {text}" if refused else text, refused=refused
+        )
+
+    async def _move(self, move: Move, blobs: list[bytes] | None = None) -> tuple[str, bool]:
+        """What to tell the model, and whether the move was refused."""
+        decision = await self._submit(move, blobs=blobs)
+        return str(decision.refusal or decision.reply), decision.refusal is not None
+
+    async def _submit(
+        self,
+        command: Command,
+        exchange: tuple[str, str] | None = None,
+        blobs: list[bytes] | None = None,
+    ) -> engine.Decision:
+        decision = await self.clerk.submit(command, exchange, blobs or ())
+        if isinstance(decision.refusal, Over | TurnGivenUp):
+            raise decision.refusal
+        return decision
+
+
+def _object(text: str) -> Json:
+    try:
+        value = json.loads(text or "{}")
+        # Half of a surrogate pair is legal in JSON, and cannot be stored.
+        value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise Refused("The arguments must be one JSON object.")
+    return value
+
+
+def _says_done(call: ToolCall) -> bool:
+    try:
+        return moves.parse(moves.Ending, Move(0, call.name, _object(call.arguments))).done
+    except Refused:
+        return False
