@@ -1,0 +1,86 @@
+"""A council as JSON. Other programs rely on this shape: add to it, and rename nothing."""
+
+from bot.council import controls, engine, framing, present
+from bot.council.entry import OPERATOR, Entry
+from bot.council.state import Council, Member
+from bot.council.value import Json
+
+
+def of(council: Council) -> Json:
+    used = council.usage
+    return {
+        "id": council.id,
+        "protocol": council.charter.protocol,
+        "status": engine.status(council),
+        "waiting_for": engine.waiting_for(council),
+        "question": council.charter.question,
+        "objective": framing.wording(council),
+        "continues": council.charter.parent,
+        "seats": [_seat(council, member) for member in council.seats],
+        "entries": [_entry(entry) for entry in council.entries.values()],
+        "revisions": [
+            {
+                "number": revision.number,
+                "author": revision.entry.name,
+                "text": revision.entry.text,
+                "files": _entry(revision.entry)["files"],
+                "stances": {stance.name: stance.position for stance in revision.stances.values()},
+            }
+            for revision in council.revisions
+        ],
+        "outcome": _outcome(council),
+        "usage": {
+            "turns": used.turns,
+            "calls": used.calls,
+            "input_tokens": used.input_tokens,
+            "output_tokens": used.output_tokens,
+            "usd": None if used.unpriced else round(used.usd, 6),
+        },
+        "budget": council.budget.model_dump(),
+        "actions": [
+            {"id": a.id, "label": a.label, "args": a.args, "fields": [f.id for f in a.fields]}
+            for a in controls.offered(council)
+        ],
+    } | council.rules.document(council)
+
+
+def _seat(council: Council, member: Member) -> Json:
+    failure = council.failure(member.label)
+    working = any(turn.actor == member.label for turn in council.running.values())
+    states = {"excused": member.excused, "working": working, "failed": failure, "idle": True}
+    return {
+        "label": member.label,
+        "name": member.seat.name,
+        "model": member.seat.model,
+        "lens": member.seat.lens,
+        "state": next(state for state, holds in states.items() if holds),
+        "failure": failure or None,
+    }
+
+
+def _entry(entry: Entry) -> Json:
+    is_seat = entry.author != OPERATOR and len(entry.author) == 1
+    return {
+        "seq": entry.seq,
+        "kind": entry.kind,
+        "author": entry.name if is_seat else entry.author,
+        "name": entry.name,
+        "text": entry.text,
+        "notify": list(entry.to),
+        "issue": entry.issue,
+        "files": [{"name": file.name, "sha256": file.sha256} for file in entry.files],
+    }
+
+
+def _outcome(council: Council) -> Json | None:
+    if council.outcome is None:
+        return None
+    message = present.outcome_message(council)
+    return {
+        "kind": council.outcome.kind,
+        "revision": council.outcome.revision,
+        "text": council.outcome.text,
+        "headline": council.outcome.headline,
+        "sections": [section.model_dump() for section in message.sections],
+        "files": [{"name": file.name, "sha256": file.sha256} for file in message.files],
+    }

@@ -1,0 +1,134 @@
+"""One driver's hands on its council: what a turn needs from the store and from the scope."""
+
+import asyncio
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from bot import evidence
+from bot.council import present
+from bot.council.charter import File
+from bot.council.commands import Command
+from bot.council.engine import Decision
+from bot.council.state import Council
+from bot.council.value import Refused
+from bot.council.view import Card, Row
+from bot.evidence.folder import Folder
+from bot.runtime.ledger import Enclosed, Ledger
+from bot.store import log
+
+CHECK_SECONDS = 60
+
+
+def describe(name: str, data: bytes, read: evidence.Extract) -> tuple[File, list[bytes]]:
+    """A file for the room, and the blobs to store for it."""
+    text = None if read.text is None else read.text.encode()
+    file = File(
+        name=" ".join(name.split()),
+        sha256=log.sha256(data),
+        text_sha256="" if text is None else log.sha256(text),
+        characters=len(read.text or ""),
+        media_type=read.media_type,
+    )
+    return file, [data] if text in (None, data) else [data, text or b""]
+
+
+class Clerk:
+    def __init__(self, ledger: Ledger, council: Council, epoch: int) -> None:
+        self.ledger, self.epoch, self.id = ledger, epoch, council.id
+        self.settings = ledger.settings
+        self.started: dict[str, float] = {}
+        self.notes: dict[str, str] = {}
+        self.changed = asyncio.Event()
+        self.superseded = False
+        self._council = council
+
+    @property
+    def council(self) -> Council:
+        self._council = self.ledger.latest(self._council)
+        return self._council
+
+    def card(self) -> Card:
+        card = present.card(self.council)
+        return card.but(rows=tuple(map(self._timed, card.rows)))
+
+    def _timed(self, row: Row) -> Row:
+        if row.working not in self.started:
+            return row
+        minutes = int(time.monotonic() - self.started[row.working]) // 60
+        doing = row.doing + (f" for {minutes} min" if minutes else "")
+        note = self.notes.get(row.working)
+        return row.but(doing=f"{doing}: {note}" if note else doing)
+
+    def note(self, conversation: str, text: str) -> None:
+        if self.notes.get(conversation, "") != text:
+            self.notes[conversation] = text
+            self.changed.set()
+
+    async def submit(
+        self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
+    ) -> Decision:
+        return await self.ledger.commit(self.id, command, self.epoch, Enclosed(exchange, blobs))
+
+    async def exchanges(self, conversation: str, since: int) -> list[str]:
+        stored = await self.ledger.database.read(log.exchanges, self.id, conversation, since)
+        return list(stored.values())
+
+    async def blob(self, sha256: str) -> bytes:
+        return await self.ledger.database.read(log.blob, self.id, sha256)
+
+    def admit_file(self, name: str, text: str) -> tuple[File, list[bytes]]:
+        limits, name = self.settings.limits, Path(name.replace("\\", "/")).name[:100]
+        if not name.strip(". "):
+            raise Refused("Give the file a name, such as plan.md.")
+        if len(text) > limits.file_characters:
+            raise Refused(f"A file holds at most {limits.file_characters:,} characters.")
+        if name not in self.council.files and len(self.council.files) >= limits.files:
+            raise Refused(f"The council has {limits.files} files, which is the limit.")
+        return describe(name, text.encode(), evidence.Extract(text, "text/plain"))
+
+    def _folder(self) -> Folder:
+        written = self.settings.scope(self.council.charter.scope).folder
+        if not written:
+            raise Refused("This council has no folder, and the room has no file of that name.")
+        return Folder(self.settings.path(written), self.settings.limits)
+
+    async def read_folder(self, path: str) -> str:
+        return await self._folder().read(path)
+
+    async def search_folder(self, words: str) -> str:
+        return await self._folder().search(words)
+
+    async def check(self, package: str) -> str:
+        """What the scope's command has against a work order, or nothing."""
+        command = self.settings.scope(self.council.charter.scope).work_order_check
+        if not command:
+            return ""
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "work-order.json")
+            await asyncio.to_thread(path.write_text, package, "utf-8")
+            return await self._run([*command, str(path)])
+
+    async def _run(self, command: list[str]) -> str:
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *command,
+                cwd=self.settings.home,
+                env=self.settings.variables_without_keys(),
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.STDOUT,
+            )
+        except OSError as error:
+            return f"{command[0]} could not be run: {error.strerror}. Tell the operator."
+        try:
+            output, _ = await asyncio.wait_for(process.communicate(), CHECK_SECONDS)
+        except TimeoutError:
+            return f"{command[0]} gave no verdict in {CHECK_SECONDS} s. Tell the operator."
+        finally:
+            if process.returncode is None:
+                process.kill()
+        if process.returncode == 0:
+            return ""
+        return output.decode(errors="replace").strip()[-4_000:] or "It gave no reason."

@@ -1,0 +1,79 @@
+"""What the next round takes over from a finished council, which itself never changes."""
+
+import secrets
+
+from sqlalchemy import Connection
+
+from bot import evidence
+from bot.config.catalogue import Catalogue
+from bot.config.settings import Settings
+from bot.council.charter import Person, Quote
+from bot.council.commands import Open
+from bot.council.entry import OPERATOR
+from bot.council.operators import NotAnOperator
+from bot.council.state import Council
+from bot.council.value import Refused
+from bot.runtime.clerk import describe
+from bot.seats import quoting
+from bot.store import log
+
+
+def next_round(
+    db: Connection,
+    settings: Settings,
+    earlier: Council,
+    by: Person,
+    text: str,
+    work_order: bool,
+    lock: bool,
+) -> tuple[Open, list[bytes]]:
+    outcome, old = earlier.outcome, earlier.charter
+    if not earlier.is_operator(by.id):
+        raise NotAnOperator
+    if outcome is None:
+        raise Refused(f"Council {earlier.id} is still open. Reply to it, or end it first.")
+    ask = "Turn the earlier outcome into a work order." if work_order else ""
+    ask = (
+        f"{ask} {text}".strip() or "Take the earlier outcome further, and settle what it left open."
+    )
+    catalogue, scope = Catalogue(settings, old.scope), settings.scope(old.scope)
+    charter = old.but(
+        question=f"{ask}\n\nThis follows on from: {old.question}",
+        seats=tuple(member.seat for member in earlier.seats),
+        operators=(by, *(person for person in earlier.operators if person.id != by.id)),
+        seed=secrets.randbits(48),
+        catalogue=tuple(catalogue.offered()),
+        web_search=scope.web_search,
+        has_folder=bool(scope.folder),
+        parent=earlier.id,
+        **({"protocol": "room", "options": {"work_order": True}} if work_order else {}),
+    )
+    for seat in (*charter.seats, charter.facilitator, charter.chairman):
+        catalogue.check_allowed(seat)
+
+    latest = {name: entry.files[0] for name, entry in earlier.files.items()}
+    files = list((latest | {file.name: file for file in outcome.files}).values())
+    hashes = {sha256 for file in files for sha256 in (file.sha256, file.text_sha256) if sha256}
+    blobs = [log.blob(db, earlier.id, sha256) for sha256 in hashes]
+    said = quoting.transcript(earlier)
+    name = f"transcript-{earlier.id}.txt"
+    transcript, more = describe(name, said.encode(), evidence.Extract(said, "text/plain"))
+    files.append(transcript.but(on_request=True))
+    return Open(charter, _quotes(earlier), files=tuple(files), lock=lock), blobs + more
+
+
+def _quotes(earlier: Council) -> tuple[Quote, ...]:
+    assert earlier.outcome is not None
+    summary = f"{earlier.outcome.headline}\n\n{earlier.outcome.text}"
+    if not earlier.outcome.concluded and earlier.revision:
+        summary += f"\n\nIts last revision, not agreed:\n\n{earlier.revision.entry.text}"
+    quotes = [Quote(source="the earlier round's outcome", text=summary)]
+    for entry in earlier.entries.values():
+        if entry.kind == "evidence":
+            quotes.append(Quote(source=entry.name, text=entry.text))
+        elif entry.author == OPERATOR and entry.text and entry.kind != "objective":
+            source = f"{entry.name}'s {entry.kind} in the earlier round"
+            quotes.append(Quote(source=source, text=entry.text))
+        elif entry.kind == "question" and OPERATOR in entry.to:
+            quotes.append(Quote(source="a seat's question in the earlier round", text=entry.text))
+    return tuple(quotes)

@@ -1,0 +1,115 @@
+"""Runs one council's turns, files and outbox, and stops when there is nothing to do."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from bot import evidence
+from bot.council import engine
+from bot.council.commands import FinishReading, Recover, StartTurns
+from bot.council.events import FileExpected
+from bot.council.state import Turn
+from bot.council.value import Refused
+from bot.runtime.clerk import Clerk, describe
+from bot.runtime.courier import Courier
+from bot.runtime.place import Gone, NotSent, Place, Site, Unclear
+from bot.seats.models import Models
+from bot.seats.turn import take_turn
+from bot.store import councils
+
+CLOCK_SECONDS = 20
+DOWNLOAD_TRIES = 5
+
+
+class Driver:
+    def __init__(self, clerk: Clerk, models: Models, place: Place, site: Site) -> None:
+        self.clerk, self.models, self.place = clerk, models, place
+        self.courier = Courier(clerk, place, site)
+        # Turns and files are keyed by the event that began them.
+        self._tasks: dict[int | str, asyncio.Task[None]] = {}
+        self._drained_at = 0
+
+    async def run(self) -> None:
+        clerk = self.clerk
+        try:
+            await clerk.submit(Recover())
+            while not clerk.superseded:
+                clerk.changed.clear()
+                if engine.can_start(clerk.council):
+                    await clerk.submit(StartTurns())
+                seq = clerk.council.seq
+                self._tend()
+                if not self._tasks and not engine.is_busy(clerk.council):
+                    database = clerk.ledger.database
+                    if await database.write(councils.release, clerk.id, clerk.epoch, seq):
+                        return
+                    await clerk.ledger.load(clerk.id)
+                    continue
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(CLOCK_SECONDS):
+                        await clerk.changed.wait()
+            raise councils.Superseded
+        finally:
+            for task in self._tasks.values():
+                task.cancel()
+            await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+    def _tend(self) -> None:
+        """Make the running tasks match the council."""
+        council = self.clerk.council
+        for key, task in list(self._tasks.items()):
+            if task.done():
+                del self._tasks[key]
+                if not task.cancelled():
+                    task.result()
+            elif isinstance(key, int) and key not in council.running and key not in council.reading:
+                task.cancel()
+        for turn in council.running.values():
+            self._start(turn.id, self._take, turn)
+        for seq, expected in council.reading.items():
+            self._start(seq, self._read, seq, expected)
+        if self._drained_at < council.seq and "outbox" not in self._tasks:
+            self._drained_at = council.seq
+            self._start("outbox", self.courier.drain)
+        if "card" not in self._tasks and self.courier.card_is_stale():
+            self._start("card", self.courier.redraw)
+
+    def _start(
+        self, key: int | str, work: Callable[..., Coroutine[Any, Any, None]], *args: Any
+    ) -> None:
+        if key not in self._tasks:
+            self._tasks[key] = asyncio.create_task(work(*args))
+            self._tasks[key].add_done_callback(lambda _: self.clerk.changed.set())
+
+    async def _take(self, turn: Turn) -> None:
+        self.clerk.started[turn.conversation] = time.monotonic()
+        self.clerk.note(turn.conversation, "")
+        await take_turn(self.clerk, self.models, turn)
+
+    async def _read(self, seq: int, expected: FileExpected) -> None:
+        limits, council, name = self.clerk.settings.limits, self.clerk.council, expected.upload.name
+        try:
+            if len(council.files) + sum(other < seq for other in council.reading) >= limits.files:
+                raise Refused(f"a council holds at most {limits.files} files")
+            evidence.check_size(expected.upload.size, limits)
+            data = await self._download(expected)
+            read = await evidence.extract(name, data, limits)
+        except Refused as refusal:
+            await self.clerk.submit(FinishReading(seq, problem=str(refusal)))
+            return
+        file, blobs = await asyncio.to_thread(describe, name, data, read)
+        await self.clerk.submit(FinishReading(seq, file), blobs=blobs)
+
+    async def _download(self, expected: FileExpected) -> bytes:
+        for attempt in range(DOWNLOAD_TRIES):
+            try:
+                return await self.place.download(
+                    expected.upload, self.clerk.settings.limits.file_bytes
+                )
+            except (NotSent, Unclear) as error:
+                await asyncio.sleep(error.wait if isinstance(error, NotSent) else 2**attempt)
+            except Gone as gone:
+                raise Refused(str(gone)) from None
+        raise Refused("the download kept failing. Send it again")

@@ -1,0 +1,101 @@
+"""No close while deaf: a Slack council closes only if a listener is up and it has caught up."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+
+from sqlalchemy import Connection, text
+from sqlalchemy.exc import SQLAlchemyError
+
+from bot.council.commands import Settle
+from bot.runtime.ledger import Ledger
+from bot.store import councils, listener
+from bot.store.tables import CouncilRow
+
+logger = logging.getLogger(__name__)
+RETRY_SECONDS = 5
+CatchUp = Callable[[CouncilRow], Awaitable[None]]
+
+
+class Hearing:
+    """Run by a server. `catch_up` submits all that a council's operators have said, from history.
+
+    Tell it when the connection is `lost` and `regained`. It starts out lost.
+    """
+
+    def __init__(self, ledger: Ledger, catch_up: CatchUp) -> None:
+        self.ledger, self.database, self.catch_up = ledger, ledger.database, catch_up
+        self.connected = False
+        self._gap = True
+        self._stirred = asyncio.Event()
+
+    def lost(self) -> None:
+        self.connected, self._gap = False, True
+        self._stirred.set()
+
+    def regained(self) -> None:
+        """Also after any other gap in which something may have been missed."""
+        self.connected, self._gap = True, True
+        self._stirred.set()
+
+    async def run(self, presence: Connection | None) -> None:
+        """Until cancelled. `presence` comes from `store.listener.presence`."""
+        catching_up: asyncio.Task[None] | None = None
+        beat_at = time.time()
+        try:
+            while True:
+                self._stirred.clear()
+                # After a silence this long, frozen or cut off, anything may have been missed.
+                self._gap |= time.time() - beat_at > listener.STALE_SECONDS
+                try:
+                    if self._gap and catching_up:
+                        catching_up.cancel()
+                    if presence is not None:
+                        await asyncio.to_thread(_hold, presence)
+                    if self.connected and self._gap:
+                        self._gap = False
+                        period = await self.database.write(listener.start_period)
+                        catching_up = asyncio.create_task(self._catch_up_all(period))
+                    else:
+                        await self.database.write(listener.beat, self.connected)
+                    beat_at = time.time()
+                except SQLAlchemyError as error:
+                    self._gap = True
+                    logger.warning("the heartbeat failed: %s", type(error).__name__)
+                await _wait(self._stirred, listener.BEAT_SECONDS)
+        finally:
+            if catching_up:
+                catching_up.cancel()
+
+    async def _catch_up_all(self, period: int) -> None:
+        """Keep at it: councils come up behind when opened elsewhere, or when history failed."""
+        while True:
+            try:
+                rows = await self.database.read(councils.behind, period)
+            except SQLAlchemyError:
+                rows = []
+            for row in sorted(rows, key=lambda row: row.status != "working"):
+                try:
+                    await self.catch_up(row)
+                    await self.database.write(listener.caught_up, row.id, period)
+                    await self.ledger.commit(row.id, Settle())
+                except Exception as error:
+                    logger.warning(
+                        "catching up failed: %s", type(error).__name__, extra={"council": row.id}
+                    )
+            await asyncio.sleep(RETRY_SECONDS)
+
+
+def _hold(presence: Connection) -> None:
+    """Take the lock again if its connection was cut."""
+    presence.rollback()
+    presence.execute(text("SELECT pg_advisory_lock_shared(:lock)"), {"lock": listener.LOCK})
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    try:
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    except TimeoutError:
+        pass

@@ -1,0 +1,230 @@
+"""Commits commands: one transaction appends the events, updates the row and queues the messages."""
+
+import asyncio
+import secrets
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import IntegrityError
+
+from bot.config.settings import Settings
+from bot.council import engine, present
+from bot.council import events as ev
+from bot.council.charter import Address
+from bot.council.commands import Command, Open, StartTurns
+from bot.council.engine import Decision
+from bot.council.state import Council
+from bot.council.value import Json, Refused
+from bot.runtime import spending
+from bot.store import councils, listener, log, outbox
+from bot.store.database import Database
+from bot.store.outbox import Parcel
+from bot.store.tables import CouncilRow
+
+REMEMBERED = 1_000
+LETTERS, DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"
+
+
+@dataclass(frozen=True)
+class Enclosed:
+    """What is stored with a command's events, or not at all."""
+
+    exchange: tuple[str, str] | None = None  # A conversation's name, and its new messages.
+    blobs: Sequence[bytes] = ()
+
+
+@dataclass
+class Ledger:
+    database: Database
+    settings: Settings
+    # Called on the event loop after a commit.
+    on_change: Callable[[Council], None] = lambda council: None
+    _folded: OrderedDict[str, Council] = field(default_factory=OrderedDict)
+    _guard: threading.Lock = field(default_factory=threading.Lock)
+
+    async def load(self, id: str) -> Council:
+        council = await self.database.read(self._fold, id)
+        self._remember(council)
+        return council
+
+    def latest(self, council: Council) -> Council:
+        """The newest state of it that this process has seen."""
+        known = self._folded.get(council.id, council)
+        return known if known.seq > council.seq else council
+
+    def forget(self, id: str) -> None:
+        with self._guard:
+            self._folded.pop(id, None)
+
+    async def open(self, command: Open, request_key: str, blobs: Sequence[bytes] = ()) -> Council:
+        """The same key opens the same council."""
+
+        def transaction(db: Connection) -> Decision:
+            return self._open(db, command, request_key, blobs)
+
+        try:
+            return (await self._write(transaction)).council
+        except IntegrityError:  # Another process got there first, and a second look will see it.
+            return (await self._write(transaction)).council
+
+    async def commit(
+        self, id: str, command: Command, epoch: int | None = None, enclosed: Enclosed | None = None
+    ) -> Decision:
+        return await self._write(lambda db: self._commit(db, id, command, epoch, enclosed))
+
+    async def _write(self, transaction: Callable[[Connection], Decision]) -> Decision:
+        loop = asyncio.get_running_loop()
+
+        def then(decision: Decision) -> None:
+            self._remember(decision.council)
+            if decision.events:
+                loop.call_soon_threadsafe(self.on_change, decision.council)
+
+        return await self.database.write_then(transaction, then)
+
+    def _remember(self, council: Council) -> None:
+        with self._guard:
+            self._folded[council.id] = self.latest(council)
+            self._folded.move_to_end(council.id)
+            if len(self._folded) > REMEMBERED:
+                self._folded.popitem(last=False)
+
+    def _fold(self, db: Connection, id: str, head: int | None = None) -> Council:
+        known = self._folded.get(id)
+        if known and known.seq == head:
+            return known
+        # Reading one event twice shows whether the council has been deleted meanwhile.
+        stored = log.tail(db, id, known.seq - 1 if known else 0)
+        if not stored:
+            self.forget(id)
+            raise councils.NoSuchCouncil(id)
+        if known and len(stored) == 1:
+            return known
+        return engine.fold(id, (each.event for each in stored[bool(known) :]), known)
+
+    def _open(
+        self, db: Connection, command: Open, request_key: str, blobs: Sequence[bytes]
+    ) -> Decision:
+        if row := councils.by_request(db, request_key):
+            return Decision(self._fold(db, row.id), ())
+        charter, address = command.charter, command.charter.address
+        self.admit(db, address, charter.scope, charter.operators[0].id)
+        decision = engine.open_council(_free_id(db), command)
+        council, now = decision.council, time.time()
+        row = CouncilRow(
+            id=council.id,
+            request_key=request_key,
+            open_place=_open_place(address),
+            protocol=charter.protocol,
+            title=present.title(council),
+            words=charter.question.casefold().replace("\0", ""),
+            scope=charter.scope,
+            opener=charter.operators[0].id,
+            channel=address.channel,
+            thread=address.thread,
+            place=address.kind,
+            status=engine.status(council),
+            heard_period=listener.period(db),
+            opened_at=now,
+            changed_at=now,
+        )
+        councils.add(db, row)
+        self._store(db, decision, Enclosed(blobs=blobs), was_pending=False)
+        return decision
+
+    def admit(self, db: Connection, address: Address, scope: str, opener: str) -> None:
+        """Refuse a new council that there is no money, place or allowance for."""
+        if reason := spending.out_of_money(db, self.settings, scope):
+            raise Refused(reason)
+        place = _open_place(address)
+        if place and (holder := councils.first(db, councils.c.open_place == place)):
+            raise Refused(f"Council {holder.id} is still open here. End it, or use another place.")
+        limit = self.settings.limits.open_councils
+        if address.in_slack and councils.count_open(db, opener) >= limit:
+            raise Refused(f"You have {limit} open councils, which is the limit. End one first.")
+
+    def _commit(
+        self, db: Connection, id: str, command: Command, epoch: int | None, with_: Enclosed | None
+    ) -> Decision:
+        head = councils.lock(db, id, epoch)
+        council = self._fold(db, id, head.seq)
+        if isinstance(command, StartTurns):
+            command = StartTurns(spending.out_of_money(db, self.settings, council.charter.scope))
+        decision = engine.decide(council, command)
+        closes = decision.council.outcome and not council.outcome
+        if (
+            closes
+            and council.charter.address.in_slack
+            and not listener.hears(db, head.heard_period)
+        ):
+            decision = engine.decide(council, command, hearing=False)
+        if decision.events:
+            self._store(db, decision, with_ or Enclosed(), head.pending)
+        return decision
+
+    def _store(
+        self, db: Connection, decision: Decision, enclosed: Enclosed, was_pending: bool
+    ) -> None:
+        council, events, now = decision.council, decision.events, time.time()
+        before = council.seq - len(events)
+        log.append(db, council.id, before, events, now)
+        if enclosed.exchange:
+            conversation, body = enclosed.exchange
+            log.add_exchange(db, council.id, conversation, before + 1, body)
+        documents = council.outcome.documents.values() if council.outcome else ()
+        log.keep(db, council.id, [*enclosed.blobs, *(text.encode() for text in documents)])
+        parcels = list(_parcels(council, events))
+        for event in events:
+            if isinstance(event, ev.CallMade) and event.call.usd:
+                parcels += spending.charge(db, self.settings, council, event.call.usd)
+            elif isinstance(event, ev.Opened | ev.OperatorsChanged):
+                councils.set_operators(db, council.id, (who.id for who in council.operators))
+        outbox.queue(db, council.id, council.seq, parcels, now)
+        councils.update(db, council.id, **_row(council, now))
+
+
+def _free_id(db: Connection) -> str:
+    for length in range(4 * 8, 100):  # A few tries at each length, so ids grow only when they must.
+        kinds = [LETTERS, DIGITS, *[LETTERS + DIGITS] * (length // 8 - 2)]
+        id = "".join(map(secrets.choice, kinds))
+        if not councils.first(db, councils.c.id == id):
+            break
+    return id
+
+
+def _open_place(address: Address) -> str | None:
+    # A card's thread does not exist until the card is posted.
+    return f"{address.channel}/{address.thread}" if address.kind in ("thread", "channel") else None
+
+
+def _parcels(council: Council, events: Sequence[ev.Event]) -> Iterable[Parcel]:
+    if isinstance(events[0], ev.Opened):
+        yield Parcel()
+    for message in present.messages(council, events):
+        yield Parcel(message=message)
+        if message.is_outcome:
+            yield Parcel(report="md")
+        yield from (Parcel(file=file) for file in message.files)
+
+
+def _row(council: Council, now: float) -> Json:
+    waiting_for = engine.waiting_for(council)
+    row: Json = {
+        "seq": council.seq,
+        "status": engine.status(council),
+        "waiting_for": waiting_for and waiting_for.replace("\0", ""),
+        "usd": council.usage.usd,
+        "pending": True,
+        "changed_at": now,
+    }
+    if council.told_at == council.seq:
+        row["told_at"] = now
+    if outcome := council.outcome:
+        answer = f"{outcome.headline}\n{outcome.text}".replace("\0", "")
+        words = f"{council.charter.question}\n{answer}".casefold().replace("\0", "")
+        row |= {"open_place": None, "answer": answer[:500], "words": words}
+    return row

@@ -1,0 +1,40 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.servers.models import ModelServer
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+async def models():
+    """A loopback model server. Assign its `script`."""
+    async with ModelServer(lambda seen: []) as server:
+        yield server
+
+
+@pytest.fixture
+def database_url(tmp_path):
+    return f"sqlite:///{tmp_path / 'council.db'}"
+
+
+@pytest.fixture
+def variables(tmp_path, models, database_url):
+    """Settings with both vendors' keys, pointed at `models`. Write `council.toml` to add more."""
+    (tmp_path / "council.toml").touch()
+    return {
+        "ANTHROPIC_API_KEY": models.key,
+        "ANTHROPIC_BASE_URL": models.url,
+        "OPENAI_API_KEY": models.key,
+        "OPENAI_BASE_URL": models.url + "/v1",
+        "DATABASE_URL": database_url,
+        "COUNCIL_CONFIG": str(tmp_path / "council.toml"),
+        "COUNCIL_SLACK_PACING": "false",
+    }
