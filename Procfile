@@ -1,0 +1,1 @@
+web: council serve --http

@@ -1,0 +1,168 @@
+"""The commands and their flags. Each imports what it needs when it runs, so `--help` is quick."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from bot.cli.running import run
+
+app = typer.Typer(
+    help="Several models work on your decision, and report agreement only when there is some.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Id = Annotated[str, Argument(metavar="ID", help="A council's id, from `council list`.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON document; progress goes to stderr.")]
+Yes = Annotated[bool, Option("--yes", help="Lock the question as typed, and never prompt.")]
+Level = Literal["low", "high"] | None
+
+
+@app.command()
+def ask(
+    question: str,
+    protocol: Annotated[
+        str, Option(help="room, elenchus, study, forge, chair, fanout or floor.")
+    ] = "room",
+    seats: Annotated[str | None, Option(help="Names with commas: opus,gpt,sonnet.")] = None,
+    budget: Annotated[str, Option(help="quick, standard or deep.")] = "standard",
+    max_turns: Annotated[int | None, Option(min=1, help="For all seats together.")] = None,
+    file: Annotated[list[Path] | None, Option(help="Evidence. Repeat it for more.")] = None,
+    impact: Annotated[Level, Option(case_sensitive=False, help="For forge.")] = None,
+    uncertainty: Annotated[Level, Option(case_sensitive=False, help="For forge.")] = None,
+    scope: Annotated[str, Option(help="A scope of council.toml.")] = "default",
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Open a council in the terminal."""
+    from bot.cli import steering
+
+    ratings = {"impact": impact, "uncertainty": uncertainty}
+    order = steering.order(
+        question,
+        protocol=protocol.lower(),
+        seats=seats,
+        budget=budget.lower(),
+        max_turns=max_turns,
+        scope=scope,
+        options={name: level for name, level in ratings.items() if level},
+        lock=yes,
+    )
+    run(steering.ask, order, file or [], as_json)
+
+
+@app.command()
+def reply(id: Id, text: str, as_json: AsJson = False) -> None:
+    """Post as the operator, then run on."""
+    from bot.cli import steering
+
+    run(steering.reply, id, text, as_json)
+
+
+@app.command()
+def resume(
+    id: Id,
+    add_turns: Annotated[int | None, Option(min=1, help="Raise the turn cap.")] = None,
+    add_usd: Annotated[float | None, Option(min=0, help="Raise the dollar cap.")] = None,
+    retry: Annotated[list[str] | None, Option(metavar="SEAT", help="A name or a letter.")] = None,
+    excuse: Annotated[list[str] | None, Option(metavar="SEAT", help="A name or a letter.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run on."""
+    from bot.cli import steering
+
+    acts = [("retry", {"seat": seat}) for seat in retry or []]
+    acts += [("excuse", {"seat": seat}) for seat in excuse or []]
+    if add_turns or add_usd:
+        acts.insert(0, ("add_budget", {"turns": str(add_turns or 0), "usd": str(add_usd or 0)}))
+    run(steering.resume, id, acts, as_json)
+
+
+@app.command()
+def act(
+    id: Id,
+    action: str,
+    values: Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Do what a button on the card does. `show` lists them."""
+    from bot.cli import steering
+
+    run(steering.act, id, action, values or [], as_json)
+
+
+@app.command()
+def end(id: Id, as_json: AsJson = False) -> None:
+    """End a council where it stands."""
+    from bot.cli import steering
+
+    run(steering.act, id, "end", [], as_json)
+
+
+@app.command("continue")
+def carry_on(
+    id: Id,
+    text: Annotated[str, Argument(help="What the next round should do.")] = "",
+    work_order: Annotated[bool, Option("--work-order", help="Turn it into tasks.")] = False,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Open the next round of a finished council."""
+    from bot.cli import steering
+
+    run(steering.carry_on, id, text, work_order, yes, as_json)
+
+
+@app.command("list")
+def list_councils(
+    search: Annotated[str, Option(metavar="WORDS", help="In the question or the answer.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """List councils, the newest first."""
+    from bot.cli import listing
+
+    listing.councils(search, as_json)
+
+
+@app.command()
+def show(id: Id, as_json: AsJson = False) -> None:
+    """Show what was said, and what can be done now."""
+    from bot.cli import records
+
+    run(records.show, id, as_json)
+
+
+@app.command()
+def export(
+    id: Id,
+    format: Annotated[str, Option(help="md, html or json.")] = "md",
+    output: Annotated[Path | None, Option("--output", "-o", help="Instead of stdout.")] = None,
+    file: Annotated[str | None, Option(metavar="NAME", help="One of its files instead.")] = None,
+) -> None:
+    """Write a council's report."""
+    from bot.cli import records
+
+    run(records.export, id, format.lower(), output, file)
+
+
+@app.command()
+def serve(
+    http: Annotated[bool, Option("--http", help="Take requests by HTTP, not Socket Mode.")] = False,
+    port: Annotated[int | None, Option(min=0, max=65_535, help="PORT, or 3000.")] = None,
+) -> None:
+    """Run the Slack bot."""
+    from bot.cli import serving
+
+    run(serving.serve, http, port)
+
+
+@app.command()
+def start(question: Annotated[str, Argument()] = "") -> None:
+    """Serve if Slack's tokens are set, and otherwise hold one council here."""
+    from bot.cli import first_run
+
+    run(first_run.start, question)

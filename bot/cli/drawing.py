@@ -1,0 +1,88 @@
+"""Cards and messages, drawn for a terminal. No text in them can steer it."""
+
+import re
+import zlib
+from collections.abc import Iterable
+
+from markdown_it import MarkdownIt
+from rich.console import Group, RenderableType
+from rich.markdown import Markdown
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from bot.council.view import Action, Card, Message, Section
+from bot.council.wording import gist
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "bright_red", "bright_cyan", "purple")
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(_CONTROL.sub("", text), style)
+
+
+def prose(text: str) -> Markdown:
+    drawn = Markdown("", hyperlinks=False)
+    drawn.parsed = _PARSER.parse(_CONTROL.sub("", text))
+    for token in drawn.parsed:
+        for child in token.children or ():
+            child.content = _CONTROL.sub("", child.content)  # An entity can spell one too.
+            if child.type == "softbreak":
+                child.type = "hardbreak"
+    return drawn
+
+
+def colour(label: str) -> str:
+    return COLOURS[(ord(label) - ord("A") if len(label) == 1 else zlib.crc32(label.encode())) % 8]
+
+
+def _sections(sections: Iterable[Section]) -> Iterable[RenderableType]:
+    for section in sections:
+        yield from (Text(), plain(section.title, "bold"), prose(section.text))
+
+
+def message(message: Message) -> RenderableType:
+    body = [prose(message.text), *_sections(message.sections)]
+    if message.files:
+        names = ", ".join(file.name for file in message.files)
+        fetch = f"council export {message.council} --file NAME"
+        body += [Text(), plain(f"Files: {names} ({fetch})", "dim")]
+    if message.footer:
+        body += [Text(), plain(message.footer, "dim")]
+    if message.is_outcome:
+        title = plain(message.title, "bold")
+        return Panel(Group(*body), title=title, title_align="left", padding=(1, 2))
+    head = plain(message.title, "bold")
+    if who := message.speaker:
+        head = plain(f"{who.label} {who.name}", f"bold {colour(who.label)}")
+        head.append(plain(f" · {message.title}", "not bold default"))
+    return Group(*[head] * bool(head), Padding(Group(*body), (0, 0, 1, 2), expand=False))
+
+
+def card(card: Card, brief: bool = False) -> RenderableType:
+    """`brief` fits under a running council, where the messages above have the detail."""
+    rows = Table.grid(padding=(0, 2))
+    for row in card.rows:
+        rows.add_row(plain(row.who, colour(row.who.split()[0])), plain(row.doing))
+    lines = [plain(f"{s.title}: {gist(s.text, 150)}", "yellow") for s in card.sections]
+    rest = lines if brief else _sections(card.sections)
+    return Group(plain(card.title, "bold"), plain(card.status, "dim"), rows, *rest)
+
+
+def typed(action: Action) -> str:
+    """An action as `council act` takes it."""
+    fields = [field for field in action.fields if not field.optional] or action.fields[:2]
+    values = [f"{key}={value}" for key, value in action.args.items()]
+    return " ".join([action.id, *values, *(f"{field.id}=…" for field in fields)])
+
+
+def how_to(id: str, actions: Iterable[Action], takes_replies: bool) -> RenderableType:
+    table = Table.grid(padding=(0, 3))
+    if takes_replies:
+        table.add_row("Reply", plain(f'council reply {id} "…"', "dim"))
+    for action in actions:
+        table.add_row(plain(action.label), plain(f"council act {id} {typed(action)}", "dim"))
+    return Padding(table, (1, 0, 0, 0), expand=False)

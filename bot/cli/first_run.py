@@ -1,0 +1,39 @@
+"""`council start`, which `make run` calls: whatever makes sense with what is set up so far."""
+
+from bot.cli import steering
+from bot.cli.running import DONE, say
+from bot.cli.sitting import Sitting
+from bot.cli.terminal import Terminal
+from bot.council.commands import Act
+from bot.runtime.desk import Desk
+
+EXAMPLE = "Should a team of five engineers split its monolith into services this year?"
+
+
+async def start(desk: Desk, question: str) -> int:
+    env = desk.settings.env
+    if env.slack_bot_token or env.slack_app_token:
+        from bot.cli import serving
+
+        http = bool(env.slack_signing_secret and not env.slack_app_token)
+        return await serving.serve(desk, http, None)
+    say(
+        "SLACK_BOT_TOKEN and SLACK_APP_TOKEN are not set, so this council meets here. "
+        "To get them, see docs/slack.md."
+    )
+    terminal = Terminal(as_json=False)
+    order = steering.order(
+        question.strip() or EXAMPLE, budget="quick", lock=not terminal.can_prompt
+    )
+    council = await steering.convene(desk, order)
+    while not terminal.can_prompt and not council.outcome:
+        if not await Sitting(desk, council, terminal).run(may_prompt=False):
+            return DONE
+        council = await desk.council(council.id)
+        if not council.outcome:
+            action = "go_on" if council.questions and not council.paused else "end"
+            then = "go on without an answer" if action == "go_on" else "end where they stand"
+            say(f"Nobody can reply here, so the seats {then}.\n")
+            await desk.submit(council.id, Act(council.operators[0], action))
+    await steering.run_on(desk, council, as_json=False)
+    return DONE

@@ -1,0 +1,73 @@
+"""The commands that read a council."""
+
+import asyncio
+import json
+import sys
+from pathlib import Path
+
+from bot.cli import drawing
+from bot.cli.running import DONE
+from bot.cli.terminal import Terminal
+from bot.council import controls, engine, present
+from bot.council.state import Council
+from bot.council.value import Refused
+from bot.council.wording import listed
+from bot.report import document
+from bot.runtime.desk import Desk
+from bot.store import log
+
+
+def conclude(council: Council, terminal: Terminal, as_json: bool) -> None:
+    """The last thing printed: where the council stands, and what can be done."""
+    console = terminal.console
+    if as_json:
+        print(json.dumps(document.of(council), indent=2, ensure_ascii=False))
+    elif council.outcome:
+        console.print(drawing.plain(f"The full report: council export {council.id}", "dim"))
+    else:
+        card = present.card(council)
+        actions = [a for a in controls.offered(council) if a.who != "reader" and a.id != "people"]
+        console.print(drawing.card(card), drawing.how_to(council.id, actions, card.takes_replies))
+        if engine.is_busy(council) and not council.charter.address.in_slack:
+            console.print(drawing.plain(f"\nNothing is lost. Run on: council resume {council.id}"))
+
+
+async def show(desk: Desk, id: str, as_json: bool) -> int:
+    council, terminal = await desk.council(id), Terminal(as_json)
+    if not as_json:
+        for message in present.transcript(council):
+            terminal.console.print(drawing.message(message))
+        if council.outcome:
+            terminal.console.print(
+                drawing.card(present.card(council)),
+                drawing.message(present.outcome_message(council)),
+                drawing.how_to(
+                    council.id, [a for a in controls.offered(council) if a.opens], False
+                ),
+            )
+    conclude(council, terminal, as_json)
+    return DONE
+
+
+async def export(desk: Desk, id: str, format: str, output: Path | None, name: str | None) -> int:
+    data = await _file(desk, id, name) if name else (await desk.export(id, format)).encode()
+    if output is None:
+        sys.stdout.buffer.write(data)
+        return DONE
+    try:
+        await asyncio.to_thread(output.write_bytes, data)
+    except OSError as error:
+        raise Refused(f"{output} cannot be written: {error.strerror}. Choose another.") from None
+    return DONE
+
+
+async def _file(desk: Desk, id: str, name: str) -> bytes:
+    council = await desk.council(id)
+    files = {name: entry.files[0] for name, entry in council.files.items()}
+    if council.outcome:
+        files |= {file.name: file for file in present.outcome_message(council).files}
+    if name not in files:
+        raise Refused(
+            f"Council {council.id} has no file {name!r}. It has {listed(files) or 'none'}."
+        )
+    return await desk.database.read(log.blob, council.id, files[name].sha256)

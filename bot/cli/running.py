@@ -1,0 +1,57 @@
+"""Runs a command, and turns whatever stops it into one line and an exit status."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Concatenate, ParamSpec
+
+if TYPE_CHECKING:
+    from bot.runtime.desk import Desk
+
+P = ParamSpec("P")
+DONE, FAILED, WRONG, WAITING = 0, 1, 2, 3
+
+
+def say(line: str) -> None:
+    print("".join(c if c.isprintable() else " " for c in line), file=sys.stderr)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    from sqlalchemy.exc import SQLAlchemyError
+
+    from bot.council.value import Refused
+
+    try:
+        yield
+    except Refused as refusal:
+        say(str(refusal))
+        sys.exit(WRONG)
+    except SQLAlchemyError as error:
+        cause = str(getattr(error, "orig", error)).splitlines()[0]
+        say(f"The database failed: {cause}. What was stored is safe; try again.")
+        sys.exit(FAILED)
+    except KeyboardInterrupt:
+        sys.exit(FAILED)
+
+
+def run(
+    command: Callable[Concatenate[Desk, P], Awaitable[int]], *args: P.args, **kwargs: P.kwargs
+) -> None:
+    import asyncio
+
+    from bot.config import settings
+    from bot.runtime.desk import Desk
+
+    async def with_desk() -> int:
+        desk = Desk(settings.load())
+        desk.models.say = say
+        try:
+            return await command(desk, *args, **kwargs)
+        finally:
+            await desk.close()
+
+    with explained():
+        sys.exit(asyncio.run(with_desk()))

@@ -1,0 +1,126 @@
+"""The commands that open or steer a council."""
+
+import asyncio
+import getpass
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from bot import evidence
+from bot.cli import records, sitting
+from bot.cli.running import DONE, WAITING, say
+from bot.cli.terminal import Terminal
+from bot.config.catalogue import Choice
+from bot.config.file import Limits
+from bot.council.charter import Person
+from bot.council.commands import Act
+from bot.council.state import Council
+from bot.council.value import Refused
+from bot.runtime.clerk import describe
+from bot.runtime.desk import Desk, Order
+
+
+def order(question: str, seats: str | None = None, **more: Any) -> Order:
+    names = None if seats is None else seats.replace(",", " ").split()
+    try:
+        name = getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        name = "operator"
+    return Order(
+        question=question.encode(errors="replace").decode(),
+        operators=(Person(id="terminal", name=name),),
+        seats=None if names is None else tuple(Choice(name=name) for name in names),
+        **more,
+    )
+
+
+async def ask(desk: Desk, order: Order, paths: Sequence[Path], as_json: bool) -> int:
+    council = await convene(desk, order, paths)
+    return await run_on(desk, council, as_json, may_prompt=not order.lock)
+
+
+async def convene(desk: Desk, order: Order, paths: Sequence[Path] = ()) -> Council:
+    limits = desk.settings.limits
+    if len(paths) > limits.files:
+        raise Refused(f"A council holds at most {limits.files} files. Bring fewer.")
+    files, unreadable, blobs = [], [], []
+    for path in paths:
+        data = await asyncio.to_thread(_bytes_of, path, limits)
+        try:
+            file, more = describe(path.name, data, await evidence.extract(path.name, data, limits))
+        except evidence.PastLimit as refusal:
+            raise Refused(f"{path} cannot be used: {refusal}.") from None
+        except Refused as refusal:
+            unreadable.append(f"{path.name} could not be read: {refusal}")
+        else:
+            files.append(file)
+            blobs += more
+    order = order.but(files=tuple(files), unreadable=tuple(unreadable))
+    council = await desk.open(order, secrets.token_hex(), blobs)
+    if caution := desk.models.caution(member.seat for member in council.seats):
+        say(caution)
+    return council
+
+
+def _bytes_of(path: Path, limits: Limits) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.file_bytes + 1)
+        evidence.check_size(len(data), limits)
+    except OSError as error:
+        raise Refused(f"{path} cannot be opened: {error.strerror}. Check the path.") from None
+    except Refused as refusal:
+        raise Refused(f"{path} cannot be used: {refusal}.") from None
+    return data
+
+
+async def reply(desk: Desk, id: str, text: str, as_json: bool) -> int:
+    council = await desk.council(id)
+    text = text.encode(errors="replace").decode()
+    decision = await desk.submit(council.id, sitting.post(council, text))
+    return await run_on(desk, decision.council, as_json)
+
+
+async def resume(desk: Desk, id: str, acts: list[tuple[str, dict[str, str]]], as_json: bool) -> int:
+    council = await desk.council(id)
+    if council.outcome and not acts:
+        say(f"Council {council.id} is over. `council continue {council.id}` opens the next round.")
+    if council.paused and council.paused.cause != "budget":
+        acts = [("resume", {}), *acts]
+    for action, values in acts:
+        council = (await desk.submit(council.id, Act(council.operators[0], action, values))).council
+    return await run_on(desk, council, as_json)
+
+
+async def act(desk: Desk, id: str, name: str, words: list[str], as_json: bool) -> int:
+    council = await desk.council(id)
+    command = sitting.act(council, name, words)
+    if command.action == "transcript":
+        return await records.show(desk, id, as_json)
+    if command.action in ("continue", "work_order"):
+        text = command.values.get("text", "")
+        return await carry_on(desk, id, text, command.action == "work_order", False, as_json)
+    decision = await desk.submit(council.id, command)
+    if decision.reply:
+        say(decision.reply)
+    return await run_on(desk, decision.council, as_json, command.action not in ("pause", "end"))
+
+
+async def carry_on(
+    desk: Desk, id: str, text: str, work_order: bool, yes: bool, as_json: bool
+) -> int:
+    opener = (await desk.council(id)).operators[0]
+    council = await desk.carry_on(id, opener, text, work_order, lock=yes)
+    return await run_on(desk, council, as_json, may_prompt=not yes)
+
+
+async def run_on(desk: Desk, council: Council, as_json: bool, may_prompt: bool = True) -> int:
+    terminal = Terminal(as_json)
+    if council.charter.address.in_slack:
+        say(f"Stored. Council {council.id} is in Slack, where the server runs it.")
+    else:
+        await sitting.Sitting(desk, council, terminal).run(may_prompt)
+    council = await desk.council(council.id)
+    records.conclude(council, terminal, as_json)
+    return WAITING if sitting.is_waiting(council) else DONE

@@ -1,0 +1,53 @@
+"""The terminal as a council's place."""
+
+import sys
+from collections.abc import Awaitable, Callable
+
+from rich.console import Console
+
+from bot.cli import drawing
+from bot.council.charter import Upload
+from bot.council.value import Refused
+from bot.council.view import Card, Message
+from bot.runtime.place import Site
+
+
+class Terminal:
+    def __init__(self, as_json: bool) -> None:
+        self.console = Console(stderr=as_json, highlight=False)
+        self.console.width = min(self.console.width, 100)
+        self.on_card: Callable[[Card], None] = lambda card: None
+
+    @property
+    def can_prompt(self) -> bool:
+        return sys.stdin.isatty() and sys.stdout.isatty() and not self.console.stderr
+
+    async def pace(self, site: Site, urgent: Callable[[], bool]) -> None:
+        pass
+
+    async def post(self, site: Site, key: str, item: Card | Message) -> str:
+        if isinstance(item, Card):
+            self.console.print(drawing.plain(item.title, "bold"), end="\n\n")
+        else:
+            self.console.print(drawing.message(item))
+        return key
+
+    async def update(self, site: Site, card: Callable[[], Card]) -> None:
+        self.on_card(card())
+
+    async def find(self, site: Site, key: str, since: float) -> str | None:
+        return None  # It was another run's screen.
+
+    async def upload(
+        self, site: Site, name: str, data: bytes, remember: Callable[[str], Awaitable[None]]
+    ) -> None:
+        """Files stay in the database, and `council export` writes them."""
+
+    async def uploaded(self, reference: str) -> bool:
+        return False
+
+    async def download(self, upload: Upload, limit: int) -> bytes:
+        raise Refused("a terminal takes files only with `council ask --file`")
+
+    async def tell(self, person: str, message: Message) -> None:
+        self.console.print(drawing.message(message))
