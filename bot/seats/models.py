@@ -61,6 +61,14 @@ class Models:
         for line in self._lines.values():
             await line.provider.close()
 
+    def explain(self, seat: Seat, error: ProviderError) -> str:
+        """The reason, with the setting to mend where only we know it."""
+        table = self.settings.file.providers.get(seat.provider)
+        if table and str(error).startswith("the key was refused"):
+            fix = table.api_key_env or f"providers.{seat.provider}.api_key_env"
+            return f"{str(error).rstrip('.')}. Check {fix}"
+        return str(error)
+
     def caution(self, seats: Iterable[Seat]) -> str:
         """How far advice from a local model can be trusted, if one is seated."""
         from bot.seats.providers import hub

@@ -38,6 +38,7 @@ class _Turn:
     def __init__(self, clerk: Clerk, models: Models, turn: Turn) -> None:
         self.clerk, self.models, self.turn = clerk, models, turn
         self.dialogue = Dialogue(clerk, turn.conversation)
+        self.seat = clerk.council.members[turn.actor].seat
         self.streamed: dict[str, ToolResult] = {}
         self.ids = {"council": clerk.council.id, "turn": turn.id, "seat": turn.conversation}
 
@@ -47,13 +48,13 @@ class _Turn:
             ending: Command = EndTurn(self.turn.id, unfinished=not await self._calls())
         except ProviderError as error:
             logger.info("turn failed: %s", error.kind, extra=self.ids)
-            ending = FailTurn(self.turn.id, str(error))
+            ending = FailTurn(self.turn.id, self.models.explain(self.seat, error))
         if self.turn.id in self.clerk.council.running:
             await self.clerk.submit(ending, self.dialogue.parting())
 
     async def _calls(self) -> bool:
         """True if the turn came to its own end."""
-        line = await self.models.line(self.clerk.council.members[self.turn.actor].seat.provider)
+        line = await self.models.line(self.seat.provider)
         for _ in range(CALLS_A_TURN):
             draft, response = await self._call(line)
             await self._record(line, draft, response)

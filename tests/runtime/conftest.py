@@ -1,0 +1,24 @@
+import pytest
+
+from tests.runtime.harness import harness
+
+
+@pytest.fixture
+def config(tmp_path, models, variables):
+    """Write council.toml. It always has the Chat Completions seat `lab`."""
+
+    def write(more="", seat=""):
+        variables["LAB_KEY"] = models.key
+        (tmp_path / "council.toml").write_text(
+            f'[providers.lab]\napi = "openai-chat"\nbase_url = "{models.url}/v1"\n'
+            f'api_key_env = "LAB_KEY"\n[seats.lab]\nprovider = "lab"\nmodel = "qwen"\n{seat}\n{more}'
+        )
+
+    write()
+    return write
+
+
+@pytest.fixture
+async def bot(variables, config):
+    async with harness(variables) as running:
+        yield running

@@ -1,0 +1,107 @@
+"""Real councils without Slack: the desk, the store, the driver and the SDKs."""
+
+import asyncio
+import secrets
+from contextlib import asynccontextmanager
+
+from bot.config import settings
+from bot.config.catalogue import Choice
+from bot.council import present
+from bot.council.charter import Person
+from bot.council.commands import Act, Post
+from bot.council.view import Message
+from bot.runtime.desk import Desk, Order
+from bot.runtime.drivers import Drivers
+
+OPERATOR = Person(id="U1", name="operator")
+
+
+class Board:
+    """A place that keeps what it is given."""
+
+    def __init__(self):
+        self.posted, self.cards, self.files, self.told = {}, [], {}, []
+
+    @property
+    def messages(self):
+        return [item for item in self.posted.values() if isinstance(item, Message)]
+
+    async def pace(self, site, urgent):
+        pass
+
+    async def post(self, site, key, item):
+        assert key not in self.posted
+        self.posted[key] = item
+        return key
+
+    async def update(self, site, card):
+        self.cards.append(card())
+
+    async def find(self, site, key, since):
+        return key if key in self.posted else None
+
+    async def upload(self, site, name, data, remember):
+        await remember(name)
+        self.files[name] = data
+
+    async def uploaded(self, reference):
+        return reference in self.files
+
+    async def download(self, upload, limit):
+        return self.files[upload.source]
+
+    async def tell(self, person, message):
+        self.told.append((person, message))
+
+
+class Harness:
+    def __init__(self, desk, drivers):
+        self.desk, self.drivers, self.board = desk, drivers, drivers.place
+
+    async def open(self, seats="opus,gpt,sonnet", question="Which database?", **more):
+        choices = seats and tuple(
+            Choice(name=s) if isinstance(s, str) else s
+            for s in (seats.split(",") if isinstance(seats, str) else seats)
+        )
+        fields = {"operators": (OPERATOR,), "lock": True} | more
+        order = Order(question=question, seats=choices, **fields)
+        return await self.desk.open(order, secrets.token_hex())
+
+    async def run(self, council):
+        async with asyncio.timeout(60):
+            await self.drivers.drive(council.id)
+        return await self.desk.council(council.id)
+
+    async def ask(self, *args, **more):
+        return await self.run(await self.open(*args, **more))
+
+    async def reply(self, council, text):
+        await self.desk.submit(council.id, Post(OPERATOR, secrets.token_hex(), text))
+        return await self.run(council)
+
+    async def act(self, council, action, **values):
+        await self.desk.submit(council.id, Act(OPERATOR, action, values))
+        return await self.run(council)
+
+
+@asynccontextmanager
+async def harness(variables, board=None):
+    desk = Desk(settings.load(variables))
+    try:
+        drivers = Drivers(desk.ledger, desk.models, board or Board(), adopts=False)
+        async with drivers.running():
+            yield Harness(desk, drivers)
+    finally:
+        await desk.close()
+
+
+def closing(council):
+    message = present.outcome_message(council)
+    sections = (f"{section.title}\n{section.text}" for section in message.sections)
+    return "\n".join([message.title, message.text, *sections, message.footer])
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.01)

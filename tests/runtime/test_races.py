@@ -1,0 +1,58 @@
+"""Two processes, each with its own memory, commit to one council at the same moment."""
+
+import asyncio
+
+import pytest
+
+from bot.council import events as ev
+from bot.council.commands import Move, Open, Post
+from bot.store import councils, log
+from tests.rules.table import OPERATOR, proposed
+from tests.runtime.harness import harness
+
+AGREE = {"revision": 1, "position": "agree", "reason": ""}
+
+
+async def one_agreement_short(desk, key):
+    """A stored room in which A and B are both in mid-turn, and only B has yet to agree."""
+    table = proposed(seats=2)
+    table.move("B", "post", kind="finding", text="Look.", notify=["A"])
+    table.call("A")
+    table.call("B")
+    council = await desk.ledger.open(Open(table.council.charter, lock=True), key)
+
+    def store(db):
+        log.append(db, council.id, council.seq, table.log[council.seq :], 0)
+        councils.update(db, council.id, seq=len(table.log))
+
+    await desk.database.write(store)
+    return council.id, table.running
+
+
+@pytest.mark.parametrize("rival", ["proposal", "reply"])
+async def test_the_last_agreement_races(bot, variables, rival):
+    winners = set()
+    async with harness(variables) as other:
+        for attempt in range(30):
+            id, turns = await one_agreement_short(bot.desk, str(attempt))
+            against = {
+                "proposal": Move(turns["A"], "propose", {"base": 1, "text": "Use MySQL."}),
+                "reply": Post(OPERATOR, "m", "Wait!"),
+            }[rival]
+
+            async def commit(desk, command, delay, id=id):
+                await asyncio.sleep(delay)
+                return await desk.ledger.commit(id, command)
+
+            lead = [-0.2, 0.2, *[0] * 28][attempt]
+            _, rivalled = await asyncio.gather(
+                commit(bot.desk, Move(turns["B"], "stance", AGREE), lead),
+                commit(other.desk, against, -lead),
+            )
+            stored = [each.event for each in await bot.desk.database.read(log.tail, id)]
+            closes = sum(isinstance(event, ev.Closed) for event in stored)
+            # Either it closed and the rival was told so, or the rival stands and it is open.
+            assert closes == (rivalled.refusal is not None)
+            assert closes == isinstance(stored[-1], ev.Closed)
+            winners.add(closes)
+    assert winners == {0, 1}
