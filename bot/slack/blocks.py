@@ -39,6 +39,14 @@ def paragraph(*spans: prose.Span | str) -> Block:
     return prose.draw([prose.Line(line)])
 
 
+def heading(text: str) -> Block:
+    return paragraph(prose.bold(text))
+
+
+def warning(text: str) -> Block:
+    return paragraph("\N{WARNING SIGN} ", prose.bold(text))
+
+
 def button(
     label: str, action_id: str, value: str, *, style: str | None = None, confirm: str = ""
 ) -> ButtonElement:

@@ -16,6 +16,7 @@ from bot.slack.pace import Pace
 TIER_2, TIER_3, TIER_4 = (15, 5), (40, 10), (80, 20)
 LIMITS = {
     "conversations.create": TIER_2,
+    "reactions.remove": TIER_2,
     "conversations.history": TIER_3,
     "conversations.info": TIER_3,
     "conversations.invite": TIER_3,

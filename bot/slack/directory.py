@@ -15,7 +15,8 @@ NAME_SECONDS = 1.5  # A name is looked up before Slack is acknowledged, and is n
 
 
 class Directory:
-    def __init__(self, client: AsyncWebClient) -> None:
+    def __init__(self, client: AsyncWebClient, bot: str) -> None:
+        self.bot = bot  # The bot's own user.
         self._client = client
         self._users: dict[str, tuple[float, Json]] = {}
 

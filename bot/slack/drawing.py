@@ -1,7 +1,9 @@
 """A card or a message as Block Kit: abridged for a channel, and in full for a modal."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from itertools import islice
 
 from pydantic import Field
 from slack_sdk.models.blocks import Block, ButtonElement
@@ -30,17 +32,20 @@ ICONS = {
 
 
 class Origin(Value):
-    """What a button is drawn on: a council's card, or its message with this key."""
+    """What a button is drawn on: a council's card, or the message that has this hash."""
 
     council: str
+    seq: int = 0
     key: str = ""
     page: int = 0
+
+    def packed(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
 
 
 class Press(Origin):
     """What an action's button carries."""
 
-    seq: int
     action: str
     args: dict[str, str] = Field(default_factory=dict)
 
@@ -52,17 +57,18 @@ class Passage:
     note: str = ""  # Small print, between the lines and the buttons.
 
 
-def compose(item: Card | Message, key: str = "", how_to_reply: str = "") -> Json:
+def compose(item: Card | Message, how_to_reply: str = "", *, edit: bool = False) -> Json:
     """The `text` and `blocks` of a message. Whatever is left out is behind "Show all"."""
     *body, end = _passages(item, how_to_reply)
     calls_for_a_reader = isinstance(item, Card) or item.is_outcome or item.mention or item.actions
     room = READ if calls_for_a_reader else GLANCE
+    origin, links = origin_of(item), isinstance(item, Message) and not edit
     whole = True
     while True:
         shown = [_abridged(passage, room) for passage in body]
-        drawn = [block for passage in shown for block in _draw(passage, item, key)]
-        more = [] if whole and shown == body else [_page_button("Show all", item, key, 0)]
-        content = [block.to_dict() for block in (*drawn, *_draw(end, item, key, more))]
+        more = [] if whole and shown == body else [_page_button("Show all", origin, 0)]
+        drawn = [block for passage in shown for block in _draw(passage, origin, links)]
+        content = [block.to_dict() for block in (*drawn, *_draw(end, origin, links, more))]
         if len(content) <= MOST_BLOCKS and blocks.size(content) <= MOST_CHARACTERS:
             return {"text": _notification(item), "blocks": content}
         if room > LEAST:
@@ -74,52 +80,53 @@ def compose(item: Card | Message, key: str = "", how_to_reply: str = "") -> Json
 
 
 def in_full(item: Card | Message, origin: Origin) -> View:
-    """One page of all of it."""
-    pieces = [piece for passage in _passages(item) for piece in _pieces(passage)]
-    pieces = pieces or [Passage(note="There is nothing more.")]
-    pages = -(-len(pieces) // PAGE_BLOCKS)
-    page = min(origin.page, pages - 1)
-    shown = pieces[page * PAGE_BLOCKS : (page + 1) * PAGE_BLOCKS]
-    drawn = [block for piece in shown for block in _draw(piece, item, origin.key)]
-    if pages > 1:
-        turns = {"Previous": page - 1, "Next": page + 1}.items()
-        buttons = [
-            _page_button(label, item, origin.key, to) for label, to in turns if 0 <= to < pages
-        ]
-        drawn += [blocks.small(f"Page {page + 1} of {pages}"), *blocks.rows(buttons)]
-    return blocks.modal(f"Council {item.council}", drawn)
+    """One page of all of it. Later pages are not parsed, for a transcript can be very long."""
+    pieces = (piece for passage in _passages(item) for piece in _pieces(passage))
+    page, origin = origin.page, origin.but(seq=item.seq, page=0)
+    shown = list(islice(pieces, page * PAGE_BLOCKS, (page + 1) * PAGE_BLOCKS))
+    drawn = [block for piece in shown for block in _draw(piece, origin, links=True)]
+    turns = [_page_button("Previous", origin, page - 1)] if page else []
+    turns += [_page_button("Next", origin, page + 1)] if next(pieces, None) else []
+    if turns:
+        drawn += [blocks.small(f"Page {page + 1}"), *blocks.rows(turns)]
+    return blocks.modal(f"Council {item.council}", drawn or [blocks.small("Nothing yet.")])
+
+
+def origin_of(item: Card | Message) -> Origin:
+    key = "" if isinstance(item, Card) else sha256(item.model_dump_json().encode()).hexdigest()
+    return Origin(council=item.council, seq=item.seq, key=key)
+
+
+def byline(speaker: Speaker) -> str:
+    role = f"Seat {speaker.label}" if speaker.label in ICONS else speaker.label.capitalize()
+    return f"{role} · {speaker.name}"
 
 
 def signature(speaker: Speaker | None) -> Json:
     """The name and the icon under which it is posted."""
     if not speaker:
         return {}
-    role = f"Seat {speaker.label}" if speaker.label in ICONS else speaker.label.capitalize()
     return {
-        "username": blocks.clip(prose.inert(f"{role} · {speaker.name}"), 80),
+        "username": blocks.clip(prose.inert(byline(speaker)), 80),
         "icon_emoji": ICONS.get(speaker.label, ":classical_building:"),
     }
 
 
-def actions_of(item: Card | Message) -> list[Action]:
-    rows = item.rows if isinstance(item, Card) else ()
-    return [*item.actions, *(action for row in rows for action in row.actions)]
-
-
-def _passages(item: Card | Message, how_to_reply: str = "") -> list[Passage]:
+def _passages(item: Card | Message, how_to_reply: str = "") -> Iterator[Passage]:
     """From top to bottom. The last holds only the small print and the buttons."""
-    sections = [_section(section) for section in item.sections]
     if isinstance(item, Card):
-        head = Passage([Line((bold(item.title),), "label"), Line((Span(item.status),))])
-        end = Passage(actions=item.actions, note=how_to_reply if item.takes_replies else "")
-        return [head, *_rows(item), *sections, end]
-    opening = [Span(item.mention, kind="person"), Span(" ")] if item.mention else []
-    opening += [bold(item.title)] if item.title else []
-    lines = [Line(tuple(opening), "label")] if opening else []
-    files = ", ".join(file.name for file in item.files)
-    note = "\n".join(filter(None, [files and f"Files: {files}", item.footer]))
-    end = Passage(actions=item.actions, note=note)
-    return [Passage([*lines, *prose.parse(item.text)]), *sections, end]
+        yield Passage([Line((bold(item.title),), "label"), Line((Span(item.status),))])
+        yield from _rows(item)
+        note = how_to_reply if item.takes_replies else ""
+    else:
+        opening = [Span(item.mention, kind="person"), Span(" ")] if item.mention else []
+        opening += [bold(item.title)] if item.title else []
+        lines = [Line(tuple(opening), "label")] if opening else []
+        yield Passage([*lines, *prose.parse(item.text)])
+        files = ", ".join(file.name for file in item.files)
+        note = "\n".join(filter(None, [files and f"Files: {files}", item.footer]))
+    yield from map(_section, item.sections)
+    yield Passage(actions=item.actions, note=note)
 
 
 def _section(section: Section) -> Passage:
@@ -142,7 +149,7 @@ def _abridged(passage: Passage, room: int) -> Passage:
     if prose.weight(passage.lines) <= room * 1.25:  # A click should bring more than a few words.
         return passage
     (*lines, last), _ = prose.split(passage.lines, room)
-    marked = Line((*last.spans, Span(" …")), last.kind, last.depth, last.number)
+    marked = replace(last, spans=(*last.spans, Span(" …")))
     return Passage([*lines, marked], passage.actions)
 
 
@@ -157,27 +164,27 @@ def _pieces(passage: Passage) -> Iterator[Passage]:
 
 
 def _draw(
-    passage: Passage, item: Card | Message, key: str, first: Sequence[ButtonElement] = ()
+    passage: Passage, origin: Origin, links: bool, first: Sequence[ButtonElement] = ()
 ) -> list[Block]:
-    buttons = [_button(action, index, item, key) for index, action in enumerate(passage.actions)]
+    buttons = [_button(action, index, origin) for index, action in enumerate(passage.actions)]
     return [
-        *([prose.draw(passage.lines, links=isinstance(item, Message))] if passage.lines else []),
+        *([prose.draw(passage.lines, links=links)] if passage.lines else []),
         *([blocks.small(passage.note)] if passage.note else []),
         *blocks.rows([*first, *buttons]),
     ]
 
 
-def _button(action: Action, index: int, item: Card | Message, key: str) -> ButtonElement:
-    press = Press(council=item.council, key=key, seq=item.seq, action=action.id, args=action.args)
-    value = press.model_dump_json(exclude_defaults=True)
+def _button(action: Action, index: int, origin: Origin) -> ButtonElement:
+    press = Press(**origin.model_dump(), action=action.id, args=action.args)
     # A form can be cancelled, so it asks its own question.
     confirm = "" if action.fields else action.confirm
-    return blocks.button(action.label, f"act:{index}", value, style=action.style, confirm=confirm)
+    return blocks.button(
+        action.label, f"act:{index}", press.packed(), style=action.style, confirm=confirm
+    )
 
 
-def _page_button(label: str, item: Card | Message, key: str, page: int) -> ButtonElement:
-    origin = Origin(council=item.council, key=key, page=page)
-    return blocks.button(label, f"page:{page}", origin.model_dump_json(exclude_defaults=True))
+def _page_button(label: str, origin: Origin, page: int) -> ButtonElement:
+    return blocks.button(label, f"page:{page}", origin.but(page=page).packed())
 
 
 def _notification(item: Card | Message) -> str:

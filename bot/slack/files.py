@@ -6,18 +6,20 @@ from yarl import URL
 
 from bot.council.charter import Upload
 from bot.council.value import Json, Refused
-from bot.slack.client import Trouble, code
+from bot.runtime.place import NotSent
+from bot.slack.client import Trouble, code, retry_after
 
 FILE_HOSTS = {
     URL(f"https://{host}")
     for host in ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
 }
 SLOWEST = aiohttp.ClientTimeout(total=300, sock_read=30)
+# Each reason follows the words "could not be read:".
 NO_SCOPE = (
     "Slack sent its sign-in page and not the file. "
-    "Give the app the scope files:read, and reinstall it."
+    "Give the app the scope files:read, and reinstall it"
 )
-DELETED = "It was deleted, or Slack no longer shows it. Upload it again."
+DELETED = "it was deleted, or Slack no longer shows it. Send it again"
 
 
 def upload_of(file: Json) -> Upload:
@@ -41,18 +43,18 @@ async def download(
             raise Refused(NO_SCOPE) from None
         if code(error) in ("file_not_found", "file_deleted", "access_denied"):
             raise Refused(DELETED) from None
-        raise Refused("Slack did not send it. Upload it again.") from None
+        raise NotSent(retry_after(error) or 1) from None
 
 
 async def _fetch(
     client: AsyncWebClient, session: aiohttp.ClientSession, upload: Upload, limit: int
 ) -> bytes:
-    too_large = Refused(f"It is over the limit of {limit / 1e6:.0f} MB a file. Send a part of it.")
+    too_large = Refused(f"it is over the limit of {limit / 2**20:g} MB a file. Send a part of it")
     url = URL(upload.source)
     if not url.absolute:
         raise Refused(DELETED)
     if url.origin() not in {*FILE_HOSTS, URL(client.base_url).origin()}:
-        raise Refused(f"It is kept at {url.host}, outside Slack. Upload a copy of it.")
+        raise Refused(f"it is kept at {url.host}, outside Slack. Send a copy of it")
     if upload.size > limit:
         raise too_large
     # aiohttp drops this header at a redirect to another host.
@@ -60,6 +62,8 @@ async def _fetch(
     async with session.get(url, headers=headers, proxy=client.proxy, timeout=SLOWEST) as response:
         if response.status in (404, 410):
             raise Refused(DELETED)
+        if response.status in (401, 403):
+            raise Refused("it is in a conversation that Council is not in. Send it here")
         response.raise_for_status()
         data = bytearray()
         async for chunk in response.content.iter_any():

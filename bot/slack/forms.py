@@ -48,12 +48,6 @@ def filled(view: Json) -> dict[str, str]:
     return values
 
 
-def people_in(view: Json) -> list[str]:
-    """The ids of the fields that pick people."""
-    blocks = (block for block in view["blocks"] if block["type"] == "input")
-    return [b["block_id"] for b in blocks if b["element"]["type"] == "multi_users_select"]
-
-
 def first_input(view: Json) -> str:
     return next(str(block["block_id"]) for block in view["blocks"] if block["type"] == "input")
 

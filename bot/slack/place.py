@@ -11,6 +11,8 @@ from bot.council.view import Card, Message
 from bot.runtime.place import Gone, NotSent, Site, Unclear
 from bot.slack import drawing, files, trouble
 from bot.slack.client import PacedClient, Trouble, code, messages, retry_after
+from bot.store import log
+from bot.store.database import Database
 
 QUIET: Json = {"unfurl_links": False, "unfurl_media": False, "mrkdwn": False}
 METADATA = "council_message"
@@ -20,8 +22,22 @@ CLOCK_SKEW = 60  # Seconds by which our clock may be ahead of Slack's.
 class SlackPlace:
     """The client must not retry: a post whose answer was lost may have arrived."""
 
-    def __init__(self, client: PacedClient, session: aiohttp.ClientSession) -> None:
-        self._client, self._session = client, session
+    def __init__(
+        self, client: PacedClient, session: aiohttp.ClientSession, database: Database
+    ) -> None:
+        self._client, self._session, self._database = client, session, database
+
+    async def drawn(self, message: Message, *, edit: bool = False) -> Json:
+        """Its `text` and `blocks`. One with buttons is kept, since they refer back to it."""
+        content = drawing.compose(message, edit=edit)
+        if any(block["type"] == "actions" for block in content["blocks"]):
+            body = message.model_dump_json().encode()
+            await self._database.write(log.keep, message.council, [body])
+        return content
+
+    async def recall(self, origin: drawing.Origin) -> Message:
+        body = await self._database.read(log.blob, origin.council, origin.key)
+        return Message.model_validate_json(body)
 
     async def pace(self, site: Site, urgent: Callable[[], bool]) -> None:
         await self._client.paces.post(site.address.channel, urgent)
@@ -29,14 +45,15 @@ class SlackPlace:
     async def post(self, site: Site, key: str, item: Card | Message) -> str:
         in_channel = isinstance(item, Card) or item.is_outcome
         if isinstance(item, Card):
-            content = drawing.compose(item, how_to_reply=_how_to_reply(site))
+            content = drawing.compose(item, _how_to_reply(site))
         else:
-            content = drawing.compose(item, key) | drawing.signature(item.speaker)
+            content = await self.drawn(item) | drawing.signature(item.speaker)
+        label = {"council": item.council, "key": key}
         with _one_attempt():
             posted = await self._client.chat_postMessage(
                 channel=site.address.channel,
                 thread_ts=(site.address.thread if in_channel else thread_of(site)) or None,
-                metadata={"event_type": METADATA, "event_payload": {"key": key}},
+                metadata={"event_type": METADATA, "event_payload": label},
                 **content,
                 **QUIET,
             )
@@ -44,7 +61,7 @@ class SlackPlace:
 
     async def update(self, site: Site, card: Callable[[], Card]) -> None:
         await self._client.paces.call("chat.update")
-        content = drawing.compose(card(), how_to_reply=_how_to_reply(site))
+        content = drawing.compose(card(), _how_to_reply(site))
         with _one_attempt("message_not_found"):
             await self._client.chat_update(
                 channel=site.address.channel, ts=site.card, parse="none", **content
@@ -57,7 +74,7 @@ class SlackPlace:
                     self._client, site.address.channel, thread, since - CLOCK_SKEW
                 )
                 for message in found:
-                    if key_of(message) == key:
+                    if label_of(message).get("key") == key:
                         return str(message["ts"])
         return None
 
@@ -88,8 +105,9 @@ class SlackPlace:
 
     async def tell(self, person: str, message: Message) -> None:
         await self._client.paces.post(person, urgent=lambda: True)
+        content = await self.drawn(message)
         with _one_attempt():
-            await self._client.chat_postMessage(channel=person, **drawing.compose(message), **QUIET)
+            await self._client.chat_postMessage(channel=person, **content, **QUIET)
 
 
 def thread_of(site: Site) -> str:
@@ -97,10 +115,10 @@ def thread_of(site: Site) -> str:
     return site.card if site.address.kind == "card" else site.address.thread
 
 
-def key_of(message: Json) -> str | None:
-    """The outbox's key for one of the bot's messages."""
+def label_of(message: Json) -> Json:
+    """The `council` and the outbox's `key`, if this is one of a council's messages."""
     metadata = message.get("metadata", {})
-    return metadata["event_payload"].get("key") if metadata.get("event_type") == METADATA else None
+    return metadata["event_payload"] if metadata.get("event_type") == METADATA else {}
 
 
 def _how_to_reply(site: Site) -> str:

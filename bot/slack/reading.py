@@ -53,7 +53,7 @@ async def as_seen(text: str, directory: Directory) -> str:
 
 
 async def read(message: Json, directory: Directory) -> Reading:
-    text = message.get("text") or ""
+    text = (message.get("text") or "").strip().removeprefix(f"<@{directory.bot}>")
     if is_from_an_app(message):
         author = message.get("username") or message.get("bot_profile", {}).get("name") or "an app"
         # Beside blocks, an app's `text` is often only a notification that repeats them.
@@ -72,7 +72,8 @@ async def read(message: Json, directory: Directory) -> Reading:
         if quoted := await as_seen(_attached(attachment), directory):
             quotes.append(Quote(source=source, text=quoted))
     own = (await as_seen(text, directory)).strip()
-    return Reading(author, own, tuple(quotes), tuple(map(upload_of, files)))
+    uploads = tuple(upload_of(file) for file in files if file.get("mode") != "tombstone")
+    return Reading(author, own, tuple(quotes), uploads)
 
 
 def _attached(attachment: Json) -> str:

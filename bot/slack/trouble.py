@@ -2,6 +2,7 @@
 
 from slack_sdk.errors import SlackApiError
 
+from bot.council.value import Refused
 from bot.slack.client import code
 
 INVITE = "Council is not in this channel. Type /invite @Council there."
@@ -19,7 +20,9 @@ LASTING = {
     "cannot_reply_to_message": DELETED,
     "thread_not_found": DELETED,
     "restricted_action_thread_locked": "The thread is locked. Unlock it.",
-    **dict.fromkeys(("invalid_auth", "token_revoked", "token_expired", "account_inactive"), TOKEN),
+    **dict.fromkeys(
+        ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"), TOKEN
+    ),
     **dict.fromkeys(
         (
             "restricted_action",
@@ -37,10 +40,12 @@ PASSING = {"", "internal_error", "fatal_error", "service_unavailable", "request_
 
 
 def explain(error: Exception) -> str:
+    if isinstance(error, Refused):
+        return str(error)
     name = code(error)
     if isinstance(error, SlackApiError) and name == "missing_scope":
         scope = error.response.get("needed", "that this needs")
         return f"The app lacks the scope {scope}. Add it under OAuth & Permissions, and reinstall."
-    if name in PASSING or name == "ratelimited":
+    if name in PASSING or name in ("ratelimited", "expired_trigger_id"):
         return "Slack did not answer in time. Try again in a moment."
     return LASTING.get(name, f"Slack refused it with the error {name}.")

@@ -2,7 +2,8 @@ import aiohttp
 import pytest
 
 from bot.slack.client import PacedClient, Paces
-from tests.servers.slack import Slack
+from tests.servers.slack import Slack, until
+from tests.slack.installation import Installation, never_agreeing
 
 
 @pytest.fixture
@@ -38,3 +39,28 @@ async def client(slack):
             session=session,
             retry_handlers=[],
         )
+
+
+@pytest.fixture
+async def installation(slack, models, variables, caplog):
+    """Not started yet."""
+    models.script = never_agreeing
+    installation = Installation(slack, models, variables)
+    yield installation
+    await installation.stop()
+    logged = caplog.get_records("setup") + caplog.get_records("call") + caplog.records
+    assert [record.getMessage() for record in logged if record.levelname == "ERROR"] == []
+
+
+@pytest.fixture
+async def bot(installation):
+    return await installation.start()
+
+
+@pytest.fixture
+async def card(bot, operator, channel):
+    """Of a council whose objective is drafted, and not locked."""
+    card = await bot.convene(operator, channel)
+    await card.shows("Lock the objective to start")
+    await until(lambda: any(message.username for message in channel.messages))
+    return card

@@ -102,7 +102,7 @@ def test_a_number_alone_is_not_lost_as_an_empty_list():
 def test_a_long_entry_shows_its_start_and_has_every_word_one_click_away():
     words = [f"word{number}" for number in range(30_000)]
     entry = message(" ".join(words), title="Finding")
-    shown = blockkit.seen(drawing.compose(entry, "key"))
+    shown = blockkit.seen(drawing.compose(entry))
     assert shown.startswith("Finding\nword0 word1") and shown.endswith("…\nShow all")
     assert len(shown) < 2000
     read = " ".join(map(blockkit.seen, pages(entry))).split()
@@ -155,13 +155,13 @@ common = {
 rows = st.lists(st.builds(Row, who=texts, doing=texts, actions=actions), max_size=2)
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=25)
 @given(
     st.builds(Message, text=texts, footer=texts, **common)
     | st.builds(Card, status=texts, rows=st.builds(list.__mul__, rows, many), **common)
 )
 def test_no_view_is_past_a_limit_of_slack(item):
-    drawn = drawing.compose(item, "key")
+    drawn = drawing.compose(item)
     check_message(drawn)
     assert drawn["text"]
     assert next(pages(item))["blocks"]

@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import closing
 
 import pytest
 
@@ -10,6 +11,7 @@ from bot.slack.client import Paces
 from bot.slack.files import upload_of
 from bot.slack.pace import Pace
 from bot.slack.place import SlackPlace
+from bot.store.database import Database
 from tests.servers.slack import BOT, Slack
 
 CARD = Card(council="k7f2", seq=1, title="Move?", status="Working")
@@ -20,8 +22,9 @@ OUTCOME = Message(council="k7f2", seq=3, text="Move.", is_outcome=True)
 
 
 @pytest.fixture
-def place(client):
-    return SlackPlace(client, client.session)
+def place(client, database_url):
+    with closing(Database(database_url)) as database:
+        yield SlackPlace(client, client.session, database)
 
 
 async def opened(place, channel, kind="card", thread=""):
@@ -123,7 +126,7 @@ async def test_the_sign_in_page_is_never_a_file(slack, place, name):
 async def test_a_file_past_the_limit_is_refused(slack, place, claimed):
     file = slack.file("big.txt", b"x" * 3_000_000, size=claimed)
     with pytest.raises(Refused, match="2 MB"):
-        await place.download(upload_of(file), 2_000_000)
+        await place.download(upload_of(file), 2 * 2**20)
 
 
 async def test_the_token_goes_to_no_other_host(place):

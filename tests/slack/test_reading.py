@@ -3,11 +3,12 @@ import pytest
 from bot.council.charter import Quote
 from bot.slack import reading
 from bot.slack.directory import Directory
+from tests.servers.slack import BOT
 
 
 @pytest.fixture
 def directory(client):
-    return Directory(client)
+    return Directory(client, BOT)
 
 
 @pytest.mark.parametrize(

@@ -149,6 +149,14 @@ class Methods:
         posted.data.setdefault("reactions", []).append({"name": name, "users": [BOT], "count": 1})
         return {}
 
+    def reactions_remove(self, channel, timestamp, name):
+        self._needs("reactions:write")
+        posted = self._channel(channel, live=True).at(timestamp)
+        if not posted or name not in posted.reactions:
+            raise Error("no_reaction")
+        del posted.data["reactions"][posted.reactions.index(name)]
+        return {}
+
     def conversations_info(self, channel):
         place = self._channel(channel, member=False)
         self._needs(f"{place.scope}:read")

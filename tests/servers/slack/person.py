@@ -161,6 +161,16 @@ class Person:
                     assert len(value) <= block["element"].get("max_length", 3000)
             self.modal.typed[block["block_id"]] = value
 
+    async def choose(self, label, option):
+        """Pick an option in an input that tells the bot at once."""
+        self.fill({label: option})
+        block, view = self.modal.input(label), self._filled(self.modal)
+        assert block["dispatch_action"]
+        ((action_id, state),) = view["state"]["values"][block["block_id"]].items()
+        actions = [{"block_id": block["block_id"], "action_id": action_id, **state}]
+        container = {"type": "view", "view_id": view["id"]}
+        await self._interact("block_actions", container=container, view=view, actions=actions)
+
     async def submit(self, values=None):
         """Fill in the modal once it can be sent, and send it. Returns its errors, by label."""
         modal = await until(

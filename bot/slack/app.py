@@ -1,0 +1,96 @@
+"""The Bolt app: which listener takes which request, and when Slack is acknowledged."""
+
+import re
+from collections.abc import Awaitable, Callable
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+
+from bot.council.value import Json, Refused
+from bot.slack import blocks, buttons, convening, events, forms, joining
+from bot.slack.client import Trouble
+from bot.slack.notes import Asker, note
+from bot.slack.trouble import explain
+from bot.slack.workspace import Workspace, sdk_logger
+
+Listener = Callable[[Workspace, Json], Awaitable[None]]
+BoltListener = Callable[[AsyncAck, Json], Awaitable[None]]
+
+
+def build(slack: Workspace, signing_secret: str) -> AsyncApp:
+    async def authorize() -> AuthorizeResult:
+        return AuthorizeResult(
+            enterprise_id=None,
+            team_id=slack.identity["team_id"],
+            bot_id=slack.identity["bot_id"],
+            bot_user_id=slack.identity["user_id"],
+            bot_token=slack.client.token,
+        )
+
+    async def answered(listener: Listener, body: Json) -> None:
+        try:
+            await listener(slack, body)
+        except (Refused, *Trouble) as error:
+            slack.later(slack.notes.tell(Asker.of(body), note(explain(error))))
+
+    def stored_first(listener: Listener) -> BoltListener:
+        async def run(ack: AsyncAck, body: Json) -> None:
+            await answered(listener, body)
+            await ack()
+
+        return run
+
+    def acknowledged_first(listener: Listener) -> BoltListener:
+        async def run(ack: AsyncAck, body: Json) -> None:
+            slack.later(answered(listener, body))
+            await ack()
+
+        return run
+
+    def form(listener: Listener) -> BoltListener:
+        """A refusal keeps the modal open, with all that was typed."""
+
+        async def run(ack: AsyncAck, body: Json) -> None:
+            try:
+                await listener(slack, body)
+            except (Refused, *Trouble) as error:
+                errors = {forms.first_input(body["view"]): blocks.clip(explain(error), 1000)}
+                await ack(response_action="errors", errors=errors)
+            else:
+                await ack()
+
+        return run
+
+    async def message(body: Json) -> None:
+        # If this fails Slack gets no acknowledgement, and sends the event again.
+        await events.receive(slack, body)
+
+    app = AsyncApp(
+        name="council",
+        logger=sdk_logger,
+        client=slack.client,
+        authorize=authorize,
+        signing_secret=signing_secret,
+        process_before_response=True,
+        attaching_conversation_kwargs_enabled=False,
+    )
+    app.event("message")(message)
+    app.event("app_mention")(message)
+
+    app.command("/council")(acknowledged_first(convening.command))
+    app.shortcut("convene")(acknowledged_first(convening.shortcut))
+    app.action("convene")(acknowledged_first(convening.convene))
+    app.action("reopen")(acknowledged_first(convening.reopen))
+    app.action("retry")(acknowledged_first(convening.retry))
+    app.action({"block_id": "kind", "action_id": "value"})(stored_first(convening.adjust))
+    app.action(re.compile("^builder:"))(stored_first(convening.adjust))
+    app.action(re.compile("^seat:"))(stored_first(convening.pick_seat))
+    app.view("seat")(form(convening.save_seat))
+    app.view("builder")(form(convening.submit))
+
+    app.action(re.compile("^act:"))(stored_first(buttons.press))
+    app.action(re.compile("^page:"))(acknowledged_first(buttons.turn_page))
+    app.view("form")(form(buttons.submit))
+    app.action("ask_to_join")(acknowledged_first(joining.ask))
+    app.action("let_in")(stored_first(joining.let_in))
+    return app

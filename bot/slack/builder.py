@@ -1,0 +1,176 @@
+"""The builder's two modals: the council, and one of its seats."""
+
+from collections.abc import Sequence
+
+from slack_sdk.models.blocks import Block, InputBlock
+from slack_sdk.models.blocks.block_elements import FileInputElement
+from slack_sdk.models.views import View
+
+from bot import resources
+from bot.config.catalogue import EFFORTS, Catalogue, Choice
+from bot.council.charter import MAX_SEATS, MIN_SEATS, PRESETS
+from bot.council.rules import Rules
+from bot.council.value import Json, Refused
+from bot.council.view import Field, Option
+from bot.council.wording import dollars, gist, listed
+from bot.slack import blocks, draft, forms
+from bot.slack.draft import Draft
+from bot.slack.files import upload_of
+from bot.slack.workspace import Workspace
+
+LETTERS = "ABCDEFGH"
+FILES_AT_ONCE = 10
+OPTION = "option:"  # Before the id of a protocol's own field.
+USUAL = "-"  # An option cannot have an empty value.
+CARD = Option(value="card", label="Here, in the thread of a new card")
+THREAD = Option(value="thread", label="In this message's thread")
+WHOLE = Option(value="channel", label="The whole of this channel")
+NEW = Option(value="new", label="A new private channel")
+WITH_THREAD = Option(value="thread", label="This message, its thread and their files")
+ALONE = Option(value="message", label="Only this message and its files")
+
+
+def places(wish: Draft) -> tuple[Option, ...]:
+    """The usual one first. None is open to more people than where it was asked for."""
+    return (NEW,) if wish.direct else (THREAD if wish.source else CARD, WHOLE, NEW)
+
+
+def place(wish: Draft) -> str:
+    offered = [option.value for option in places(wish)]
+    if (chosen := wish.values.get("place") or offered[0]) not in offered:
+        raise Refused("A council cannot run there. Choose one of the places in the builder.")
+    return chosen
+
+
+def protocol(slack: Workspace, wish: Draft) -> str:
+    return wish.values.get("kind") or next(iter(slack.desk.protocols()))
+
+
+def seats(slack: Workspace, wish: Draft, scope: str) -> tuple[Choice, ...]:
+    names = slack.desk.default_seats(protocol(slack, wish), scope)
+    return wish.seats or tuple(Choice(name=name) for name in names)
+
+
+def options(slack: Workspace, wish: Draft) -> Json:
+    """The values of the chosen protocol's own fields."""
+    typed = {field.id: wish.values.get(OPTION + field.id) for field in _own_fields(slack, wish)}
+    return {id: value for id, value in typed.items() if value}
+
+
+def typed_into(wish: Draft, view: Json) -> Draft:
+    picked = view["state"]["values"].get("files", {}).get("value", {}).get("files") or []
+    uploads = {upload.source: upload for upload in (*wish.uploads, *map(upload_of, picked))}
+    return wish.but(values=forms.filled(view), uploads=tuple(uploads.values()))
+
+
+async def council_modal(slack: Workspace, wish: Draft) -> View:
+    scope = await draft.scope(slack, wish)
+    cap = await slack.desk.left_this_month(scope)
+
+    def inputs(*fields: Field) -> list[Block]:
+        return forms.inputs([f.but(initial=wish.values.get(f.id, f.initial)) for f in fields])
+
+    question = Field(id="question", label="Question", kind="paragraph")
+    evidence = _choice("evidence", "Evidence", (WITH_THREAD, ALONE))
+    kinds = [_kind(name, rules) for name, rules in slack.desk.protocols().items()]
+    (kind,) = inputs(_choice("kind", "Kind of council", kinds))
+    assert isinstance(kind, InputBlock)
+    kind.dispatch_action = True  # Each kind has its own seats and fields.
+    own = [field.but(id=OPTION + field.id) for field in _own_fields(slack, wish)]
+    budgets = [
+        Option(value=name, label=f"{name.title()}: {p.turns_a_seat} turns a seat, {dollars(p.usd)}")
+        for name, p in PRESETS.items()
+    ]
+    left = f"At a cap it pauses. {dollars(cap.left)} is left this month, until {cap.resets}."
+    budget = _choice("budget", "Budget", budgets).but(initial="standard", hint=left)
+    operators = Field(
+        id="operators",
+        label="Other operators",
+        kind="people",
+        hint="They can steer it, and the seats hear their replies.",
+        optional=True,
+    )
+    drawn = [
+        *([blocks.warning(wish.warning)] if wish.warning else []),
+        *inputs(question, *([evidence] if wish.source else [])),
+        *_files(wish),
+        kind,
+        *inputs(*own),
+        *_roster(seats(slack, wish, scope)),
+        *inputs(budget, operators, _choice("place", "Place", places(wish))),
+    ]
+    return blocks.modal("Convene a council", drawn, id="builder", carries=wish.id, submit="Submit")
+
+
+def seat_modal(catalogue: Catalogue, draft_id: str, index: int, now: Choice) -> View:
+    presets = resources.personas()
+    models = [Option(value=s.name, label=f"{s.name} · {s.model}") for s in catalogue.offered()]
+    efforts = [Option(value=effort, label=effort.capitalize()) for effort in EFFORTS]
+    personas = [Option(value=name, label=name.capitalize()) for name in presets]
+    usual = Option(value=USUAL, label="The seat's usual")
+    fields = [
+        _choice("name", "Model", models).but(initial=now.name),
+        _choice("effort", "Effort", [usual, *efforts]).but(initial=now.effort or USUAL),
+        _choice("preset", "Persona", [usual, *personas]).but(
+            initial=now.persona if now.persona in presets else USUAL,
+            hint="Two seats on one model are given different personas.",
+        ),
+        Field(
+            id="persona",
+            label="Or write a persona",
+            kind="paragraph",
+            initial="" if now.persona in presets else now.persona,
+            hint="For example: You run the on-call rota, and judge every plan by its worst night.",
+            optional=True,
+        ),
+    ]
+    title, carries = f"Seat {LETTERS[index]}", f"{draft_id}:{index}"
+    return blocks.modal(title, forms.inputs(fields), id="seat", carries=carries, submit="Save")
+
+
+def seat_in(view: Json) -> Choice:
+    values = {id: "" if value == USUAL else value for id, value in forms.filled(view).items()}
+    persona = values["persona"].strip() or values["preset"]
+    return Choice(name=values["name"], effort=values["effort"], persona=persona)
+
+
+def _choice(id: str, label: str, offered: Sequence[Option]) -> Field:
+    initial = offered[0].value
+    return Field(id=id, label=label, kind="choice", options=tuple(offered), initial=initial)
+
+
+def _kind(name: str, rules: type[Rules]) -> Option:
+    if rules.flaw:
+        label = f"{name.capitalize()}: {rules.purpose}"
+        return Option(value=name, label=label, hint=f"Flaw: {rules.flaw}")
+    return Option(value=name, label=name.capitalize(), hint=rules.purpose)
+
+
+def _own_fields(slack: Workspace, wish: Draft) -> tuple[Field, ...]:
+    rules = slack.desk.protocols().get(protocol(slack, wish))
+    return rules.builder_fields if rules else ()
+
+
+def _files(wish: Draft) -> list[Block]:
+    picker = FileInputElement(action_id="value", max_files=FILES_AT_ONCE)
+    drawn: list[Block] = [
+        InputBlock(block_id="files", label="Files", element=picker, optional=True)
+    ]
+    if wish.uploads:  # Slack cannot put them back into the input.
+        drawn.append(blocks.small(f"Already attached: {listed(u.name for u in wish.uploads)}"))
+        drawn += blocks.rows([blocks.button("Remove these files", "builder:files", "files")])
+    return drawn
+
+
+def _roster(choices: Sequence[Choice]) -> list[Block]:
+    drawn: list[Block] = [blocks.heading("Seats")]
+    for index, choice in enumerate(choices[:MAX_SEATS]):
+        effort = choice.effort and f"{choice.effort} effort"
+        traits = ", ".join(filter(None, [choice.name, effort, gist(choice.persona, 24)]))
+        row = [blocks.button(f"{LETTERS[index]} · {traits}", "seat:change", str(index))]
+        if len(choices) > MIN_SEATS:
+            row.append(blocks.button("Remove", "builder:remove", str(index)))
+        drawn += blocks.rows(row)
+    if len(choices) < MAX_SEATS:
+        drawn += blocks.rows([blocks.button("Add a seat", "seat:add", str(len(choices)))])
+    return [*drawn, blocks.small("Press a seat to change its model, effort or persona.")]

@@ -1,0 +1,35 @@
+"""Slack's message events: a reply, its edit or deletion, or a call for a council."""
+
+from bot.council.value import Json
+from bot.slack import convening, replies
+from bot.slack.workspace import Workspace
+from bot.store import councils
+
+
+async def receive(slack: Workspace, body: Json) -> None:
+    """A `message` or an `app_mention`. Either may come twice, late or out of order."""
+    news = body["event"]
+    channel, before = news["channel"], news.get("previous_message", {})
+    message = news.get("message", news) if news.get("subtype") == "message_changed" else news
+    if news.get("subtype") == "message_deleted" or message.get("subtype") == "tombstone":
+        return await replies.withdraw(slack, channel, {"ts": news.get("deleted_ts"), **before})
+    if not replies.is_spoken(message):
+        return None
+    # An edit's own `ts` has only whole seconds, and a file's removal has none.
+    changed = before and _substance(before) != _substance(message)
+    version = float(news["ts"]) if changed else replies.version_of(message)
+    row = await replies.locate(slack, channel, message)
+    calls = channel.startswith("D") or f"<@{slack.directory.bot}>" in message.get("text", "")
+    if row and row.status in councils.OPEN:
+        await replies.hear(slack, row, message, version)
+    elif calls and (message is news or changed):
+        await convening.offer(slack, channel, message)
+    elif message is news and not version:
+        slack.later(replies.after_the_close(slack, channel, message, row))
+    return None
+
+
+def _substance(message: Json) -> object:
+    """What a link's preview leaves as it was."""
+    files = message.get("files") or []
+    return message.get("text"), [file["id"] for file in files if file.get("mode") != "tombstone"]

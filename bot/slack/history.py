@@ -1,0 +1,90 @@
+"""Catching up on what was said while nobody was listening."""
+
+from contextlib import suppress
+
+from slack_sdk.errors import SlackApiError
+
+from bot.council import controls, engine, present
+from bot.council.commands import Act, LosePlace, Withdraw
+from bot.council.events import OperatorsChanged
+from bot.council.state import Council
+from bot.council.value import Json
+from bot.runtime.place import Gone, NotSent, Unclear
+from bot.slack import replies
+from bot.slack.client import code, messages
+from bot.slack.trouble import LASTING
+from bot.slack.workspace import Workspace
+from bot.store import councils, log
+from bot.store.tables import CouncilRow
+
+
+async def catch_up(slack: Workspace, row: CouncilRow) -> None:
+    """Submit all that its operators have said since its start, and withdraw what is gone."""
+    council = await slack.desk.council(row.id)
+    try:
+        said = await _history(slack, row)
+    except SlackApiError as error:
+        if code(error) not in LASTING:
+            raise
+        return await _lose_place(slack, row, LASTING[code(error)])
+    since = await _operators_since(slack, council)
+    present_keys = {replies.key_of(row.channel, message) for message in said}
+    for message in filter(replies.is_spoken, said):
+        seen, version = (
+            council.messages.get(replies.key_of(row.channel, message)),
+            replies.version_of(message),
+        )
+        if seen and (seen.edition is None or version <= seen.edition):
+            continue
+        # What a colleague said before they were added was not for the seats.
+        if max(version, float(message["ts"])) >= since.get(message["user"], float("inf")):
+            home = await replies.locate(slack, row.channel, message)
+            if home and home.id == row.id:
+                await replies.hear(slack, row, message, version)
+    for key, seen in council.messages.items():
+        if (
+            key.startswith(f"{row.channel}/")
+            and key not in present_keys
+            and seen.edition is not None
+        ):
+            with suppress(engine.Over):
+                await slack.desk.submit(row.id, Withdraw(key))
+    return None
+
+
+async def steer(slack: Workspace, council: Council, act: Act) -> Council:
+    """Submit an operator's action. One that lost its place first hears what it has missed."""
+    if council.paused and council.paused.cause == "place" and act.action == controls.RESUME.id:
+        await catch_up(slack, await slack.database.read(councils.get, council.id))
+    return (await slack.desk.submit(council.id, act)).council
+
+
+async def _history(slack: Workspace, row: CouncilRow) -> list[Json]:
+    since = replies.start_of(row) - 1
+    if row.place != "channel":
+        return await messages(slack.client, row.channel, row.thread, since) if row.thread else []
+    said = await messages(slack.client, row.channel, since=since)
+    for head in [message for message in said if message.get("reply_count")]:
+        if head.get("user") == slack.directory.bot or head.get("subtype") == "tombstone":
+            said += await messages(slack.client, row.channel, head["ts"])
+    return sorted(said, key=lambda message: float(message["ts"]))
+
+
+async def _operators_since(slack: Workspace, council: Council) -> dict[str, float]:
+    since = {person.id: 0.0 for person in council.charter.operators}
+    if len(council.operators) > 1:
+        for stored in await slack.database.read(log.tail, council.id):
+            if isinstance(stored.event, OperatorsChanged):
+                since = {who.id: since.get(who.id, stored.at) for who in stored.event.operators}
+    return {who.id: since[who.id] for who in council.operators if who.id in since}
+
+
+async def _lose_place(slack: Workspace, row: CouncilRow, reason: str) -> None:
+    """It cannot close while it is paused for this, and it catches up when it is resumed."""
+    decision = await slack.desk.submit(row.id, LosePlace(reason))
+    if decision.events:
+        council = decision.council
+        message = present.need_message(council, engine.needs(council)[0])
+        with suppress(Gone, NotSent, Unclear):
+            about = f"Council {row.id} · {row.title}"
+            await slack.place.tell(council.operators[0].id, message.but(footer=about))

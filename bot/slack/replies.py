@@ -1,0 +1,136 @@
+"""One message in a council's place: whose it is, and what it means for the council."""
+
+from collections.abc import Awaitable
+from contextlib import suppress
+
+from slack_sdk.errors import SlackApiError
+
+from bot.council import controls, engine
+from bot.council.commands import Post, Withdraw
+from bot.council.value import Json, Refused
+from bot.council.view import Message
+from bot.slack import joining, reading
+from bot.slack.client import code
+from bot.slack.notes import Asker, note
+from bot.slack.place import label_of
+from bot.slack.workspace import Workspace
+from bot.store import councils, once
+from bot.store.tables import CouncilRow
+
+# A reply with a file, or one also sent to the channel, has a subtype. Joins and topics do too.
+SPOKEN = (None, "file_share", "thread_broadcast", "me_message")
+STORED = "white_check_mark"
+
+
+def key_of(channel: str, message: Json) -> str:
+    return f"{channel}/{message['ts']}"
+
+
+def version_of(message: Json) -> float:
+    return float(message.get("edited", {}).get("ts", 0))
+
+
+def is_spoken(message: Json) -> bool:
+    return message.get("subtype") in SPOKEN and not reading.is_from_an_app(message)
+
+
+def _thread(message: Json) -> str:
+    thread: str = message.get("thread_ts", "")
+    return "" if thread == message["ts"] else thread
+
+
+def start_of(row: CouncilRow) -> float:
+    """The card's time is by Slack's clock, which ours may be ahead of."""
+    return min(row.opened_at, float(row.card or "inf"))
+
+
+async def locate(slack: Workspace, channel: str, message: Json) -> CouncilRow | None:
+    """The council, open or not, in whose place this was said."""
+    thread = _thread(message)
+    row = await slack.database.read(councils.at, channel, thread)
+    if thread and not row and (whole := await slack.database.read(councils.at, channel, "")):
+        ours = message.get("parent_user_id") == slack.directory.bot
+        if message.get("subtype") == "thread_broadcast" or (
+            ours and float(thread) >= start_of(whole)
+        ):
+            row = whole
+    return row if row and float(message["ts"]) >= start_of(row) else None
+
+
+async def hear(slack: Workspace, row: CouncilRow, message: Json, version: float) -> None:
+    council, key = await slack.desk.council(row.id), key_of(row.channel, message)
+    asker = Asker(message["user"], row.channel, _thread(message))
+    if not council.is_operator(asker.id):
+        text = message.get("text", "")
+        if not version and not reading.is_aside(text):
+            why = f"The seats did not get that: council {row.id} hears only its operators."
+            content = joining.not_an_operator(council, why)
+            slack.later(_tell_once(slack, f"unheard:{row.id}:{asker.id}", row.id, asker, content))
+        return
+    said = await reading.read(message, slack.directory)
+    mark = {"channel": row.channel, "timestamp": message["ts"], "name": STORED}
+    try:
+        if not reading.is_aside(said.text):
+            by = await slack.directory.person(asker.id)
+            post = Post(by, key, said.text, version, said.quotes, said.uploads)
+            if (await slack.desk.submit(row.id, post)).events:
+                slack.later(_quietly(slack.client.reactions_add(**mark)))
+        elif version and (await slack.desk.submit(row.id, Withdraw(key, version))).events:
+            slack.later(_quietly(slack.client.reactions_remove(**mark)))
+    except engine.Over:
+        slack.later(after_the_close(slack, row.channel, message, row))
+    except Refused as refusal:
+        content = note(f"The seats did not get that. {refusal}")
+        slack.later(_tell_once(slack, f"refused:{key}:{version}", row.id, asker, content))
+
+
+async def withdraw(slack: Workspace, channel: str, message: Json) -> None:
+    row = await locate(slack, channel, message) if is_spoken(message) else None
+    if row and row.status in councils.OPEN:
+        council, key = await slack.desk.council(row.id), key_of(channel, message)
+        if key in council.messages or council.is_operator(message["user"]):
+            with suppress(engine.Over):
+                await slack.desk.submit(row.id, Withdraw(key))
+
+
+async def after_the_close(
+    slack: Workspace, channel: str, message: Json, row: CouncilRow | None
+) -> None:
+    """Offer the next round to an operator who writes on, with their words filled in."""
+    id, thread = row.id if row else None, _thread(message)
+    if not id and thread and message.get("parent_user_id") == slack.directory.bot:
+        # An outcome that stands in the channel has a thread of its own.
+        head = await slack.client.conversations_replies(
+            channel=channel, ts=thread, limit=1, include_all_metadata=True
+        )
+        id = label_of(head["messages"][0]).get("council")
+    council = await slack.desk.council(id) if id else None
+    if not council or not council.outcome or not council.is_operator(message["user"]):
+        return
+    text = (await reading.read(message, slack.directory)).text
+    if reading.is_aside(text) or key_of(channel, message) in council.messages:
+        return
+    fields = tuple(field.but(initial=text) for field in controls.CONTINUE.fields)
+    offer = Message(
+        council=council.id,
+        seq=council.seq,
+        text=f"Council {council.id} is over, so the seats did not get that. "
+        "Continue opens a next round with it.",
+        actions=(controls.CONTINUE.but(fields=fields, style="primary"),),
+    )
+    asker = Asker(message["user"], channel, thread)
+    if await slack.database.write(once.claim, f"offer:{council.id}:{asker.id}", council.id):
+        await slack.notes.tell(asker, await slack.place.drawn(offer))
+
+
+async def _tell_once(slack: Workspace, key: str, council: str, asker: Asker, content: Json) -> None:
+    if await slack.database.write(once.claim, key, council):
+        await slack.notes.tell(asker, content)
+
+
+async def _quietly(reaction: Awaitable[object]) -> None:
+    try:
+        await reaction
+    except SlackApiError as error:
+        if code(error) not in ("already_reacted", "no_reaction", "message_not_found"):
+            raise

@@ -1,0 +1,122 @@
+"""Runs the bot, over Socket Mode or HTTP."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+from sqlalchemy.exc import SQLAlchemyError
+
+from bot.council.value import Refused
+from bot.runtime.desk import Desk
+from bot.runtime.drivers import Drivers
+from bot.runtime.hearing import Hearing
+from bot.slack import app, history
+from bot.slack.client import Trouble, code
+from bot.slack.trouble import explain
+from bot.slack.workspace import Workspace, connect, required
+from bot.store import listener
+
+logger = logging.getLogger(__name__)
+PING_SECONDS = 5
+WATCH_SECONDS = 0.1
+
+
+async def serve(desk: Desk, *, http: bool, port: int | None, stop: asyncio.Event) -> None:
+    """Until `stop` is set. In Socket Mode the port serves only /healthz, and may be None."""
+    env = desk.settings.env
+    if http:
+        secret = required(env.slack_signing_secret, "SLACK_SIGNING_SECRET", "Basic Information")
+    else:
+        secret = required(env.slack_app_token, "SLACK_APP_TOKEN", "App-Level Tokens")
+    async with AsyncExitStack() as stack:
+        presence = stack.enter_context(listener.presence(desk.database))
+        slack = await stack.enter_async_context(connect(desk))
+        hearing = Hearing(desk.ledger, partial(history.catch_up, slack))
+        bolt = app.build(slack, signing_secret=secret if http else "")
+        socket = None if http else await stack.enter_async_context(_socket(slack, bolt, secret))
+        if port is not None:
+            await stack.enter_async_context(_site(port, hearing, bolt if http else None))
+        drivers = Drivers(desk.ledger, desk.models, slack.place, adopts=True)
+        await stack.enter_async_context(drivers.running())
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(hearing.run(presence))]
+            if socket:
+                tasks.append(group.create_task(_listen(socket, hearing)))
+            else:
+                hearing.regained()
+                logger.info("listening for Slack on port %s, at /slack/events", port)
+            await stop.wait()
+            for task in tasks:
+                task.cancel()
+
+
+@asynccontextmanager
+async def _socket(
+    slack: Workspace, bolt: AsyncApp, token: str
+) -> AsyncIterator[AsyncSocketModeHandler]:
+    try:
+        # Asked for here because the SDK would try a wrong token for ever.
+        url = (await slack.client.apps_connections_open(app_token=token))["url"]
+    except Trouble as error:
+        wrong = "Slack refused SLACK_APP_TOKEN. Make an app-level token with connections:write."
+        raise Refused(wrong if code(error) else explain(error)) from None
+    socket = AsyncSocketModeHandler(bolt, token, ping_interval=PING_SECONDS)
+    socket.client.wss_uri = url
+    try:
+        yield socket
+    finally:
+        await socket.client.close()  # type: ignore[no-untyped-call]
+
+
+async def _listen(socket: AsyncSocketModeHandler, hearing: Hearing) -> None:
+    """The SDK reconnects by itself. Any new connection follows a gap, however short."""
+    client, heard = socket.client, None
+    await client.connect()  # type: ignore[no-untyped-call]
+    while True:
+        session = client.current_session if await client.is_connected() else None
+        if session is not heard:
+            heard = session
+            if session is None:
+                hearing.lost()
+                logger.warning("the connection to Slack is down")
+            else:
+                hearing.regained()
+                logger.info("connected to Slack")
+        await asyncio.sleep(WATCH_SECONDS)
+
+
+@asynccontextmanager
+async def _site(port: int, hearing: Hearing, bolt: AsyncApp | None) -> AsyncIterator[None]:
+    async def health(_: web.Request) -> web.Response:
+        try:
+            await hearing.database.read(listener.period)
+        except SQLAlchemyError:
+            return web.Response(status=503, text="The database does not answer.\n")
+        if not hearing.connected:
+            return web.Response(status=503, text="The connection to Slack is down.\n")
+        return web.Response(text="ok\n")
+
+    async def events(request: web.Request) -> web.Response:
+        assert bolt is not None
+        return await to_aiohttp_response(await bolt.async_dispatch(await to_bolt_request(request)))
+
+    site = web.Application()
+    site.router.add_get("/healthz", health)
+    if bolt:
+        site.router.add_post("/slack/events", events)
+    runner = web.AppRunner(site, access_log=None, shutdown_timeout=3)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, port=port, backlog=1024).start()
+        except OSError as error:
+            raise Refused(f"Port {port} cannot be used: {error.strerror}. Pass --port.") from None
+        yield
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,158 @@
+"""A whole room in Slack, from the command to the closing message."""
+
+import logging
+from pathlib import Path
+
+import pytest
+
+from tests import scripts
+from tests.scripts import finding, is_blind, is_facilitator, label, propose, revision, stance
+from tests.servers.models import Say, Use
+from tests.servers.slack import blockkit, until
+from tests.slack.installation import QUESTION, id_on
+
+ANSWER = "The freeze ends on 9 March."
+
+
+def debate(seen):
+    """C challenges and asks; once answered, A proposes; B objects; A revises."""
+    if is_facilitator(seen):
+        return [Say(scripts.OBJECTIVE | {"limits": ["No downtime"] * ("downtime" in seen.text)})]
+    seat = label(seen)
+    if is_blind(seen):
+        steps = [finding(f"Opening of {seat}.", done=seat != "C")]
+        if seat == "C":
+            steps += [
+                Use("post", kind="challenge", text="Why move at all?", issue="No gain is shown"),
+                Use(
+                    "post",
+                    kind="question",
+                    text="When is the freeze?",
+                    notify=["operator"],
+                    done=True,
+                ),
+            ]
+        return steps
+    if not revision(seen):
+        ready = seat == "A" and ANSWER in seen.text and "Opening of C" in seen.text
+        return [propose(seen, "Move after 9 March.")] if ready else []
+    if revision(seen) == 1 and seat == "B":
+        return [stance(seen, "object", "There is no rollback.")]
+    if revision(seen) == 1 and seat == "A" and "There is no rollback." in seen.text:
+        return [propose(seen, "Move after 9 March, with a rollback.")]
+    return [stance(seen)]
+
+
+@pytest.mark.parametrize("http", [False, True], ids=["socket", "http"])
+async def test_a_room_from_the_command_to_one_closing_message(
+    installation, slack, models, operator, channel, http
+):
+    models.script = debate
+    bot = await installation.start(http=http)
+    card = await bot.convene(operator, channel)
+    await channel.shows("Lock the objective to start")
+    await operator.reply(card, "There can be no downtime.")
+    await card.shows("No downtime")
+    assert all(map(is_facilitator, models.seen))
+
+    await operator.click(card, "Lock objective")
+    await card.shows("asks you")
+    question = await until(lambda: [m for m in channel.saying("When is the freeze?") if m.username])
+    assert question[0].pings == {operator.id}
+    reply = await operator.reply(card, ANSWER)
+    outcome = await channel.shows("not proof")
+    await until(lambda: slack.shared(channel) and reply.reactions and "Continue" in card.buttons)
+    await bot.stop()
+
+    assert "Move after 9 March, with a rollback." in outcome.text
+    assert outcome.pings == {operator.id}
+    assert [message for message in channel.messages if not message.thread] == [card, outcome]
+    assert channel.saying("not proof") == [outcome]
+    assert [name for name, _ in slack.shared(channel)] == [f"council-{id_on(card)}.md"]
+    for words, seat in [
+        ("Opening of A.", "Seat A · opus"),
+        ("Opening of B.", "Seat B · gpt"),
+        ("Why move at all?", "Seat C · sonnet"),
+        ("There is no rollback.", "Seat B · gpt"),
+        ("with a rollback.", "Seat A · opus"),
+    ]:
+        (said,) = [message for message in channel.saying(words) if message.username == seat]
+        assert said.thread == card.ts
+
+
+async def test_what_a_seat_writes_pings_nobody_and_loads_nothing(bot, models, operator, channel):
+    hostile = (
+        f"<!channel> <!here> @everyone <@{operator.id}X> [the docs](https://example.com/?s=1) "
+        "![x](https://example.com/pixel.png) <https://example.com/y|safe>"
+    )
+
+    def script(seen):
+        if is_facilitator(seen):
+            return [Say(scripts.OBJECTIVE | {"question": hostile})]
+        if is_blind(seen):
+            return [finding(hostile)]
+        if revision(seen):
+            return [stance(seen, reason=hostile)]
+        return [propose(seen, hostile)] if scripts.agreeable(seen) else []
+
+    models.script = script
+    card = await bot.convene(operator, channel)
+    await card.shows("pixel.png")
+    await operator.click(card, "Lock objective")
+    await channel.shows("not proof")
+
+    assert len(channel.saying("pixel.png")) >= 6
+    for message in channel.from_bot:
+        assert message.pings <= {operator.id}
+        assert message.loads == message.disguised_links == set()
+
+
+async def test_a_long_entry_and_the_transcript_are_one_click_away(
+    bot, models, operator, colleague, channel, card
+):
+    long = "First words. " + "Reasons. " * 12_000 + "Last words."
+    models.script = lambda seen: (
+        [finding(long if label(seen) == "A" else "Brief.")] * is_blind(seen)
+    )
+    await operator.click(card, "Lock objective")
+    entry = await channel.shows("First words.")
+    assert "Last words." not in entry.text
+
+    await colleague.click(entry, "Show all")
+    await colleague.click(await colleague.sees("First words."), "Next")
+    await colleague.sees("Last words.")
+    await colleague.click(card, "Transcript")
+    assert "Facilitator · haiku" in (await colleague.sees(QUESTION)).text
+
+
+async def test_the_objective_can_be_edited_whatever_its_length(bot, operator, channel, card):
+    await operator.click(card, "Edit")
+    assert await operator.submit({"Objective": "Mine. " * 500}) == {}
+    await operator.click(await channel.shows("as edited by operator"), "Lock objective")
+    await bot.sent_to_a_seat("Mine. " * 499)
+
+
+async def test_a_spent_button_is_taken_away_or_says_so(operator, channel, card):
+    draft = next(m for m in channel.from_bot if m.username and "Lock objective" in m.buttons)
+    stale = dict(draft.data)
+    await operator.click(draft, "Lock objective")
+    await draft.shows("operator pressed Lock objective.")
+    assert draft.buttons == []
+    draft.data = stale
+    await operator.click(draft, "Lock objective")
+    await operator.told("has moved on")
+
+
+async def test_no_token_or_message_reaches_the_log_and_no_token_the_database(
+    installation, slack, operator, channel, caplog
+):
+    caplog.set_level(logging.DEBUG, "bot")
+    bot = await installation.start()
+    await bot.convene(operator, channel)
+    await operator.command(channel, "A draft that stays in the database")
+    assert blockkit.inputs((await operator.sees("Question")).data)
+    await bot.stop()
+    stored = Path(bot.desk.database.url.database).read_bytes()  # noqa: ASYNC240
+    assert b"A draft that stays" in stored and QUESTION not in caplog.text
+    for secret in (slack.env["SLACK_BOT_TOKEN"], slack.env["SLACK_APP_TOKEN"], "/respond/"):
+        assert secret not in caplog.text and secret.encode() not in stored
