@@ -19,6 +19,7 @@ async def serve(desk: Desk, http: bool, port: int | None) -> int:
     from bot.slack import server
 
     logs.configure(desk.settings)
-    port = desk.settings.env.port if port is None else port
+    if port is None and (http or "PORT" in desk.settings.variables):  # Socket Mode needs none.
+        port = desk.settings.env.port
     await server.serve(desk, http=http, port=port, stop=_until_stopped())
     return DONE
