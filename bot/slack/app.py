@@ -6,9 +6,8 @@ from collections.abc import Awaitable, Callable
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
-from bot.council.value import Json, Refused
+from bot.council.value import Json
 from bot.slack import blocks, buttons, convening, events, forms, joining
-from bot.slack.client import Trouble
 from bot.slack.notes import Asker, note
 from bot.slack.trouble import explain
 from bot.slack.workspace import Workspace, sdk_logger
@@ -30,7 +29,7 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
     async def answered(listener: Listener, body: Json) -> None:
         try:
             await listener(slack, body)
-        except (Refused, *Trouble) as error:
+        except Exception as error:
             slack.later(slack.notes.tell(Asker.of(body), note(explain(error))))
 
     def stored_first(listener: Listener) -> BoltListener:
@@ -53,7 +52,7 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
         async def run(ack: AsyncAck, body: Json) -> None:
             try:
                 await listener(slack, body)
-            except (Refused, *Trouble) as error:
+            except Exception as error:
                 errors = {forms.first_input(body["view"]): blocks.clip(explain(error), 1000)}
                 await ack(response_action="errors", errors=errors)
             else:

@@ -12,9 +12,10 @@ async def receive(slack: Workspace, body: Json) -> None:
     channel, before = news["channel"], news.get("previous_message", {})
     message = news.get("message", news) if news.get("subtype") == "message_changed" else news
     if news.get("subtype") == "message_deleted" or message.get("subtype") == "tombstone":
-        return await replies.withdraw(slack, channel, {"ts": news.get("deleted_ts"), **before})
+        await replies.withdraw(slack, channel, before)
+        return
     if not replies.is_spoken(message):
-        return None
+        return
     # An edit's own `ts` has only whole seconds, and a file's removal has none.
     changed = before and _substance(before) != _substance(message)
     version = float(news["ts"]) if changed else replies.version_of(message)
@@ -24,9 +25,10 @@ async def receive(slack: Workspace, body: Json) -> None:
         await replies.hear(slack, row, message, version)
     elif calls and (message is news or changed):
         await convening.offer(slack, channel, message)
-    elif message is news and not version:
-        slack.later(replies.after_the_close(slack, channel, message, row))
-    return None
+    elif message is news and row:
+        slack.later(replies.offer_next_round(slack, row, message))
+    elif message is news and message.get("parent_user_id") == slack.directory.bot:
+        slack.later(replies.trace(slack, channel, message))
 
 
 def _substance(message: Json) -> object:

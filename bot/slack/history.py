@@ -1,6 +1,7 @@
 """Catching up on what was said while nobody was listening."""
 
 from contextlib import suppress
+from math import inf
 
 from slack_sdk.errors import SlackApiError
 
@@ -20,43 +21,41 @@ from bot.store.tables import CouncilRow
 
 async def catch_up(slack: Workspace, row: CouncilRow) -> None:
     """Submit all that its operators have said since its start, and withdraw what is gone."""
-    council = await slack.desk.council(row.id)
     try:
-        said = await _history(slack, row)
+        await _hear_all(slack, row)
     except SlackApiError as error:
         if code(error) not in LASTING:
             raise
-        return await _lose_place(slack, row, LASTING[code(error)])
-    since = await _operators_since(slack, council)
-    present_keys = {replies.key_of(row.channel, message) for message in said}
-    for message in filter(replies.is_spoken, said):
-        seen, version = (
-            council.messages.get(replies.key_of(row.channel, message)),
-            replies.version_of(message),
-        )
-        if seen and (seen.edition is None or version <= seen.edition):
-            continue
-        # What a colleague said before they were added was not for the seats.
-        if max(version, float(message["ts"])) >= since.get(message["user"], float("inf")):
-            home = await replies.locate(slack, row.channel, message)
-            if home and home.id == row.id:
-                await replies.hear(slack, row, message, version)
-    for key, seen in council.messages.items():
-        if (
-            key.startswith(f"{row.channel}/")
-            and key not in present_keys
-            and seen.edition is not None
-        ):
-            with suppress(engine.Over):
-                await slack.desk.submit(row.id, Withdraw(key))
-    return None
+        await _lose_place(slack, row, LASTING[code(error)])
 
 
 async def steer(slack: Workspace, council: Council, act: Act) -> Council:
-    """Submit an operator's action. One that lost its place first hears what it has missed."""
+    """Submit an action. A council that lost its place resumes only once it has caught up."""
     if council.paused and council.paused.cause == "place" and act.action == controls.RESUME.id:
-        await catch_up(slack, await slack.database.read(councils.get, council.id))
+        await _hear_all(slack, await slack.database.read(councils.get, council.id))
     return (await slack.desk.submit(council.id, act)).council
+
+
+async def _hear_all(slack: Workspace, row: CouncilRow) -> None:
+    # Loaded first, so that what is said while history is read is not taken for deleted.
+    council = await slack.desk.council(row.id)
+    said = {replies.key_of(row.channel, each): each for each in await _history(slack, row)}
+    since = await _operators_since(slack, council)
+    for key, message in said.items():
+        seen, version = council.messages.get(key), replies.version_of(message)
+        is_news = not seen or (seen.edition is not None and version > seen.edition)
+        # What a colleague said before they were added was not for the seats.
+        counts = max(version, float(message["ts"])) >= since.get(message.get("user", ""), inf)
+        if is_news and counts and replies.is_spoken(message):
+            home = await replies.locate(slack, row.channel, message)
+            if home and home.id == row.id:
+                await replies.hear(slack, row, message, version)
+    standing = [key for key, seen in council.messages.items() if seen.edition is not None]
+    for key in standing:
+        deleted = key not in said or said[key].get("subtype") == "tombstone"
+        if deleted and key.startswith(f"{row.channel}/"):  # Other keys are a terminal's.
+            with suppress(engine.Over):
+                await slack.desk.submit(row.id, Withdraw(key))
 
 
 async def _history(slack: Workspace, row: CouncilRow) -> list[Json]:

@@ -28,6 +28,8 @@ UNREAD = "Council cannot read this conversation, so the seats get only this mess
 async def obstacle(slack: Workspace, wish: Draft) -> str:
     """What the builder should warn of as it opens."""
     try:
+        address, scope = await _address(slack, wish), await draft.scope(slack, wish)
+        await slack.database.read(slack.desk.ledger.admit, address, scope, wish.opener)
         if not wish.direct:
             await _reach(slack, wish.channel)
         elif wish.source and not await _read_thread(slack, wish):
@@ -45,7 +47,7 @@ async def launch(slack: Workspace, wish: Draft) -> None:
         council = await _launch(slack, await draft.load(slack, wish.id))
     except Launched:
         return
-    except (Refused, *Trouble) as error:
+    except Exception as error:
         retry = blocks.button("Retry", "retry", wish.id, style="primary")
         change = blocks.button("Change", "reopen", wish.id)
         content = note(f"The council did not open. {explain(error)}", retry, change)
@@ -65,26 +67,19 @@ async def _launch(slack: Workspace, wish: Draft) -> Council:
     place, scope = builder.place(wish), await draft.scope(slack, wish)
     others = wish.values.get("operators", "").split()
     operators = await joining.operators(slack, [wish.opener, *others])
+    here: Json = {}
     if not wish.direct and (place != "new" or wish.source):
         here = await _reach(slack, wish.channel)
         if not here.get("is_member"):
             await slack.client.conversations_join(channel=wish.channel)
     quotes, uploads = await _evidence(slack, wish)
-    ours = await slack.database.read(channels.scope, wish.channel) is not None
     order = Order(
         question=wish.values.get("question", ""),
         operators=tuple(operators),
         protocol=builder.protocol(slack, wish),
         seats=wish.seats,
         budget=wish.values.get("budget", "standard"),
-        address=Address.model_validate(
-            {
-                "kind": "channel" if place == "new" else place,
-                "channel": wish.made if place == "new" else wish.channel,
-                "thread": wish.thread if place == "thread" else "",
-                "made_by_bot": ours or place == "new",
-            }
-        ),
+        address=await _address(slack, wish),
         scope=scope,
         options=builder.options(slack, wish),
         quotes=quotes,
@@ -92,13 +87,25 @@ async def _launch(slack: Workspace, wish: Draft) -> Council:
     )
     await slack.desk.check(order)
     if place == "new":
-        if wish.source and not wish.direct and here["is_private"]:
+        if here.get("is_private"):
             # The evidence is a private channel's, and goes only to its members.
             await joining.check_members(slack, wish.channel, operators[1:])
         channel = wish.made or await _make_channel(slack, wish, scope)
         order = order.but(address=order.address.but(channel=channel))
     await joining.invite(slack, order.address, operators if place == "new" else operators[1:])
     return await slack.desk.open(order, wish.id)
+
+
+async def _address(slack: Workspace, wish: Draft) -> Address:
+    """A new channel has no id until it is made."""
+    ours = await slack.database.read(channels.scope, wish.channel) is not None
+    here = Address(kind="channel", channel=wish.channel, made_by_bot=ours)
+    return {
+        "card": here.but(kind="card"),
+        "thread": here.but(kind="thread", thread=wish.thread),
+        "channel": here,
+        "new": here.but(channel=wish.made, made_by_bot=True),
+    }[builder.place(wish)]
 
 
 async def _reach(slack: Workspace, channel: str) -> Json:
@@ -131,8 +138,7 @@ async def _evidence(slack: Workspace, wish: Draft) -> tuple[tuple[Quote, ...], t
                 continue
             # A mention's own words are the question.
             if said.text and not (is_source and wish.mentioned):
-                where = "the message that the council is about" if is_source else "its thread"
-                where = "the thread" if wish.mentioned else where
+                where = "the message that the council is about" if is_source else "the thread"
                 quotes.append(Quote(source=f"{said.author}, in {where}", text=said.text))
             quotes += said.quotes
             uploads += said.uploads

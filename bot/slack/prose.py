@@ -25,6 +25,10 @@ from slack_sdk.models.blocks import (
 MARKDOWN = MarkdownIt("js-default")  # Tables and strikethrough are on, and HTML is off.
 STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 URL = re.compile(r"(https?://[^\s<>|]*[^\s<>|.,;:!?'\")\]])")
+# Slack refuses a whole message for one address that it cannot parse. Others stay words.
+LINKABLE = re.compile(
+    r"https?://[a-z0-9][a-z0-9.-]*(:\d{1,5})?([/?#][!-~]{0,1000})?", re.IGNORECASE
+)
 MARKUP = re.compile(r"<(?=[@#][A-Z][A-Z0-9]+[|>]|!(?:channel|here|everyone|subteam)|\w+:[^\s>]+\|)")
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 WIDEST_TABLE = 72
@@ -205,18 +209,21 @@ def _spans(node: SyntaxTreeNode, styles: frozenset[str] = frozenset()) -> tuple[
     return _joined([span for child in node.children for span in _inline(child, styles)])
 
 
+def _linked(text: str, styles: frozenset[str]) -> Span:
+    return Span(text, styles, "link" if LINKABLE.fullmatch(text) else "text")
+
+
 def _inline(node: SyntaxTreeNode, styles: frozenset[str]) -> Iterator[Span]:
     match node.type:
         case "text" | "text_special":
-            for index, piece in enumerate(URL.split(node.content)):
-                yield Span(piece, styles, "link" if index % 2 else "text")
+            yield from (_linked(piece, styles) for piece in URL.split(node.content))
         case "softbreak" | "hardbreak":
             yield Span("\n", styles)
         case "code_inline":
             yield Span(node.content, styles | {"code"})
         case "link" | "image":
             url = str(node.attrs.get("href") or node.attrs.get("src") or "")
-            address = Span(url, styles, "link" if URL.fullmatch(url) else "text")
+            address = _linked(url, styles)
             label = [replace(span, kind="text") for span in _spans(node, styles)]
             if node.type == "image":
                 yield from (Span("Image: ", styles), *label, Span(f" ({url})", styles))

@@ -78,7 +78,7 @@ async def hear(slack: Workspace, row: CouncilRow, message: Json, version: float)
         elif version and (await slack.desk.submit(row.id, Withdraw(key, version))).events:
             slack.later(_quietly(slack.client.reactions_remove(**mark)))
     except engine.Over:
-        slack.later(after_the_close(slack, row.channel, message, row))
+        slack.later(offer_next_round(slack, row, message))
     except Refused as refusal:
         content = note(f"The seats did not get that. {refusal}")
         slack.later(_tell_once(slack, f"refused:{key}:{version}", row.id, asker, content))
@@ -93,22 +93,29 @@ async def withdraw(slack: Workspace, channel: str, message: Json) -> None:
                 await slack.desk.submit(row.id, Withdraw(key))
 
 
-async def after_the_close(
-    slack: Workspace, channel: str, message: Json, row: CouncilRow | None
-) -> None:
-    """Offer the next round to an operator who writes on, with their words filled in."""
-    id, thread = row.id if row else None, _thread(message)
-    if not id and thread and message.get("parent_user_id") == slack.directory.bot:
-        # An outcome that stands in the channel has a thread of its own.
-        head = await slack.client.conversations_replies(
-            channel=channel, ts=thread, limit=1, include_all_metadata=True
-        )
-        id = label_of(head["messages"][0]).get("council")
-    council = await slack.desk.council(id) if id else None
-    if not council or not council.outcome or not council.is_operator(message["user"]):
+async def trace(slack: Workspace, channel: str, message: Json) -> None:
+    """A reply under a message of ours that is not known as a place.
+
+    That is an outcome standing in the channel, or a card whose posting is not confirmed yet.
+    """
+    thread = await slack.client.conversations_replies(
+        channel=channel, ts=message["thread_ts"], limit=1, include_all_metadata=True
+    )
+    id = label_of(thread["messages"][0]).get("council", "")
+    row = await slack.database.read(councils.first, councils.c.id == id)
+    if row and row.status not in councils.OPEN:
+        await offer_next_round(slack, row, message)
+    elif row and row.place == "card":
+        await hear(slack, row, message, version_of(message))
+
+
+async def offer_next_round(slack: Workspace, row: CouncilRow, message: Json) -> None:
+    """To an operator who writes on after the close, with their words filled in."""
+    council = await slack.desk.council(row.id)
+    if not council.is_operator(message["user"]):
         return
     text = (await reading.read(message, slack.directory)).text
-    if reading.is_aside(text) or key_of(channel, message) in council.messages:
+    if reading.is_aside(text) or key_of(row.channel, message) in council.messages:
         return
     fields = tuple(field.but(initial=text) for field in controls.CONTINUE.fields)
     offer = Message(
@@ -118,7 +125,7 @@ async def after_the_close(
         "Continue opens a next round with it.",
         actions=(controls.CONTINUE.but(fields=fields, style="primary"),),
     )
-    asker = Asker(message["user"], channel, thread)
+    asker = Asker(message["user"], row.channel, _thread(message))
     if await slack.database.write(once.claim, f"offer:{council.id}:{asker.id}", council.id):
         await slack.notes.tell(asker, await slack.place.drawn(offer))
 

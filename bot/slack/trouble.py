@@ -1,10 +1,13 @@
 """What a failed call to Slack means for a person, and what mends it."""
 
+import logging
+
 from slack_sdk.errors import SlackApiError
 
 from bot.council.value import Refused
-from bot.slack.client import code
+from bot.slack.client import Trouble, code
 
+logger = logging.getLogger(__name__)
 INVITE = "Council is not in this channel. Type /invite @Council there."
 ARCHIVED = "The channel is archived. Unarchive it."
 TOKEN = (
@@ -40,8 +43,12 @@ PASSING = {"", "internal_error", "fatal_error", "service_unavailable", "request_
 
 
 def explain(error: Exception) -> str:
+    """One line for the person. An error that nothing here foresees is logged too."""
     if isinstance(error, Refused):
         return str(error)
+    if not isinstance(error, Trouble):
+        logger.error("a request from Slack failed", exc_info=error)
+        return "Council ran into an error, which is in its log. Try again, or tell its admin."
     name = code(error)
     if isinstance(error, SlackApiError) and name == "missing_scope":
         scope = error.response.get("needed", "that this needs")

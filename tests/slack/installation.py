@@ -37,13 +37,15 @@ class Installation:
         self.slack, self.models = slack, models
         self.variables = variables | slack.env
         self.desk = self.port = self._task = None
+        self._toml = Path(variables["COUNCIL_CONFIG"])
+        self._toml.write_text("[council]\n")
 
     async def start(self, *, http=False, toml="", **variables):
         """Start it, or start it again with these settings, and wait until it hears Slack."""
         await self.stop()
         self.variables |= variables
         if toml:
-            await asyncio.to_thread(Path(self.variables["COUNCIL_CONFIG"]).write_text, toml)
+            self._toml.write_text(toml)
         self.desk, self._stop = Desk(settings.load(self.variables)), asyncio.Event()
         self.port = free_port()
         self.slack.delivery.url = f"http://127.0.0.1:{self.port}/slack/events" if http else None

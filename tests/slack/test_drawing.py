@@ -66,6 +66,11 @@ def test_a_link_shows_its_label_and_its_address():
     ]
 
 
+@pytest.mark.parametrize("address", ["https://[host/x", "https://example.com@example.org/"])
+def test_a_broken_or_misleading_address_stays_words(address):
+    assert elements(address)[0]["elements"] == [{"type": "text", "text": address}]
+
+
 def test_markdown_keeps_its_shape():
     text = (
         "# Plan\nMove **now**, `v2`\n\n3. first\n   - inner\n4. second\n\n> hm\n\n```\na < b\n```"

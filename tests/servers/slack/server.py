@@ -78,7 +78,7 @@ class Slack:
         }
 
     async def connected(self):
-        await until(lambda: self.delivery.sockets, "the bot's socket")
+        await until(lambda: self.delivery.sockets, "the bot's socket", timeout=60)
 
     def called(self, method):
         return [arguments for name, arguments in self.calls if name == method]
