@@ -132,7 +132,7 @@ def _read(path: Path) -> str:
 
 def _tables(path: Path) -> Json:
     try:
-        return tomllib.loads("\n".join(_read(path).splitlines()))
+        return tomllib.loads(_read(path))
     except tomllib.TOMLDecodeError as error:
         raise Refused(f"{path} is not valid TOML: {error}. Mend that line.") from None
 
