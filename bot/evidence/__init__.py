@@ -1,31 +1,30 @@
 """Files and folders as text."""
 
-from dataclasses import dataclass
+import asyncio
+from typing import TYPE_CHECKING
 
-from bot import resources
-from bot.config.file import Limits
-from bot.council.value import Refused
+from bot.evidence import kinds, process
+from bot.evidence.bounds import Bounds, PastLimit
+from bot.evidence.formats import Extract, plain
 
+if TYPE_CHECKING:  # Every parser's process imports this package, and needs no settings.
+    from bot.config.file import Limits
 
-class PastLimit(Refused):
-    """The message names the limit."""
+__all__ = ["Extract", "PastLimit", "check_size", "extract"]
 
-
-@dataclass(frozen=True)
-class Extract:
-    text: str | None  # None for an image or a scan, which only a seat that can see may read.
-    media_type: str
+SMALL_BYTES = 2**20
 
 
-def check_size(size: int, limits: Limits) -> None:
+def check_size(size: int, limits: "Limits") -> None:
     if size > limits.file_bytes:
         raise PastLimit(f"it is over the limit of {limits.file_megabytes:g} MB a file")
 
 
-async def extract(name: str, data: bytes, limits: Limits) -> Extract:
+async def extract(name: str, data: bytes, limits: "Limits") -> Extract:
     """Raises `Refused` with a reason that reads on from "could not be read: "."""
     check_size(len(data), limits)
-    text = resources.as_text(data)
-    if len(text) > limits.file_characters:
-        raise PastLimit(f"it has more than {limits.file_characters:,} characters, the limit")
-    return Extract(text, "text/plain")
+    bounds, kind = Bounds.of(limits), kinds.identify(name, data)
+    if kind == "plain" and len(data) <= SMALL_BYTES:
+        # No parser runs, so there is nothing to contain and no reason to queue behind one.
+        return await asyncio.to_thread(plain.read, data, bounds)
+    return await process.parse(kind, data, bounds)

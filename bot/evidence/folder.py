@@ -1,31 +1,114 @@
 """A scope's folder, which seats can read and search and cannot get out of."""
 
 import asyncio
+from collections import OrderedDict
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from bot import evidence
 from bot.config.file import Limits
+from bot.council.charter import PAGE
 from bot.council.value import Refused
+from bot.council.wording import count, gist
+from bot.evidence import matches
+from bot.evidence.tree import Node, Tree
+
+LISTED = 2_000
+SEARCHED = 20_000
+WORDS = 12
+FOUND_CHARACTERS = PAGE - 2_000  # With its notes, an answer is one page.
+REMEMBERED_FILES, REMEMBERED_CHARACTERS = 2_000, 20_000_000
+
+# Each page that a seat reads, and each search, would otherwise parse the same files again.
+_texts: OrderedDict[tuple[Node, Limits], str | None] = OrderedDict()
 
 
 @dataclass(frozen=True)
 class Folder:
     root: Path
     limits: Limits
+    search_seconds: float = 15
 
     async def read(self, path: str) -> str:
         """A file's whole text, or a listing if `path` is a folder."""
-        root = self.root.resolve()
-        target = (root / path).resolve()
-        if not target.is_relative_to(root) or not target.exists():
-            raise Refused(f"There is no file {path!r}.")
-        if target.is_dir():
-            return "\n".join(sorted(child.name for child in target.iterdir()))
-        data = await asyncio.to_thread(target.read_bytes)
-        return (await evidence.extract(path, data, self.limits)).text or ""
+        node = await asyncio.to_thread(Tree(self.root).find, path)
+        if node.is_folder:
+            return await asyncio.to_thread(self._listing, node)
+        try:
+            text = await self._text(node)
+        except Refused as refusal:
+            raise Refused(f"{node.name} could not be read: {str(refusal).rstrip('.')}.") from None
+        if text is None:
+            raise Refused(f"{node.name} is an image or a scan. Ask the operator to attach it.")
+        return text
 
     async def search(self, words: str) -> str:
-        """The files whose names have these words."""
-        names = (str(path.relative_to(self.root)) for path in self.root.rglob("*"))
-        return "\n".join(name for name in names if words.casefold() in name.casefold())
+        """The files that have all these words, in their text or their path."""
+        wanted = list(dict.fromkeys(filter(None, (word.strip("\"'") for word in words.split()))))
+        if not 1 <= len(wanted) <= WORDS or len(words) > 500:
+            raise Refused(f"Search for a few words, at most {WORDS}.")
+        files, unread, notes = await asyncio.to_thread(self._survey)
+        found: list[str] = []
+        room, searched = FOUND_CHARACTERS, 0
+        try:
+            async with asyncio.timeout(self.search_seconds):
+                for file in files:
+                    text = await self._text_or_note(file, unread)
+                    lines = await asyncio.to_thread(matches.find, wanted, file.name, text)
+                    if (room := room - sum(len(line) + 1 for line in lines)) < 0:
+                        notes.append("[Cut short: more files match. Add a word.]")
+                        break
+                    found += lines
+                    searched += 1
+        except TimeoutError:
+            notes.append(
+                f"[Cut short after {self.search_seconds:g} s, with {searched:,} of "
+                f"{count(len(files), 'file')} searched. Searching again may get further.]"
+            )
+        if unread:
+            names = gist(", ".join(node.name for node in unread), 1_000)
+            notes.append(f"[No text could be read from {len(unread):,}: {names}]")
+        return "\n".join([*(found or ["No file that was searched has all those words."]), *notes])
+
+    def _listing(self, folder: Node) -> str:
+        children = list(islice(Tree(self.root).children(folder), LISTED + 1))
+        lines = sorted(
+            f"{child.name}/" if child.is_folder else f"{child.name} ({count(child.size, 'byte')})"
+            for child in children[:LISTED]
+        )
+        if len(children) > LISTED:
+            lines.insert(0, f"[Cut short at {LISTED:,} entries. Search to find the others.]")
+        return "\n".join(lines) or "[Empty]"
+
+    def _survey(self) -> tuple[list[Node], list[Node], list[str]]:
+        """The files to search, the folders that would not open, and a note if there is more."""
+        closed: list[Node] = []
+        nodes = list(islice(Tree(self.root).walk(closed), SEARCHED + 1))
+        files = [node for node in nodes[:SEARCHED] if not node.is_folder]
+        # Smallest first, so that one slow file cannot use up the others' time.
+        files.sort(key=lambda file: (file.size, file.path))
+        cut = f"[Cut short: only the {SEARCHED:,} entries nearest the top were searched.]"
+        return files, closed, [cut] if len(nodes) > SEARCHED else []
+
+    async def _text_or_note(self, file: Node, unread: list[Node]) -> str:
+        try:
+            text = await self._text(file) if file.size else ""
+        except Refused:
+            text = None
+        if text is None:
+            unread.append(file)
+        return text or ""
+
+    async def _text(self, file: Node) -> str | None:
+        key = file, self.limits
+        if key in _texts:
+            _texts.move_to_end(key)
+            return _texts[key]
+        evidence.check_size(file.size, self.limits)
+        data = await asyncio.to_thread(Tree(self.root).read, file, self.limits.file_bytes + 1)
+        text = _texts[key] = (await evidence.extract(file.name, data, self.limits)).text
+        characters = sum(map(len, filter(None, _texts.values())))
+        while len(_texts) > REMEMBERED_FILES or characters > REMEMBERED_CHARACTERS:
+            characters -= len(_texts.popitem(last=False)[1] or "")
+        return text

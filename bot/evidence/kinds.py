@@ -1,0 +1,52 @@
+"""Which reader a file needs. Its first bytes decide, and its name only where they cannot."""
+
+import re
+from pathlib import PurePath
+from typing import Literal
+
+from bot.council.value import Refused
+
+Kind = Literal["plain", "html", "pdf", "picture", "office"]  # The modules of `formats`.
+
+DAMAGED = "it is damaged, or not what its name says. Open it, save a fresh copy and send that"
+LOCKED = "it is protected by a password. Save a copy without one"
+UNKNOWN = "Council does not read this kind of file. Send it as text, PDF, Word or Excel"
+ARCHIVE = "it is an archive. Unpack it, and send the files that matter"
+COMPOUND = b"\xd0\xcf\x11\xe0"  # How old Office files start, and new ones with a password.
+
+SIGNATURES: dict[bytes, Kind] = {
+    rb"\s{0,1024}%PDF-\d": "pdf",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP": "picture",
+    rb"PK\x03\x04|" + COMPOUND: "office",
+}
+UNREAD = {
+    rb"\{\\rtf": "it is in Rich Text Format. Save it as .docx or PDF",
+    rb"\x1f\x8b|7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|PK\x05\x06|.{257}ustar[\0 ]": ARCHIVE,
+    rb"II\*\0|MM\0\*|BM....\0\0\0\0|....ftyp(hei|mif1|avif)": (
+        "models do not accept this kind of image. Save it as PNG or JPEG"
+    ),
+    rb"\0...ftyp|ID3[\x02-\x04]|OggS\0|RIFF....(WAVE|AVI )|\x1aE\xdf\xa3": (
+        "it is sound or video. Send a transcript or a screenshot"
+    ),
+}
+NEVER_TEXT = {".docx", ".xlsx", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".webp"}
+PAGE_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|table)", re.IGNORECASE)
+
+
+def identify(name: str, data: bytes) -> Kind:
+    head, suffix = data[:2048], PurePath(name.strip()).suffix.lower()
+    if not head:
+        return "plain"
+    for signature, kind in SIGNATURES.items():
+        if re.match(signature, head, re.DOTALL):
+            return kind
+    for signature, reason in UNREAD.items():
+        if re.match(signature, head, re.DOTALL):
+            raise Refused(reason)
+    if suffix == ".pdf":  # Some have other bytes before their signature.
+        return "pdf"
+    if suffix in NEVER_TEXT:
+        raise Refused(DAMAGED)
+    # Many an "export to Excel" is a web page.
+    disguised = suffix in ("", ".xls", ".doc") and PAGE_START.match(head)
+    return "html" if disguised or suffix in (".html", ".htm", ".xhtml") else "plain"

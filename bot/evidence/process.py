@@ -1,0 +1,68 @@
+"""Parses a file in a process of its own, so that the worst it can do is not to be read."""
+
+import asyncio
+import json
+import os
+import sys
+from asyncio.subprocess import DEVNULL, PIPE
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+import anyio
+
+import bot
+from bot.council.value import Refused
+from bot.evidence.bounds import MB, SEND_LESS, Bounds, PastLimit
+from bot.evidence.formats import Extract
+from bot.evidence.kinds import Kind
+
+_places = anyio.Semaphore(2)  # Unlike asyncio's, it is not tied to one event loop.
+
+
+async def parse(kind: Kind, data: bytes, bounds: Bounds) -> Extract:
+    async with _places:
+        try:
+            async with asyncio.timeout(bounds.seconds):
+                output = await _run([kind, json.dumps(asdict(bounds))], data)
+        except TimeoutError:
+            raise Refused(f"it took over the limit of {bounds.seconds} s. {SEND_LESS}") from None
+        except OSError as error:
+            raise Refused(f"its reader could not start: {error.strerror}. Send it again") from None
+    if output is None:
+        raise Refused(
+            f"it needs more than the limit of {bounds.memory_bytes // MB} MB of memory, "
+            f"or is damaged. {SEND_LESS}"
+        )
+    answer = json.loads(output)
+    if "reason" in answer:
+        raise (PastLimit if answer["past_limit"] else Refused)(answer["reason"])
+    return Extract(**answer)
+
+
+async def _run(arguments: list[str], data: bytes) -> bytes | None:
+    """What the worker wrote, or None if it died."""
+    worker = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", "bot.evidence.worker", *arguments),
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=DEVNULL,
+        env=_environment(),
+        start_new_session=True,  # Ctrl-C is for the parent to handle.
+    )
+    try:
+        output, _ = await worker.communicate(data)
+    except asyncio.CancelledError:
+        with suppress(ProcessLookupError):
+            worker.kill()
+        await worker.communicate()
+        raise
+    return output if worker.returncode == 0 else None
+
+
+def _environment() -> dict[str, str]:
+    """What Python needs to start and to find this very package, and so no keys."""
+    needed = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONUSERBASE")
+    paths = filter(None, [str(Path(bot.__file__).parents[1]), os.environ.get("PYTHONPATH")])
+    kept = {name: os.environ[name] for name in needed if name in os.environ}
+    return kept | {"PYTHONPATH": os.pathsep.join(paths)}

@@ -1,0 +1,48 @@
+"""The parser's process: a file on standard input, and one JSON answer on standard output."""
+
+import json
+import resource
+import sys
+from contextlib import redirect_stdout, suppress
+from dataclasses import asdict
+from importlib import import_module
+
+from bot.council.value import Json, Refused
+from bot.evidence.bounds import Bounds, PastLimit
+from bot.evidence.kinds import DAMAGED
+
+
+def main(kind: str, bounds: Bounds) -> None:
+    _confine(bounds)
+    sys.setrecursionlimit(20_000)  # A page that never closes its tags nests thousands deep.
+    with redirect_stdout(sys.stderr):  # A library's chatter must not pass for the answer.
+        answer = _answer(kind, sys.stdin.buffer.read(), bounds)
+    # A PDF's fonts can yield half a surrogate pair, which nothing downstream could store.
+    sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace"))
+
+
+def _confine(bounds: Bounds) -> None:
+    limits = {
+        resource.RLIMIT_AS: bounds.memory_bytes,
+        resource.RLIMIT_CPU: bounds.seconds + 1,  # In case the parent is gone, and cannot kill it.
+        resource.RLIMIT_CORE: 0,
+    }
+    for what, limit in limits.items():
+        with suppress(ValueError):  # The limit is lower already, or this is macOS and memory.
+            resource.setrlimit(what, (limit, limit))
+
+
+def _answer(kind: str, data: bytes, bounds: Bounds) -> Json:
+    reader = import_module(f"bot.evidence.formats.{kind}")
+    try:
+        return asdict(reader.read(data, bounds))
+    except Refused as refusal:
+        return {"reason": str(refusal), "past_limit": isinstance(refusal, PastLimit)}
+    except MemoryError:
+        raise
+    except Exception:  # Parsers meet broken input with errors of every type.
+        return {"reason": DAMAGED, "past_limit": False}
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Bounds(**json.loads(sys.argv[2])))
