@@ -1,0 +1,104 @@
+"""From a file on disk to what a seat was sent, and to what the outcome owns up to."""
+
+import re
+
+from bot.cli import steering
+from bot.council.charter import PAGE, Upload
+from tests import scripts as s
+from tests.evidence import samples
+from tests.runtime.harness import closing
+from tests.servers.models import Use
+
+
+async def ask(bot, folder, files, seats="opus,gpt"):
+    """As `council ask --file` does."""
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    order = steering.order("Which database?", seats, lock=True)
+    return await bot.run(await steering.convene(bot.desk, order, [folder / name for name in files]))
+
+
+def openings(models):
+    """Each seat's first request."""
+    return {s.label(seen): seen for seen in reversed(models.seen) if not s.is_facilitator(seen)}
+
+
+def after_reading(*calls):
+    """Seat A makes these calls before it opens."""
+
+    def script(seen):
+        first = not s.is_facilitator(seen) and s.label(seen) == "A" and len(seen.messages) == 1
+        return [Use("read", **call) for call in calls] if first else s.agreeable(seen)
+
+    return script
+
+
+def last_sent_to_a(models):
+    return [seen for seen in models.seen if "You are Seat A" in seen.system][-1].text
+
+
+async def test_every_seat_is_sent_every_format_and_told_what_is_missing(bot, models, tmp_path):
+    models.script = s.agreeable
+    files = {
+        "a.csv": "fact;Café £1\r\n".encode("cp1252"),
+        "b.docx": samples.word("Fact two"),
+        "c.xlsx": samples.workbook(A1="Fact three"),
+        "d.pptx": samples.slides("Fact four"),
+        "e.pdf": samples.pdf(samples.typed("Fact five")),
+        "broken.docx": samples.word("Lost")[:-200],
+    }
+    council = await ask(bot, tmp_path, files)
+    missing = "broken.docx could not be read: it is damaged"
+    assert sorted(openings(models)) == ["A", "B"]
+    for seen in openings(models).values():
+        for words in ("Café £1", "Fact two", "Fact three", "Fact four", "Fact five", missing):
+            assert words in seen.text
+    assert council.outcome.kind == "unanimous"
+    assert missing in closing(council)
+
+
+async def test_uploads_are_read_too_and_a_bomb_does_not_stop_the_council(bot, models):
+    models.script = s.agreeable
+    files = {"a.docx": samples.word("Net 60"), "sparse.xlsx": samples.workbook(A1=1, ALL90000=2)}
+    bot.board.files |= files
+    council = await bot.ask("opus,gpt", uploads=[Upload(name=name, source=name) for name in files])
+    assert "Net 60" in openings(models)["A"].text
+    assert council.outcome.kind == "unanimous"
+    assert "sparse.xlsx could not be read: it needs more than" in closing(council)
+
+
+async def test_pictures_go_to_seats_that_can_see_and_the_others_are_told(bot, models, tmp_path):
+    models.script = s.agreeable
+    files = {"chart.png": samples.image(), "scan.pdf": samples.pdf(None)}
+    council = await ask(bot, tmp_path, files, "opus,gpt,lab")
+    by_api = {seen.api: seen for seen in openings(models).values()}
+    pictures = {api: seen.pictures for api, seen in by_api.items()}
+    assert pictures == {"anthropic": 2, "openai": 2, "openai-chat": 0}
+    assert by_api["openai-chat"].text.count("which you cannot see") == 2
+    assert "chart.png: C could not see it." in closing(council)
+
+
+async def test_a_large_file_is_paged_and_the_outcome_says_who_read_part(bot, models, tmp_path):
+    text = "".join(f"<page {number}>".ljust(PAGE, ".") for number in range(1, 151))
+    models.script = after_reading({"file": "log.txt", "page": 150})
+    council = await ask(bot, tmp_path, {"log.txt": text.encode()})
+    assert re.findall(r"<page (\d+)>", last_sent_to_a(models)) == ["1", "150"]
+    assert "log.txt: A read 2 of 150 pages and B read 1 of 150 pages." in closing(council)
+
+
+async def test_a_seat_reads_and_searches_the_folder_and_cannot_get_out(
+    folder_in_scope, bot, models, tmp_path
+):
+    (folder_in_scope / "terms.docx").write_bytes(samples.word("Refunds take 14 days.", "Net 60"))
+    (secret := tmp_path / "secret.txt").write_text("Refunds: hunter2")
+    (folder_in_scope / "link.txt").symlink_to(secret)
+    paths = (".", "terms.docx", "../secret.txt", "link.txt")
+    models.script = after_reading({"search": "refunds"}, *({"file": path} for path in paths))
+    council = await bot.ask("opus,gpt")
+    sent = last_sent_to_a(models)
+    for words in ("page 1: Refunds take 14 days.", "> terms.docx (", "> Net 60"):
+        assert words in sent
+    assert sent.count("in the folder. Read") == 2
+    assert "hunter2" not in sent
+    assert str(tmp_path) not in sent
+    assert council.outcome.kind == "unanimous"
