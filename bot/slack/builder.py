@@ -9,7 +9,6 @@ from slack_sdk.models.views import View
 from bot import resources
 from bot.config.catalogue import EFFORTS, Catalogue, Choice
 from bot.council.charter import MAX_SEATS, MIN_SEATS, PRESETS
-from bot.council.rules import Rules
 from bot.council.value import Json, Refused
 from bot.council.view import Field, Option
 from bot.council.wording import dollars, gist, listed
@@ -72,7 +71,7 @@ async def council_modal(slack: Workspace, wish: Draft) -> View:
 
     question = Field(id="question", label="Question", kind="paragraph")
     evidence = _choice("evidence", "Evidence", (WITH_THREAD, ALONE))
-    kinds = [_kind(name, rules) for name, rules in slack.desk.protocols().items()]
+    kinds = [_kind(name, k.purpose, k.flaw) for name, k in slack.desk.protocols().items()]
     (kind,) = inputs(_choice("kind", "Kind of council", kinds))
     assert isinstance(kind, InputBlock)
     kind.dispatch_action = True  # Each kind has its own seats and fields.
@@ -139,16 +138,15 @@ def _choice(id: str, label: str, offered: Sequence[Option]) -> Field:
     return Field(id=id, label=label, kind="choice", options=tuple(offered), initial=initial)
 
 
-def _kind(name: str, rules: type[Rules]) -> Option:
-    if rules.flaw:
-        label = f"{name.capitalize()}: {rules.purpose}"
-        return Option(value=name, label=label, hint=f"Flaw: {rules.flaw}")
-    return Option(value=name, label=name.capitalize(), hint=rules.purpose)
+def _kind(name: str, purpose: str, flaw: str) -> Option:
+    if flaw:
+        return Option(value=name, label=f"{name.capitalize()}: {purpose}", hint=f"Flaw: {flaw}")
+    return Option(value=name, label=name.capitalize(), hint=purpose)
 
 
 def _own_fields(slack: Workspace, wish: Draft) -> tuple[Field, ...]:
-    rules = slack.desk.protocols().get(protocol(slack, wish))
-    return rules.builder_fields if rules else ()
+    kind = slack.desk.protocols().get(protocol(slack, wish))
+    return kind.builder_fields if kind else ()
 
 
 def _files(wish: Draft) -> list[Block]:

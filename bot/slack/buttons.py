@@ -111,7 +111,7 @@ async def _retire(slack: Workspace, council: Council, form: Form, why: str) -> N
     live = [(action.id, action.args) for action in controls.offered(council)]
     if (form.action, form.args) in live:
         return
-    left = tuple(action for action in message.actions if action.who == "reader")
+    left = tuple(action for action in message.actions if (action.id, action.args) in live)
     footer = f"{message.footer}\n{why}".strip()
     content = await slack.place.drawn(message.but(actions=left, footer=footer), edit=True)
     await slack.client.paces.call("chat.update")

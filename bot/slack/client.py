@@ -14,13 +14,14 @@ from bot.slack.pace import Pace
 
 # Calls a minute and the burst, for the whole workspace. Together they stay within the tier.
 TIER_2, TIER_3, TIER_4 = (15, 5), (40, 10), (80, 20)
+AWAITED = (25, 25)  # Tier 3 too, for calls that are few and that a person is waiting on.
 LIMITS = {
     "conversations.create": TIER_2,
     "reactions.remove": TIER_2,
     "conversations.history": TIER_3,
-    "conversations.info": TIER_3,
-    "conversations.invite": TIER_3,
-    "conversations.join": TIER_3,
+    "conversations.info": AWAITED,
+    "conversations.invite": AWAITED,
+    "conversations.join": AWAITED,
     "conversations.replies": TIER_3,
     "reactions.add": TIER_3,
     "chat.postEphemeral": TIER_4,

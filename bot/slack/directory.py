@@ -11,6 +11,7 @@ from bot.council.value import Json
 from bot.slack.client import Trouble, code, paged
 
 REMEMBER_SECONDS = 3600
+CHANNEL_SECONDS = 60
 NAME_SECONDS = 1.5  # A name is looked up before Slack is acknowledged, and is not worth a miss.
 
 
@@ -19,6 +20,7 @@ class Directory:
         self.bot = bot  # The bot's own user.
         self._client = client
         self._users: dict[str, tuple[float, Json]] = {}
+        self._channels: dict[str, tuple[float, Json]] = {}
 
     async def person(self, id: str) -> Person:
         user = await self._user(id)
@@ -40,7 +42,15 @@ class Directory:
             if code(error) != "channel_not_found":
                 raise
             return None
+        if info.get("is_member") and not info.get("is_archived"):
+            self._channels[id] = time.monotonic(), info
         return info
+
+    async def channel_lately(self, id: str) -> Json | None:
+        """The same, but a channel that was just found in order is not asked about again."""
+        fetched, info = self._channels.get(id, (0, {}))
+        fresh = info and time.monotonic() - fetched < CHANNEL_SECONDS
+        return info if fresh else await self.channel(id)
 
     async def members(self, channel: str) -> set[str]:
         return {

@@ -190,5 +190,7 @@ def _page_button(label: str, origin: Origin, page: int) -> ButtonElement:
 def _notification(item: Card | Message) -> str:
     if isinstance(item, Card):
         return blocks.notification(f"{item.title} · {item.status}")
-    words = blocks.notification(": ".join(filter(None, [item.title, item.text])))
+    lines = prose.parse(item.text[:1000])
+    start = " ".join("".join(span.text for span in line.spans) for line in lines)
+    words = blocks.notification(": ".join(filter(None, [item.title, start])))
     return f"<@{item.mention}> {words}" if item.mention else words

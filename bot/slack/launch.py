@@ -109,7 +109,7 @@ async def _address(slack: Workspace, wish: Draft) -> Address:
 
 
 async def _reach(slack: Workspace, channel: str) -> Json:
-    if not (info := await slack.directory.channel(channel)):
+    if not (info := await slack.directory.channel_lately(channel)):
         raise Refused(INVITE)
     if info.get("is_archived"):
         raise Refused(ARCHIVED)

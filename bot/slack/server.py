@@ -10,12 +10,13 @@ from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
+from slack_sdk.socket_mode.request import SocketModeRequest
 from sqlalchemy.exc import SQLAlchemyError
 
 from bot.council.value import Refused
 from bot.runtime.desk import Desk
-from bot.runtime.drivers import Drivers
 from bot.runtime.hearing import Hearing
+from bot.runtime.service import driving
 from bot.slack import app, history
 from bot.slack.client import Trouble, code
 from bot.slack.trouble import explain
@@ -37,13 +38,12 @@ async def serve(desk: Desk, *, http: bool, port: int | None, stop: asyncio.Event
     async with AsyncExitStack() as stack:
         presence = stack.enter_context(listener.presence(desk.database))
         slack = await stack.enter_async_context(connect(desk))
+        await stack.enter_async_context(driving(desk, slack.place))
         hearing = Hearing(desk.ledger, partial(history.catch_up, slack))
         bolt = app.build(slack, signing_secret=secret if http else "")
         socket = None if http else await stack.enter_async_context(_socket(slack, bolt, secret))
         if port is not None:
             await stack.enter_async_context(_site(port, hearing, bolt if http else None))
-        drivers = Drivers(desk.ledger, desk.models, slack.place, adopts=True)
-        await stack.enter_async_context(drivers.running())
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(hearing.run(presence))]
             if socket:
@@ -54,6 +54,8 @@ async def serve(desk: Desk, *, http: bool, port: int | None, stop: asyncio.Event
             await stop.wait()
             for task in tasks:
                 task.cancel()
+        # Seats work on for a moment yet, and nothing may close unheard.
+        await desk.database.write(listener.beat, False)
 
 
 @asynccontextmanager
@@ -68,9 +70,17 @@ async def _socket(
         raise Refused(wrong if code(error) else explain(error)) from None
     socket = AsyncSocketModeHandler(bolt, token, ping_interval=PING_SECONDS)
     socket.client.wss_uri = url
+
+    async def take(_: object, request: SocketModeRequest) -> None:
+        slack.later(socket.handle(socket.client, request))
+
+    socket.client.socket_mode_request_listeners = [take]
     try:
         yield socket
     finally:
+        # What was taken is acknowledged first. Slack sends again what is not.
+        socket.client.socket_mode_request_listeners = []
+        await slack.finish()
         await socket.client.close()  # type: ignore[no-untyped-call]
 
 

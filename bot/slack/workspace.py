@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import aiohttp
@@ -38,14 +38,16 @@ class Workspace:
         self._errands: set[asyncio.Task[None]] = set()
 
     def later(self, errand: Coroutine[Any, Any, object]) -> None:
-        """Do it without holding up the acknowledgement, for which Slack allows three seconds."""
+        """Do it without holding up the caller: Slack allows three seconds to acknowledge."""
         task = asyncio.create_task(_logged(errand))
         self._errands.add(task)
         task.add_done_callback(self._errands.discard)
 
     async def finish(self) -> None:
-        if self._errands:
-            await asyncio.wait(self._errands, timeout=FINISH_SECONDS)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(FINISH_SECONDS):
+                while self._errands:
+                    await asyncio.wait(self._errands)
         for task in self._errands:
             task.cancel()
         await asyncio.gather(*self._errands, return_exceptions=True)

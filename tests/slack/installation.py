@@ -38,7 +38,6 @@ class Installation:
         self.variables = variables | slack.env
         self.desk = self.port = self._task = None
         self._toml = Path(variables["COUNCIL_CONFIG"])
-        self._toml.write_text("[council]\n")
 
     async def start(self, *, http=False, toml="", **variables):
         """Start it, or start it again with these settings, and wait until it hears Slack."""

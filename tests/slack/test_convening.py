@@ -154,6 +154,20 @@ async def test_the_builder_sets_seats_budget_and_operators(bot, slack, operator,
     assert outsider.id in channel.members
 
 
+async def test_each_kind_brings_its_own_seats_and_fields(bot, operator, channel):
+    for nth, (name, kind) in enumerate(bot.desk.protocols().items()):
+        await operator.command(channel, QUESTION)
+        builder = await operator.sees("Kind of council")
+        await operator.choose("Kind of council", name.capitalize())
+        seats = [label.partition(" · ")[2] for label in builder.buttons if " · " in label]
+        assert seats == bot.desk.default_seats(name, "default")
+        chosen = {field: field.options[-1] for field in kind.builder_fields if field.options}
+        await operator.submit({field.label: option.label for field, option in chosen.items()})
+        charter = (await bot.council(await bot.card(channel, nth))).charter
+        assert charter.protocol == name
+        assert all(charter.options[field.id] == option.value for field, option in chosen.items())
+
+
 async def test_an_empty_question_keeps_the_builder_open(bot, operator, channel):
     await operator.command(channel)
     assert "empty" in (await operator.submit({"Question": "  "}))["Question"]

@@ -55,6 +55,13 @@ def test_only_the_person_named_by_code_is_notified():
     assert blockkit.pings(drawn) == {"U00000001"}
 
 
+def test_a_notification_is_plain_words():
+    drawn = drawing.compose(
+        message("**Move** if a < b\n\n- see https://example.com/", title="Plan")
+    )
+    assert drawn["text"] == "Plan: Move if a &lt; b see (link)"
+
+
 def test_a_link_shows_its_label_and_its_address():
     (section,) = elements("See [the docs](https://example.com/a), or https://example.com/b.")
     assert [part.get("text") or part for part in section["elements"]] == [
