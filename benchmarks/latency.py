@@ -44,6 +44,8 @@ async def idle():
 
 async def main():
     await measure("room", 4.0, scripts.agreeable, [0.2, 0.4, 0.6, 2.0], seats=4)
+    delays, chairman = [0.2, 0.4, 0.6, 0.6, 2.0, 0.6], '[council]\nchairman = "s5"'
+    await measure("forge", 3.2, scripts.dutiful, delays, 5, chairman, protocol="forge")
     await idle()
 
 

@@ -1,7 +1,9 @@
 """Scripted seats. They know only what was in the request that they answer."""
 
+import random
 import re
 
+from tests.filling import fill
 from tests.servers.models import Say, Use
 
 OBJECTIVE = {
@@ -58,3 +60,39 @@ def agreeable(seen):
     if label(seen) == "A" and "No other seat has opened" not in status(seen):
         return [propose(seen, "Move to Postgres.")]
     return []
+
+
+def asked_for(seen):
+    """The first field of the answer that is wanted, which tells the calls apart."""
+    fields = seen.schema["properties"] if seen.schema else {}
+    telling = ["deliverable", "bottom_line", "items", "questions", "agreements", "ranking"]
+    return next((name for name in [*telling, "recommendation", "decision"] if name in fields), None)
+
+
+def letters(seen):
+    return re.findall(r"^\[Advice (\w)\]", seen.text, re.M)
+
+
+def dutiful(seen):
+    """Seats that take any protocol to its end with no surprises."""
+    rng = random.Random(seen.sha256)
+    match asked_for(seen):
+        case None if not seen.schema:
+            return agreeable(seen)
+        case "deliverable":
+            return [Say(fill(seen.schema, rng) | OBJECTIVE)]
+        case "items" | "bottom_line":
+            item = fill(seen.schema["properties"]["items"]["items"], rng, f"From {label(seen)}")
+            item |= {"link": ""} if "link" in item else {}
+            return [Say(fill(seen.schema, rng) | {"items": [item]})]
+        case "ranking":
+            return [Say(fill(seen.schema, rng) | {"ranking": sorted(letters(seen))})]
+        case "decision":
+            sides = [{"advice": letter, "side": "with"} for letter in letters(seen)]
+            return [Say(fill(seen.schema, rng) | {"advisors": sides, "minority_report": []})]
+        case "questions":
+            ids = re.findall(r"^\[(item\d+)\]", seen.text, re.M)
+            return [Say({"questions": [{"category": "Design", "items": [id]} for id in ids]})]
+        case "agreements":
+            return [Say({key: [] for key in seen.schema["properties"]})]
+    return [Say(fill(seen.schema, rng))]

@@ -11,7 +11,7 @@ from bot.council.value import Refused, Value
 from bot.council.wording import gist, listed
 
 EFFORTS: tuple[str, ...] = get_args(Effort)
-CONTEXT_TOKENS = {"anthropic": 200_000, "openai": 200_000, "openai-chat": 32_000, "local": 4_096}
+CONTEXT_TOKENS = {"anthropic": 200_000, "openai": 200_000, "openai-chat": 32_000, "local": 8_000}
 
 
 class Choice(Value):

@@ -1,19 +1,19 @@
 """What any outcome must own up to, whatever the protocol."""
 
+from bot.council import view
 from bot.council.entry import OPERATOR
 from bot.council.state import Council, Member, actor_of
-from bot.council.view import Section
-from bot.council.wording import bullets, count, listed
+from bot.council.wording import count, listed
 
 
-def sections(council: Council) -> list[Section]:
+def sections(council: Council) -> tuple[view.Section, ...]:
     left_open = (council.entries[seq] for seq in [*council.passed_questions, *council.questions])
-    parts = {
+    parts: dict[str, str | list[str]] = {
         "Questions left open": [f"**{council.author(e)}**: {e.text}" for e in left_open],
         "Changes to the council": _changes(council),
         "Limits of this outcome": [*_files(council), *_sameness(council)],
     }
-    return [Section(title=title, text=bullets(lines)) for title, lines in parts.items() if lines]
+    return view.sections(parts)
 
 
 def _changes(council: Council) -> list[str]:
@@ -65,7 +65,7 @@ def _files(council: Council) -> list[str]:
 def _sameness(council: Council) -> list[str]:
     lines = []
     vendors = {member.seat.vendor for member in council.seated}
-    if len(vendors) == 1:
+    if len(vendors) == 1 < len(council.seated):
         lines.append(f"All seats came from one vendor, {vendors.pop()}, and may share blind spots.")
     if calls := council.usage.unconfirmed:
         lines.append(

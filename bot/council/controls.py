@@ -7,6 +7,7 @@ from bot.council import framing, roster
 from bot.council.charter import MIN_SEATS, PRESETS, Person
 from bot.council.commands import Act
 from bot.council.operators import NotAnOperator
+from bot.council.rules import Need
 from bot.council.state import Council, Member
 from bot.council.value import Refused
 from bot.council.view import Action, Field, Option
@@ -39,7 +40,7 @@ WORK_ORDER = Action(
 
 def for_council(council: Council) -> list[Action]:
     if council.outcome:
-        return [CONTINUE, WORK_ORDER, TRANSCRIPT]
+        return council.rules.afterwards([CONTINUE, WORK_ORDER, TRANSCRIPT])
     own = council.rules.actions(council) if council.objective else framing.actions(council)
     asked = [GO_ON] if council.questions else []
     return [*own, *asked, *for_pause(council), END, _people(council), TRANSCRIPT]
@@ -63,6 +64,20 @@ def for_member(council: Council, member: Member) -> list[Action]:
     if not _against_excusing(council, member):
         actions.append(Action(id="excuse", label="Excuse", args=who))
     return actions
+
+
+def too_few(council: Council, why: str) -> Need:
+    """For a protocol that goes on without lost seats, until it cannot."""
+    lost = [member for member in council.seats if council.failure(member.label)]
+    actions = [
+        action.but(label=f"{action.label} {member.label}")
+        for member in lost
+        for action in for_member(council, member)
+    ]
+    reasons = "; ".join(f"{member}: {council.failure(member.label).rstrip('.')}" for member in lost)
+    latest = max(seq for seq, _ in council.failures.values())
+    sentence = f"{why} Retry or replace a lost seat. {reasons}."
+    return Need(f"few:{latest}:{len(lost)}", sentence, "Too few seats", actions=(*actions, END))
 
 
 def offered(council: Council) -> list[Action]:
@@ -166,10 +181,15 @@ def _replace(council: Council, member: Member, name: str) -> None:
         raise Refused(f"{member} still has a turn running. Replace it when that has ended.")
     seat = next(seat for seat in council.charter.catalogue if seat.name == name)
     if member.votes:
-        if member.seat.persona:
+        if member.seat.persona or member.seat.lens:
             seat = seat.but(lens=member.seat.lens, persona=member.seat.persona)
         others = [other.seat for other in council.seats if other is not member]
-        seat = roster.set_apart(seat, others, council.charter.lenses)
+        has_role = bool(seat.lens and not seat.persona)
+        seat = (
+            roster.set_apart(seat, others, council.charter.lenses)
+            if not has_role
+            else roster.named_apart(seat, others)
+        )
     council.record(ev.Seated(label=member.label, seat=seat, votes=member.votes))
 
 

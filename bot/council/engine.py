@@ -66,7 +66,7 @@ def open_council(id: str, command: cmd.Open) -> Decision:
     for sentence in command.unreadable:
         operators.say(council, "unreadable", sentence, opener)
     operators.expect(council, command.uploads, opener, key="")
-    if command.lock:
+    if command.lock or not council.rules.needs_framing():
         framing.lock(council, None)
     return _settled(council, hearing=True)
 

@@ -7,6 +7,7 @@ from bot.council.value import Json, Value
 from bot.council.view import Section
 
 OPERATOR, FACILITATOR, CHAIRMAN = "operator", "facilitator", "chairman"
+CODE = "council"  # The author of a note to people, which no seat is sent.
 
 Position = Literal["agree", "reserve", "object", "abstain"]
 
@@ -24,6 +25,7 @@ class Entry(Value):
     about: int | None = None  # An earlier entry.
     revision: int | None = None
     key: str = ""  # The operator's message that brought it.
+    alias: str = ""  # In a brief: all that its reader may know of where it came from.
     data: Json = {}
     seq: int = 0
 

@@ -83,7 +83,8 @@ def post(council: Council, turn: Turn, move: Move) -> str:
         if council.entries[seq].text == post.text:
             return f"Already posted, as entry {seq}."
     to = addressees(council, turn, post.notify)
-    seq = council.say(turn, post.kind, post.text, move.streamed, to=to, issue=post.issue.strip())
+    issue = post.issue.strip() if post.kind == "challenge" else ""
+    seq = council.say(turn, post.kind, post.text, move.streamed, to=to, issue=issue)
     return f"Posted as entry {seq}."
 
 

@@ -1,5 +1,6 @@
 """Who may sit together."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import count
 
@@ -20,14 +21,19 @@ def arrange(seats: Sequence[Seat], lenses: Mapping[str, str]) -> tuple[Seat, ...
     return tuple(roster)
 
 
+def named_apart(seat: Seat, others: Sequence[Seat]) -> Seat:
+    taken = {other.name for other in others}
+    if seat.name not in taken:
+        return seat
+    names = (f"{re.sub(r'-[2-8]$', '', seat.name)}-{number}" for number in count(2))
+    return seat.but(name=next(name for name in names if name not in taken))
+
+
 def set_apart(
     seat: Seat, others: Sequence[Seat], lenses: Mapping[str, str], to_come: Sequence[Seat] = ()
 ) -> Seat:
     """Give it a name of its own, and a lens of its own if it shares a model."""
-    taken = {other.name for other in others}
-    if seat.name in taken:
-        names = (f"{seat.name}-{number}" for number in count(2))
-        seat = seat.but(name=next(name for name in names if name not in taken))
+    seat = named_apart(seat, others)
     twins = [other for other in others if other.model == seat.model]
     shares = twins or any(other.model == seat.model for other in to_come)
     if shares and (not seat.persona or seat.persona in {twin.persona for twin in twins}):

@@ -14,7 +14,7 @@ from typing import ClassVar, Self
 
 from bot.council.charter import Charter
 from bot.council.commands import Act, Move
-from bot.council.entry import Entry, Outcome
+from bot.council.entry import CODE, Entry, Outcome
 from bot.council.events import Closed, Event
 from bot.council.state import Council, Forkable, Member, Turn
 from bot.council.value import Json, Value
@@ -34,9 +34,15 @@ class Brief:
     # For small models: the moves that are legal now, with the values of arguments that have few.
     legal: Mapping[str, Mapping[str, Sequence[object]]] = field(default_factory=dict)
     schema: Json | None = None  # Asks for one answer instead of moves.
+    may_read: bool = True  # Beside an answer, if there is anything to read.
     web_search: bool = True  # If the scope allows it.
     # The text, if any, that the scope's check command must judge before this move.
     checked: Callable[[str, Json], str | None] = lambda name, arguments: None
+
+
+def one_shot(system: str, task: str, schema: Json, entries: Sequence[Entry], facts: Json) -> Brief:
+    """A brief for one answer, which must be given everything that it is shown."""
+    return Brief(system, task, entries, facts, {entry.seq for entry in entries}, schema=schema)
 
 
 @dataclass(frozen=True)
@@ -52,17 +58,27 @@ class Need:
 
 
 class Rules(Forkable, ABC):
-    purpose: ClassVar[str]
+    purpose: ClassVar[str] = ""
     flaw: ClassVar[str] = ""
     caps_turns: ClassVar[bool] = True
     # Whether a failure needs the operator. If not, `needs` must say when too few are left.
     needs_every_seat: ClassVar[bool] = True
     builder_fields: ClassVar[tuple[Field, ...]] = ()  # Their values go in `Charter.options`.
+    one_seat_a_tier: ClassVar[bool] = False  # Of the default roster.
 
     @classmethod
     def begin(cls, charter: Charter) -> tuple[Self, Charter]:
         """The first state, and the charter as this protocol needs it. Run again on replay."""
         return cls(), charter
+
+    def needs_framing(self) -> bool:
+        return True
+
+    def sequel(self, council: Council, text: str) -> Charter:
+        """The charter of the round that continues this finished one."""
+        ask = text or "Take the earlier outcome further, and settle what it left open."
+        question = f"{ask}\n\nThis follows on from: {council.charter.question}"
+        return council.charter.but(question=question, seats=tuple(m.seat for m in council.seats))
 
     def evolve(self, council: Council, event: Event) -> None:
         """Follow any event. The council's own state already has."""
@@ -127,6 +143,10 @@ class Rules(Forkable, ABC):
     def actions(self, council: Council) -> list[Action]:
         return []
 
+    def afterwards(self, usual: list[Action]) -> list[Action]:
+        """The buttons of a finished council."""
+        return usual
+
     def message(self, council: Council, entry: Entry) -> Message | None:
         """How an entry is shown in the place, if it is. The transcript has them all."""
         return spoken(council, entry)
@@ -142,6 +162,8 @@ class Rules(Forkable, ABC):
 
 def spoken(council: Council, entry: Entry) -> Message:
     """An entry as a message under its author's name."""
+    if entry.author == CODE:
+        return Message(council=council.id, seq=entry.seq, text=entry.text)
     title = entry.kind.replace("_", " ").capitalize()
     if entry.kind == "proposal":
         title += f" r{entry.revision}"

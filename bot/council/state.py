@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from bot.council import events as ev
 from bot.council.charter import Budget, Charter, File, Person, Seat
-from bot.council.entry import CHAIRMAN, FACILITATOR, OPERATOR, Call, Entry, Outcome, Position
+from bot.council.entry import CHAIRMAN, CODE, FACILITATOR, OPERATOR, Call, Entry, Outcome, Position
 
 if TYPE_CHECKING:
     from bot.council.rules import Rules
@@ -188,11 +188,14 @@ class Council(Forkable):
         entry = Entry(kind=kind, author=turn.actor, name=name, text=text, **more)
         return self.record(ev.Said(entry=entry, turn=turn.id, streamed=streamed))
 
+    def note(self, text: str) -> int:
+        return self.record(ev.Said(entry=Entry(kind="note", author=CODE, text=text)))
+
     def evolve(self, event: ev.Event) -> None:
         self.seq += 1
         match event:
-            case ev.Opened(charter=charter):
-                self._seat(charter.seats)
+            case ev.Opened():
+                self._seat(self.charter.seats)
             case ev.RosterChanged():
                 self._seat(event.seats)
             case ev.Said():

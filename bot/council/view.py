@@ -4,10 +4,12 @@ Every `text` is Markdown that a model, a file or a person may have written. Titl
 rows are plain text. None of it is safe to draw as markup.
 """
 
+from collections.abc import Mapping
 from typing import Literal
 
 from bot.council.charter import File
 from bot.council.value import Value
+from bot.council.wording import bullets
 
 
 class Option(Value):
@@ -48,6 +50,15 @@ class Action(Value):
 class Section(Value):
     title: str
     text: str
+
+
+def sections(parts: Mapping[str, str | list[str]]) -> tuple[Section, ...]:
+    """Those that have something to say. A list becomes bullets."""
+    return tuple(
+        Section(title=title, text=body if isinstance(body, str) else bullets(body))
+        for title, body in parts.items()
+        if body
+    )
 
 
 class Row(Value):

@@ -1,6 +1,7 @@
 """Small pieces of English that cards, outcomes and errors share."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 
 
 def count(number: int, noun: str) -> str:
@@ -26,3 +27,24 @@ def dollars(amount: float) -> str:
     if 0 < amount < 0.005:
         return "under $0.01"
     return f"${amount:,.2f}".removesuffix(".00")
+
+
+def labelled(answer: Mapping[str, object]) -> dict[str, str]:
+    """An answer's fields that hold something, under their names as headings."""
+
+    def written(value: object) -> str:
+        if isinstance(value, dict):
+            return "; ".join(f"{name}: {text}" for name, text in labelled(value).items())
+        return bullets(map(written, value)) if isinstance(value, list) else str(value).strip()
+
+    found = {name.replace("_", " ").capitalize(): written(value) for name, value in answer.items()}
+    return {name: text for name, text in found.items() if text}
+
+
+def inert(text: str) -> str:
+    """Markdown in which no viewer finds HTML to run or an image to load.
+
+    Viewers disagree on where code begins, so code is not spared. A zero-width space does the job
+    there too, where a backslash would show.
+    """
+    return re.sub(r"<(?=[A-Za-z/!?])|!(?=\[)", "\\g<0>\u200b", text)

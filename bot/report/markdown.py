@@ -1,27 +1,13 @@
 """The Markdown report: the outcome first, then how it was reached."""
 
-import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from bot import resources
 from bot.council import framing, present
 from bot.council.state import Council
+from bot.council.wording import inert
 from bot.store.log import Stored
-
-_CODE = re.compile(
-    r"(^ {0,3}```[^`\n]*\n.*?^ {0,3}```[ \t]*$|(?<![`\\])`[^`\n]+`(?!`))", re.M | re.S
-)
-
-
-def inert(text: str) -> str:
-    """Markdown in which no viewer finds HTML to run or an image to load."""
-    parts = _CODE.split(text)
-    for index, part in enumerate(parts):
-        if index % 2 == 0 or "![" in part or re.search(r"<\w[^>]*\b(src|href)\b", part):
-            part = re.sub(r"(?<!\\)((?:\\\\)*)<(?=[A-Za-z/!?])", r"\1\\<", part)
-            parts[index] = part.replace("![", "!\\[")
-    return "".join(parts)
 
 
 def quoted(text: str) -> str:

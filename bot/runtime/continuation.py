@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from bot import evidence
 from bot.config.catalogue import Catalogue
 from bot.config.settings import Settings
+from bot.council import protocols
 from bot.council.charter import Person, Quote
 from bot.council.commands import Open
 from bot.council.entry import OPERATOR
@@ -33,21 +34,17 @@ def next_round(
     if outcome is None:
         raise Refused(f"Council {earlier.id} is still open. Reply to it, or end it first.")
     ask = "Turn the earlier outcome into a work order." if work_order else ""
-    ask = (
-        f"{ask} {text}".strip() or "Take the earlier outcome further, and settle what it left open."
-    )
     catalogue, scope = Catalogue(settings, old.scope), settings.scope(old.scope)
-    charter = old.but(
-        question=f"{ask}\n\nThis follows on from: {old.question}",
-        seats=tuple(member.seat for member in earlier.seats),
+    charter = earlier.rules.sequel(earlier, f"{ask} {text}".strip()).but(
         operators=(by, *(person for person in earlier.operators if person.id != by.id)),
         seed=secrets.randbits(48),
         catalogue=tuple(catalogue.offered()),
         web_search=scope.web_search,
         has_folder=bool(scope.folder),
         parent=earlier.id,
-        **({"protocol": "room", "options": {"work_order": True}} if work_order else {}),
     )
+    if work_order:
+        charter = protocols.as_work_order(charter)
     for seat in (*charter.seats, charter.facilitator, charter.chairman):
         catalogue.check_allowed(seat)
 

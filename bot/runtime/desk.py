@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot import report, resources
+from bot.config import front_ends
 from bot.config.catalogue import Catalogue, Choice
 from bot.config.settings import Settings, suggest
 from bot.council import engine, protocols, roster
 from bot.council.charter import PRESETS, Address, Charter, File, Person, Quote, Upload
 from bot.council.commands import Act, Command, Open, Post
 from bot.council.engine import Decision
-from bot.council.rules import Rules
 from bot.council.state import Council
 from bot.council.value import Json, Refused, Value
 from bot.runtime import continuation, spending
@@ -46,6 +46,7 @@ class Desk:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self._kinds = protocols.kinds(front_ends.load(settings))
         self.database = Database(settings.database_url)
         self.ledger = Ledger(self.database, settings)
         self.models = Models(settings)
@@ -54,12 +55,13 @@ class Desk:
         await self.models.close()
         self.database.close()
 
-    def protocols(self) -> dict[str, type[Rules]]:
+    def protocols(self) -> dict[str, protocols.Kind]:
         """In the order in which to offer them."""
-        return protocols.BUILT_IN
+        return self._kinds
 
     def default_seats(self, protocol: str, scope: str) -> list[str]:
-        return Catalogue(self.settings, scope).lineup().seats
+        lineup, kind = Catalogue(self.settings, scope).lineup(), self._kinds.get(protocol)
+        return lineup.by_tier if kind and kind.rules.one_seat_a_tier else lineup.seats
 
     async def left_this_month(self, scope: str) -> spending.Cap:
         return (await self.database.read(spending.caps, self.settings, scope))[0]
@@ -167,7 +169,7 @@ class Desk:
             lenses=lenses,
             web_search=scope.web_search,
             has_folder=bool(scope.folder),
-            options=order.options,
+            options=self._kinds[order.protocol].charter_options(order.options),
         )
 
     async def _with_models_ready(self, command: Open) -> Open:

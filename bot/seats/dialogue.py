@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 
 from bot.council import engine
+from bot.council.charter import Seat
 from bot.council.entry import Call
 from bot.council.rules import Brief
 from bot.council.state import Conversation, actor_of
@@ -62,7 +63,7 @@ class Dialogue:
     def shrink(self) -> None:
         self.trust, self.must_rebuild = self.trust / 2, True
 
-    async def draft(self, provider: Provider) -> Draft:
+    async def draft(self, provider: Provider, seat: Seat) -> Draft:
         council = self.clerk.council
         brief, member = engine.brief(council, self.name), council.members[actor_of(self.name)]
         system, status = (
@@ -99,7 +100,7 @@ class Dialogue:
         messages = [*self.history, *new] if before else new
         shown = {p.sha256 for each in messages if isinstance(each, Sent) for p in each.pictures}
         request = Request(
-            seat=member.seat,
+            seat=seat,
             system=system,
             messages=messages,
             cache_key=f"{council.id}-{self.name}",

@@ -34,14 +34,16 @@ class Models:
     async def ready(self, seat: Seat) -> Seat:
         """The seat as it will really run. A local model is fetched if it must be."""
         try:
-            table = self._table(seat.provider)
-            if table.api != "local":
-                return seat
-            async with self._connecting:
-                if seat.model not in self._local:
-                    self._local[seat.model] = await asyncio.to_thread(self._fetch, seat.model)
+            return await self.fetched(seat)
         except ProviderError as error:
             raise Refused(f"{seat.name} cannot sit: {error}.") from None
+
+    async def fetched(self, seat: Seat) -> Seat:
+        if self._table(seat.provider).api != "local":
+            return seat
+        async with self._connecting:
+            if seat.model not in self._local:
+                self._local[seat.model] = await asyncio.to_thread(self._fetch, seat.model)
         return seat.but(model=self._local[seat.model])
 
     async def line(self, name: str) -> Line:

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+
+from jinja2 import Template
 
 from bot import resources
 from bot.council.charter import PAGE, File
@@ -38,11 +41,19 @@ def render(template: str, council: Council, member: Member, brief: Brief, small:
         "small": small,
         "labels": [seat.label for seat in council.seated],
         "revision": len(council.revisions),
-        "has_folder": council.charter.has_folder,
+        "has_folder": council.charter.has_folder and brief.may_read,
         "web_search": council.charter.web_search and brief.web_search,
         "quote": quoting.quote,
     }
-    return resources.templates().get_template(template).render(facts | brief.facts).strip()
+    facts |= brief.facts
+    facts["fill"] = lambda source: _compiled(source).render(facts).strip()
+    return resources.templates().get_template(template).render(facts).strip()
+
+
+@lru_cache(maxsize=64)
+def _compiled(source: str) -> Template:
+    """A front end's template, from the copy that its council was opened with."""
+    return resources.templates().from_string(source)
 
 
 @dataclass

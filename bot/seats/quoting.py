@@ -32,6 +32,8 @@ def name(text: str) -> str:
 
 
 def header(entry: Entry, reader: str = "") -> str:
+    if entry.alias:
+        return f"[{entry.alias}]"
     if entry.author == OPERATOR:
         words = FROM_OPERATOR[entry.kind].format(name=name(entry.name), about=entry.about)
         return f"[Entry {entry.seq}] {words}"
@@ -57,4 +59,6 @@ def block(entry: Entry, reader: str = "") -> str:
 
 def transcript(council: Council) -> str:
     entries = council.entries.values()
-    return "\n\n".join(block(entry) for entry in entries if entry.kind != "abstention")
+    return "\n\n".join(
+        block(entry) for entry in entries if entry.kind not in ("abstention", "note")
+    )

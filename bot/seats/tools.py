@@ -17,7 +17,7 @@ from bot.seats.exchange import Tool
 
 def offered(brief: Brief, small: bool, has_reading: bool) -> list[Tool]:
     if brief.schema is not None:
-        return [_tool("read", moves.Read)] if has_reading and not small else []
+        return [_tool("read", moves.Read)] if has_reading and brief.may_read and not small else []
     if small:
         return [_narrowed(name, brief.moves[name], legal) for name, legal in brief.legal.items()]
     return [_tool(name, arguments) for name, arguments in brief.moves.items()]

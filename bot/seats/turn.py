@@ -7,6 +7,8 @@ import random
 from contextlib import suppress
 from dataclasses import replace
 
+from jinja2 import TemplateError
+
 from bot.council import engine, moves
 from bot.council.commands import Command, EndTurn, FailTurn, Move, RecordCall
 from bot.council.engine import Over, TurnGivenUp
@@ -49,11 +51,14 @@ class _Turn:
         except ProviderError as error:
             logger.info("turn failed: %s", error.kind, extra=self.ids)
             ending = FailTurn(self.turn.id, self.models.explain(self.seat, error))
+        except TemplateError as error:
+            ending = FailTurn(self.turn.id, f"its prompt's template is wrong: {error.message}")
         if self.turn.id in self.clerk.council.running:
             await self.clerk.submit(ending, self.dialogue.parting())
 
     async def _calls(self) -> bool:
         """True if the turn came to its own end."""
+        self.seat = await self.models.fetched(self.seat)
         line = await self.models.line(self.seat.provider)
         for _ in range(CALLS_A_TURN):
             draft, response = await self._call(line)
@@ -91,7 +96,7 @@ class _Turn:
             if self.turn.id not in self.clerk.council.running:
                 raise TurnGivenUp
             # Written only now, so that it has all that was said during the wait.
-            draft = await self.dialogue.draft(line.provider)
+            draft = await self.dialogue.draft(line.provider, self.seat)
             self.streamed = {}
 
             async def on_call(call: ToolCall) -> None:

@@ -1,8 +1,10 @@
 """A council on the table: the pure core, with the test playing every seat and the operator."""
 
+import os
 from itertools import count
 
-from bot.council import engine, present
+from bot.config import front_ends, settings
+from bot.council import engine, present, protocols
 from bot.council.charter import Budget, Charter, Person, Seat
 from bot.council.commands import Act, EndTurn, FailTurn, Move, Open, Post, RecordCall, StartTurns
 from bot.council.entry import Call
@@ -16,7 +18,10 @@ def seat(name, **more):
     return Seat(**{"name": name, "provider": "p", "model": f"m-{name}", "vendor": name} | more)
 
 
-def charter(protocol="room", seats=3, turns=100, usd=10, **more):
+KINDS = protocols.kinds(front_ends.load(settings.load({"COUNCIL_CONFIG": os.devnull})))
+
+
+def charter(protocol="room", seats=3, turns=100, usd=10, options=None, **more):
     return Charter(
         protocol=protocol,
         question="Which database?",
@@ -28,6 +33,7 @@ def charter(protocol="room", seats=3, turns=100, usd=10, **more):
         seed=7,
         catalogue=(seat("spare"),),
         lenses=LENSES,
+        options=KINDS[protocol].charter_options({}) | (options or {}),
         **more,
     )
 

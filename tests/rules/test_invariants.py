@@ -35,7 +35,7 @@ from tests.filling import fill
 from tests.rules.table import OPERATOR, Table
 
 SEEDS = st.integers(0, 2**32).map(random.Random)
-PROTOCOLS = {"room": {}}
+PROTOCOLS = ["room", "elenchus", "study", "forge"]
 
 
 class Life(RuleBasedStateMachine):
@@ -44,8 +44,7 @@ class Life(RuleBasedStateMachine):
 
     @initialize(seats=st.integers(2, 4), turns=st.sampled_from([8, 200]), lock=st.booleans())
     def convene(self, seats, turns, lock):
-        options = PROTOCOLS[self.protocol]
-        self.table = Table(self.protocol, seats=seats, turns=turns, lock=lock, options=options)
+        self.table = Table(self.protocol, seats=seats, turns=turns, lock=lock)
         self.in_flight = {}  # By turn: what its request carries.
         self.sent = {}  # By conversation: all that answered requests have carried.
         self.agreed = {}  # By seat: the revision, and what it had been sent by then.
@@ -122,7 +121,7 @@ class Life(RuleBasedStateMachine):
         self.table.call(name, carried, usd=0.01)
         self.sent.setdefault(name, set()).update(carried)
         if brief.schema:
-            self.do(Move(turn.id, "answer", fill(brief.schema, rng)))
+            self.do(Move(turn.id, "answer", fill(brief.schema, rng) if rng.random() < 0.95 else {}))
             return
         if quiet:
             self.do(EndTurn(turn.id))

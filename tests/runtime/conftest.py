@@ -11,7 +11,8 @@ def config(tmp_path, models, variables):
         variables["LAB_KEY"] = models.key
         (tmp_path / "council.toml").write_text(
             f'[providers.lab]\napi = "openai-chat"\nbase_url = "{models.url}/v1"\n'
-            f'api_key_env = "LAB_KEY"\n[seats.lab]\nprovider = "lab"\nmodel = "qwen"\n{seat}\n{more}'
+            f'api_key_env = "LAB_KEY"\n[seats.lab]\nprovider = "lab"\nmodel = "qwen"\n'
+            f"{seat}\n{more}"
         )
 
     write()

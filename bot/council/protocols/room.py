@@ -18,7 +18,7 @@ from bot.council.rules import Brief, Need, Rules, spoken
 from bot.council.state import Council, Member, Turn
 from bot.council.value import Refused, Value
 from bot.council.view import Message, Section
-from bot.council.wording import listed
+from bot.council.wording import inert, listed
 
 TOOLS: dict[str, type[Value]] = {
     "post": moves.Post,
@@ -226,7 +226,7 @@ class Room(Rules):
             who += " It was agreed without challenge: no seat challenged or objected."
         text, documents = revision.entry.text, {}
         if self.is_work_order:
-            documents = {"work-order.json": text, "work-order.md": work_order.markdown(text)}
+            documents = {"work-order.json": text, "work-order.md": inert(self._readable(text))}
         return Outcome(
             kind="agreed_with_excused" if excused else "unanimous",
             headline=headline,

@@ -1,0 +1,171 @@
+"""The record of an Elenchus: its questions, the answers, and what each round produced."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from bot.council import events as ev
+from bot.council.entry import Entry
+from bot.council.protocols.elenchus import numbered
+from bot.council.protocols.elenchus.front_end import FrontEnd, Round
+from bot.council.state import Council, Forkable
+from bot.council.value import Json, Value
+
+Phase = Literal["roster", "seats", "chairman", "check", "answers", "gate", "closing", "closed"]
+
+
+class Group(Value):
+    """Items that go under one number."""
+
+    category: str
+    items: tuple[int, ...]
+
+
+class Advanced(ev.Event):
+    phase: Phase
+    round: int
+
+
+class Contributed(ev.Event):
+    label: str
+    items: tuple[int, ...]
+    bottom_line: int | None = None
+
+
+class Clustered(ev.Event):
+    groups: tuple[Group, ...]
+
+
+class Answered(ev.Event):
+    number: int
+    text: str
+    key: str = ""
+    entry: int | None = None  # A reply that held nothing but answers.
+
+
+class ChairmanWrote(ev.Event):
+    answer: Json
+
+
+@dataclass(frozen=True)
+class Question:
+    number: int
+    round: int
+    category: str
+    items: tuple[Entry, ...]
+    answer: str | None = None
+    key: str = ""
+
+    @property
+    def words(self) -> str:
+        return str(self.items[0].data["text"])
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.answer is not None and numbered.is_unknown(self.answer)
+
+    @property
+    def is_open(self) -> bool:
+        return self.answer is None or self.is_unknown
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """One round as it went."""
+
+    number: int
+    plan: Round
+    contributions: dict[str, Contributed]
+    synthesis: Json = field(default_factory=dict)
+    absent: tuple[str, ...] = ()
+
+    @property
+    def items(self) -> list[int]:
+        return [seq for _, each in sorted(self.contributions.items()) for seq in each.items]
+
+
+@dataclass
+class Inquiry(Forkable):
+    front_end: FrontEnd
+    phase: Phase | None = None
+    since: int = 0
+    sittings: list[Sitting] = field(default_factory=list)
+    questions: dict[int, Question] = field(default_factory=dict)
+    only_answers: set[int] = field(default_factory=set)
+    closing: Json | None = None
+
+    @property
+    def now(self) -> Sitting:
+        return self.sittings[-1]
+
+    @property
+    def left(self) -> list[Question]:
+        return [question for question in self.questions.values() if question.answer is None]
+
+    @property
+    def tested(self) -> list[Sitting]:
+        return [sitting for sitting in self.sittings if sitting.synthesis]
+
+    def evolve(self, council: Council, event: ev.Event) -> None:
+        match event:
+            case Advanced():
+                self.phase, self.since = event.phase, council.seq
+                if event.phase == "seats":
+                    rounds = self.front_end.rounds
+                    plan = rounds[(event.round - 1) % len(rounds)]
+                    self.sittings.append(Sitting(event.round, plan, {}))
+                elif event.phase == "chairman":
+                    absent = [m for m in council.seats if m.label not in self.now.contributions]
+                    self.sittings[-1] = replace(self.now, absent=tuple(map(str, absent)))
+            case Contributed():
+                contributions = self.now.contributions | {event.label: event}
+                self.sittings[-1] = replace(self.now, contributions=contributions)
+            case Clustered():
+                for number, group in enumerate(event.groups, len(self.questions) + 1):
+                    items = tuple(council.entries[seq] for seq in group.items)
+                    self.questions[number] = Question(
+                        number, self.now.number, group.category, items
+                    )
+            case Answered(number=number):
+                question = self.questions[number]
+                self.questions[number] = replace(question, answer=event.text, key=event.key)
+                self.only_answers |= {event.entry} if event.entry else set()
+            case ev.Withdrawn():
+                self._unanswer(event.keys)
+            case ev.Said(entry=entry) if entry.kind == "correction":
+                self._unanswer((entry.key,))
+            case ChairmanWrote() if self.phase == "closing":
+                self.closing = event.answer
+            case ChairmanWrote():
+                self.sittings[-1] = replace(self.now, synthesis=event.answer)
+
+    def _unanswer(self, keys: tuple[str, ...]) -> None:
+        for number, question in self.questions.items():
+            if question.key and question.key in keys:
+                self.questions[number] = replace(question, answer=None, key="")
+
+    def conversation(self, label: str) -> str:
+        return f"{label}/{'closing' if self.phase == 'closing' else self.now.number}"
+
+    def findings(self, council: Council, sitting: Sitting) -> dict[str, Entry]:
+        """A test round's items, by the ids that the chairman cites: A1, A2, B1."""
+        return {
+            f"{label}{nth}": council.entries[seq]
+            for label, contribution in sorted(sitting.contributions.items())
+            for nth, seq in enumerate(contribution.items, 1)
+        }
+
+    def uncited(self, council: Council, sitting: Sitting) -> list[str]:
+        synthesis = sitting.synthesis
+        positions = [each for split in synthesis.get("dissent", []) for each in split["positions"]]
+        points = [
+            *synthesis.get("agreements", []),
+            *synthesis.get("contradictions", []),
+            *positions,
+        ]
+        cited = {id for point in points for id in point["findings"]}
+        return [id for id in self.findings(council, sitting) if id not in cited]
+
+    def without_a_step(self) -> list[Question]:
+        steps = self.tested[-1].synthesis["study_path"] if self.tested else []
+        covered = {step["about"] for step in steps}
+        return [q for q in self.questions.values() if q.is_open and f"Q{q.number}" not in covered]

@@ -1,0 +1,140 @@
+"""What the operator of an Elenchus reads. Whatever the chairman left out, code puts back."""
+
+import re
+from itertools import groupby
+
+from bot.council import view
+from bot.council.entry import Entry
+from bot.council.protocols.elenchus.inquiry import Inquiry, Question, Sitting
+from bot.council.state import Council
+from bot.council.value import Json
+from bot.council.view import Section
+from bot.council.wording import bullets, labelled, listed
+
+_LINK = re.compile(r"https?://[^\s<>\"\])]*[^\s<>\"\]).,;:!?]")
+
+
+def same_page(link: str) -> str:
+    """One spelling for all the ways of writing a link."""
+    link = re.sub(r"^https?://(www\.)?|#.*$|[?&]utm_\w+=[^&#]*", "", link.strip(), flags=re.I)
+    host, slash, path = link.partition("/")
+    return (host.lower() + slash + path).rstrip("/")
+
+
+def _marked(council: Council, text: str) -> str:
+    returned = {same_page(link) for link in council.links}
+    return _LINK.sub(lambda m: m[0] + " (unverified)" * (same_page(m[0]) not in returned), text)
+
+
+def item_text(item: Json) -> str:
+    """An item's `text`, and then whatever else its front end asked for."""
+    if link := str(item.get("link") or "").strip():
+        item = item | {"link": link if "://" in link or " " in link else f"https://{link}"}
+    more = labelled({name: value for name, value in item.items() if name != "text"})
+    return "\n".join([item["text"], *(f"{name}: {value}" for name, value in more.items())])
+
+
+def wordings(council: Council, question: Question) -> str:
+    """Every item under this number, word for word, with each link given once."""
+    texts, links = [], set()
+    for item in (entry.data for entry in question.items):
+        link = same_page(str(item.get("link", "")))
+        texts.append(item_text(item | {"link": ""} if link in links else item))
+        links.add(link)
+    return _marked(council, "\nAlso put as: ".join(dict.fromkeys(texts)))
+
+
+def questions(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
+    found = [
+        Section(
+            title=category,
+            text="\n\n".join(f"**Q{q.number}.** {wordings(council, q)}" for q in group),
+        )
+        for category, group in groupby(inquiry.left, lambda question: question.category)
+    ]
+    unknown = [line(question) for question in inquiry.questions.values() if question.is_unknown]
+    return (*found, *view.sections({"Still open": unknown, "Not heard": _absent(inquiry.now)}))
+
+
+def line(question: Question) -> str:
+    return f"**Q{question.number}.** {question.words}"
+
+
+def _absent(sitting: Sitting) -> str:
+    return f"{listed(sitting.absent)} did not answer in round {sitting.number}." * bool(
+        sitting.absent
+    )
+
+
+def gate(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
+    """The synthesis of every test round since the last gate, and what is left to learn."""
+    recent = inquiry.sittings[-len(inquiry.front_end.rounds) :]
+    found: list[Section] = []
+    for sitting in recent:
+        found += synthesis(council, inquiry, sitting) if sitting.synthesis else ()
+    absent = " ".join(filter(None, map(_absent, recent)))
+    return (*found, *what_is_left(council, inquiry), *view.sections({"Not heard": absent}))
+
+
+def synthesis(council: Council, inquiry: Inquiry, sitting: Sitting) -> tuple[Section, ...]:
+    written, findings = sitting.synthesis, inquiry.findings(council, sitting)
+
+    def holders(point: Json) -> list[str]:
+        return sorted({findings[id].author for id in point["findings"] if id in findings})
+
+    def held(point: Json) -> str:
+        return f"{point['text']} ({listed(holders(point)) or 'the chairman alone'})"
+
+    def own_words(entry: Entry) -> str:
+        return f"**{council.author(entry)}**: {entry.text}"
+
+    splits = [
+        f"**{split['topic']}**\n"
+        + bullets(f"{held(each)} Wins when: {each['wins_when']}" for each in split["positions"])
+        for split in written["dissent"]
+    ]
+    ends = [each.bottom_line for _, each in sorted(sitting.contributions.items())]
+    # Who agrees is counted from the findings that are cited, and not taken from the chairman.
+    shared = [point for point in written["agreements"] if len(holders(point)) > 1]
+    return view.sections(
+        {
+            "Contradictions": [f"**{p['claim']}**: {held(p)}" for p in written["contradictions"]],
+            "Where the seats split": splits,
+            "Each seat's bottom line": [own_words(council.entries[seq]) for seq in ends if seq],
+            "Where they agree": [held(point) for point in shared],
+            "Other points": [held(point) for point in written["agreements"] if point not in shared],
+            "Left out by the chairman": [
+                own_words(findings[id]) for id in inquiry.uncited(council, sitting)
+            ],
+        }
+    )
+
+
+def what_is_left(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
+    unknown = {f"Q{q.number}": q for q in inquiry.questions.values() if q.is_open}
+    steps = [
+        f"**{step['claim']}**{f' ({about})' * (about != 'gap')}\n"
+        f"   Source: {step['source']}\n   Learn: {step['learn']}"
+        for step in (inquiry.tested[-1].synthesis["study_path"] if inquiry.tested else [])
+        if (about := step["about"]) == "gap" or about in unknown
+    ]
+    for question in inquiry.without_a_step():
+        item = question.items[0].data
+        source = item.get("link") or item.get("source") or "none was suggested"
+        steps.append(
+            f"**{question.words}** (Q{question.number})\n   Source: {source}\n"
+            "   Learn: what you would have to measure, or whom to ask, to answer it."
+        )
+    path = _marked(council, "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1)))
+    if path and not council.charter.web_search:
+        path += "\n\nWeb search is off, so these sources come from a model's memory. Check them."
+    return view.sections({"Open questions": [*map(line, unknown.values())], "Study path": path})
+
+
+def answers(inquiry: Inquiry) -> tuple[Section, ...]:
+    given = [f"{line(q)}\n{q.answer}" for q in inquiry.questions.values() if not q.is_open]
+    return view.sections({"Your answers": given})
+
+
+def losses(inquiry: Inquiry) -> tuple[Section, ...]:
+    return view.sections({"Not heard": [*filter(None, map(_absent, inquiry.sittings))]})

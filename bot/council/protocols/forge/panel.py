@@ -1,0 +1,171 @@
+"""What Forge's advisors have said, and the sums that code does on it."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass, field
+
+from bot.council import events as ev
+from bot.council.chance import shuffled
+from bot.council.entry import CHAIRMAN, Entry
+from bot.council.protocols.forge import record
+from bot.council.state import Council, Forkable
+from bot.council.value import Json
+from bot.council.wording import labelled
+
+ROLES = ("Contrarian", "First Principles", "Expansionist", "Outsider", "Executor")
+BRANDS = "anthropic claude openai chatgpt gpt gemini llama qwen mistral deepseek grok smollm"
+
+
+class Framed(ev.Event):
+    entries: tuple[int, ...]
+    context_hash: str
+
+
+class Recorded(ev.Event):
+    record: record.Record
+
+
+def context_hash(objective: str, evidence: list[Entry]) -> str:
+    framing = [objective, *([e.text, *(file.sha256 for file in e.files)] for e in evidence)]
+    return hashlib.sha256(json.dumps(framing).encode()).hexdigest()
+
+
+def as_prose(answer: Json) -> str:
+    first, *rest = labelled(answer).items() or [("", "")]
+    return "\n\n".join([first[1], *(f"**{name}**\n{text}" for name, text in rest)])
+
+
+@dataclass
+class Panel(Forkable):
+    """Keyed by the advisors' seat letters."""
+
+    context_hash: str = ""
+    evidence: list[Entry] = field(default_factory=list)
+    advice: dict[str, Entry] = field(default_factory=dict)
+    shown: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Fixed as a review starts.
+    reviews: dict[str, Entry] = field(default_factory=dict)
+    turns: dict[int, int] = field(default_factory=dict)  # By entry.
+    responses: dict[int, str] = field(default_factory=dict)  # By turn.
+    deciding: bool = False
+    written: record.Record | None = None
+
+    def evolve(self, council: Council, event: ev.Event) -> None:
+        match event:
+            case Framed():
+                self.context_hash = event.context_hash
+                self.evidence = [council.entries[seq] for seq in event.entries]
+            case ev.TurnStarted(conversation=name):
+                label, _, task = name.partition("/")
+                self.deciding |= label == CHAIRMAN
+                if task == "review":
+                    others = self.advice.keys() - {label}
+                    self.shown[label] = tuple(shuffled(others, council.charter.seed, label))
+            case ev.CallMade(call=call):
+                self.responses[event.turn] = call.response_id or f"sha256:{call.request_sha256}"
+            case ev.Said(entry=entry, turn=int(turn)) if entry.kind in ("advice", "review"):
+                kept = self.advice if entry.kind == "advice" else self.reviews
+                kept[entry.author], self.turns[council.seq] = council.entries[council.seq], turn
+            case Recorded():
+                self.written = event.record
+
+    def letters(self, council: Council) -> dict[str, str]:
+        """The letter under which each advisor's advice is reviewed."""
+        labels = [member.label for member in council.seats]
+        return dict(zip(shuffled(labels, council.charter.seed, "letters"), labels, strict=True))
+
+    def role(self, council: Council, label: str) -> str:
+        return council.members[label].seat.lens
+
+    def anonymous(self, council: Council, entry: Entry, alias: str) -> Entry:
+        """With no lens, model or vendor name, except any that the question itself is about."""
+        seats = [member.seat for member in [*council.replaced, *council.members.values()]]
+        names = {*ROLES, "First-Principles", *BRANDS.split()}
+        names |= {name for seat in seats for name in (seat.name, seat.model, seat.vendor)} - {
+            "local"
+        }
+        assert council.objective is not None
+        framing = " ".join([council.objective.text, *(each.text for each in self.evidence)])
+        hidden = [n for n in names if not re.search(rf"\b{re.escape(n)}\b", framing, re.I)]
+        words = "|".join(map(re.escape, sorted(hidden, key=len, reverse=True))) or "(?!)"
+        text = re.sub(
+            rf"\b(?:{words})(?:-?\d[\w.-]*\w|-?\d|s)?\b", "[name]", entry.text, flags=re.I
+        )
+        return entry.but(alias=alias, text=text)
+
+    def borda(self, council: Council) -> dict[str, int]:
+        """Points by letter: in each ranking, one for every advice that is placed below."""
+        points = {self.letters(council)[label]: 0 for label in self.advice}
+        for review in self.reviews.values():
+            for below, letter in enumerate(reversed(review.data["ranking"])):
+                points[letter] += below
+        return dict(sorted(points.items(), key=lambda item: (-item[1], item[0])))
+
+    def whole_reviews(self) -> list[str]:
+        others = {label: self.advice.keys() - {label} for label in self.reviews}
+        return [label for label in self.reviews if set(self.shown[label]) == others[label]]
+
+    def minority(self, council: Council, answer: Json) -> list[Json]:
+        """Anyone whom the chairman did not mark as with the decision, and only so, is in it."""
+        found = []
+        for label, advice in sorted(self.advice.items()):
+            letter = self.letters(council)[label]
+            sides = {each["side"] for each in answer["advisors"] if each["advice"] == letter}
+            reported = [each for each in answer["minority_report"] if each["advice"] == letter]
+            if sides != {"with"} and not reported:
+                why = "against it, and gave no reason" if sides else "neither with it nor against"
+                reason = f"The chairman marked this advice as {why}, so it stands word for word."
+                reported = [{"dissent": advice.text, "reason": reason}]
+            role = self.role(council, label)
+            found += [
+                {"role": role, "dissent": r["dissent"], "reason": r["reason"]} for r in reported
+            ]
+        return found
+
+    def calls(self, council: Council) -> dict[str, str]:
+        return {f"{council.id}/{turn}": response for turn, response in self.responses.items()}
+
+    def draw_up(self, council: Council, chairman_turn: int, answer: Json) -> record.Record:
+        letters, points = self.letters(council), self.borda(council)
+
+        def participant(role: str, label: str, turn: int) -> Json:
+            seat = (
+                council.author(self.advice[label])
+                if label in self.advice
+                else council.members[label]
+            ).seat
+            return {
+                "role": role,
+                "runtime": f"{seat.provider}/{seat.model}",
+                "dispatch_id": f"{council.id}/{turn}",
+                "response_ref": self.responses.get(turn, ""),
+            }
+
+        def response(label: str, advice: Entry) -> Json:
+            review = self.reviews.get(label)
+            return {
+                "role": self.role(council, label),
+                "label": letters[label],
+                "advice": advice.text,
+                "ranking": review and review.data["ranking"],
+                "review_ref": review and self.responses.get(self.turns[review.seq]),
+                "borda": points[letters[label]],
+            }
+
+        advice, reviews = sorted(self.advice.items()), len(self.whole_reviews())
+        assert council.objective is not None
+        written = {
+            "council_id": council.id,
+            "context_hash": self.context_hash,
+            "neutralised": council.objective.draft is not None,
+            "participants": [
+                *(participant(self.role(council, k), k, self.turns[e.seq]) for k, e in advice),
+                participant(CHAIRMAN, CHAIRMAN, chairman_turn),
+            ],
+            "responses": [response(label, entry) for label, entry in advice],
+            "quorum": {"expected": record.ADVISORS, "advisors": len(advice), "reviews": reviews},
+            "verdict": {key: answer[key] for key in ("decision", "reasons", "tests_to_run")},
+            "minority_report": self.minority(council, answer),
+            "status": "COMPLETE" if len(advice) == reviews == record.ADVISORS else "INCOMPLETE",
+        }
+        return record.validated(written, self.calls(council))
