@@ -1,1 +1,2 @@
 web: council serve --http
+worker: council worker

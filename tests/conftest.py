@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.servers import postgres
 from tests.servers.models import ModelServer
 
 settings.register_profile(
@@ -21,8 +22,21 @@ async def models():
 
 
 @pytest.fixture
-def database_url(tmp_path):
+def sqlite_url(tmp_path):
     return f"sqlite:///{tmp_path / 'council.db'}"
+
+
+@pytest.fixture
+def postgres_url():
+    if not postgres.SERVER:
+        pytest.skip("set TEST_POSTGRES_URL to run the tests on Postgres too")
+    with postgres.scratch() as url:
+        yield url
+
+
+@pytest.fixture
+def database_url(sqlite_url):
+    return sqlite_url
 
 
 @pytest.fixture

@@ -150,6 +150,14 @@ def export(
 
 
 @app.command()
+def verify(id: Id, as_json: AsJson = False) -> None:
+    """Replay the log, and check the outcome, hashes and deliveries against it."""
+    from bot.cli import records
+
+    run(records.verify, id, as_json)
+
+
+@app.command()
 def serve(
     http: Annotated[bool, Option("--http", help="Take requests by HTTP, not Socket Mode.")] = False,
     port: Annotated[int | None, Option(min=0, max=65_535, help="PORT, or 3000.")] = None,
@@ -158,6 +166,14 @@ def serve(
     from bot.cli import serving
 
     run(serving.serve, http, port)
+
+
+@app.command()
+def worker() -> None:
+    """Drive councils for a shared Postgres, beside `serve`."""
+    from bot.cli import serving
+
+    run(serving.work)
 
 
 @app.command()

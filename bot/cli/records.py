@@ -6,14 +6,15 @@ import sys
 from pathlib import Path
 
 from bot.cli import drawing
-from bot.cli.running import DONE
+from bot.cli.running import DONE, FAILED
 from bot.cli.terminal import Terminal
 from bot.council import controls, engine, present
 from bot.council.state import Council
 from bot.council.value import Refused
-from bot.council.wording import listed
+from bot.council.wording import count, listed
 from bot.report import document
 from bot.runtime.desk import Desk
+from bot.runtime.verify import faults
 from bot.store import log
 
 
@@ -47,6 +48,22 @@ async def show(desk: Desk, id: str, as_json: bool) -> int:
             )
     conclude(council, terminal, as_json)
     return DONE
+
+
+async def verify(desk: Desk, id: str, as_json: bool) -> int:
+    id = id.strip().lower()
+    found = await desk.database.read(faults, id)
+    if as_json:
+        print(json.dumps({"id": id, "verified": not found, "faults": found}, indent=2))
+    elif found:
+        print(f"Council {id} does not match its log.", *found, sep="\n")
+    else:
+        council = await desk.council(id)
+        print(
+            f"Council {id} matches its log: {count(council.seq, 'event')} replayed, and the "
+            f"deliveries of {count(council.usage.calls, 'call')}, files and outcome checked."
+        )
+    return FAILED if found else DONE
 
 
 async def export(desk: Desk, id: str, format: str, output: Path | None, name: str | None) -> int:

@@ -1,11 +1,16 @@
 """The commands that run until they are stopped."""
 
 import asyncio
+import logging
 import signal
 
 from bot.cli import logs
 from bot.cli.running import DONE
+from bot.council.value import Refused
 from bot.runtime.desk import Desk
+from bot.runtime.service import driving
+
+logger = logging.getLogger(__name__)
 
 
 def _until_stopped() -> asyncio.Event:
@@ -22,4 +27,17 @@ async def serve(desk: Desk, http: bool, port: int | None) -> int:
     if port is None and (http or "PORT" in desk.settings.variables):  # Socket Mode needs none.
         port = desk.settings.env.port
     await server.serve(desk, http=http, port=port, stop=_until_stopped())
+    return DONE
+
+
+async def work(desk: Desk) -> int:
+    from bot.slack.workspace import connect
+
+    if desk.database.is_sqlite:
+        raise Refused("Workers share a Postgres: set DATABASE_URL. On SQLite, `serve` does it all.")
+    logs.configure(desk.settings)
+    stop = _until_stopped()
+    async with connect(desk) as slack, driving(desk, slack.place):
+        logger.info("working")
+        await stop.wait()
     return DONE

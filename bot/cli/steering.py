@@ -48,12 +48,13 @@ async def convene(desk: Desk, order: Order, paths: Sequence[Path] = ()) -> Counc
     for path in paths:
         data = await asyncio.to_thread(_bytes_of, path, limits)
         try:
-            file, more = describe(path.name, data, await evidence.extract(path.name, data, limits))
+            read = await evidence.extract(path.name, data, limits)
         except evidence.PastLimit as refusal:
             raise Refused(f"{path} cannot be used: {refusal}.") from None
         except Refused as refusal:
             unreadable.append(f"{path.name} could not be read: {refusal}")
         else:
+            file, more = describe(path.name, data, read)
             files.append(file)
             blobs += more
     order = order.but(files=tuple(files), unreadable=tuple(unreadable))

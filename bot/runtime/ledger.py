@@ -20,7 +20,7 @@ from bot.council.engine import Decision
 from bot.council.state import Council
 from bot.council.value import Json, Refused
 from bot.runtime import spending
-from bot.store import councils, listener, log, outbox
+from bot.store import councils, jobs, listener, log, outbox
 from bot.store.database import Database
 from bot.store.outbox import Parcel
 from bot.store.tables import CouncilRow
@@ -185,6 +185,8 @@ class Ledger:
                 councils.set_operators(db, council.id, (who.id for who in council.operators))
         outbox.queue(db, council.id, council.seq, parcels, now)
         councils.update(db, council.id, **_row(council, now))
+        if council.charter.address.in_slack and not was_pending:
+            jobs.defer(db, council.id)
 
 
 def _free_id(db: Connection) -> str:

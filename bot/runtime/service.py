@@ -1,18 +1,57 @@
 """Keeps Slack's councils driven, for as long as a server or a worker runs."""
 
+import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import UTC
+
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from bot.config.catalogue import Catalogue
 from bot.runtime.desk import Desk
 from bot.runtime.drivers import Drivers
 from bot.runtime.place import Place
 
+logger = logging.getLogger(__name__)
+# Set by Heroku, Render, Cloud Run, Fly, Railway, ECS and Kubernetes.
+TEMPORARY_DISK = (
+    "DYNO",
+    "RENDER",
+    "K_SERVICE",
+    "FLY_APP_NAME",
+    "RAILWAY_ENVIRONMENT",
+    "ECS_CONTAINER_METADATA_URI_V4",
+    "KUBERNETES_SERVICE_HOST",
+)
+
+
+def disk_warning(desk: Desk) -> str:
+    sign = next((name for name in TEMPORARY_DISK if name in desk.settings.variables), None)
+    if not sign or not desk.database.is_sqlite:
+        return ""
+    return (
+        f"{sign} is set, so this disk is probably temporary, and a restart would lose every "
+        "council. Set DATABASE_URL to Postgres, or keep the SQLite file on a lasting volume."
+    )
+
 
 @asynccontextmanager
 async def driving(desk: Desk, place: Place) -> AsyncIterator[None]:
-    settings = desk.settings
+    settings, alone = desk.settings, desk.database.is_sqlite
+    if warning := disk_warning(desk):
+        logger.warning(warning)
     for scope in {"default", *settings.file.scopes}:
         await desk.models.warm(Catalogue(settings, scope).offered())
-    async with Drivers(desk.ledger, desk.models, place, adopts=True).running():
+    drivers = Drivers(desk.ledger, desk.models, place, adopts=alone)
+    # What is due is read from our tables each time, so the scheduler has nothing to remember.
+    scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
+    async with AsyncExitStack() as stack:
+        await stack.enter_async_context(drivers.running())
+        if not alone:
+            from bot.runtime import workers
+
+            sweep = await stack.enter_async_context(workers.working(drivers))
+            scheduler.add_job(sweep, "interval", seconds=workers.SWEEP_SECONDS)
+        scheduler.start()
+        stack.callback(scheduler.shutdown, wait=False)
         yield

@@ -31,6 +31,7 @@ WATCH_SECONDS = 0.1
 async def serve(desk: Desk, *, http: bool, port: int | None, stop: asyncio.Event) -> None:
     """Until `stop` is set. In Socket Mode the port serves only /healthz, and may be None."""
     env = desk.settings.env
+    required(env.slack_bot_token, "SLACK_BOT_TOKEN", "OAuth & Permissions")
     if http:
         secret = required(env.slack_signing_secret, "SLACK_SIGNING_SECRET", "Basic Information")
     else:

@@ -3,6 +3,11 @@ import pytest
 from tests.runtime.harness import harness
 
 
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request):
+    return request.getfixturevalue(f"{request.param}_url")
+
+
 @pytest.fixture
 def config(tmp_path, models, variables):
     """Write council.toml. It always has the Chat Completions seat `lab`."""

@@ -10,6 +10,7 @@ from bot.council import present
 from bot.council.charter import Person
 from bot.council.commands import Act, Post
 from bot.council.view import Message
+from bot.runtime import verify
 from bot.runtime.desk import Desk, Order
 from bot.runtime.drivers import Drivers
 
@@ -70,6 +71,7 @@ class Harness:
     async def run(self, council):
         async with asyncio.timeout(60):
             await self.drivers.drive(council.id)
+        assert await self.desk.database.read(verify.faults, council.id) == []
         return await self.desk.council(council.id)
 
     async def ask(self, *args, **more):

@@ -37,7 +37,9 @@ class Kind:
     def charter_options(self, chosen: Json) -> Json:
         if unknown := chosen.keys() - {field.id for field in self.builder_fields}:
             raise Refused(f"This kind of council takes no {min(unknown)}. Leave it out.")
-        return chosen | ({"front_end": self.front_end.model_dump(mode="json")} if self.front_end else {})
+        return chosen | (
+            {"front_end": self.front_end.model_dump(mode="json")} if self.front_end else {}
+        )
 
 
 def kinds(front_ends: Mapping[str, FrontEnd]) -> dict[str, Kind]:

@@ -247,6 +247,7 @@ class Elenchus(Rules):
         if self.inquiry.phase == "gate" and not council.paused:
             self._go(council, "closing")
         elif self.inquiry.phase in ("gate", "closing", "closed"):
+            self._go(council, "closed")
             council.record(ev.Closed(outcome=self._declared_done(council)))
         else:
             super().end(council)

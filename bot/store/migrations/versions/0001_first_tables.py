@@ -74,3 +74,8 @@ def upgrade() -> None:
     op.create_table("once", key("key"), column("council", index=True), column("at", sa.Double))
     op.create_table("channels", key("id"), column("scope"))
     op.create_table("drafts", key("id"), column("body"), column("at", sa.Double))
+    if op.get_bind().dialect.name == "postgresql":
+        from procrastinate.schema import SchemaManager
+
+        # Procrastinate's minor version is pinned: raising it takes a migration that runs its own.
+        op.get_bind().exec_driver_sql(SchemaManager.get_schema().replace("%", "%%"))

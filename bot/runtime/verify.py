@@ -1,0 +1,111 @@
+"""Replays a council's log, and holds its outcome, hashes and deliveries against it."""
+
+import json
+from collections.abc import Iterator
+
+from sqlalchemy import Connection
+
+from bot.council import engine, present
+from bot.council import events as ev
+from bot.council.state import Council, actor_of
+from bot.council.value import Refused
+from bot.seats import quoting
+from bot.seats.dialogue import MESSAGES
+from bot.seats.exchange import Reply, Sent
+from bot.store import councils, log
+
+
+def faults(db: Connection, id: str) -> list[str]:
+    """Empty if all is as the log says."""
+    row, found = councils.get(db, id), []
+    try:
+        stored = [each for each in log.tail(db, id) if each.seq <= row.seq]
+        if [each.seq for each in stored] != list(range(1, row.seq + 1)):
+            return [f"The log should hold events 1 to {row.seq}, and some are missing."]
+        replay = _Replay(db, engine.fold(id, [stored[0].event]))
+        for each in stored[1:]:
+            found += [f"Event {each.seq}: {fault}" for fault in replay.check(each.event)]
+            replay.council.evolve(each.event)
+        council = replay.council
+        if (status := engine.status(council)) != row.status:
+            found.append(f"It is listed as {row.status}, and its log says {status}.")
+        return found + list(_files(db, council)) + council.rules.audit(council)
+    except (Refused, ValueError, LookupError, AssertionError) as error:
+        cause = (
+            str(error) if isinstance(error, Refused) else f"it is damaged ({type(error).__name__})."
+        )
+        return [*found, f"The log cannot be replayed: {cause}"]
+
+
+class _Replay:
+    def __init__(self, db: Connection, council: Council) -> None:
+        self.db, self.council = db, council
+        self.exchanges: dict[str, dict[int, str]] = {}
+        self.replies: dict[str, Reply] = {}
+        self.words: dict[int, str] = {}  # As first said, for an entry can be withdrawn later.
+
+    def check(self, event: ev.Event) -> Iterator[str]:
+        council = self.council
+        if council.outcome:
+            yield "it comes after the close."
+        match event:
+            case ev.Said():
+                self.words[council.seq + 1] = event.entry.text
+            case ev.TurnStarted():
+                if any(t.conversation == event.conversation for t in council.running.values()):
+                    yield f"{event.conversation} already had a turn running."
+            case ev.CallMade() if not event.call.cut:
+                yield from self._delivery(council.running[event.turn].conversation, event)
+            case ev.StanceTaken(position="agree"):
+                if not _says_agree(self.replies.get(event.conversation)):
+                    yield f"the stored response of {event.label} holds no agreement."
+            case ev.Closed(outcome=outcome) if outcome.concluded:
+                due = council.rules.outcome(council)
+                if council.reading or due is None or due.kind != outcome.kind:
+                    yield f"the rules do not allow the outcome {outcome.kind!r} here."
+                elif outcome.revision and (due.revision, due.text) != (
+                    outcome.revision,
+                    outcome.text,
+                ):
+                    yield "the outcome is not the revision that the stances are on."
+
+    def _delivery(self, name: str, event: ev.CallMade) -> Iterator[str]:
+        council = self.council
+        if name not in self.exchanges:
+            self.exchanges[name] = log.exchanges(self.db, council.id, name, 0)
+        messages = MESSAGES.validate_json(self.exchanges[name].get(council.seq + 1, "[]"))
+        if not messages or not isinstance(reply := messages[-1], Reply):
+            yield f"the call of {name} has no stored response."
+            return
+        self.replies[name] = reply
+        sent = "\n".join(message.text for message in messages if isinstance(message, Sent))
+        shown = {entry.seq: entry for entry in engine.brief(council, name).entries}
+        for seq in event.call.carried:
+            if seq not in shown:
+                yield f"entry {seq} was sent to {actor_of(name)}, who was not to see it."
+                continue
+            entry = shown[seq]
+            texts = [self.words[seq], ""] if entry.kind == "withdrawn" else [entry.text]
+            named = entry.alias or f"Entry {seq}"
+            if f"[{named}]" not in sent or not any(quoting.quote(text) in sent for text in texts):
+                yield f"entry {seq} is on record as delivered to {name}, and is not in its request."
+
+
+def _says_agree(reply: Reply | None) -> bool:
+    for written in [reply.text, *(call.arguments for call in reply.calls)] if reply else []:
+        try:
+            said = json.loads(written.strip().removeprefix("```json").strip("`"))
+        except ValueError:
+            continue
+        if isinstance(said, dict) and (said.get("position") == "agree" or said.get("agree")):
+            return True
+    return False
+
+
+def _files(db: Connection, council: Council) -> Iterator[str]:
+    files = {file for entry in council.entries.values() for file in entry.files}
+    files.update(present.outcome_message(council).files if council.outcome else ())
+    for file in sorted(files, key=lambda file: file.name):
+        for sha256 in {file.sha256, file.text_sha256} - {""}:
+            if log.sha256(log.blob(db, council.id, sha256)) != sha256:
+                yield f"{file.name} does not match its hash."

@@ -1,0 +1,63 @@
+"""Takes councils from a shared Postgres, beside any number of other processes."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+
+from procrastinate import App, PsycopgConnector
+from procrastinate.exceptions import ProcrastinateException
+from procrastinate.jobs import Status
+
+from bot.runtime.drivers import Drivers
+from bot.store import councils, jobs
+
+logger = logging.getLogger(__name__)
+COUNCILS_AT_ONCE = 500
+BEAT_SECONDS, DEAD_AFTER_SECONDS, SWEEP_SECONDS = 3, 15, 3
+
+
+@asynccontextmanager
+async def working(drivers: Drivers) -> AsyncIterator[Callable[[], Awaitable[None]]]:
+    """Yields the sweep, to be run every `SWEEP_SECONDS`."""
+    database = drivers.ledger.database
+    url = database.url.set(drivername="postgresql").render_as_string(hide_password=False)
+    app = App(connector=PsycopgConnector(conninfo=url, min_size=1, max_size=3))
+
+    @app.task(name=jobs.TASK)
+    async def drive(council: str) -> None:
+        with suppress(councils.Superseded, councils.NoSuchCouncil):
+            await drivers.drive(council)
+
+    async def sweep() -> None:
+        # A new job and not a retry: a frozen worker that wakes would finish the one it had.
+        for job in await app.job_manager.get_stalled_jobs(
+            seconds_since_heartbeat=DEAD_AFTER_SECONDS
+        ):
+            with suppress(ProcrastinateException):  # Another sweep was quicker.
+                await app.job_manager.finish_job(job, Status.FAILED, delete_job=True)
+        await database.write(jobs.defer_orphans)
+
+    async with app.open_async():
+        task = asyncio.create_task(_work(app))
+        try:
+            yield sweep
+        finally:
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+
+
+async def _work(app: App) -> None:
+    """Procrastinate's worker stops when it loses the database, so start it again."""
+    while True:
+        try:
+            await app.run_worker_async(
+                concurrency=COUNCILS_AT_ONCE,
+                delete_jobs="always",
+                install_signal_handlers=False,
+                shutdown_graceful_timeout=0,
+                update_heartbeat_interval=BEAT_SECONDS,
+            )
+        except ProcrastinateException as error:
+            logger.warning("the worker lost the database: %s", type(error).__name__)
+        await asyncio.sleep(BEAT_SECONDS)

@@ -1,0 +1,42 @@
+import pytest
+import sqlalchemy as sa
+
+from bot.council.charter import Upload
+from bot.runtime import verify
+from tests import scripts as s
+
+
+def holdout(seen):
+    if s.label(seen) == "B" and s.revision(seen) and not s.is_blind(seen):
+        return [s.stance(seen, "abstain")]
+    return s.agreeable(seen)
+
+
+def swap(table, old, new, where="TRUE"):
+    return f"UPDATE {table} SET body = replace(body, '{old}', '{new}') WHERE {where}"
+
+
+@pytest.mark.parametrize(
+    ("script", "change", "fault"),
+    [
+        (
+            s.agreeable,
+            swap("events", "to Postgres", "to Oracle", "kind = 'Closed'"),
+            "not the revision",
+        ),
+        (s.agreeable, swap("events", "to Postgres", "to Oracle"), "is not in its request"),
+        (s.agreeable, swap("events", '"agree"', '"abstain"'), "do not allow the outcome"),
+        (holdout, swap("events", '"abstain"', '"agree"'), "holds no agreement"),
+        (s.agreeable, "DELETE FROM events WHERE seq = 9", "some are missing"),
+        (s.agreeable, "DELETE FROM exchanges", "no stored response"),
+        (s.agreeable, "UPDATE blobs SET data = substr(data, 2)", "does not match its hash"),
+        (s.agreeable, "UPDATE councils SET status = 'ended'", "listed as ended"),
+        (s.agreeable, "UPDATE events SET body = '{}' WHERE seq = 1", "cannot be replayed"),
+    ],
+    ids=lambda value: value[:22] if isinstance(value, str) else "",
+)
+async def test_a_changed_record_is_found_out(bot, models, script, change, fault):
+    models.script, bot.board.files["F1"] = script, b"rows,40000"
+    council = await bot.ask("opus,gpt", uploads=(Upload(name="sizes.csv", source="F1"),))
+    await bot.desk.database.write(lambda db: db.execute(sa.text(change)))
+    assert fault in " ".join(await bot.desk.database.read(verify.faults, council.id))
