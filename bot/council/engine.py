@@ -109,7 +109,7 @@ def _carry_out(council: Council, command: cmd.Command) -> str:
         case cmd.Recover():
             for turn in list(council.running.values()):
                 _end(council, turn, "lost")
-        case cmd.LosePlace() if not council.paused or council.paused.cause != "place":
+        case cmd.LosePlace() if not council.lost_place:
             council.record(ev.Paused(cause="place", reason=command.reason))
     return ""
 
@@ -217,7 +217,7 @@ def _settled(
 
 def _close(council: Council, hearing: bool) -> None:
     outcome = council.rules.outcome(council)
-    deaf = not hearing or bool(council.paused and council.paused.cause == "place")
+    deaf = not hearing or bool(council.lost_place)
     if outcome and not deaf and not council.reading:
         council.record(ev.Closed(outcome=outcome))
     elif council.held != (held := bool(outcome) and deaf):

@@ -156,6 +156,11 @@ class Council(Forkable):
     def revision(self) -> Revision | None:
         return self.revisions[-1] if self.revisions else None
 
+    @property
+    def lost_place(self) -> str:
+        """Why its place cannot be used, if it is paused for that."""
+        return self.paused.reason if self.paused and self.paused.cause == "place" else ""
+
     def stance(self, label: str) -> Stance | None:
         return self.revisions[-1].stances.get(label) if self.revisions else None
 

@@ -42,6 +42,7 @@ class Clerk:
         self.notes: dict[str, str] = {}
         self.changed = asyncio.Event()
         self.superseded = False
+        self.confirmed_at = time.monotonic()  # When the council was last known to be ours.
         self._council = council
 
     @property

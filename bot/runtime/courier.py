@@ -3,41 +3,51 @@
 import asyncio
 import logging
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import SQLAlchemyError
 
 from bot import report
 from bot.council import engine, present
 from bot.council.commands import LosePlace
 from bot.council.view import Card, Message, Section
 from bot.runtime.clerk import Clerk
-from bot.runtime.place import Gone, NotSent, Place, Site, Unclear
-from bot.store import councils, log, outbox
+from bot.runtime.place import Gone, NotSent, Place, Rejected, Site, Unclear
+from bot.store import councils, listener, log, once, outbox
 from bot.store.outbox import Parcel, Queued
 
 logger = logging.getLogger(__name__)
 DIGEST_AFTER_SECONDS = 30
 LONGEST_WAIT_SECONDS = 30
+LEASE_SECONDS = 5  # Well under the time after which another worker takes the council.
+STRIKES, TELL_TRIES = 8, 3
 
 
 class Courier:
     def __init__(self, clerk: Clerk, place: Place, site: Site) -> None:
         self.clerk, self.place, self.site = clerk, place, site
         self.database = clerk.ledger.database
-        self.lost = False
+        self._ids = {"council": clerk.id}
+        self._lost_at_the_end = False
         self._drawn: Card | None = None
+        self._strikes: Counter[str] = Counter()
+        self._excused = ""
 
     @property
     def can_send(self) -> bool:
-        paused = self.clerk.council.paused
-        return not self.lost and not (paused and paused.cause == "place")
+        return not self._lost_at_the_end and not self.clerk.council.lost_place
 
     async def drain(self) -> None:
         await self._persist(self._drain)
+        if (council := self.clerk.council).lost_place:
+            await self._alert(present.need_message(council, engine.needs(council)[0]))
 
     async def redraw(self) -> None:
         await self._persist(self._redraw)
@@ -48,7 +58,7 @@ class Courier:
         return not self._drawn or self.clerk.card().but(seq=self._drawn.seq) != self._drawn
 
     async def _persist(self, attempt: Callable[[], Awaitable[None]]) -> None:
-        pause = 0.5
+        pause = 0.25
         while self.can_send:
             try:
                 return await attempt()
@@ -61,32 +71,82 @@ class Courier:
                 await self._lose_place(str(gone))
         return None
 
+    def _check_lease(self) -> None:
+        """The place knows nothing of epochs, so a process that was frozen must stop itself."""
+        if time.monotonic() - self.clerk.confirmed_at > LEASE_SECONDS:
+            raise NotSent(1)
+
     async def _redraw(self) -> None:
         drawn = []
 
         def draw() -> Card:
+            self._check_lease()
             drawn.append(self.clerk.card())
             return drawn[-1]
 
-        await self.place.update(self.site, draw)
+        try:
+            await self.place.update(self.site, draw)
+        except Exception as error:
+            if not _is_its_own_fault(error):
+                raise
+            logger.warning("the card could not be drawn", exc_info=error, extra=self._ids)
+            draw()  # It is tried again when it next changes.
         self._drawn = drawn[-1]
 
     async def _drain(self) -> None:
         waiting = await self.database.read(outbox.waiting, self.clerk.id)
         while waiting and self.can_send:
             item = waiting[0]
-            reference = await self._already_sent(item)
-            if reference is None:
-                await self.place.pace(self.site, lambda item=item: self._is_urgent(item))  # type: ignore[misc]
+            reference = found = await self._already_sent(item)
+            if reference is None and not await self._gives_up(item):
+                await self.place.pace(self.site, partial(self._is_urgent, item))
                 item = await self._write(self._claim)
-                try:
-                    reference = await self._send(item)
-                except NotSent:
-                    await self._write(outbox.change, item, tried_at=None)
-                    raise
-            waiting = await self._write(self._sent, item, reference)
+                reference = await self._try(item)
+            waiting = await self._write(self._sent, item, reference or "", late=bool(found))
             if _is_card(item):
-                self.site = replace(self.site, card=reference)
+                self.site = replace(self.site, card=reference or "")
+
+    async def _try(self, item: Queued) -> str:
+        try:
+            self._check_lease()
+            return await self._send(item)
+        except NotSent:
+            await self._write(outbox.change, item, tried_at=None)
+            raise
+        except Unclear:
+            self._strikes[item.key] += 1
+            raise
+        except Exception as error:
+            if not _is_its_own_fault(error):
+                raise
+            logger.warning("a message could not be posted", exc_info=error, extra=self._ids)
+            if _is_card(item):
+                raise _as_gone(error) from None
+            self._strikes[item.key] += STRIKES // 2
+            raise Unclear from None
+
+    async def _gives_up(self, item: Queued) -> bool:
+        """Only on a message that fails again after the place has taken a notice about it.
+
+        So an outage, however long, drops nothing.
+        """
+        if self._strikes[item.key] < STRIKES or _is_card(item):
+            return False
+        if self._excused == item.key:
+            return True
+        key = f"{item.key}-notice"
+        try:
+            if not await self.place.find(self.site, key, item.queued_at):
+                await self.place.pace(self.site, partial(self._is_urgent, item))
+                self._check_lease()
+                await self.place.post(self.site, key, _notice(item))
+        except Exception as error:
+            if not _is_its_own_fault(error):
+                raise
+            self._strikes.clear()
+            raise _as_gone(error) from None
+        self._excused, self._strikes[item.key] = item.key, STRIKES - 1
+        return False
 
     def _is_urgent(self, item: Queued) -> bool:
         """Whether the operator is being waited for, in this message or one behind it."""
@@ -112,10 +172,12 @@ class Courier:
         outbox.change(db, item, tried_at=now, body=item.parcel.model_dump_json())
         return item
 
-    def _sent(self, db: Connection, item: Queued, reference: str) -> list[Queued]:
+    def _sent(self, db: Connection, item: Queued, reference: str, late: bool) -> list[Queued]:
         outbox.remove(db, [item])
         if _is_card(item):
             councils.card_posted(db, item.council, reference)
+            if late:  # People may have replied to a card that we did not know of.
+                listener.fall_behind(db, item.council)
         return outbox.waiting(db, item.council)
 
     async def _already_sent(self, item: Queued) -> str | None:
@@ -142,37 +204,61 @@ class Courier:
             name = f"council-{id}.{parcel.report}"
             await self.place.upload(self.site, name, text.encode(), remember)
         elif parcel.message and parcel.to:
-            await self._tell(parcel.to, parcel.message)
+            with suppress(Gone):
+                await self.place.tell(parcel.to, parcel.message)
         else:
             return await self.place.post(self.site, item.key, parcel.message or self.clerk.card())
         return ""
 
     async def _lose_place(self, reason: str) -> None:
-        decision = await self.clerk.submit(LosePlace(reason))
-        council = decision.council
-        if council.outcome and not self.lost:
-            self.lost = True
+        council = (await self.clerk.submit(LosePlace(reason))).council
+        if council.outcome and not self._lost_at_the_end:
+            self._lost_at_the_end = True
             note = Section(title="This could not be posted in the council's place", text=reason)
             message = present.outcome_message(council)
-            message = message.but(sections=(note, *message.sections))
-        elif decision.events:
-            message = present.need_message(council, engine.needs(council)[0])
-        else:
-            return None
-        about = f"Council {council.id} · {present.title(council)}"
-        while True:
+            await self._alert(message.but(sections=(note, *message.sections)))
+
+    async def _alert(self, message: Message) -> None:
+        """Tell the operator directly. Nothing else will, so twice is better than never."""
+        council = self.clerk.council
+        key = f"lost:{council.id}:{council.seq if council.outcome else council.paused_at}"
+        if await self.database.read(once.is_claimed, key):
+            return
+        message = message.but(footer=f"Council {council.id} · {present.title(council)}")
+        tries = 0
+        while tries < TELL_TRIES:
             try:
-                return await self._tell(council.operators[0].id, message.but(footer=about))
+                await self.place.tell(council.operators[0].id, message)
+                await self._write(once.claim, key, council.id)
+                return
             except NotSent as refusal:
                 await asyncio.sleep(refusal.wait)
+            except (Gone, Unclear):
+                await asyncio.sleep(2**tries / 2)
+                tries += 1
+        logger.warning("the operator could not be told of a lost place", extra=self._ids)
 
-    async def _tell(self, person: str, message: Message) -> None:
-        try:
-            await self.place.tell(person, message)
-        except (Gone, Unclear):
-            logger.warning(
-                "a direct message may not have arrived", extra={"council": self.clerk.id}
-            )
+
+def _is_its_own_fault(error: Exception) -> bool:
+    """Of what was being sent, and not of the place or the store."""
+    others = NotSent | Unclear | Gone | councils.Superseded | SQLAlchemyError
+    return isinstance(error, Rejected) or not isinstance(error, others)
+
+
+def _as_gone(error: Exception) -> Gone:
+    unforeseen = "Council ran into an error when it posted here, which is in its log."
+    return Gone(str(error) if isinstance(error, Rejected) else unforeseen)
+
+
+def _notice(item: Queued) -> Message:
+    message = item.parcel.message
+    return Message(
+        council=item.council,
+        seq=item.seq,
+        text=f"A {'message' if message else 'file'} keeps failing to be posted here. If it does "
+        f"not follow, see the card, its *Transcript*, or `/council export {item.council}`.",
+        mention=message.mention if message else "",
+    )
 
 
 def _is_card(item: Queued) -> bool:

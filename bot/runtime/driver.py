@@ -2,16 +2,20 @@
 
 import asyncio
 import contextlib
+import logging
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any
+
+from sqlalchemy.exc import SQLAlchemyError
 
 from bot import evidence
 from bot.council import engine
-from bot.council.commands import FinishReading, Recover, StartTurns
+from bot.council.charter import File
+from bot.council.commands import Command, FailTurn, FinishReading, Recover, StartTurns
 from bot.council.events import FileExpected
 from bot.council.state import Turn
-from bot.council.value import Refused
+from bot.council.value import Json, Refused
 from bot.runtime.clerk import Clerk, describe
 from bot.runtime.courier import Courier
 from bot.runtime.place import Gone, NotSent, Place, Site, Unclear
@@ -19,6 +23,8 @@ from bot.seats.models import Models
 from bot.seats.turn import take_turn
 from bot.store import councils
 
+logger = logging.getLogger(__name__)
+UNFORESEEN = "Council ran into an error of its own, which is in its log"
 CLOCK_SECONDS = 20
 DOWNLOAD_TRIES = 5
 
@@ -34,7 +40,8 @@ class Driver:
     async def run(self) -> None:
         clerk = self.clerk
         try:
-            await clerk.submit(Recover())
+            if clerk.council.running:
+                await clerk.submit(Recover())
             while not clerk.superseded:
                 clerk.changed.clear()
                 if engine.can_start(clerk.council):
@@ -86,21 +93,38 @@ class Driver:
     async def _take(self, turn: Turn) -> None:
         self.clerk.started[turn.conversation] = time.monotonic()
         self.clerk.note(turn.conversation, "")
-        await take_turn(self.clerk, self.models, turn)
+        ids = {"turn": turn.id, "seat": turn.conversation}
+        async with self._or_else(FailTurn(turn.id, UNFORESEEN), ids):
+            await take_turn(self.clerk, self.models, turn)
+
+    @contextlib.asynccontextmanager
+    async def _or_else(self, failure: Command, ids: Json) -> AsyncIterator[None]:
+        """An unforeseen error would only come again, so it ends this one task and no more."""
+        try:
+            yield
+        except (councils.Superseded, SQLAlchemyError):
+            raise
+        except Exception:
+            logger.exception("a task failed", extra={"council": self.clerk.id, **ids})
+            await self.clerk.submit(failure)
 
     async def _read(self, seq: int, expected: FileExpected) -> None:
+        async with self._or_else(FinishReading(seq, problem=UNFORESEEN), {}):
+            try:
+                file, blobs = await self._fetch(seq, expected)
+            except Refused as refusal:
+                await self.clerk.submit(FinishReading(seq, problem=str(refusal)))
+            else:
+                await self.clerk.submit(FinishReading(seq, file), blobs=blobs)
+
+    async def _fetch(self, seq: int, expected: FileExpected) -> tuple[File, list[bytes]]:
         limits, council, name = self.clerk.settings.limits, self.clerk.council, expected.upload.name
-        try:
-            if len(council.files) + sum(other < seq for other in council.reading) >= limits.files:
-                raise Refused(f"a council holds at most {limits.files} files")
-            evidence.check_size(expected.upload.size, limits)
-            data = await self._download(expected)
-            read = await evidence.extract(name, data, limits)
-        except Refused as refusal:
-            await self.clerk.submit(FinishReading(seq, problem=str(refusal)))
-            return
-        file, blobs = await asyncio.to_thread(describe, name, data, read)
-        await self.clerk.submit(FinishReading(seq, file), blobs=blobs)
+        if len(council.files) + sum(other < seq for other in council.reading) >= limits.files:
+            raise Refused(f"a council holds at most {limits.files} files")
+        evidence.check_size(expected.upload.size, limits)
+        data = await self._download(expected)
+        read = await evidence.extract(name, data, limits)
+        return await asyncio.to_thread(describe, name, data, read)
 
     async def _download(self, expected: FileExpected) -> bytes:
         for attempt in range(DOWNLOAD_TRIES):

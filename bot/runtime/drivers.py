@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -43,9 +44,11 @@ class Drivers:
 
     async def drive(self, id: str) -> None:
         """Until the council rests. Raises `Superseded` if another driver takes it."""
+        asked_at = time.monotonic()
         row = await self.ledger.database.write(councils.take, id)
-        council = await self.ledger.load(id)
+        council = await self.ledger.load(id, row.seq)
         clerk = self.clerks[id] = Clerk(self.ledger, council, row.epoch)
+        clerk.confirmed_at = asked_at
         site = Site(council.charter.address, row.opened_at, row.card)
         try:
             await Driver(clerk, self.models, self.place, site).run()
@@ -83,20 +86,22 @@ class Drivers:
         while True:
             try:
                 await self._look()
-            except (SQLAlchemyError, councils.NoSuchCouncil) as error:
+            except Exception as error:
                 logger.warning("the poll failed: %s", type(error).__name__)
                 await asyncio.sleep(RESTART_SECONDS)
             await asyncio.sleep(POLL_SECONDS)
 
     async def _look(self) -> None:
-        clerks = dict(self.clerks)
+        clerks, asked_at = dict(self.clerks), time.monotonic()
         heads = await self.ledger.database.read(councils.heads, list(clerks), self.adopts)
         for id, clerk in clerks.items():
             seq, epoch = heads.get(id, (0, None))
             if epoch != clerk.epoch:
                 clerk.superseded = True
                 clerk.changed.set()
-            elif seq > clerk.council.seq:
+                continue
+            clerk.confirmed_at = asked_at
+            if seq > clerk.council.seq:
                 await self.ledger.load(id)
                 clerk.changed.set()
         if self.adopts:

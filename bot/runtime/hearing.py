@@ -14,7 +14,7 @@ from bot.store import councils, listener
 from bot.store.tables import CouncilRow
 
 logger = logging.getLogger(__name__)
-RETRY_SECONDS = 5
+LOOK_SECONDS, RETRY_SECONDS = 0.5, 3
 CatchUp = Callable[[CouncilRow], Awaitable[None]]
 
 
@@ -55,8 +55,8 @@ class Hearing:
                         await asyncio.to_thread(_hold, presence)
                     if self.connected and self._gap:
                         self._gap = False
-                        period = await self.database.write(listener.start_period)
-                        catching_up = asyncio.create_task(self._catch_up_all(period))
+                        await self.database.write(listener.start_period)
+                        catching_up = asyncio.create_task(self._catch_up_all())
                     else:
                         await self.database.write(listener.beat, self.connected)
                     beat_at = time.time()
@@ -68,23 +68,33 @@ class Hearing:
             if catching_up:
                 catching_up.cancel()
 
-    async def _catch_up_all(self, period: int) -> None:
-        """Keep at it: councils come up behind when opened elsewhere, or when history failed."""
+    async def _catch_up_all(self) -> None:
+        """Keep at it: a council falls behind by itself too, and another server starts periods."""
+        resting: dict[str, float] = {}
         while True:
+            resting = {id: until for id, until in resting.items() if until > time.monotonic()}
             try:
-                rows = await self.database.read(councils.behind, period)
+                period, row = await self.database.read(_next, list(resting))
             except SQLAlchemyError:
-                rows = []
-            for row in sorted(rows, key=lambda row: row.status != "working"):
-                try:
+                row = None
+            if row is None:
+                await asyncio.sleep(LOOK_SECONDS)
+                continue
+            try:
+                if row.heard_period < period:
                     await self.catch_up(row)
-                    await self.database.write(listener.caught_up, row.id, period)
-                    await self.ledger.commit(row.id, Settle())
-                except Exception as error:
-                    logger.warning(
-                        "catching up failed: %s", type(error).__name__, extra={"council": row.id}
-                    )
-            await asyncio.sleep(RETRY_SECONDS)
+                    await self.database.write(listener.caught_up, row, period)
+                if not (await self.ledger.commit(row.id, Settle())).council.held:
+                    continue
+            except Exception as error:
+                name = type(error).__name__
+                logger.warning("catching up failed: %s", name, extra={"council": row.id})
+            resting[row.id] = time.monotonic() + RETRY_SECONDS
+
+
+def _next(db: Connection, resting: list[str]) -> tuple[int, CouncilRow | None]:
+    period = listener.period(db)
+    return period, councils.behind(db, period, resting)
 
 
 def _hold(presence: Connection) -> None:

@@ -46,7 +46,10 @@ class Ledger:
     _folded: OrderedDict[str, Council] = field(default_factory=OrderedDict)
     _guard: threading.Lock = field(default_factory=threading.Lock)
 
-    async def load(self, id: str) -> Council:
+    async def load(self, id: str, head: int | None = None) -> Council:
+        """`head` is its seq, if that was only just read."""
+        if (known := self._folded.get(id)) and known.seq == head:
+            return known
         council = await self.database.read(self._fold, id)
         self._remember(council)
         return council
@@ -155,12 +158,13 @@ class Ledger:
         if isinstance(command, StartTurns):
             command = StartTurns(spending.out_of_money(db, self.settings, council.charter.scope))
         decision = engine.decide(council, command)
-        closes = decision.council.outcome and not council.outcome
-        if (
-            closes
-            and council.charter.address.in_slack
-            and not listener.hears(db, head.heard_period)
-        ):
+        after = decision.council
+        # Nothing that was said in a lost place was heard, whoever resumes the council.
+        returns = council.lost_place and not after.lost_place
+        if returns:
+            listener.fall_behind(db, id)
+        closes = after.outcome and not council.outcome and council.charter.address.in_slack
+        if closes and (returns or not listener.hears(db, head.heard_period)):
             decision = engine.decide(council, command, hearing=False)
         if decision.events:
             self._store(db, decision, with_ or Enclosed(), head.pending)
@@ -221,6 +225,7 @@ def _row(council: Council, now: float) -> Json:
         "waiting_for": waiting_for and waiting_for.replace("\0", ""),
         "usd": council.usage.usd,
         "pending": True,
+        "held": council.held,
         "changed_at": now,
     }
     if council.told_at == council.seq:

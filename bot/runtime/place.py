@@ -32,6 +32,10 @@ class Gone(Exception):
     """The place cannot be used until a person mends it. The message says how."""
 
 
+class Rejected(Gone):
+    """The place gave a reason that may lie with this one message."""
+
+
 class Place(Protocol):
     """Each method makes one attempt, and may raise `NotSent`, `Unclear` or `Gone`."""
 

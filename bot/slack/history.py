@@ -5,12 +5,11 @@ from math import inf
 
 from slack_sdk.errors import SlackApiError
 
-from bot.council import controls, engine, present
+from bot.council import controls, engine
 from bot.council.commands import Act, LosePlace, Withdraw
 from bot.council.events import OperatorsChanged
 from bot.council.state import Council
 from bot.council.value import Json
-from bot.runtime.place import Gone, NotSent, Unclear
 from bot.slack import replies
 from bot.slack.client import code, messages
 from bot.slack.trouble import LASTING
@@ -26,12 +25,14 @@ async def catch_up(slack: Workspace, row: CouncilRow) -> None:
     except SlackApiError as error:
         if code(error) not in LASTING:
             raise
-        await _lose_place(slack, row, LASTING[code(error)])
+        # It cannot close while it is paused for this, and it catches up when it is resumed.
+        with suppress(engine.Over):
+            await slack.desk.submit(row.id, LosePlace(LASTING[code(error)]))
 
 
 async def steer(slack: Workspace, council: Council, act: Act) -> Council:
     """Submit an action. A council that lost its place resumes only once it has caught up."""
-    if council.paused and council.paused.cause == "place" and act.action == controls.RESUME.id:
+    if council.lost_place and act.action == controls.RESUME.id:
         await _hear_all(slack, await slack.database.read(councils.get, council.id))
     return (await slack.desk.submit(council.id, act)).council
 
@@ -76,14 +77,3 @@ async def _operators_since(slack: Workspace, council: Council) -> dict[str, floa
             if isinstance(stored.event, OperatorsChanged):
                 since = {who.id: since.get(who.id, stored.at) for who in stored.event.operators}
     return {who.id: since[who.id] for who in council.operators if who.id in since}
-
-
-async def _lose_place(slack: Workspace, row: CouncilRow, reason: str) -> None:
-    """It cannot close while it is paused for this, and it catches up when it is resumed."""
-    decision = await slack.desk.submit(row.id, LosePlace(reason))
-    if decision.events:
-        council = decision.council
-        message = present.need_message(council, engine.needs(council)[0])
-        with suppress(Gone, NotSent, Unclear):
-            about = f"Council {row.id} · {row.title}"
-            await slack.place.tell(council.operators[0].id, message.but(footer=about))

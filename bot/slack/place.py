@@ -8,7 +8,7 @@ import aiohttp
 from bot.council.charter import Upload
 from bot.council.value import Json
 from bot.council.view import Card, Message
-from bot.runtime.place import Gone, NotSent, Site, Unclear
+from bot.runtime.place import Gone, NotSent, Rejected, Site, Unclear
 from bot.slack import drawing, files, trouble
 from bot.slack.client import PacedClient, Trouble, code, messages, retry_after
 from bot.store import log
@@ -139,4 +139,5 @@ def _one_attempt(*harmless: str) -> Iterator[None]:
             raise NotSent(retry_after(error) or 5) from None
         if code(error) in trouble.PASSING:
             raise Unclear from None
-        raise Gone(trouble.explain(error)) from None
+        lasts = code(error) in (*trouble.LASTING, "missing_scope")
+        raise (Gone if lasts else Rejected)(trouble.explain(error)) from None

@@ -24,7 +24,7 @@ from bot.slack.workspace import Workspace, connect, required
 from bot.store import listener
 
 logger = logging.getLogger(__name__)
-PING_SECONDS = 5
+PING_SECONDS = HEALTH_SECONDS = 5
 WATCH_SECONDS = 0.1
 
 
@@ -37,6 +37,8 @@ async def serve(desk: Desk, *, http: bool, port: int | None, stop: asyncio.Event
     else:
         secret = required(env.slack_app_token, "SLACK_APP_TOKEN", "App-Level Tokens")
     async with AsyncExitStack() as stack:
+        # A server that was killed has left a fresh heartbeat, which must not pass for ours.
+        await desk.database.write(listener.beat, False)
         presence = stack.enter_context(listener.presence(desk.database))
         slack = await stack.enter_async_context(connect(desk))
         await stack.enter_async_context(driving(desk, slack.place))
@@ -106,8 +108,9 @@ async def _listen(socket: AsyncSocketModeHandler, hearing: Hearing) -> None:
 async def _site(port: int, hearing: Hearing, bolt: AsyncApp | None) -> AsyncIterator[None]:
     async def health(_: web.Request) -> web.Response:
         try:
-            await hearing.database.read(listener.period)
-        except SQLAlchemyError:
+            async with asyncio.timeout(HEALTH_SECONDS):
+                await hearing.database.read(listener.period)
+        except (SQLAlchemyError, TimeoutError):
             return web.Response(status=503, text="The database does not answer.\n")
         if not hearing.connected:
             return web.Response(status=503, text="The connection to Slack is down.\n")

@@ -116,9 +116,16 @@ def at(db: Connection, channel: str, thread: str) -> CouncilRow | None:
     )
 
 
-def behind(db: Connection, period: int) -> list[CouncilRow]:
-    """Slack's open councils that have not caught up in this period."""
-    return select(db, c.status.in_(OPEN), c.place != "terminal", c.heard_period < period)
+def behind(db: Connection, period: int, but: Collection[str]) -> CouncilRow | None:
+    """The most pressing of Slack's open councils that have not caught up, or wait to close."""
+    # A card's thread cannot be read until the card is known.
+    readable = (c.place != "terminal") & ((c.place != "card") | (c.thread != ""))
+    query = COUNCILS.select().where(
+        c.status.in_(OPEN), readable, (c.heard_period < period) | c.held, c.id.not_in(but)
+    )
+    order = c.held.desc(), c.status != "working", c.changed_at.desc()
+    row = db.execute(query.order_by(*order).limit(1)).mappings().first()
+    return CouncilRow(**row) if row else None
 
 
 def count_open(db: Connection, opener: str) -> int:

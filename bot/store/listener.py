@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from bot.council.value import Refused
 from bot.store import councils
 from bot.store.database import Database
-from bot.store.tables import ListenerRow, table
+from bot.store.tables import CouncilRow, ListenerRow, table
 
 LISTENER = table(ListenerRow)
 BEAT_SECONDS, STALE_SECONDS = 2, 10
@@ -67,8 +67,14 @@ def beat(db: Connection, alive: bool = True) -> None:
     db.execute(LISTENER.update().values(beat_at=time.time() if alive else 0))
 
 
-def caught_up(db: Connection, id: str, period: int) -> None:
-    councils.update(db, id, heard_period=max(period, councils.lock(db, id).heard_period))
+def fall_behind(db: Connection, id: str) -> None:
+    """This one council may have missed something. A catch-up that is under way will not count."""
+    councils.update(db, id, heard_period=min(0, councils.lock(db, id).heard_period) - 1)
+
+
+def caught_up(db: Connection, row: CouncilRow, period: int) -> None:
+    if councils.lock(db, row.id).heard_period == row.heard_period:
+        councils.update(db, row.id, heard_period=period)
 
 
 def hears(db: Connection, heard_period: int) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from bot.store.database import upsert
 from bot.store.tables import OnceRow, table
@@ -14,3 +14,7 @@ def claim(db: Connection, key: str, council: str = "") -> bool:
     """True for the first caller only. A council's claims are deleted with it."""
     insert = upsert(db, ONCE).values(key=key, council=council, at=time.time())
     return db.scalar(insert.on_conflict_do_nothing().returning(ONCE.c.key)) is not None
+
+
+def is_claimed(db: Connection, key: str) -> bool:
+    return db.scalar(select(ONCE.c.key).where(ONCE.c.key == key)) is not None

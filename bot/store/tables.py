@@ -32,6 +32,7 @@ class CouncilRow(SQLModel, table=True):
     pending: bool = Field(default=False, index=True)  # A driver has work here.
     card: str = ""
     heard_period: int = 0
+    held: bool = False  # It would close, if it could hear its operators.
     opened_at: float = Field(sa_type=Double, index=True)
     changed_at: float = Field(sa_type=Double)
 

@@ -35,6 +35,7 @@ def upgrade() -> None:
         column("pending", sa.Boolean, index=True),
         column("card"),
         column("heard_period", sa.Integer),
+        column("held", sa.Boolean),
         column("opened_at", sa.Double, index=True),
         column("changed_at", sa.Double),
         sa.Index("ix_councils_place", "channel", "thread"),
