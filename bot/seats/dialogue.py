@@ -13,8 +13,17 @@ from bot.council.rules import Brief
 from bot.council.state import Conversation, actor_of
 from bot.seats import prompt, tools
 from bot.seats.clerk import Clerk
-from bot.seats.exchange import Provider, ProviderError, Reply, Request, Response, Sent, ToolResult
-from bot.seats.prompt import BYTES_A_TOKEN, PICTURE_BYTES, DoesNotFit, Letter, size
+from bot.seats.exchange import (
+    Picture,
+    Provider,
+    ProviderError,
+    Reply,
+    Request,
+    Response,
+    Sent,
+    ToolResult,
+)
+from bot.seats.prompt import BYTES_A_TOKEN, PICTURES_A_REQUEST, DoesNotFit, Letter, size
 
 MESSAGES = TypeAdapter(list[Annotated[Sent | Reply, Field(discriminator="role")]])
 # Shares of the context. The rest is for the answer, and after a rebuild for room to grow.
@@ -76,15 +85,20 @@ class Dialogue:
         context = int(member.seat.context_tokens * BYTES_A_TOKEN * self.trust)
         fixed = size(system) + size(closing) + sum(size(tool.model_dump_json()) for tool in offered)
 
-        def letter(share: float, used: int = 0) -> Letter:
+        can_read = any(tool.name == "read" for tool in offered)
+        earlier = [(p, await self.clerk.blob(p.sha256)) for p in _pictures(self.history)]
+
+        def letter(share: float, used: int = 0, pictured: int = 0) -> Letter:
             room = int(context * share) - fixed - used
-            return Letter(self.clerk, member, room, any(tool.name == "read" for tool in offered))
+            pictures = int(PICTURES_A_REQUEST * self.trust) - pictured
+            return Letter(self.clerk, member, room, can_read, pictures)
 
         before: Conversation | None = council.conversation(self.name)
         try:
             if not before or not self.history or self.must_rebuild:
                 raise DoesNotFit
-            written = letter(FULL, self._used(before, fixed))
+            pictured = sum(len(data) for _, data in earlier)
+            written = letter(FULL, self._used(before, fixed, earlier), pictured)
             if not self.paused:
                 await written.news(brief, before)
             sent = Sent(results=tuple(self.results))
@@ -98,7 +112,8 @@ class Dialogue:
         )
         new: list[Sent | Reply] = [] if before and self.paused else [sent]
         messages = [*self.history, *new] if before else new
-        shown = {p.sha256 for each in messages if isinstance(each, Sent) for p in each.pictures}
+        shown = {picture.sha256: data for picture, data in earlier if before}
+        shown |= {p.sha256: await self.clerk.blob(p.sha256) for p in _pictures(new)}
         request = Request(
             seat=seat,
             system=system,
@@ -106,7 +121,7 @@ class Dialogue:
             cache_key=f"{council.id}-{self.name}",
             tools=offered,
             schema=brief.schema,
-            pictures={sha256: await self.clerk.blob(sha256) for sha256 in shown},
+            pictures=shown,
             web_search=council.charter.web_search and brief.web_search,
         )
         return Draft(request, brief, written, new, before)
@@ -124,13 +139,13 @@ class Dialogue:
             "final",
         )
 
-    def _used(self, before: Conversation, fixed: int) -> int:
+    def _used(self, before: Conversation, fixed: int, shown: list[tuple[Picture, bytes]]) -> int:
         owed = sum(size(result.text) for result in self.results)
         if before.last and before.last.input_tokens:
             tokens = before.last.input_tokens + before.last.output_tokens
             return max(0, tokens * BYTES_A_TOKEN - fixed) + owed
-        pictures = sum(len(each.pictures) for each in self.history if isinstance(each, Sent))
-        return sum(map(size, _texts(self.history))) + pictures * PICTURE_BYTES + owed
+        pictures = sum(prompt.picture_cost(picture.media_type, data) for picture, data in shown)
+        return sum(map(size, _texts(self.history))) + pictures + owed
 
     def proof(
         self, draft: Draft, response: Response, provider: Provider, usd: float | None
@@ -167,6 +182,10 @@ def _was_cut(draft: Draft, reported: int, provider: Provider) -> bool:
     earlier = draft.before.last.input_tokens if draft.before and draft.before.last else None
     stalled = provider.may_cut_prompts and earlier is not None and reported <= earlier
     return reported < words * 0.75 or stalled
+
+
+def _pictures(messages: Sequence[Sent | Reply]) -> list[Picture]:
+    return [picture for each in messages if isinstance(each, Sent) for picture in each.pictures]
 
 
 def _texts(messages: Sequence[Sent | Reply]) -> list[str]:

@@ -1,5 +1,6 @@
 """Writes a conversation's next message, and keeps count of exactly what it carries."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -18,6 +19,8 @@ from bot.seats.exchange import Picture, ToolResult
 
 BYTES_A_TOKEN = 3  # On the safe side: English prose has about four.
 PICTURE_BYTES = 2_000 * BYTES_A_TOKEN
+# Anthropic takes 32 MB a request. In base64 this is 28 MB, and the rest is for the words.
+PICTURES_A_REQUEST = 21_000_000
 INDEXED = 60
 
 
@@ -27,6 +30,15 @@ class DoesNotFit(Exception):
 
 def size(text: str) -> int:
     return len(text.encode(errors="replace"))
+
+
+def picture_cost(media_type: str, data: bytes) -> int:
+    """Each page of a scan costs what a picture does."""
+    if media_type != "application/pdf":
+        return PICTURE_BYTES
+    # Pages can be listed in a compressed part of the file, and their images cannot.
+    pages = re.findall(rb"/Type\s*/Page\b", data) or re.findall(rb"/Subtype\s*/Image\b", data)
+    return PICTURE_BYTES * max(1, len(pages))
 
 
 def page(text: str, number: int) -> str:
@@ -64,6 +76,7 @@ class Letter:
     member: Member
     room: int
     can_read: bool
+    picture_room: int  # In bytes of file, since every request carries the earlier ones again.
     parts: list[str] = field(default_factory=list)
     carried: list[int] = field(default_factory=list)
     skipped: list[int] = field(default_factory=list)
@@ -130,14 +143,7 @@ class Letter:
     async def _file(self, file: File) -> str:
         title = f"File {quoting.name(file.name)}"
         if not file.text_sha256:
-            if not self.member.seat.sees_images or self.room < PICTURE_BYTES:
-                return f"{title} is an image or a scan, which you cannot see. Do not guess at it."
-            self.room -= PICTURE_BYTES
-            self.pictures.append(
-                Picture(name=file.name, media_type=file.media_type, sha256=file.sha256)
-            )
-            self.pages.append((file.sha256, 1))
-            return f"{title} is attached to this message."
+            return f"{title} {await self._picture(file)}"
         rest = "Use `read` for more." if self.can_read else "Say so if the rest could matter."
         if not file.on_request:
             text = (await self.clerk.blob(file.text_sha256)).decode()
@@ -150,3 +156,20 @@ class Letter:
                 self.pages.append((file.sha256, 1))
                 return f"{title} is too long to send whole. {rest} Page 1 of {file.pages}:\n{first}"
         return f"{title} has {count(file.pages, 'page')}, not sent here. {rest}"
+
+    async def _picture(self, file: File) -> str:
+        if not self.member.seat.sees_images:
+            return "is an image or a scan, which you cannot see. Do not guess at it."
+        data = await self.clerk.blob(file.sha256)
+        cost = picture_cost(file.media_type, data)
+        if cost > self.room or len(data) > self.picture_room:
+            return (
+                "is an image or a scan that there is no room for, so you cannot see it. "
+                "Do not guess at it, and say so if it could matter."
+            )
+        self.room -= cost
+        self.picture_room -= len(data)
+        picture = Picture(name=file.name, media_type=file.media_type, sha256=file.sha256)
+        self.pictures.append(picture)
+        self.pages.append((file.sha256, 1))
+        return "is attached to this message."
