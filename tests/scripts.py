@@ -66,11 +66,45 @@ def asked_for(seen):
     """The first field of the answer that is wanted, which tells the calls apart."""
     fields = seen.schema["properties"] if seen.schema else {}
     telling = ["deliverable", "bottom_line", "items", "questions", "agreements", "ranking"]
-    return next((name for name in [*telling, "recommendation", "decision"] if name in fields), None)
+    telling += ["recommendation", "decision", "action", "position", "issue"]
+    return next((name for name in telling if name in fields), None)
 
 
 def letters(seen):
     return re.findall(r"^\[Advice (\w)\]", seen.text, re.M)
+
+
+def in_the_chair(seen, say="What do you know?"):
+    """Calls every seat once, and then sums up."""
+    unheard = re.search(r"Not heard yet: (\w)", seen.last)
+    if unheard:
+        return {"action": "call", "seat": unheard[1], "text": say}
+    return {
+        "action": "synthesis",
+        "seat": seen.schema["properties"]["seat"]["enum"][0],
+        "text": "Move to Postgres.",
+    }
+
+
+def on_the_floor(seen, say=None):
+    """Does what the status line asks of it, and no more."""
+    line, me = status(seen), label(seen)
+    if item := re.search(r"Respond to: (\d+)", line):
+        return [Use("respond", item=item[1], text="It can be rolled back.", done=True)]
+    if item := re.search(r"Yours, still open: (\d+)", line):
+        return [Use("resolve", item=item[1], text="That settles it.", done=True)]
+    if "one challenge is answered" in line and ", challenge" not in seen.text:
+        entry = re.search(rf"\[Entry (\d+)\] Seat [^{me}]", seen.text)[1]
+        return [Use("challenge", entry=entry, issue="There is no rollback.", done=True)]
+    if "drafts the proposal" in line:
+        return [Use("draft", text="Move to Postgres.", done=True)]
+    if "reviewed the draft" in line:
+        return [Use("review", revision=revision(seen), accept=True, text="It holds.", done=True)]
+    if "ratifies" in line:
+        return [stance(seen)]
+    return [
+        Use("state", text=say or f"Position {len(seen.messages)} of {me}.", ready=True, done=True)
+    ]
 
 
 def dutiful(seen):
@@ -78,7 +112,13 @@ def dutiful(seen):
     rng = random.Random(seen.sha256)
     match asked_for(seen):
         case None if not seen.schema:
-            return agreeable(seen)
+            return on_the_floor(seen) if "resolve" in seen.tools else agreeable(seen)
+        case "action":
+            return [Say(in_the_chair(seen))]
+        case "position":
+            return [Say({"position": "agree", "reason": "It holds."})]
+        case "issue":
+            return [Say({"text": f"Challenge of {label(seen)}.", "issue": "There is no rollback."})]
         case "deliverable":
             return [Say(fill(seen.schema, rng) | OBJECTIVE)]
         case "items" | "bottom_line":

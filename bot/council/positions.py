@@ -1,12 +1,13 @@
-"""Where seats stand on the revisions, in words for people."""
+"""Where seats stand on the revisions, and the outcomes that follow from that alone."""
 
 import difflib
+from collections.abc import Callable
 
-from bot.council.entry import Entry
+from bot.council.entry import Entry, Outcome
 from bot.council.rules import spoken
 from bot.council.state import Council, Member
 from bot.council.view import Message, Section
-from bot.council.wording import bullets, count, gist
+from bot.council.wording import bullets, count, gist, listed
 
 VERBS = {
     "agree": "agrees with",
@@ -14,6 +15,62 @@ VERBS = {
     "object": "objects to",
     "abstain": "abstains on",
 }
+
+
+def must_read(council: Council) -> frozenset[int]:
+    """What any stance has to rest on: the revision, and every operator post."""
+    return council.operator_posts | ({council.revision.entry.seq} if council.revision else set())
+
+
+def is_informed(council: Council, label: str) -> bool:
+    stance = council.stance(label)
+    return stance is not None and must_read(council) <= stance.heard
+
+
+def agrees_informed(council: Council, label: str) -> bool:
+    stance = council.stance(label)
+    return stance is not None and stance.position == "agree" and is_informed(council, label)
+
+
+def excused(council: Council) -> str:
+    labels = [member.label for member in council.seats if member.excused]
+    return f"{listed(labels)} {'was' if len(labels) == 1 else 'were'} excused" if labels else ""
+
+
+def all_agreed(council: Council) -> str:
+    seated, absent = len(council.seated), excused(council)
+    if absent:
+        return f"{seated} of {len(council.seats)} agreed; {absent}"
+    return "Both seats agreed" if seated == 2 else f"All {seated} seats agreed"
+
+
+def agreed(council: Council) -> Outcome:
+    """Every seat that is left agrees with the current revision."""
+    revision = council.revisions[-1]
+    who = f"{listed(map(str, council.seated))} agreed to revision {revision.number}."
+    if _unchallenged(council):
+        who += " It was agreed without challenge: no seat challenged or objected."
+    return Outcome(
+        kind="agreed_with_excused" if excused(council) else "unanimous",
+        headline=all_agreed(council),
+        text=revision.entry.text,
+        revision=revision.number,
+        sections=(Section(title="Who agreed", text=who), *objections(council)),
+        files=revision.entry.files,
+    )
+
+
+def no_agreement(council: Council, readable: Callable[[str], str] = str) -> Outcome:
+    sections = [in_their_words(council), *objections(council)]
+    if revision := council.revision:
+        title = f"The last revision, r{revision.number}, which was not agreed"
+        sections.append(Section(title=title, text=readable(revision.entry.text)))
+    return Outcome(
+        kind="no_agreement",
+        headline="Ended without agreement",
+        text="It was ended before every seat had agreed, so this council has no answer to give.",
+        sections=tuple(sections),
+    )
 
 
 def standing(council: Council, member: Member, width: int | None = 120) -> str:
@@ -55,7 +112,7 @@ def objections(council: Council) -> list[Section]:
     return [Section(title="Objections, and what they changed", text=bullets(lines))] * bool(lines)
 
 
-def unchallenged(council: Council) -> bool:
+def _unchallenged(council: Council) -> bool:
     return not any(
         entry.kind in ("challenge", "objection", "reservation")
         for entry in council.entries.values()

@@ -35,7 +35,17 @@ from tests.filling import fill
 from tests.rules.table import OPERATOR, Table
 
 SEEDS = st.integers(0, 2**32).map(random.Random)
-PROTOCOLS = ["room", "elenchus", "study", "forge"]
+PROTOCOLS = ["room", "elenchus", "study", "forge", "chair", "fanout", "floor"]
+
+WILLING = {"position": "agree", "ready": True, "accept": True}
+
+
+def _most_useful(offered, brief):
+    gate = brief.facts.get("gate")
+    for_gate = {"challenged": "challenge", "draft": "draft", "amend": "draft", "review": "review"}
+    wanted = ["respond", "resolve", gate and for_gate.get(gate.name), "stance", "propose"]
+    by_name = {tool.name: tool for tool in offered}
+    return next((by_name[name] for name in wanted if name in by_name), offered[0])
 
 
 class Life(RuleBasedStateMachine):
@@ -49,7 +59,8 @@ class Life(RuleBasedStateMachine):
         self.sent = {}  # By conversation: all that answered requests have carried.
         self.agreed = {}  # By seat: the revision, and what it had been sent by then.
         self.openings = {}
-        self.required = set()
+        self.all_openings = set()  # Those of replaced seats too.
+        self.posts = set()
 
     @property
     def council(self):
@@ -65,11 +76,11 @@ class Life(RuleBasedStateMachine):
     def _follow(self, before, seq, event, command):
         match event:
             case ev.Said(entry=entry) if entry.author == "operator":
-                self.required |= {seq} if entry.kind != "objective" else set()
+                self.posts |= {seq} if entry.kind != "objective" else set()
             case ev.Said(entry=entry):
                 self.sent.setdefault(entry.author, set()).add(seq)
                 if entry.kind in ("finding", "question", "challenge"):
-                    self.required.add(self.openings.setdefault(entry.author, seq))
+                    self.all_openings.add(self.openings.setdefault(entry.author, seq))
             case ev.StanceTaken(position="agree"):
                 revision = self.council.revision.entry.seq
                 self.agreed[event.label] = (revision, set(self.sent[event.label]))
@@ -89,7 +100,7 @@ class Life(RuleBasedStateMachine):
 
     def _judge(self, outcome):
         council = self.council
-        if outcome.kind not in ("unanimous", "agreed_with_excused", "ratified"):
+        if outcome.kind not in ("unanimous", "agreed_with_excused"):
             return
         revision = council.revision.entry.seq
         assert len(council.seated) >= 2
@@ -99,9 +110,10 @@ class Life(RuleBasedStateMachine):
             assert agreed_to == revision
             assert revision in had_read
             assert not council.failure(member.label)
+            assert self.posts <= had_read
             if self.protocol == "room":
                 assert member.label in self.openings
-                assert self.required <= had_read
+                assert self.all_openings <= had_read
 
     def _step(self, rng, friendly, quiet=False):
         """One seat sends a request, or gets its response."""
@@ -121,16 +133,23 @@ class Life(RuleBasedStateMachine):
         self.table.call(name, carried, usd=0.01)
         self.sent.setdefault(name, set()).update(carried)
         if brief.schema:
-            self.do(Move(turn.id, "answer", fill(brief.schema, rng) if rng.random() < 0.95 else {}))
+            answer = fill(brief.schema, rng) if rng.random() < 0.95 else {}
+            self.do(
+                Move(
+                    turn.id,
+                    "answer",
+                    answer | {"position": "agree"} if friendly and "position" in answer else answer,
+                )
+            )
             return
         if quiet:
             self.do(EndTurn(turn.id))
             return
         offered = tools.offered(brief, small=True, has_reading=False)
-        tool = offered[-1] if friendly else rng.choice(offered)
+        tool = _most_useful(offered, brief) if friendly else rng.choice(offered)
         arguments = fill(tool.parameters, rng)
-        if friendly and "position" in arguments:
-            arguments["position"] = "agree"
+        if friendly:
+            arguments |= {key: value for key, value in WILLING.items() if key in arguments}
         self.do(Move(turn.id, tool.name, arguments))
         if friendly or rng.random() < 0.7:
             self.do(EndTurn(turn.id, unfinished=rng.random() < 0.05))

@@ -4,15 +4,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.council.charter import Charter
+from bot.council.protocols.chair import Chair
 from bot.council.protocols.elenchus import Elenchus
 from bot.council.protocols.elenchus.front_end import FrontEnd
+from bot.council.protocols.fanout import FanOut
+from bot.council.protocols.floor import Floor
 from bot.council.protocols.forge import Forge
 from bot.council.protocols.room import Room
 from bot.council.rules import Rules
 from bot.council.value import Json, Refused
 from bot.council.view import Field
 
-BUILT_IN: dict[str, type[Rules]] = {"room": Room, "forge": Forge}
+BUILT_IN: dict[str, type[Rules]] = {
+    "room": Room,
+    "forge": Forge,
+    "chair": Chair,
+    "fanout": FanOut,
+    "floor": Floor,
+}
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from bot.council.protocols import work_order
 from bot.council.rules import Brief, Need, Rules, spoken
 from bot.council.state import Council, Member, Turn
 from bot.council.value import Refused, Value
-from bot.council.view import Message, Section
+from bot.council.view import Message
 from bot.council.wording import inert, listed
 
 TOOLS: dict[str, type[Value]] = {
@@ -202,8 +202,7 @@ class Room(Rules):
     # The close.
 
     def _required(self, council: Council) -> frozenset[int]:
-        revision = {council.revision.entry.seq} if council.revision else set()
-        return self.openings | council.operator_posts | revision
+        return self.openings | positions.must_read(council)
 
     def _counts(self, council: Council, label: str) -> bool:
         stance = council.stance(label)
@@ -212,42 +211,17 @@ class Room(Rules):
         return self._required(council) <= stance.heard
 
     def outcome(self, council: Council) -> Outcome | None:
-        revision, labels = council.revision, _labels(council)
-        if revision is None or not all(self._counts(council, label) for label in labels):
+        if not all(self._counts(council, label) for label in _labels(council)):
             return None
-        excused = [member.label for member in council.seats if member.excused]
-        headline = f"All {len(labels)} seats agreed"
-        if excused:
-            were = "was" if len(excused) == 1 else "were"
-            total = len(council.seats)
-            headline = f"{len(labels)} of {total} agreed; {listed(excused)} {were} excused"
-        who = f"{listed(map(str, council.seated))} agreed to revision {revision.number}."
-        if positions.unchallenged(council):
-            who += " It was agreed without challenge: no seat challenged or objected."
-        text, documents = revision.entry.text, {}
-        if self.is_work_order:
-            documents = {"work-order.json": text, "work-order.md": inert(self._readable(text))}
-        return Outcome(
-            kind="agreed_with_excused" if excused else "unanimous",
-            headline=headline,
-            text=self._readable(text),
-            revision=revision.number,
-            sections=(Section(title="Who agreed", text=who), *positions.objections(council)),
-            files=revision.entry.files,
-            documents=documents,
-        )
+        outcome = positions.agreed(council)
+        if not self.is_work_order:
+            return outcome
+        text = self._readable(outcome.text)
+        documents = {"work-order.json": outcome.text, "work-order.md": inert(text)}
+        return outcome.but(text=text, documents=documents)
 
     def cut_short(self, council: Council) -> Outcome:
-        sections = [positions.in_their_words(council), *positions.objections(council)]
-        if revision := council.revision:
-            title = f"The last revision, r{revision.number}, which was not agreed"
-            sections.append(Section(title=title, text=self._readable(revision.entry.text)))
-        return Outcome(
-            kind="no_agreement",
-            headline="Ended without agreement",
-            text="The seats did not all agree, so this council has no answer to give.",
-            sections=tuple(sections),
-        )
+        return positions.no_agreement(council, self._readable)
 
     # What seats and people see.
 

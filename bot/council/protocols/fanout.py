@@ -1,0 +1,136 @@
+"""Fan-out: a coordinator splits the work, gets each result in private, and sums them up.
+
+Every round is planned before any result is in. That is what keeps one seat's result from
+reaching another, even inside a task.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from bot.council import events as ev
+from bot.council import schema, view
+from bot.council.commands import Move
+from bot.council.entry import CHAIRMAN, OPERATOR, Entry, Outcome
+from bot.council.rules import Brief, Rules, one_shot, spoken
+from bot.council.state import Council, Member, Turn
+from bot.council.value import Refused
+from bot.council.view import Message, Speaker
+from bot.council.wording import count
+
+MOST_ROUNDS = 3
+RESULT = schema.record(result=schema.text())
+SUMMARY = schema.record(summary=schema.text(), conflicts=schema.texts(8))
+_CLAIMS_AGREEMENT = re.compile(
+    r"\b(seats|council|everyone|we all|they all|all)\b[\w ]{0,16}\b(agreed?|agrees|unanimous\w*)\b"
+    r"|\b(seats|council|we|they)\b[\w ]{0,16}\b(in|reached|reach) (\w+ )?(agreement|consensus)\b"
+    r"|\bunanimous(ly)?\b",
+    re.I,
+)
+
+
+class Planned(ev.Event):
+    rounds: tuple[dict[str, str], ...]
+
+
+@dataclass
+class FanOut(Rules):
+    purpose = "A coordinator splits the work between seats, and sums it up"
+    flaw = "the seats never meet"
+
+    plan: tuple[dict[str, str], ...] = ()
+    results: dict[str, int] = field(default_factory=dict)  # How many each seat has given.
+    summary: Entry | None = None
+
+    def evolve(self, council: Council, event: ev.Event) -> None:
+        match event:
+            case Planned():
+                self.plan = event.rounds
+            case ev.Said(entry=entry) if entry.kind == "result":
+                self.results[entry.author] = self.results.get(entry.author, 0) + 1
+                self.summary = None
+            case ev.Said(entry=entry) if entry.kind == "summary":
+                heard = council.operator_posts <= council.conversation(CHAIRMAN).delivered
+                self.summary = entry if heard else None
+            case ev.Said(entry=entry) if entry.author == OPERATOR:
+                self.summary = None
+
+    def due(self, council: Council) -> list[str]:
+        if not self.plan:
+            return [CHAIRMAN]
+        behind = [m.label for m in council.seated if self.results.get(m.label, 0) < len(self.plan)]
+        if not behind:
+            return [] if self.summary else [CHAIRMAN]
+        given = {
+            label: self.results.get(label, 0) for label in behind if not council.failure(label)
+        }
+        return [label for label, number in given.items() if number == min(given.values())]
+
+    def brief(self, council: Council, conversation: str) -> Brief:
+        entries = [
+            entry
+            for entry in council.entries.values()
+            if (entry.author == OPERATOR and entry.kind != "objective")
+            or (entry.kind == "result" and conversation in (entry.author, CHAIRMAN))
+        ]
+        if conversation != CHAIRMAN:
+            task = self.plan[self.results.get(conversation, 0)][conversation]
+            return one_shot("fanout/seat.md", "fanout/task.md", RESULT, entries, {"task": task})
+        tasks = schema.record(**{member.label: schema.text() for member in council.seats})
+        plan = schema.record(rounds=schema.many(tasks, MOST_ROUNDS, least=1))
+        template, wanted = ("reconcile", SUMMARY) if self.plan else ("plan", plan)
+        return one_shot("fanout/coordinator.md", f"fanout/{template}.md", wanted, entries, {})
+
+    def decide(self, council: Council, turn: Turn, move: Move) -> str:
+        answer = move.arguments
+        if turn.actor != CHAIRMAN:
+            council.say(turn, "result", answer["result"])
+        elif not self.plan:
+            lines = [
+                f"- Round {number}, {label}: {task}"
+                for number, tasks in enumerate(answer["rounds"], 1)
+                for label, task in tasks.items()
+            ]
+            council.say(turn, "plan", "\n".join(lines))
+            council.record(Planned(rounds=answer["rounds"]))
+        elif claim := _CLAIMS_AGREEMENT.search(answer["summary"]):
+            raise Refused(f"The seats never met, so do not write “{claim[0]}”. Say who found what.")
+        else:
+            council.say(turn, "summary", answer["summary"], data=answer)
+        return "Recorded."
+
+    def outcome(self, council: Council) -> Outcome | None:
+        if self.summary is None:
+            return None
+        what = "The coordinator wrote this from results given in private. No seat has seen it."
+        return Outcome(
+            kind="summary",
+            headline="A summary: the seats never met",
+            text=self.summary.text,
+            sections=view.sections(
+                {"Where the results conflict": self.summary.data["conflicts"], "What this is": what}
+            ),
+        )
+
+    def cut_short(self, council: Council) -> Outcome:
+        results = [e for e in council.entries.values() if e.kind == "result"]
+        return Outcome(
+            kind="ended",
+            headline="Ended before the summary",
+            text="The seats never met, and nothing was summed up.",
+            sections=view.sections(
+                {"Results": [f"**{council.author(e)}**: {e.text}" for e in results]}
+            ),
+        )
+
+    def stage(self, council: Council) -> str:
+        return f"{count(len(self.plan), 'round')} planned" if self.plan else "planning"
+
+    def doing(self, council: Council, member: Member) -> str:
+        given = self.results.get(member.label, 0)
+        return f"gave {given} of {count(len(self.plan), 'result')}" if self.plan else "waiting"
+
+    def message(self, council: Council, entry: Entry) -> Message | None:
+        message = spoken(council, entry)
+        if entry.author == CHAIRMAN:
+            message = message.but(speaker=Speaker(label="coordinator", name=entry.name))
+        return None if entry.kind == "summary" else message
