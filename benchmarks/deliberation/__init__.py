@@ -1,0 +1,1 @@
+"""Measures deliberation on hidden-profile tasks, where the answer needs every seat's own fact."""

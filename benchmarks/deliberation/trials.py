@@ -1,0 +1,165 @@
+"""One task, put to a council or to a baseline."""
+
+import asyncio
+import json
+import secrets
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import cycle
+
+from benchmarks.deliberation.tasks import PRIVATE
+from bot.config.catalogue import Catalogue, Choice
+from bot.council import controls, schema
+from bot.council import events as ev
+from bot.council.commands import Act
+from bot.council.state import actor_of
+from bot.seats.exchange import ProviderError, Request, Sent
+from bot.store import log, spend
+from tests.runtime.harness import OPERATOR
+
+MAJORITY, INFORMED = "majority, no talk", "one seat, all facts"
+# The operator adds nothing: it passes on every question, and ends a council that needs more.
+PASSES = ("go_on", "dont_know", "done", "end")
+
+
+@dataclass
+class Trial:
+    choice: str | None = None
+    facts: int = 0
+    reached_all: int = 0
+    seconds: float = 0
+    waiting: float = 0
+    calls: int = 0
+    tokens: int = 0
+    usd: float | None = 0
+    failures: tuple[str, ...] = ()
+
+
+def choices(task, names):
+    """A seat for each private fact, from the given ones in rotation."""
+    return [
+        Choice(name=name, persona=f"{PRIVATE} {fact}")
+        for fact, name in zip(task.hidden_information, cycle(names))
+    ]
+
+
+async def convene(bot, task, names, protocol, budget):
+    council = await bot.open(choices(task, names), task.question, protocol=protocol, budget=budget)
+    while True:
+        await bot.drivers.drive(council.id)
+        council = await bot.desk.council(council.id)
+        if council.outcome:
+            break
+        offered = {action.id for action in controls.offered(council)}
+        action = "end" if council.paused else next(id for id in PASSES if id in offered)
+        await bot.desk.submit(council.id, Act(OPERATOR, action))
+    stored, used = await bot.desk.database.read(log.tail, council.id), council.usage
+    has_answer = council.outcome.concluded and council.outcome.kind != "no_consensus"
+    return Trial(
+        choice=task.choice_in(council.outcome.text) if has_answer else None,
+        facts=len(task.hidden_information),
+        reached_all=reached_all(task, council, stored),
+        seconds=stored[-1].at - stored[0].at,
+        waiting=waiting(council, stored),
+        calls=used.calls,
+        tokens=used.input_tokens + used.output_tokens,
+        usd=None if used.unpriced else used.usd,
+        failures=tuple(reason for _, reason in council.failures.values()),
+    )
+
+
+def reached_all(task, council, stored):
+    """How many private facts every seat had been sent by its last stance.
+
+    Where a protocol has no stances, a seat's last advice, result or finding stands in.
+    """
+    actors, sent, by_stance, by_word = {}, defaultdict(set), {}, {}
+    for each in stored:
+        match each.event:
+            case ev.TurnStarted(conversation=name):
+                actors[each.seq] = actor_of(name)
+            case ev.CallMade(turn=turn, call=call):
+                sent[actors[turn]] |= set(call.carried)
+            case ev.StanceTaken(label=label):
+                by_stance[label] = set(sent[label])
+            case ev.Said(entry=entry) if entry.kind != "review":
+                by_word[entry.author] = set(sent[entry.author])
+
+    def had(member, fact):
+        read = by_stance.get(member.label, by_word.get(member.label, ()))
+        told = (task.states(council.entries[seq].text, fact) for seq in read)
+        return fact in member.seat.persona or any(told)
+
+    return sum(all(had(m, fact) for m in council.seats) for fact in task.hidden_information)
+
+
+def waiting(council, stored):
+    """Mean seconds without a turn running, over every seat but the one that worked longest."""
+    started, spans = {}, defaultdict(list)
+    for each in stored:
+        if isinstance(each.event, ev.TurnStarted):
+            started[each.seq] = (actor_of(each.event.conversation), each.at)
+        elif isinstance(each.event, ev.TurnEnded):
+            label, since = started.pop(each.event.turn)
+            spans[label].append((since, each.at))
+    for label, since in started.values():
+        spans[label].append((since, stored[-1].at))
+
+    def worked(label):
+        total = reached = 0
+        for since, until in sorted(spans[label]):
+            total, reached = total + max(0, until - max(since, reached)), max(reached, until)
+        return total
+
+    others = sorted(worked(member.label) for member in council.seats)[:-1]
+    return stored[-1].at - stored[0].at - sum(others) / len(others)
+
+
+async def baseline(bot, task, names, which):
+    asked = choices(task, names)
+    if which == INFORMED:
+        everything = " ".join(task.hidden_information)
+        asked = [Choice(name=names[0], persona=f"{PRIVATE} {everything}")]
+    began = time.monotonic()
+    alone = await asyncio.gather(*(_alone(bot.desk, task, choice) for choice in asked))
+    ((choice, votes),) = Counter(each.choice for each in alone).most_common(1)
+    seconds, costs = time.monotonic() - began, [each.usd for each in alone]
+    quicker = sorted(each.seconds for each in alone)[:-1]
+    return Trial(
+        choice=choice if votes * 2 > len(alone) else None,
+        facts=len(task.hidden_information),
+        reached_all=sum(all(f in c.persona for c in asked) for f in task.hidden_information),
+        seconds=seconds,
+        waiting=seconds - sum(quicker) / len(quicker) if quicker else 0,
+        calls=sum(each.calls for each in alone),
+        tokens=sum(each.tokens for each in alone),
+        usd=None if None in costs else sum(costs),
+        failures=tuple(reason for each in alone for reason in each.failures),
+    )
+
+
+async def _alone(desk, task, choice):
+    seat = await desk.models.ready(Catalogue(desk.settings).seat(choice))
+    wanted = schema.record(reasoning=schema.text(), answer=schema.one_of(task.possible_answers))
+    system = f"You decide alone. Answer in JSON.\n\n{seat.persona}"
+    request = Request(seat, system, [Sent(text=task.question)], secrets.token_hex(8), schema=wanted)
+    line, began = await desk.models.line(seat.provider), time.monotonic()
+    for wait in (2, 10, 30, None):
+        try:
+            async with line.slots:
+                response = await line.provider.call(request, on_call=lambda call: asyncio.sleep(0))
+            break
+        except ProviderError as error:
+            if error.kind != "passing" or wait is None:
+                return Trial(failures=(desk.models.explain(seat, error),))
+            await asyncio.sleep(error.retry_after or wait)
+    usd, tokens = desk.models.cost(seat, response.tokens), response.tokens
+    await desk.database.write(spend.add, f"{datetime.now(UTC):%Y-%m}", "default", usd or 0)
+    try:
+        answer = json.loads(response.reply.text)["answer"]
+    except (ValueError, KeyError, TypeError):
+        answer = None
+    used = tokens.input + tokens.output if tokens else 0
+    return Trial(answer, seconds=time.monotonic() - began, calls=1, tokens=used, usd=usd)
