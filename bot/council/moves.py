@@ -36,7 +36,7 @@ class Propose(Value):
 class Stance(Value):
     revision: int
     position: Position
-    reason: str
+    reason: str = ""
     done: bool = False
 
 

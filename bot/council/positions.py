@@ -68,7 +68,7 @@ def no_agreement(council: Council, readable: Callable[[str], str] = str) -> Outc
     return Outcome(
         kind="no_agreement",
         headline="Ended without agreement",
-        text="It was ended before every seat had agreed, so this council has no answer to give.",
+        text="It was ended before it could close, so this council has no answer to give.",
         sections=tuple(sections),
     )
 

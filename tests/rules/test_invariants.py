@@ -32,10 +32,9 @@ from bot.council.commands import (
 from bot.report import document
 from bot.seats import prompt, tools
 from tests.filling import fill
-from tests.rules.table import OPERATOR, Table
+from tests.rules.table import KINDS, OPERATOR, Table
 
 SEEDS = st.integers(0, 2**32).map(random.Random)
-PROTOCOLS = ["room", "elenchus", "study", "forge", "chair", "fanout", "floor"]
 
 WILLING = {"position": "agree", "ready": True, "accept": True}
 
@@ -243,7 +242,7 @@ class Life(RuleBasedStateMachine):
         assert len(present.transcript(replayed)) == len(document.of(replayed)["entries"])
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", KINDS)
 def test_the_invariants_hold(protocol):
     machine = type("Life", (Life,), {"protocol": protocol, "endings": Counter()})
     run_state_machine_as_test(machine, settings=settings(max_examples=120, stateful_step_count=40))
