@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from bot.council import engine
 from bot.council.value import Refused
 from bot.council.wording import listed
-from bot.report import document, markdown
+from bot.report import document, html, markdown
 from bot.store.log import Stored
 
-FORMATS = ("md", "json")
+FORMATS = ("md", "html", "json")
 
 
 def render(format: str, id: str, log: Sequence[Stored]) -> str:
@@ -18,6 +18,8 @@ def render(format: str, id: str, log: Sequence[Stored]) -> str:
     match format:
         case "md":
             return markdown.report(council, log)
+        case "html":
+            return html.report(council, log)
         case "json":
             return json.dumps(document.of(council), indent=2, ensure_ascii=False) + "\n"
     raise Refused(f"There is no format {format!r}. Use {listed(FORMATS, 'or')}.")

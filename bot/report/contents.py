@@ -1,0 +1,64 @@
+"""What a report says, whether it is drawn as Markdown or as HTML."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from bot.council import engine, framing, present
+from bot.council import events as ev
+from bot.council.state import Council, actor_of
+from bot.council.value import Json
+from bot.council.view import Message, Speaker
+from bot.report import clock
+from bot.store.log import Stored
+
+STANCES = {"agree": "agreed", "reserve": "reserved", "object": "objected", "abstain": "abstained"}
+
+
+@dataclass(frozen=True)
+class Passage:
+    """What one speaker said at one time."""
+
+    at: float
+    speaker: Speaker | None
+    messages: list[Message]
+
+
+def of(council: Council, log: Sequence[Stored]) -> Json:
+    workers = {actor_of(name) for name in council.conversations}
+    return {
+        "council": council,
+        "title": present.title(council),
+        "card": present.card(council),
+        "outcome": present.outcome_message(council) if council.outcome else None,
+        "objective": framing.wording(council),
+        "members": [m for m in council.members.values() if m.votes or m.label in workers],
+        "transcript": _transcript(council, log),
+        "stances": STANCES,
+        "cost": present.cost(council),
+        "opened": log[0].at,
+        "changed": log[-1].at,
+        "clock": clock,
+    }
+
+
+def _transcript(council: Council, log: Sequence[Stored]) -> list[Passage]:
+    at = {stored.seq: stored.at for stored in log}
+    said = sorted([*present.transcript(council), *_told(council.id, log)], key=lambda m: m.seq)
+    locked = council.objective and council.objective.draft
+    note = "*This draft was locked, and is the objective above.*"
+    said = [message.but(text=note) if message.seq == locked else message for message in said]
+    runs = groupby(said, lambda message: (message.speaker, at[message.seq] // clock.MINUTE))
+    return [Passage(minute * clock.MINUTE, who, list(run)) for (who, minute), run in runs]
+
+
+def _told(id: str, log: Sequence[Stored]) -> Iterator[Message]:
+    """What the operator was asked. It is no entry, and their replies make no sense without it."""
+    then = None
+    for stored in log:
+        if isinstance(stored.event, ev.Told):
+            since = log[then.seq if then else 0 : stored.seq]
+            then = engine.fold(id, (each.event for each in since), then)
+            for need in engine.needs(then):
+                if need.key == stored.event.need and need.entry is None:
+                    yield present.need_message(then, need)
