@@ -158,6 +158,32 @@ def verify(id: Id, as_json: AsJson = False) -> None:
 
 
 @app.command()
+def delete(id: Id, yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False) -> None:
+    """Delete a finished council from the database, with its files."""
+    from bot.cli import deleting
+
+    raise typer.Exit(deleting.delete(id, yes))
+
+
+@app.command()
+def manifest(
+    url: Annotated[str | None, Option(help="For HTTP, not Socket Mode: the bot's address.")] = None,
+) -> None:
+    """Print the Slack app's manifest, and a link that creates the app."""
+    from bot.cli import manifests
+
+    manifests.show(url)
+
+
+@app.command()
+def doctor(as_json: AsJson = False) -> None:
+    """Check the settings, the database, Slack and each seat, and name each fix."""
+    from bot.cli import doctor
+
+    raise typer.Exit(doctor.examine(as_json))
+
+
+@app.command()
 def serve(
     http: Annotated[bool, Option("--http", help="Take requests by HTTP, not Socket Mode.")] = False,
     port: Annotated[int | None, Option(min=0, max=65_535, help="PORT, or 3000.")] = None,

@@ -14,8 +14,12 @@ P = ParamSpec("P")
 DONE, FAILED, WRONG, WAITING = 0, 1, 2, 3
 
 
+def printable(line: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in line)
+
+
 def say(line: str) -> None:
-    print("".join(c if c.isprintable() else " " for c in line), file=sys.stderr)
+    print(printable(line), file=sys.stderr)
 
 
 @contextmanager

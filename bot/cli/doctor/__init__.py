@@ -1,0 +1,61 @@
+"""`council doctor`: every check that can be made without opening a council or spending money."""
+
+import asyncio
+import json
+import os
+
+from bot.cli.doctor import files, seats, slack, storage
+from bot.cli.doctor.check import Check
+from bot.cli.running import DONE, FAILED, WRONG, explained, printable
+from bot.config import settings as configuration
+from bot.config.settings import Settings
+from bot.council.value import Refused
+from bot.council.wording import count
+
+
+def examine(as_json: bool) -> int:
+    with explained():
+        checks = asyncio.run(_checks())
+    statuses = [check.status for check in checks]
+    faults = statuses.count("fault") + statuses.count("down")
+    if as_json:
+        found = {"ok": not faults, "checks": [check._asdict() for check in checks]}
+        print(json.dumps(found, indent=2, ensure_ascii=False))
+    else:
+        width = max(len(check.name) for check in checks)
+        for name, status, detail in checks:
+            word = status.upper() if status in ("fault", "down") else status
+            print(printable(f"{word:8} {name:{width}}  {detail}"))
+        print(f"\n{count(faults, 'thing')} to mend." if faults else "\nNothing to mend.")
+    return WRONG if "fault" in statuses else FAILED if faults else DONE
+
+
+async def _checks() -> list[Check]:
+    try:
+        settings = configuration.load()
+    except Refused as refusal:
+        return [Check("settings", "fault", str(refusal)), *await _without_the_file()]
+    stored, connected, seated = await asyncio.gather(
+        storage.checks(settings), slack.checks(settings), seats.checks(settings)
+    )
+    own = [files.settings_check(settings), *stored, *connected, *files.checks(settings), *seated]
+    return _without_secrets(own, settings)
+
+
+async def _without_the_file() -> list[Check]:
+    """The database and Slack depend on the environment alone, which may be sound."""
+    os.environ["COUNCIL_CONFIG"] = os.devnull
+    try:
+        settings = configuration.load()
+    except Refused:
+        return [Check("the rest", "skipped", "It needs the settings. Mend them, and run again.")]
+    checks = [*await storage.checks(settings), *await slack.checks(settings)]
+    checks.append(Check("scopes and seats", "skipped", "They need council.toml. Mend it first."))
+    return _without_secrets(checks, settings)
+
+
+def _without_secrets(checks: list[Check], settings: Settings) -> list[Check]:
+    """Another program's error may quote one. A placeholder such as "x" would match anything."""
+    for secret in (secret for secret in settings.secrets() if len(secret) >= 8):
+        checks = [each._replace(detail=each.detail.replace(secret, "[secret]")) for each in checks]
+    return checks

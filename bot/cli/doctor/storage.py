@@ -1,0 +1,34 @@
+"""Whether the database opens, and whether it will last."""
+
+from dataclasses import replace
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from bot.cli.doctor.check import Check
+from bot.config.file import ConfigFile
+from bot.config.settings import Settings
+from bot.council.value import Refused
+from bot.runtime.desk import Desk
+from bot.runtime.service import disk_warning
+from bot.store import councils
+
+
+async def checks(settings: Settings) -> list[Check]:
+    try:
+        # Without council.toml, so that a broken front end is not taken for the database's fault.
+        desk = Desk(replace(settings, file=ConfigFile()))
+    except Refused as refusal:
+        return [Check("database", "fault", str(refusal))]
+    try:
+        # It matches no row, and so only shows that writing is allowed.
+        await desk.database.write(lambda db: councils.update(db, "", pending=False))
+    except SQLAlchemyError as error:
+        cause = str(getattr(error, "orig", error)).splitlines()[0]
+        detail = f"It cannot be written: {cause}. Check its permissions, or DATABASE_URL."
+        return [Check("database", "fault", detail)]
+    finally:
+        await desk.close()
+    url = desk.database.url
+    where = "SQLite, in" if desk.database.is_sqlite else f"PostgreSQL on {url.host or 'this host'},"
+    found = [Check("database", "ok", f"{where} {url.database}")]
+    return found + [Check("disk", "warning", text) for text in [disk_warning(desk)] if text]
