@@ -1,0 +1,18 @@
+FROM python:3.11-slim AS build
+WORKDIR /src
+COPY . .
+# The lock holds every extra, so it is a constraint: it fixes the versions, and adds nothing.
+RUN python -m venv /opt/council \
+ && /opt/council/bin/pip install --no-cache-dir --constraint requirements.txt ".[postgres]"
+
+FROM python:3.11-slim
+RUN useradd --uid 10001 --create-home council && install -d -o council /data
+COPY --from=build /opt/council /opt/council
+# Without DATABASE_URL, SQLite goes under /data.
+ENV PATH=/opt/council/bin:$PATH XDG_DATA_HOME=/data PYTHONUNBUFFERED=1
+VOLUME /data
+# Mount a council.toml here.
+WORKDIR /home/council
+USER 10001
+EXPOSE 3000
+CMD ["council", "serve"]

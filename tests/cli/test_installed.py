@@ -1,0 +1,85 @@
+"""The product as it is shipped: the wheel, and the Procfile."""
+
+import asyncio
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests import scripts
+from tests.servers.slack import Slack, until
+from tests.servers.slack.reference import CHECKOUT
+from tests.slack.installation import QUESTION, free_port
+
+
+@pytest.fixture
+def installed(tmp_path_factory):
+    """A folder with the wheel in it. Its dependencies are this environment's."""
+    folder = tmp_path_factory.mktemp("installed")
+
+    def python(*arguments):
+        subprocess.run([sys.executable, "-m", *arguments], check=True, cwd=folder)
+
+    python("build", "--wheel", "--no-isolation", "--outdir", ".", CHECKOUT)
+    offline = ("--no-deps", "--no-index", "--no-compile", "--disable-pip-version-check")
+    python("pip", "install", *offline, "--target", "site", *folder.glob("*.whl"))
+    return folder / "site"
+
+
+async def test_the_wheel_runs_a_council_from_an_empty_folder(council, installed):
+    wheel = {"PYTHONPATH": str(installed)}
+    where = "from bot import resources; print(resources.TEMPLATES)"
+    asked = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", where, env=wheel, cwd=installed.parent, stdout=subprocess.PIPE
+    )
+    assert (await asked.communicate())[0].decode().strip() == str(installed / "bot" / "templates")
+    assert "from bot.cli import main" in (installed / "bin" / "council").read_text()
+
+    ran = await council("ask", "Which database?", "--yes", "--json", **wheel)
+    assert (ran.status, ran.json["outcome"]["kind"]) == (0, "unanimous")
+    page = await council("export", ran.json["id"], "--format", "html", **wheel)
+    assert "All 3 seats agreed" in page.out
+    assert (await council("manifest", **wheel)).json["display_information"]["name"] == "Council"
+
+
+@pytest.mark.parametrize(
+    ("database", "ready"),
+    [
+        ("sqlite_url", {"web": "listening for Slack"}),
+        ("postgres_url", {"web": "listening for Slack", "worker": '"working"'}),
+    ],
+    ids=["web", "web and worker"],
+)
+async def test_the_procfile_serves_a_council(request, variables, models, tmp_path, database, ready):
+    models.script, port, log = scripts.agreeable, free_port(), tmp_path / "honcho.log"
+    own = {
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+        "DATABASE_URL": request.getfixturevalue(database),
+        "PORT": str(port),
+    }
+    async with Slack() as slack:
+        slack.delivery.url = f"http://127.0.0.1:{port}/slack/events"
+        operator = slack.person("operator")
+        channel = slack.channel("planning", operator)
+        with log.open("w") as output:
+            honcho = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-m", "honcho", "start", "-f", CHECKOUT / "Procfile", *ready),
+                cwd=tmp_path,
+                env=variables | slack.env | own,
+                stdout=output,
+            )
+        try:
+            for line in ready.values():
+                await until(lambda line=line: line in log.read_text(), log.read_text, timeout=60)
+            await operator.command(channel, QUESTION)
+            await operator.submit()
+            await operator.click(await channel.shows("Lock objective"), "Lock objective")
+            await channel.shows("not proof")
+        finally:
+            honcho.terminate()
+            await honcho.wait()
+    assert len(channel.saying("Opening of A.")) == 1
+    assert slack.violations == []
+    assert not any(bad in log.read_text() for bad in ("Traceback", '"error"', "SIGKILL"))
