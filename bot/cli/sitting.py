@@ -152,5 +152,5 @@ class Sitting:
 
 def is_waiting(council: Council) -> bool:
     if council.charter.address.in_slack:
-        return not council.outcome and not engine.is_busy(council)
+        return not (council.outcome or council.held or engine.is_busy(council))
     return not council.outcome

@@ -64,6 +64,9 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
         # If this fails Slack gets no acknowledgement, and sends the event again.
         await events.receive(slack, body)
 
+    async def removed(body: Json) -> None:
+        await events.removed(slack, body["event"]["channel"])
+
     app = AsyncApp(
         name="council",
         logger=sdk_logger,
@@ -75,6 +78,8 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
     )
     app.event("message")(message)
     app.event("app_mention")(message)
+    app.event("channel_left")(removed)
+    app.event("group_left")(removed)
 
     app.command("/council")(acknowledged_first(convening.command))
     app.shortcut("convene")(acknowledged_first(convening.shortcut))

@@ -1,7 +1,9 @@
-"""Slack's message events: a reply, its edit or deletion, or a call for a council."""
+"""Slack's events: a reply, its edit or deletion, a call for a council, or the bot's removal."""
 
+from bot.council.commands import LosePlace
 from bot.council.value import Json
 from bot.slack import convening, replies
+from bot.slack.trouble import INVITE
 from bot.slack.workspace import Workspace
 from bot.store import councils
 
@@ -29,6 +31,13 @@ async def receive(slack: Workspace, body: Json) -> None:
         slack.later(replies.offer_next_round(slack, row, message))
     elif message is news and message.get("parent_user_id") == slack.directory.bot:
         slack.later(replies.trace(slack, channel, message))
+
+
+async def removed(slack: Workspace, channel: str) -> None:
+    """Nothing said there reaches us now, and a council could close before any post failed."""
+    here = councils.c.channel == channel, councils.c.status.in_(councils.OPEN)
+    for row in await slack.database.read(councils.select, *here):
+        await slack.desk.ledger.commit(row.id, LosePlace(INVITE))
 
 
 def _substance(message: Json) -> object:

@@ -26,8 +26,7 @@ async def catch_up(slack: Workspace, row: CouncilRow) -> None:
         if code(error) not in LASTING:
             raise
         # It cannot close while it is paused for this, and it catches up when it is resumed.
-        with suppress(engine.Over):
-            await slack.desk.submit(row.id, LosePlace(LASTING[code(error)]))
+        await slack.desk.ledger.commit(row.id, LosePlace(LASTING[code(error)]))
 
 
 async def steer(slack: Workspace, council: Council, act: Act) -> Council:
