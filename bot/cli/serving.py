@@ -1,8 +1,10 @@
 """The commands that run until they are stopped."""
 
 import asyncio
+import gc
 import logging
 import signal
+import sys
 
 from bot.cli import logs
 from bot.cli.running import DONE
@@ -11,6 +13,15 @@ from bot.runtime.desk import Desk
 from bot.runtime.service import driving
 
 logger = logging.getLogger(__name__)
+
+
+def _prepare(desk: Desk) -> None:
+    """Ready the process for hundreds of streams at once."""
+    logs.configure(desk.settings)
+    # The store's threads give up the GIL at every statement, and wait this long to get it back.
+    sys.setswitchinterval(0.0002)
+    # A full collection stops everything, and by default there is one every few seconds.
+    gc.set_threshold(5_000, 5, 100)
 
 
 def _until_stopped() -> asyncio.Event:
@@ -23,7 +34,7 @@ def _until_stopped() -> asyncio.Event:
 async def serve(desk: Desk, http: bool, port: int | None) -> int:
     from bot.slack import server
 
-    logs.configure(desk.settings)
+    _prepare(desk)
     if port is None and (http or "PORT" in desk.settings.variables):  # Socket Mode needs none.
         port = desk.settings.env.port
     await server.serve(desk, http=http, port=port, stop=_until_stopped())
@@ -35,7 +46,7 @@ async def work(desk: Desk) -> int:
 
     if desk.database.is_sqlite:
         raise Refused("Workers share a Postgres: set DATABASE_URL. On SQLite, `serve` does it all.")
-    logs.configure(desk.settings)
+    _prepare(desk)
     stop = _until_stopped()
     async with connect(desk) as slack, driving(desk, slack.place):
         logger.info("working")

@@ -25,8 +25,9 @@ from bot.store.outbox import Parcel, Queued
 
 logger = logging.getLogger(__name__)
 DIGEST_AFTER_SECONDS = 30
-LONGEST_WAIT_SECONDS = 30
+FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.25, 30
 LEASE_SECONDS = 5  # Well under the time after which another worker takes the council.
+GATHER_SECONDS = 0.15  # Changes come in bursts, and the seats' requests should go out first.
 STRIKES, TELL_TRIES = 8, 3
 
 
@@ -39,6 +40,7 @@ class Courier:
         self._drawn: Card | None = None
         self._strikes: Counter[str] = Counter()
         self._excused = ""
+        self._sent_so_far = 0
 
     @property
     def can_send(self) -> bool:
@@ -50,6 +52,8 @@ class Courier:
             await self._alert(present.need_message(council, engine.needs(council)[0]))
 
     async def redraw(self) -> None:
+        if self.site.address.in_slack:
+            await asyncio.sleep(GATHER_SECONDS)
         await self._persist(self._redraw)
 
     def card_is_stale(self) -> bool:
@@ -58,13 +62,15 @@ class Courier:
         return not self._drawn or self.clerk.card().but(seq=self._drawn.seq) != self._drawn
 
     async def _persist(self, attempt: Callable[[], Awaitable[None]]) -> None:
-        pause = 0.25
+        pause, sent = FIRST_WAIT_SECONDS, self._sent_so_far
         while self.can_send:
             try:
                 return await attempt()
             except NotSent as refusal:
                 await asyncio.sleep(refusal.wait)
             except Unclear:
+                if sent != self._sent_so_far:
+                    pause, sent = FIRST_WAIT_SECONDS, self._sent_so_far
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, LONGEST_WAIT_SECONDS)
             except Gone as gone:
@@ -103,6 +109,7 @@ class Courier:
                 item = await self._write(self._claim)
                 reference = await self._try(item)
             waiting = await self._write(self._sent, item, reference or "", late=bool(found))
+            self._sent_so_far += 1
             if _is_card(item):
                 self.site = replace(self.site, card=reference or "")
 
@@ -134,7 +141,7 @@ class Courier:
             return False
         if self._excused == item.key:
             return True
-        key = f"{item.key}-notice"
+        key, self._strikes[item.key] = f"{item.key}-notice", STRIKES - 1
         try:
             if not await self.place.find(self.site, key, item.queued_at):
                 await self.place.pace(self.site, partial(self._is_urgent, item))
@@ -145,7 +152,7 @@ class Courier:
                 raise
             self._strikes.clear()
             raise _as_gone(error) from None
-        self._excused, self._strikes[item.key] = item.key, STRIKES - 1
+        self._excused = item.key
         return False
 
     def _is_urgent(self, item: Queued) -> bool:
@@ -157,7 +164,7 @@ class Courier:
             councils.lock(db, self.clerk.id, self.clerk.epoch)
             return function(db, *args, **values)
 
-        return await self.database.write(guarded)
+        return await self.database.write_then(guarded, can_wait=True)
 
     def _claim(self, db: Connection) -> Queued:
         """Mark the next message as tried. Findings that hold things up become one digest."""

@@ -1,5 +1,6 @@
 """Keeps Slack's councils driven, for as long as a server or a worker runs."""
 
+import gc
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -42,6 +43,7 @@ async def driving(desk: Desk, place: Place) -> AsyncIterator[None]:
         logger.warning(warning)
     for scope in {"default", *settings.file.scopes}:
         await desk.models.warm(Catalogue(settings, scope).offered())
+    gc.freeze()  # What is loaded by now stays, so no collection need look at it.
     drivers = Drivers(desk.ledger, desk.models, place, adopts=alone)
     # What is due is read from our tables each time, so the scheduler has nothing to remember.
     scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})

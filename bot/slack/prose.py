@@ -7,6 +7,7 @@ quoted, and can never notify anyone. An image is named and not loaded. A link sh
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby
 from typing import Literal
 
@@ -63,7 +64,8 @@ def bold(text: str) -> Span:
     return Span(text, frozenset({"bold"}))
 
 
-def parse(markdown: str) -> list[Line]:
+@lru_cache(maxsize=256)  # A card is drawn again and again with the same sections.
+def parse(markdown: str) -> Sequence[Line]:
     tree = SyntaxTreeNode(MARKDOWN.parse(markdown))
     return [line for line in _lines(tree) if any(span.text.strip() for span in line.spans)]
 

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import count
 from pathlib import Path
+from queue import PriorityQueue
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
@@ -24,6 +26,8 @@ class Database:
         self.url = _parsed(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._writer = ThreadPoolExecutor(1 if self.is_sqlite else 4, "store-write")
+        self._writes: PriorityQueue[tuple[bool, int, Callable[[], None]]] = PriorityQueue()
+        self._tickets = count()
         self._reader = ThreadPoolExecutor(2, "store-read")
         try:
             self.engine = _sqlite(self.url) if self.is_sqlite else _postgres(self.url)
@@ -48,17 +52,32 @@ class Database:
     async def write(
         self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        return await self.write_then(lambda db: function(db, *args, **kwargs), lambda _: None)
+        return await self.write_then(lambda db: function(db, *args, **kwargs))
 
-    async def write_then(self, function: Callable[[Connection], T], then: Callable[[T], None]) -> T:
-        """`then` follows the commit on its thread, even if the caller is cancelled meanwhile."""
+    async def write_then(
+        self,
+        function: Callable[[Connection], T],
+        then: Callable[[T], None] = lambda result: None,
+        can_wait: bool = False,
+    ) -> T:
+        """`then` follows the commit on its thread, even if the caller is cancelled meanwhile.
 
-        def run() -> T:
-            result = self._transact(function)
-            then(result)
-            return result
+        What `can_wait` lets the rest go first, so that a busy server still answers people in time.
+        """
+        outcome: Future[T] = Future()
 
-        return await asyncio.get_running_loop().run_in_executor(self._writer, run)
+        def run() -> None:
+            if outcome.set_running_or_notify_cancel():
+                try:
+                    then(result := self._transact(function))
+                except BaseException as error:
+                    outcome.set_exception(error)
+                else:
+                    outcome.set_result(result)
+
+        self._writes.put((can_wait, next(self._tickets), run))
+        self._writer.submit(lambda: self._writes.get()[2]())
+        return await asyncio.wrap_future(outcome)
 
     def close(self) -> None:
         self._writer.shutdown()
