@@ -7,7 +7,7 @@ import json
 import math
 import mimetypes
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from urllib.parse import quote
 
 from aiohttp import web
@@ -43,6 +43,8 @@ class Slack:
         self.triggers, self.responses = {}, {}
         self.calls, self.violations, self.downloads = [], [], []
         self.throttled = 0
+        self.poison = {}  # Words, and the error code of every call that has them.
+        self.spoilt = Counter()  # The faults that a call has met.
         self.methods = Methods(self)
         self._port = port
         self._ids = itertools.count(1)
@@ -139,6 +141,18 @@ class Slack:
         """
         self._faults[method].extend([(how, wait)] * times)
 
+    async def remove_bot(self, channel):
+        """With the event that says so, which Slack sometimes withholds."""
+        channel.members.remove(BOT)
+        kind = "channel_left" if channel.kind == "public" else "group_left"
+        if kind in reference.EVENTS:
+            event = {"type": kind, "channel": channel.id, "event_ts": self.new_ts()}
+            await self.delivery.event(event)
+
+    def mend(self):
+        """Forget the faults that no call has met yet."""
+        self._faults.clear()
+
     def stall(self, method):
         """Hold up the next call of a method until the event that this returns is set."""
         release = asyncio.Event()
@@ -233,6 +247,9 @@ class Slack:
         try:
             if faults := list(reference.faults(method, arguments, as_json)):
                 raise Error("invalid_arguments", "; ".join(faults))
+            for words, code in self.poison.items():
+                if words in json.dumps(arguments):
+                    raise Error(code)
             if not (answer := getattr(self.methods, method.replace(".", "_"), None)):
                 raise Error("unknown_method", "this server does not have it")
             body = {"ok": True, **answer(**arguments)}
@@ -244,6 +261,7 @@ class Slack:
 
     async def _spoilt(self, request, method, answer):
         how, wait = self._faults[method].popleft() if self._faults[method] else (None, 0)
+        self.spoilt.update([how] if how else [])
         match how:
             case asyncio.Event():
                 await how.wait()
@@ -251,7 +269,8 @@ class Slack:
                 await asyncio.Event().wait()
             case "lose":
                 answer()
-                request.transport.abort()
+                if request.transport:
+                    request.transport.abort()
                 return web.Response()
             case 429:
                 return self._throttle(wait)

@@ -1,0 +1,117 @@
+"""What must be true of a council after any faults, judged from Slack and the model server."""
+
+import re
+from dataclasses import dataclass, field
+
+from bot.council import engine, present
+from bot.council import events as ev
+from bot.slack.place import label_of
+from bot.slack.replies import key_of
+from tests.faults.stage import Sitting
+
+MARK = re.compile(r"\d{5,}")  # Scripted seats put one in each thing that they say.
+DIGEST = re.compile(r"(\d+) entries, together")
+
+
+@dataclass
+class Said:
+    """An operator's reply, edit or deletion. A close after `binds_at` must have heard it."""
+
+    message: object
+    text: str | None  # None: deleted.
+    binds_at: float
+
+
+@dataclass
+class Case:
+    sitting: Sitting
+    protocol: str
+    dissent: bool = False  # One seat always objects.
+    said: list = field(default_factory=list)
+    agreements: dict = field(default_factory=dict)  # By seat: each request that it agreed to.
+    log: list = field(default_factory=list)
+
+    @property
+    def council(self):
+        return engine.fold(self.sitting.id, (each.event for each in self.log))
+
+    @property
+    def binding(self):
+        """The last state of each of the operator's messages, if it came before the close."""
+        last = {said.message.ts: said for said in self.said}
+        return [said for said in last.values() if said.binds_at < self.log[-1].at]
+
+
+def faults(case):
+    if not case.council.outcome or not case.sitting.outcomes:
+        return [f"stall: {case.sitting.card.text if case.sitting.card else 'no card'}"]
+    return [*_order(case), *_entries(case), *_replies(case), *_close(case), *_agreement(case)]
+
+
+def _order(case):
+    keys = [label_of(message.data)["key"] for message in case.sitting.shown]
+    places = [tuple(map(int, key.split("-")[1:3])) for key in keys]
+    if len(set(keys)) < len(keys):
+        yield f"shown twice: {keys}"
+    elif places != sorted(places):
+        yield f"out of order: {keys}"
+
+
+def _spoken(case):
+    council = engine.fold(case.sitting.id, [case.log[0].event])
+    for stored in case.log[1:]:
+        council.evolve(stored.event)
+        if isinstance(stored.event, ev.Said):
+            message = present.entry_message(council, council.entries[stored.seq])
+            if message and message.speaker:
+                yield message
+
+
+def _entries(case):
+    sizes = {
+        message: 1 if message.username else int(digest[1])
+        for message in case.sitting.shown
+        if (digest := DIGEST.match(message.text)) or message.username
+    }
+    spoken = list(_spoken(case))
+    if sum(sizes.values()) != len(spoken):
+        yield f"lost or doubled: {len(spoken)} entries are stored and {sum(sizes.values())} shown"
+        return
+    shown = [message for message, size in sizes.items() for _ in range(size)]
+    for stored, message in zip(spoken, shown, strict=True):
+        if (mark := MARK.search(stored.text)) and mark[0] not in message.text:
+            yield f"entry {stored.seq} is not where it belongs"
+
+
+def _replies(case):
+    entries = case.council.entries.values()
+    for said in case.binding:
+        key = key_of(case.sitting.channel.id, said.message.data)
+        texts = [entry.text for entry in entries if entry.key == key and entry.text]
+        heard = texts[-1:] == [said.text] and len(set(texts)) == len(texts)
+        if texts if said.text is None else not heard:
+            yield f"unheard: Slack has {said.text!r} and the council {texts}"
+
+
+def _close(case):
+    sitting, headline = case.sitting, case.council.outcome.headline
+    closes = sum(isinstance(each.event, ev.Closed) for each in case.log)
+    files = [file["name"] for m in sitting.channel.from_bot for file in m.data.get("files", [])]
+    counts = closes, len(sitting.outcomes), files.count(f"council-{sitting.id}.md")
+    if counts != (1, 1, 1):
+        yield f"not one close: {counts} closes, outcomes and reports"
+    if headline not in sitting.card.text:
+        yield f"stale card: {sitting.card.text}"
+
+
+def _agreement(case):
+    council = case.council
+    if case.protocol != "room" or not council.outcome.concluded:
+        return
+    musts = [council.outcome.text, *(said.text for said in case.binding if said.text)]
+    if case.dissent:
+        yield "false close: a seat objected throughout"
+    for seat in council.seats:
+        requests = case.agreements.get(seat.label, [])
+        if not any(all(words in request for words in musts) for request in requests):
+            yield f"false close: {seat.label} never agreed with {musts} before it"

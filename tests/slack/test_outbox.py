@@ -1,0 +1,111 @@
+"""Each message appears once and in order, whatever Slack does."""
+
+import aiohttp
+import pytest
+
+from bot.council.charter import Address
+from bot.council.view import Message
+from bot.runtime.place import Site, Unclear
+from bot.slack.client import PacedClient, Paces
+from bot.slack.place import SlackPlace, label_of
+from tests import scripts
+from tests.faults.seats import Hesitant
+from tests.servers.models import Wait
+from tests.servers.slack import BOT, until
+from tests.slack.installation import id_on
+
+
+async def is_whole(slack, channel, openings="ABC"):
+    await until(lambda: slack.shared(channel) and "agreed" in channel.from_bot[0].text)
+    keys = [label["key"] for m in channel.from_bot if (label := label_of(m.data))]
+    assert keys == sorted(set(keys), key=lambda key: [*map(int, key.split("-")[1:3])])
+    for words in [*(f"Opening of {seat}." for seat in openings), "not proof"]:
+        assert len(channel.saying(words)) == 1
+    assert len(slack.shared(channel)) == 1
+
+
+@pytest.mark.parametrize(
+    ("method", "how"),
+    [
+        *[("chat.postMessage", how) for how in (429, 500, "request_timeout", "lose")],
+        ("chat.update", 503),
+        ("upload", 500),
+        ("files.completeUploadExternal", "lose"),
+    ],
+)
+async def test_a_fault_loses_and_doubles_nothing(
+    slack, models, operator, channel, card, method, how
+):
+    models.script = scripts.agreeable
+    slack.fail(method, how, times=1 if "complete" in method else 2, wait=1)
+    slack.fail("conversations.replies", 500)
+    await operator.click(card, "Lock objective")
+    await until(lambda: slack.spoilt[how] and slack.shared(channel))
+    await is_whole(slack, channel)
+
+
+async def test_a_post_that_times_out_is_unclear(slack, channel):
+    slack.fail("chat.postMessage", "hang")
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(0.2)) as session:
+        where = {"token": slack.env["SLACK_BOT_TOKEN"], "base_url": slack.env["SLACK_API_URL"]}
+        client = PacedClient(Paces(on=False), session=session, retry_handlers=[], **where)
+        site = Site(Address(kind="channel", channel=channel.id), 0)
+        with pytest.raises(Unclear):
+            await SlackPlace(client, session, None).post(
+                site, "key", Message(council="k7f2", seq=1, text="Hello")
+            )
+
+
+@pytest.mark.parametrize("fix", ["Unarchive", "/invite @Council"])
+async def test_a_lost_place_pauses_tells_the_operator_and_resumes_whole(
+    bot, slack, models, operator, channel, card, fix
+):
+    posting = slack.stall("chat.postMessage")
+    seats = Hesitant(models)
+    await operator.click(card, "Lock objective")
+    await seats.caught()
+    channel.archived = fix == "Unarchive"
+    channel.members -= set() if channel.archived else {BOT}
+    slack.fail("chat.postMessage", 503)
+    posting.set()
+    paused = await operator.told(fix)
+    seats.go.set()
+    assert id_on(card) in paused.text and (await bot.council(card)).paused
+
+    await bot.start()
+    channel.archived = False
+    channel.members.add(BOT)
+    await operator.click(paused, "Resume")
+    await is_whole(slack, channel)
+    assert len(operator.direct.from_bot) == 1
+
+
+async def test_an_outcome_with_no_place_goes_to_the_operator(bot, operator, channel, card):
+    channel.archived = True
+    await operator.click(card, "End")
+    told = await operator.told("could not be posted")
+    assert "Unarchive" in told.text and (await bot.council(card)).outcome.headline in told.text
+
+
+async def test_a_message_that_slack_will_not_take_holds_up_no_other(
+    slack, models, operator, channel, card
+):
+    # The first goes by itself. In a digest, others would share its fate.
+    slack.poison["Opening of B"] = "invalid_blocks"
+    models.script = lambda seen: [
+        Wait(0.3 * (scripts.label(seen) != "B")),
+        *scripts.agreeable(seen),
+    ]
+    await operator.click(card, "Lock objective")
+    await is_whole(slack, channel, openings="AC")
+    assert len(channel.saying("keeps failing")) == 1 and not operator.direct.from_bot
+
+
+async def test_a_card_that_slack_will_not_take_pauses_nothing(
+    slack, models, operator, channel, card
+):
+    models.script = scripts.agreeable
+    slack.fail("chat.update", "invalid_blocks")
+    await operator.click(card, "Lock objective")
+    await is_whole(slack, channel)
+    assert slack.spoilt["invalid_blocks"] and not operator.direct.from_bot
