@@ -50,7 +50,7 @@ async def main() -> None:
     picture = Image.new("RGB", (2 * WIDTH, max(cut, end - cut) + 20), "white")
     picture.paste(whole.crop((0, 0, WIDTH, cut)))
     picture.paste(whole.crop((0, cut, WIDTH, end)), (WIDTH, 0))
-    small = picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    small = picture.quantize(256, dither=Image.Dither.NONE)
     small.save(Path(__file__).with_suffix(".png"), optimize=True)
 
 
