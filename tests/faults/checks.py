@@ -84,6 +84,8 @@ def _entries(case):
 
 
 def _replies(case):
+    if case.dissent:  # It is closed by End, which waits for nothing.
+        return
     entries = case.council.entries.values()
     for said in case.binding:
         key = key_of(case.sitting.channel.id, said.message.data)

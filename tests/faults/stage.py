@@ -37,7 +37,7 @@ class Sitting:
 
     @property
     def outcomes(self):
-        return [message for message in self.shown[1:] if "Continue" in message.buttons]
+        return [each for each in self.shown[1:] if "Continue" in each.buttons and each.pings]
 
     async def agrees(self, timeout=20):
         await self.shows("Agreement among models is not proof", timeout)

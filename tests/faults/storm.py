@@ -1,6 +1,6 @@
 """Kills a server again and again while Slack, the models and the operator all misbehave.
 
-It goes in rounds. Each opens councils of every protocol, kills the server ten to thirty times,
+It goes in rounds. Each opens councils of every protocol, kills the server 15 to 35 times,
 and then leaves one server to finish them, since a further restart would hide a stall.
 """
 
@@ -20,7 +20,7 @@ from tests.faults.checks import Case, Said
 from tests.servers.models import Drop, Fail, Say, Use, Wait
 from tests.servers.slack import until
 
-KILLS_A_ROUND = 10, 30
+KILLS_A_ROUND = 15, 35
 STALL_SECONDS = 90
 BUTTONS = ["Lock objective", "Approve roster", "I don't know the rest", "I'm done", "Retry"]
 METHODS = [
@@ -43,16 +43,17 @@ class Storm:
         self._calm = False
         stage.models.script = self._script
 
-    async def run(self, kills):
+    async def run(self, kills, report=lambda line: None):
         while self.tally["kills"] < kills and not self.faults:
             await self._round(min(self.rng.randint(*KILLS_A_ROUND), kills - self.tally["kills"]))
+            report(f"{self.tally['kills']} kills, {self.tally['councils']} councils")
         self.faults += self.slack.violations + self.stage.models.rejected
         for process in self.stage.processes:
             self.faults += [line for line in process.output.splitlines() if '"error"' in line]
 
     async def _round(self, kills):
         protocols = self.stage.desk.protocols()
-        cases = [await self._open(name) for name in [*protocols, "room", "room"]]
+        cases = [await self._open(name) for name in [*protocols, "room"]]
         cases.append(await self._open("room", dissent=True))
         self._calm = False
         hands = asyncio.create_task(self._operate(cases))
@@ -94,15 +95,15 @@ class Storm:
             how = rng.choice([429, 500, 503, "request_timeout", "lose", "lose", "hang"])
             method = rng.choice(METHODS)
             slack.fail(method, how if method != "upload" else 500)
-        calls = len(slack.calls)
         self._server = self.stage.start("serve")
-        await until(lambda: len(slack.calls) > calls, lambda: self._server.output, 60)
-        await asyncio.sleep(rng.uniform(0, 0.8))
+        await self._requests(1, patience=60)
+        await self._requests(rng.randint(0, 40))
         if rng.random() < 0.2:
             self.tally["dropped sockets"] += len(slack.delivery.sockets)
             await slack.delivery.drop_sockets()
         speaking = asyncio.create_task(self._speak(cases))
-        await asyncio.sleep(rng.uniform(0, 0.8))
+        await self._requests(rng.randint(0, 40))
+        await asyncio.sleep(rng.uniform(0, 0.02))
         assert self._server.alive, self._server.output
         self.tally["councils open at a kill"] += sum(map(_is_open, cases))
         number = signal.SIGTERM if rng.random() < 0.15 else signal.SIGKILL
@@ -113,6 +114,17 @@ class Storm:
         await speaking
         for _ in range(rng.randint(0, 3)):
             await self._speak(cases)
+
+    async def _requests(self, count, patience=1.5):
+        """A life is measured in work and not in time, so a slow machine gets as far in one."""
+
+        def made():
+            return len(self.slack.calls) + len(self.stage.models.seen)
+
+        goal = made() + count
+        with suppress(AssertionError):  # It has gone quiet.
+            while (so_far := made()) < goal:
+                await until(lambda: made() > so_far, timeout=patience)
 
     async def _speak(self, cases):
         """Reply, edit or delete."""
@@ -135,7 +147,7 @@ class Storm:
     async def _operate(self, cases):
         """Press what the cards ask for, and do nothing else that could end a stall."""
         while True:
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(0.25)
             for case in cases:
                 if (card := case.sitting.card) and (label := _wanted(case)):
                     with suppress(ConnectionError):

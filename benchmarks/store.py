@@ -1,0 +1,92 @@
+"""Whether storing an entry slows as a room grows, and starting slows as councils pile up.
+
+python -m benchmarks.store
+"""
+
+import asyncio
+import os
+import statistics
+import time
+
+import sqlalchemy as sa
+
+from bot.council.commands import Move, StartTurns
+from bot.store import councils, log
+from tests import scripts
+from tests.faults.stage import staged
+
+SIZES, SAMPLES = (200, 2_000), 20
+ROOMS, STARTS, FINISHED = 5, 7, 10_000
+FINDING = {"kind": "finding", "text": "The migration locks the invoices table. " * 12}
+
+
+async def poster(stage):
+    """A function that stores one more entry in a new room, and returns how long that took."""
+    room, ledger = await stage.open(seats="opus gpt sonnet haiku"), stage.desk.ledger
+    turns = list((await ledger.commit(room.id, StartTurns())).council.running)
+
+    async def post(n):
+        began = time.perf_counter()
+        decision = await ledger.commit(room.id, Move(turns[n % 4], "post", FINDING))
+        assert not decision.refusal
+        return time.perf_counter() - began
+
+    return post
+
+
+async def storing():
+    times = {size: [] for size in SIZES}
+    async with staged(None) as stage:
+        for _ in range(ROOMS):
+            posters = {size: await poster(stage) for size in SIZES}
+            for size, post in posters.items():
+                for n in range(size):
+                    await post(n)
+            for n in range(SAMPLES):  # In turn, so that both sizes meet the same noise.
+                for size, post in posters.items():
+                    times[size].append(await post(n))
+    small, large = (statistics.median(times[size]) * 1000 for size in SIZES)
+    print(
+        f"storing an entry: median {small:.3f} ms in a room of {SIZES[0]:,} and {large:.3f} ms in "
+        f"one of {SIZES[1]:,}, of {ROOMS * SAMPLES} each: {large / small:.2f} times"
+    )
+
+
+def multiply(db, id):
+    """Copy one finished council, with its whole log and its conversations."""
+    row = councils.get(db, id).model_dump() | {"pending": False}
+    ids = [f"copy{n}" for n in range(FINISHED - 1)]
+    db.execute(councils.COUNCILS.insert(), [row | {"id": new, "request_key": new} for new in ids])
+    for table in (log.EVENTS, log.EXCHANGES, councils.OPERATORS):
+        columns = [councils.c.id if c.name == "council" else c for c in table.columns]
+        copies = sa.select(*columns).join_from(table, councils.COUNCILS, councils.c.id != id)
+        db.execute(table.insert().from_select(table.columns, copies.where(table.c.council == id)))
+
+
+async def start(stage):
+    """From the command to a new council's card, so that recovery and the poll count too."""
+    room, began = await stage.open(), time.perf_counter()
+    server = await stage.serve(cold=True)
+    await room.shows("Council")
+    seconds = time.perf_counter() - began
+    await room.agrees()
+    await server.stop()
+    return room, seconds
+
+
+async def starting():
+    async with staged(scripts.dutiful) as empty, staged(scripts.dutiful) as full:
+        room, _ = await start(full)
+        await full.desk.database.write(multiply, room.id)
+        times = [[(await start(stage))[1] for stage in (empty, full)] for _ in range(STARTS)]
+    few, many = map(statistics.median, zip(*times, strict=True))
+    print(
+        f"starting: median {few:.2f} s with a new database and {many:.2f} s with {FINISHED:,} "
+        f"finished councils, of {STARTS} each: {many / few:.2f} times"
+    )
+
+
+if __name__ == "__main__":
+    asyncio.run(storing())
+    asyncio.run(starting())
+    print(f"at a load of {os.getloadavg()[0]:.1f}")
