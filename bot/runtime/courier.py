@@ -157,7 +157,8 @@ class Courier:
 
     def _is_urgent(self, item: Queued) -> bool:
         """Whether the operator is being waited for, in this message or one behind it."""
-        return item.seq <= self.clerk.council.told_at
+        told_at = self.clerk.council.told_at
+        return item.seq < told_at or (item.seq == told_at and item.parcel.message is not None)
 
     async def _write(self, function: Callable[..., Any], *args: Any, **values: Any) -> Any:
         def guarded(db: Connection) -> Any:

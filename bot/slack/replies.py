@@ -58,7 +58,7 @@ async def locate(slack: Workspace, channel: str, message: Json) -> CouncilRow | 
 
 
 async def hear(slack: Workspace, row: CouncilRow, message: Json, version: float) -> None:
-    council, key = await slack.desk.council(row.id), key_of(row.channel, message)
+    council, key = await slack.desk.ledger.load(row.id, row.seq), key_of(row.channel, message)
     asker = Asker(message["user"], row.channel, _thread(message))
     if not council.is_operator(asker.id):
         text = message.get("text", "")

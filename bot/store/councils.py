@@ -15,7 +15,14 @@ OPEN = ("framing", "working", "waiting", "paused")
 c = COUNCILS.c
 _THIS = c.id == sa.bindparam("this")
 _HEAD = sa.select(c.seq, c.epoch, c.pending, c.heard_period).where(_THIS).with_for_update()
-_UPDATE = COUNCILS.update().where(_THIS)
+_GET, _UPDATE = COUNCILS.select().where(_THIS), COUNCILS.update().where(_THIS)
+_AT = (
+    COUNCILS.select()
+    .where(c.channel == sa.bindparam("channel"), c.thread == sa.bindparam("thread"))
+    .where((c.thread != "") | (c.place == "channel"))
+    .order_by(c.opened_at.desc())
+    .limit(1)
+)
 
 
 class NoSuchCouncil(Refused):
@@ -100,8 +107,8 @@ def first(db: Connection, *where: Any) -> CouncilRow | None:
 
 
 def get(db: Connection, id: str) -> CouncilRow:
-    if row := first(db, c.id == id):
-        return row
+    if row := db.execute(_GET, {"this": id}).mappings().first():
+        return CouncilRow(**row)
     raise NoSuchCouncil(id)
 
 
@@ -111,9 +118,8 @@ def by_request(db: Connection, key: str) -> CouncilRow | None:
 
 def at(db: Connection, channel: str, thread: str) -> CouncilRow | None:
     """The newest council in this thread or, with no thread, in the whole of this channel."""
-    return first(
-        db, c.channel == channel, c.thread == thread, *[c.place == "channel"] * (not thread)
-    )
+    row = db.execute(_AT, {"channel": channel, "thread": thread}).mappings().first()
+    return CouncilRow(**row) if row else None
 
 
 def behind(db: Connection, period: int, but: Collection[str]) -> CouncilRow | None:

@@ -15,6 +15,12 @@ from bot.store.tables import BlobRow, EventRow, ExchangeRow, table
 
 EVENTS, EXCHANGES, BLOBS = table(EventRow), table(ExchangeRow), table(BlobRow)
 _APPEND, _ADD_EXCHANGE = EVENTS.insert(), EXCHANGES.insert()
+_SINCE = (
+    sa.select(EXCHANGES.c.seq, EXCHANGES.c.body)
+    .where(EXCHANGES.c.council == sa.bindparam("id"), EXCHANGES.c.seq >= sa.bindparam("since"))
+    .where(EXCHANGES.c.conversation == sa.bindparam("name"))
+    .order_by(EXCHANGES.c.seq)
+)
 _TAIL = (
     sa.select(EVENTS.c.seq, EVENTS.c.at, EVENTS.c.kind, EVENTS.c.version, EVENTS.c.body)
     .where(EVENTS.c.council == sa.bindparam("id"), EVENTS.c.seq > sa.bindparam("after"))
@@ -56,9 +62,8 @@ def add_exchange(db: Connection, id: str, conversation: str, seq: int, body: str
 
 
 def exchanges(db: Connection, id: str, conversation: str, since: int) -> dict[int, str]:
-    c = EXCHANGES.c
-    rows = sa.select(c.seq, c.body).where(c.council == id, c.conversation == conversation)
-    return {row.seq: row.body for row in db.execute(rows.where(c.seq >= since).order_by(c.seq))}
+    rows = db.execute(_SINCE, {"id": id, "name": conversation, "since": since})
+    return {row.seq: row.body for row in rows}
 
 
 def sha256(data: bytes) -> str:

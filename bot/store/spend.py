@@ -3,17 +3,19 @@
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from bot.store.database import upsert
 from bot.store.tables import SpendRow, table
 
 SPEND = table(SpendRow)
 _BY_SCOPE = sa.select(SPEND.c.scope, SPEND.c.usd).where(SPEND.c.month == sa.bindparam("month"))
+# As text, because SQLAlchemy would compile its own upsert anew for every model call.
+_ADD = sa.text(
+    "INSERT INTO spend (month, scope, usd) VALUES (:month, :scope, :usd)"
+    " ON CONFLICT (month, scope) DO UPDATE SET usd = spend.usd + excluded.usd"
+)
 
 
 def add(db: Connection, month: str, scope: str, usd: float) -> None:
-    insert = upsert(db, SPEND).values(month=month, scope=scope, usd=usd)
-    total = {"usd": SPEND.c.usd + usd}
-    db.execute(insert.on_conflict_do_update(index_elements=["month", "scope"], set_=total))
+    db.execute(_ADD, {"month": month, "scope": scope, "usd": usd})
 
 
 def by_scope(db: Connection, month: str) -> dict[str, float]:

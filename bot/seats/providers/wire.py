@@ -3,6 +3,8 @@
 import json
 from base64 import b64encode
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from bot.council.value import Json
 from bot.seats.exchange import Picture, Request, Sent, Tool
 
@@ -12,8 +14,11 @@ BLANK = "(empty)"
 
 
 def encode(body: Json) -> bytes:
-    # "replace": half a surrogate pair, from a file or a model, would make the whole body invalid.
-    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    try:
+        return to_json(body)  # Several times as quick as `json`.
+    except PydanticSerializationError:
+        # Half a surrogate pair, from a file or a model, would make the whole body invalid.
+        return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
 def or_blank(text: str) -> str:
