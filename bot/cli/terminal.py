@@ -22,6 +22,9 @@ class Terminal:
     def can_prompt(self) -> bool:
         return sys.stdin.isatty() and sys.stdout.isatty() and not self.console.stderr
 
+    def link(self, site: Site) -> str:
+        return ""
+
     async def pace(self, site: Site, urgent: Callable[[], bool]) -> None:
         pass
 

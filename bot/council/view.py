@@ -34,7 +34,7 @@ class Action(Value):
     """A button. Pressing it, and filling in its fields if it has any, makes one `Act` command.
 
     A `reader` action changes nothing in the council, so the place carries it out by itself.
-    So it does with those that `opens` another council. Admins may use `admin` actions too.
+    So it does with one that `opens` another council, or is `slack_only`. Admins may use `admin` actions too.
     """
 
     id: str
@@ -45,6 +45,7 @@ class Action(Value):
     confirm: str = ""
     who: Literal["operator", "admin", "reader"] = "operator"
     opens: bool = False
+    slack_only: bool = False
 
 
 class Section(Value):
@@ -100,3 +101,4 @@ class Message(Value):
     actions: tuple[Action, ...] = ()
     mention: str = ""  # The id of the person to notify. Such a message never waits for a digest.
     is_outcome: bool = False
+    is_shared: bool = False  # With people who may not see the council's place.

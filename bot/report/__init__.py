@@ -9,7 +9,8 @@ from bot.council.wording import listed
 from bot.report import document, html, markdown
 from bot.store.log import Stored
 
-FORMATS = ("md", "html", "json")
+FOR_PEOPLE = ("md", "html")
+FORMATS = (*FOR_PEOPLE, "json")
 
 
 def render(format: str, id: str, log: Sequence[Stored]) -> str:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
+from bot import report
 from bot.config.settings import Settings
 from bot.council import engine, present
 from bot.council import events as ev
@@ -217,8 +218,8 @@ def _parcels(council: Council, events: Sequence[ev.Event]) -> Iterable[Parcel]:
         yield Parcel()
     for message in present.messages(council, events):
         yield Parcel(message=message)
-        if message.is_outcome:
-            yield Parcel(report="md")
+        if message.is_outcome and council.charter.address.in_slack:
+            yield from (Parcel(report=format) for format in report.FOR_PEOPLE)
         yield from (Parcel(file=file) for file in message.files)
 
 

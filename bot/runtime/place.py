@@ -39,6 +39,9 @@ class Rejected(Gone):
 class Place(Protocol):
     """Each method makes one attempt, and may raise `NotSent`, `Unclear` or `Gone`."""
 
+    def link(self, site: Site) -> str:
+        """The address of the council's card, if it has one."""
+
     async def pace(self, site: Site, urgent: Callable[[], bool]) -> None:
         """Wait for a turn to post. Those for whom `urgent()` has become true go first."""
 

@@ -4,11 +4,13 @@ import gc
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from datetime import UTC
+from datetime import UTC, datetime
+from functools import partial
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from bot.config.catalogue import Catalogue
+from bot.runtime import reminders, retention
 from bot.runtime.desk import Desk
 from bot.runtime.drivers import Drivers
 from bot.runtime.place import Place
@@ -54,6 +56,10 @@ async def driving(desk: Desk, place: Place) -> AsyncIterator[None]:
 
             sweep = await stack.enter_async_context(workers.working(drivers))
             scheduler.add_job(sweep, "interval", seconds=workers.SWEEP_SECONDS)
+        every = partial(scheduler.add_job, trigger="interval", next_run_time=datetime.now(UTC))
+        every(reminders.send_due, args=[desk.ledger, place], minutes=1)
+        if days := settings.file.council.retention_days:
+            every(retention.delete_old, args=[desk.ledger, days], hours=1)
         scheduler.start()
         stack.callback(scheduler.shutdown, wait=False)
         yield

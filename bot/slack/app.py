@@ -7,7 +7,7 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
 from bot.council.value import Json
-from bot.slack import blocks, buttons, convening, events, forms, joining
+from bot.slack import blocks, buttons, convening, events, forms, home, joining, sharing
 from bot.slack.notes import Asker, note
 from bot.slack.trouble import explain
 from bot.slack.workspace import Workspace, sdk_logger
@@ -67,6 +67,9 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
     async def removed(body: Json) -> None:
         await events.removed(slack, body["event"]["channel"])
 
+    async def home_opened(body: Json) -> None:
+        slack.later(home.opened(slack, body))
+
     app = AsyncApp(
         name="council",
         logger=sdk_logger,
@@ -97,4 +100,9 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
     app.view("form")(form(buttons.submit))
     app.action("ask_to_join")(acknowledged_first(joining.ask))
     app.action("let_in")(stored_first(joining.let_in))
+    app.view("share")(form(sharing.submit))
+
+    app.event("app_home_opened")(home_opened)
+    app.action("new")(acknowledged_first(convening.from_home))
+    app.action(re.compile("^search"))(acknowledged_first(home.search))
     return app

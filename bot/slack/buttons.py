@@ -10,7 +10,7 @@ from bot.council.operators import NotAnOperator
 from bot.council.state import Council
 from bot.council.value import Json, Refused
 from bot.council.view import Action, Card, Message, Section
-from bot.slack import blocks, drawing, forms, history, joining
+from bot.slack import blocks, drawing, forms, history, joining, sharing, sight
 from bot.slack.drawing import Origin, Press
 from bot.slack.notes import Asker
 from bot.slack.workspace import Workspace
@@ -37,6 +37,10 @@ async def press(slack: Workspace, body: Json) -> None:
         return
     if action.who == "reader":
         await _read(slack, body, Origin(council=council.id, key=TRANSCRIPT))
+    elif action.id == controls.SHARE.id:
+        await _show(slack, body, await sharing.form(slack, council))
+    elif action.id == controls.ARCHIVE.id:
+        await sharing.archive(slack, council)
     elif action.fields:
         warning = [blocks.paragraph(action.confirm)] if action.confirm else []
         drawn = [*warning, *forms.inputs(action.fields)]
@@ -120,15 +124,14 @@ async def _retire(slack: Workspace, council: Council, form: Form, why: str) -> N
 
 async def _read(slack: Workspace, body: Json, origin: Origin) -> None:
     asker, council = Asker.of(body), await slack.desk.council(origin.council)
-    channel = council.charter.address.channel
-    allowed = asker.channel == channel or council.is_operator(asker.id)
-    if not allowed and not (channel and await slack.directory.can_see(asker.id, channel)):
-        raise Refused("That council is in a place that you cannot see.")
     item: Card | Message
     if origin.key == TRANSCRIPT:
         item = await asyncio.to_thread(_transcript, council)
     else:
         item = await slack.place.recall(origin) if origin.key else present.card(council)
+    allowed = council.is_operator(asker.id) or (isinstance(item, Message) and item.is_shared)
+    if not allowed and not await sight.sees(slack, asker, council.charter.address.channel):
+        raise Refused("That council is in a place that you cannot see.")
     modal = await asyncio.to_thread(drawing.in_full, item, origin)
     if "view" in body and body["actions"][0]["action_id"].startswith("page:"):
         await slack.client.views_update(view_id=body["view"]["id"], view=modal)

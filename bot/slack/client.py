@@ -16,6 +16,7 @@ from bot.slack.pace import Pace
 TIER_2, TIER_3, TIER_4 = (15, 5), (40, 10), (80, 20)
 AWAITED = (25, 25)  # Tier 3 too, for calls that are few and that a person is waiting on.
 LIMITS = {
+    "conversations.archive": TIER_2,
     "conversations.create": TIER_2,
     "reactions.remove": TIER_2,
     "conversations.history": TIER_3,
@@ -29,6 +30,7 @@ LIMITS = {
     "files.completeUploadExternal": TIER_4,
     "files.getUploadURLExternal": TIER_4,
     "files.info": TIER_4,
+    "views.publish": TIER_4,
 }
 # Their callers wait for a turn first, and only then decide what to send.
 SELF_PACED = {"chat.postMessage": (270, 30), "chat.update": TIER_3}

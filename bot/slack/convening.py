@@ -29,6 +29,12 @@ async def command(slack: Workspace, body: Json) -> None:
     return await _start(slack, body, wish)
 
 
+async def from_home(slack: Workspace, body: Json) -> None:
+    """As from a direct message: it gets a new private channel, in the default scope."""
+    id = draft.named(body["trigger_id"])
+    await _start(slack, body, Draft(id=id, opener=body["user"]["id"], channel="", direct=True))
+
+
 async def shortcut(slack: Workspace, body: Json) -> None:
     asker, message = Asker.of(body), await reading.read(body["message"], slack.directory)
     names = [*(quote.text for quote in message.quotes), *(file.name for file in message.uploads)]

@@ -23,9 +23,10 @@ class SlackPlace:
     """The client must not retry: a post whose answer was lost may have arrived."""
 
     def __init__(
-        self, client: PacedClient, session: aiohttp.ClientSession, database: Database
+        self, client: PacedClient, session: aiohttp.ClientSession, database: Database, url: str
     ) -> None:
         self._client, self._session, self._database = client, session, database
+        self._url = url.rstrip("/")  # The workspace's.
 
     async def drawn(self, message: Message, *, edit: bool = False) -> Json:
         """Its `text` and `blocks`. One with buttons is kept, since they refer back to it."""
@@ -38,6 +39,12 @@ class SlackPlace:
     async def recall(self, origin: drawing.Origin) -> Message:
         body = await self._database.read(log.blob, origin.council, origin.key)
         return Message.model_validate_json(body)
+
+    def link(self, site: Site) -> str:
+        address = site.address
+        link = f"{self._url}/archives/{address.channel}"
+        link += f"/p{site.card.replace('.', '')}" if site.card else ""
+        return link + (f"?thread_ts={address.thread}" if address.kind == "thread" else "")
 
     async def pace(self, site: Site, urgent: Callable[[], bool]) -> None:
         await self._client.paces.post(site.address.channel, urgent)

@@ -6,7 +6,7 @@ from bot.council import controls, engine, present
 from bot.council.commands import Act
 from bot.council.value import Json, Refused
 from bot.council.wording import listed
-from bot.slack import blocks, drawing, history, prose
+from bot.slack import blocks, drawing, history, prose, sharing, sight
 from bot.slack.notes import Asker, note
 from bot.slack.place import QUIET
 from bot.slack.prose import Line, Span, bold
@@ -19,7 +19,7 @@ PATTERN = re.compile(
     r"|(?P<verb>status|pause|resume|end|export)(\s+(?P<id>[a-z]\d[a-z\d]{2,10}))?"
 )
 DONE = {"pause": "is paused", "resume": "goes on", "end": "has ended"}
-LISTED, LOOKED_AT, CHANNELS_ASKED_ABOUT = 15, 200, 20
+LISTED, LOOKED_AT = 15, 200
 HELP = note(
     "Council puts several models to work on your decision, "
     "and reports agreement only when there is some.",
@@ -76,17 +76,10 @@ async def _only_one(slack: Workspace, asker: Asker, verb: str) -> str:
     return rows[0].id
 
 
-async def _sees(slack: Workspace, asker: Asker, channel: str) -> bool:
-    """A council held in a terminal has no channel, and nobody sees it from Slack."""
-    return channel == asker.channel or (
-        bool(channel) and await slack.directory.can_see(asker.id, channel)
-    )
-
-
 async def _visible(slack: Workspace, asker: Asker, id: str) -> str:
     """A council that they cannot see gets the same answer as one that does not exist."""
     row = await slack.database.read(councils.first, councils.c.id == id)
-    if not row or not await _sees(slack, asker, row.channel):
+    if not row or not await sight.sees(slack, asker, row.channel):
         raise Refused(f"There is no council {id} that you can see. /council list shows those.")
     return id
 
@@ -111,31 +104,22 @@ async def _list(slack: Workspace, asker: Asker) -> Json:
     mine = await read(councils.search, operator=asker.id, limit=LOOKED_AT)
     others = await read(councils.search, limit=LOOKED_AT)
     rows = {row["id"]: row for row in (*here, *mine, *others)}.values()
-    seen: dict[str, bool] = {}
-    lines = []
-    for row in sorted(rows, key=lambda row: row["status"] not in councils.OPEN):
-        channel = row["channel"]
-        if channel not in seen and len(seen) < CHANNELS_ASKED_ABOUT:
-            seen[channel] = await _sees(slack, asker, channel)
-        if seen.get(channel):
-            about = Span(f" {blocks.clip(row['title'], 80)} · {row['status']} in ")
-            lines.append(Line((bold(row["id"]), about, Span(channel, kind="channel")), "bullet"))
-        if len(lines) == LISTED:
-            break
-    if not lines:
+    open_first = sorted(rows, key=lambda row: row["status"] not in councils.OPEN)
+    found, partial = await sight.among(slack, asker, open_first, LISTED)
+    if not found:
         return note("There are no councils that you can see. Open one with /council.")
-    partial = len(lines) == LISTED or len(seen) == CHANNELS_ASKED_ABOUT
+    lines = []
+    for row in found:
+        about = Span(f" {blocks.clip(row['title'], 80)} · {row['status']} in ")
+        lines.append(Line((bold(row["id"]), about, Span(row["channel"], kind="channel")), "bullet"))
     more = [blocks.small("There may be more. Use /council list in their channel.")] * partial
     return note("Councils that you can see, the open ones first:", more=[prose.draw(lines), *more])
 
 
 async def _export(slack: Workspace, asker: Asker, id: str) -> None:
     """A private note cannot hold a file, so the report goes by direct message."""
-    report = await slack.desk.export(id, "md")
     cover = note(f"The report of council {id}:")
     direct = (await slack.client.chat_postMessage(channel=asker.id, **cover, **QUIET))["channel"]
-    await slack.client.files_upload_v2(
-        channel=direct, filename=f"council-{id}.md", content=report.encode()
-    )
+    await sharing.send_reports(slack, id, direct)
     if direct != asker.channel:
         await slack.notes.tell(asker, note("The report is in your direct messages from Council."))

@@ -72,7 +72,8 @@ async def connect(desk: Desk) -> AsyncIterator[Workspace]:
             )
             raise Refused(explain(error) if code(error) else unreached) from None
         identity = {name: answer[name] for name in ("team_id", "user_id", "bot_id")}
-        workspace = Workspace(desk, patient, SlackPlace(once, session, desk.database), identity)
+        place = SlackPlace(once, session, desk.database, answer["url"])
+        workspace = Workspace(desk, patient, place, identity)
         try:
             yield workspace
         finally:

@@ -134,6 +134,16 @@ def behind(db: Connection, period: int, but: Collection[str]) -> CouncilRow | No
     return CouncilRow(**row) if row else None
 
 
+def waiting_since(db: Connection, moment: float) -> list[CouncilRow]:
+    """Slack's councils that told their operator of a need before this, and still have one."""
+    waits = c.status.in_(OPEN), c.waiting_for.is_not(None), c.told_at <= moment
+    return select(db, *waits, c.place != "terminal")
+
+
+def over_since(db: Connection, moment: float) -> list[str]:
+    return list(db.scalars(sa.select(c.id).where(c.status.not_in(OPEN), c.changed_at < moment)))
+
+
 def count_open(db: Connection, opener: str) -> int:
     mine = sa.select(sa.func.count()).where(c.status.in_(OPEN), c.opener == opener)
     return db.execute(mine).scalar_one()
@@ -145,6 +155,7 @@ def search(
     operator: str | None = None,
     channels: Collection[str] | None = None,
     limit: int | None = None,
+    over: bool | None = None,
 ) -> list[sa.RowMapping]:
     """Councils whose question or answer has every word, the newest first."""
     where = [c.words.contains(word, autoescape=True) for word in words.casefold().split()]
@@ -152,6 +163,8 @@ def search(
         where.append(c.id.in_(sa.select(OPERATORS.c.council).where(OPERATORS.c.person == operator)))
     if channels is not None:
         where.append(c.channel.in_(channels))
+    if over is not None:
+        where.append(c.status.not_in(OPEN) if over else c.status.in_(OPEN))
     shown = [column for column in COUNCILS.columns if column.name != "words"]
     query = sa.select(*shown).where(*where).order_by(c.opened_at.desc()).limit(limit)
     return list(db.execute(query).mappings())

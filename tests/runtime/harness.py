@@ -27,6 +27,9 @@ class Board:
     def messages(self):
         return [item for item in self.posted.values() if isinstance(item, Message)]
 
+    def link(self, site):
+        return f"https://place.example/{site.card}"
+
     async def pace(self, site, urgent):
         pass
 

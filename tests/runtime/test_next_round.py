@@ -54,7 +54,6 @@ async def test_a_revisions_files_are_fixed_by_hash_and_can_be_opened(bot, models
     assert "Step one." in [seen for seen in models.seen if s.label(seen) == "B"][-1].text
     assert bot.board.files["plan.md"] == b"Step one."
     assert council.outcome.files[0].sha256 == log.sha256(b"Step one.")
-    assert b"See the plan." in bot.board.files[f"council-{council.id}.md"]
 
 
 async def test_a_continuation_has_what_came_before_and_changes_none_of_it(bot, models):

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import socket
+import time
 from pathlib import Path
 
 from bot.config import settings
@@ -70,6 +71,16 @@ class Installation:
 
     async def rows(self):
         return await self.desk.database.read(councils.select)
+
+    async def at_rest(self):
+        """Wait until no driver has anything left to do."""
+        async with asyncio.timeout(20):
+            while any(row.pending for row in await self.rows()):  # noqa: ASYNC110
+                await asyncio.sleep(0.02)
+
+    async def age(self, card, hours):
+        then = time.time() - hours * 3600
+        await self.desk.database.write(councils.update, id_on(card), told_at=then, changed_at=then)
 
     async def council(self, card):
         return await self.desk.council(id_on(card))

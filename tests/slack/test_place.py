@@ -24,7 +24,7 @@ OUTCOME = Message(council="k7f2", seq=3, text="Move.", is_outcome=True)
 @pytest.fixture
 def place(client, database_url):
     with closing(Database(database_url)) as database:
-        yield SlackPlace(client, client.session, database)
+        yield SlackPlace(client, client.session, database, "https://team.example")
 
 
 async def opened(place, channel, kind="card", thread=""):

@@ -83,7 +83,13 @@ class Methods:
         }
 
     def auth_test(self):
-        return {"team_id": TEAM, "user_id": BOT, "user": "council", "bot_id": BOT_ID}
+        return {
+            "team_id": TEAM,
+            "user_id": BOT,
+            "user": "council",
+            "bot_id": BOT_ID,
+            "url": f"{self.slack.url}/",
+        }
 
     def apps_connections_open(self):
         return {"url": f"{self.slack.url.replace('http', 'ws')}/socket"}
@@ -204,6 +210,12 @@ class Methods:
             raise Error("name_taken")
         return {"channel": self._described(self.slack.channel(name, private=is_private))}
 
+    def conversations_archive(self, channel):
+        place = self._channel(channel, live=True)
+        self._needs("groups:write" if place.kind == "private" else "channels:manage")
+        place.archived = True
+        return {}
+
     def conversations_invite(self, channel, users):
         place = self._channel(channel, live=True)
         self._needs(f"{place.scope}:write.invites", f"{place.scope}:write")
@@ -259,6 +271,11 @@ class Methods:
         person = self._triggered(trigger_id)
         person.modals = []
         return self.push(person, view)
+
+    def views_publish(self, user_id, view):
+        check_view(view)
+        self.slack.people[user_id].home.data = {**view, "id": self.slack.new_id("V")}
+        return {}
 
     def views_push(self, trigger_id, view):
         check_view(view)

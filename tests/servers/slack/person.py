@@ -12,6 +12,7 @@ class Person:
         self.slack, self.id, self.name, self.guest = slack, id, name, guest
         self.notes = []  # The messages that only this person can see.
         self.modals = []
+        self.home = Modal({"type": "home", "blocks": []})
 
     @cached_property
     def direct(self):
@@ -143,6 +144,21 @@ class Person:
             "block_actions", where.channel, where, container=container, actions=actions, **shown
         )
 
+    async def open_home(self):
+        event = {
+            "type": "app_home_opened",
+            "user": self.id,
+            "channel": self.direct.id,
+            "tab": "home",
+        }
+        await self.slack.delivery.event(event | {"event_ts": self.slack.new_ts()})
+        return self.home
+
+    async def search_home(self, words):
+        (block,) = blockkit.inputs(self.home.data)
+        typed = {"block_id": block["block_id"], **block["element"], "value": words}
+        await self._interact("block_actions", view=self._filled(self.home), actions=[typed])
+
     # Modals.
 
     def fill(self, values):
@@ -212,6 +228,7 @@ class Person:
                 "static_select": ("selected_option", element.get("initial_option")),
                 "radio_buttons": ("selected_option", element.get("initial_option")),
                 "multi_users_select": ("selected_users", element.get("initial_users", [])),
+                "conversations_select": ("selected_conversation", None),
                 "file_input": ("files", []),
             }[element["type"]]
             value = modal.typed.get(block["block_id"], initial)

@@ -1,0 +1,19 @@
+"""Deletes councils that have been over for longer than the settings keep them."""
+
+import logging
+import time
+
+from bot.runtime.ledger import Ledger
+from bot.store import councils
+
+logger = logging.getLogger(__name__)
+
+
+async def delete_old(ledger: Ledger, days: int) -> None:
+    for id in await ledger.database.read(councils.over_since, time.time() - days * 86_400):
+        try:
+            await ledger.database.write(councils.delete, id)
+        except councils.NoSuchCouncil:  # Another process was quicker.
+            continue
+        ledger.forget(id)
+        logger.info("deleted after %s days", days, extra={"council": id})
