@@ -67,7 +67,9 @@ def card(card: Card, brief: bool = False) -> RenderableType:
     rows = Table.grid(padding=(0, 2))
     for row in card.rows:
         rows.add_row(plain(row.who, colour(row.who.split()[0])), plain(row.doing))
-    lines = [plain(f"{s.title}: {gist(s.text, 150)}", "yellow") for s in card.sections]
+    lines = [
+        plain(f"{s.title}: {gist(s.text.replace('**', ''), 150)}", "yellow") for s in card.sections
+    ]
     rest = lines if brief else _sections(card.sections)
     return Group(plain(card.title, "bold"), plain(card.status, "dim"), rows, *rest)
 

@@ -18,7 +18,6 @@ RESUME = Action(id="resume", label="Resume", style="primary")
 END = Action(
     id="end",
     label="End",
-    style="danger",
     who="admin",
     confirm="End this council now? It will report where things stand, and claim no agreement.",
 )

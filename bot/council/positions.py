@@ -1,6 +1,6 @@
 """Where seats stand on the revisions, and the outcomes that follow from that alone."""
 
-import difflib
+import re
 from collections.abc import Callable
 
 from bot.council.entry import Entry, Outcome
@@ -9,6 +9,7 @@ from bot.council.state import Council, Member
 from bot.council.view import Message, Section
 from bot.council.wording import bullets, count, gist, listed
 
+CHANGES_SHOWN = 3
 VERBS = {
     "agree": "agrees with",
     "reserve": "has a reservation on",
@@ -97,19 +98,26 @@ def in_their_words(council: Council) -> Section:
 
 
 def objections(council: Council) -> list[Section]:
-    """What was objected to, and what came of it."""
-    lines = []
-    for entry in council.entries.values():
-        if entry.kind in ("objection", "reservation") and entry.revision:
-            if entry.revision < len(council.revisions):
-                then = f"Then r{entry.revision + 1}: {change(council, entry.revision + 1)}"
-            elif (stance := council.stance(entry.author)) and stance.position != "agree":
-                continue  # It still stands, and is shown as that seat's position.
-            else:
-                then = "The text did not change."
-            who = council.author(entry)
-            lines.append(f"**{who}**, on r{entry.revision}: {entry.text}\n{then}")
-    return [Section(title="Objections, and what they changed", text=bullets(lines))] * bool(lines)
+    """For each revision that was objected to: what was said, and what came of it."""
+    found = []
+    doubts = [e for e in council.entries.values() if e.kind in ("objection", "reservation")]
+    for revision in council.revisions:
+        said = [entry for entry in doubts if entry.revision == revision.number]
+        if revision is council.revision:
+            # One that still stands is shown as that seat's position.
+            agreed = [k for k, stance in revision.stances.items() if stance.position == "agree"]
+            said = [entry for entry in said if entry.author in agreed]
+        if said:
+            then = "The text did not change, and they came to agree."
+            if revision is not council.revision:
+                then = (
+                    f"What r{revision.number + 1} changed:\n{change(council, revision.number + 1)}"
+                )
+            lines = bullets(f"**{council.author(entry)}**: {entry.text}" for entry in said)
+            found.append(
+                Section(title=f"Objections to r{revision.number}", text=f"{lines}\n\n{then}")
+            )
+    return found
 
 
 def _unchallenged(council: Council) -> bool:
@@ -120,23 +128,30 @@ def _unchallenged(council: Council) -> bool:
 
 
 def change(council: Council, number: int) -> str:
-    """One line on how a revision differs from the one before."""
+    """The largest differences from the revision before, sentence by sentence."""
     old, new = council.revisions[number - 2].entry, council.revisions[number - 1].entry
-    before, after = old.text.split(), new.text.split()
-    added, removed = [], []
-    for tag, i, j, k, m in difflib.SequenceMatcher(None, before, after).get_opcodes():
-        if tag != "equal":
-            removed.append(before[i:j])
-            added.append(after[k:m])
-    parts = []
-    for verb, runs in (("adds", added), ("drops", removed)):
-        if total := sum(map(len, runs)):
-            longest = max(runs, key=len)
-            more = f" and {count(total - len(longest), 'more word')}" * (total > len(longest))
-            parts.append(f"{verb} “{gist(' '.join(longest), 140)}”{more}")
-    if changed := {file.name for file in set(old.files) ^ set(new.files)}:
-        parts.append(f"changes {', '.join(sorted(changed))}")
-    return ("; ".join(parts) or "changes only the layout") + "."
+    before, after = _sentences(old.text), _sentences(new.text)
+    gone = {each: set(each.split()) for each in before if each not in after}
+    found: list[tuple[int, str]] = []  # With how many words differ.
+    for sentence in (each for each in after if each not in before):
+        words = set(sentence.split())
+        twin = max(gone, key=lambda each: len(gone[each] & words), default=None)
+        if twin and len(gone[twin] & words) * 2 >= len(gone[twin]):
+            found.append((len(gone.pop(twin) ^ words), f"Now: {gist(sentence, 200)}"))
+        else:
+            found.append((len(words), f"New: {gist(sentence, 200)}"))
+    found += [(len(words), f"Dropped: {gist(each, 200)}") for each, words in gone.items()]
+    largest = sorted(found, reverse=True)[:CHANGES_SHOWN]
+    lines = [line for size, line in found if (size, line) in largest]
+    lines += [count(len(found) - len(lines), "smaller change")] * (len(found) > len(lines))
+    if files := {file.name for file in set(old.files) ^ set(new.files)}:
+        lines.append(f"Files: {', '.join(sorted(files))}")
+    return bullets(lines or ["Only the layout or the order"])
+
+
+def _sentences(text: str) -> dict[str, None]:
+    bare = re.sub(r"^\s*(?:[-*#>]+|\d+[.)])\s|\*\*", "", text, flags=re.M)
+    return dict.fromkeys(filter(None, map(str.strip, re.split(r"(?<=[.!?])\s+|\n", bare))))
 
 
 def proposal(council: Council, entry: Entry) -> Message:
@@ -145,7 +160,7 @@ def proposal(council: Council, entry: Entry) -> Message:
     notes = []
     if entry.revision > 1:
         title = f"Changed from r{entry.revision - 1}"
-        notes.append(Section(title=title, text=f"It {change(council, entry.revision)}"))
+        notes.append(Section(title=title, text=change(council, entry.revision)))
     if entry.files:
         notes.append(Section(title="Files", text=bullets(file.name for file in entry.files)))
     return spoken(council, entry).but(sections=tuple(notes))

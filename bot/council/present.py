@@ -56,7 +56,9 @@ def _status_line(council: Council) -> str:
 
 def _rows(council: Council) -> list[Row]:
     working = {turn.actor: turn.conversation for turn in council.running.values()}
-    return [
+    waiting = [] if council.objective else council.seats
+    seats = " · ".join(f"{member.label} {member.name}" for member in waiting)
+    return [Row(who="Seats", doing=seats)] * bool(seats) + [
         Row(
             who=f"{member.label} {member.name}",
             doing=_doing(council, member, member.label in working),
@@ -64,7 +66,9 @@ def _rows(council: Council) -> list[Row]:
             actions=tuple(controls.for_member(council, member)),
         )
         for member in council.members.values()
-        if member.votes or member.label in working or council.failure(member.label)
+        if (member.votes and council.objective)
+        or member.label in working
+        or council.failure(member.label)
     ]
 
 
@@ -75,7 +79,7 @@ def _doing(council: Council, member: Member, working: bool) -> str:
         return "drafting the objective" if member.label == FACILITATOR else "working"
     if failure := council.failure(member.label):
         return f"failed: {gist(failure, 200)}"
-    return council.rules.doing(council, member) if council.objective else "waits for the lock"
+    return council.rules.doing(council, member)
 
 
 def _open_matters(council: Council) -> list[Section]:
@@ -92,7 +96,7 @@ def _open_matters(council: Council) -> list[Section]:
         waits.append("Ready to close, once the bot has caught up with what was said here.")
     if waits:
         text = bullets(waits) if len(waits) > 1 else waits[0]
-        sections.append(Section(title="Waiting", text=text))
+        sections.append(Section(title="Next", text=text))
     return sections
 
 

@@ -14,7 +14,7 @@ from typing import ClassVar, Self
 
 from bot.council.charter import Charter
 from bot.council.commands import Act, Move
-from bot.council.entry import CODE, Entry, Outcome
+from bot.council.entry import CODE, OPERATOR, Entry, Outcome
 from bot.council.events import Closed, Event
 from bot.council.state import Council, Forkable, Member, Turn
 from bot.council.value import Json, Value
@@ -170,7 +170,7 @@ def spoken(council: Council, entry: Entry) -> Message:
     elif entry.revision:
         title += f" on r{entry.revision}"
     if entry.to:
-        title += " for " + ", ".join(entry.to)
+        title += " for " + ", ".join("you" if to == OPERATOR else to for to in entry.to)
     return Message(
         council=council.id,
         seq=entry.seq,

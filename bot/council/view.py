@@ -34,14 +34,15 @@ class Action(Value):
     """A button. Pressing it, and filling in its fields if it has any, makes one `Act` command.
 
     A `reader` action changes nothing in the council, so the place carries it out by itself.
-    So it does with one that `opens` another council, or is `slack_only`. Admins may use `admin` actions too.
+    So it does with one that `opens` another council, or is `slack_only`.
+    Admins may use `admin` actions too.
     """
 
     id: str
     label: str
     args: dict[str, str] = {}
     fields: tuple[Field, ...] = ()
-    style: Literal["primary", "danger"] | None = None
+    style: Literal["primary"] | None = None
     confirm: str = ""
     who: Literal["operator", "admin", "reader"] = "operator"
     opens: bool = False

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 
-from bot.council import engine, present
+from bot.council import engine
 from bot.council.view import Message
 from bot.runtime.ledger import Ledger
 from bot.runtime.place import Gone, NotSent, Place, Rejected, Site, Unclear

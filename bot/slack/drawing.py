@@ -6,7 +6,7 @@ from hashlib import sha256
 from itertools import islice
 
 from pydantic import Field
-from slack_sdk.models.blocks import Block, ButtonElement
+from slack_sdk.models.blocks import Block, ButtonElement, DividerBlock
 from slack_sdk.models.views import View
 
 from bot.council.value import Json, Value
@@ -55,6 +55,7 @@ class Passage:
     lines: Sequence[Line] = ()
     actions: Sequence[Action] = ()
     note: str = ""  # Small print, between the lines and the buttons.
+    ruled: bool = False  # With a line above it.
 
 
 def compose(item: Card | Message, how_to_reply: str = "", *, edit: bool = False) -> Json:
@@ -125,7 +126,10 @@ def _passages(item: Card | Message, how_to_reply: str = "") -> Iterator[Passage]
         yield Passage([*lines, *prose.parse(item.text)])
         files = ", ".join(file.name for file in item.files)
         note = "\n".join(filter(None, [files and f"Files: {files}", item.footer]))
-    yield from map(_section, item.sections)
+    # A reader should see at once where the answer ends, or the seats' rows.
+    for nth, section in enumerate(item.sections):
+        ruled = nth == 0 and (isinstance(item, Card) or item.is_outcome)
+        yield replace(_section(section), ruled=ruled)
     yield Passage(actions=item.actions, note=note)
 
 
@@ -150,7 +154,7 @@ def _abridged(passage: Passage, room: int) -> Passage:
         return passage
     (*lines, last), _ = prose.split(passage.lines, room)
     marked = replace(last, spans=(*last.spans, Span(" …")))
-    return Passage([*lines, marked], passage.actions)
+    return replace(passage, lines=[*lines, marked])
 
 
 def _pieces(passage: Passage) -> Iterator[Passage]:
@@ -168,6 +172,7 @@ def _draw(
 ) -> list[Block]:
     buttons = [_button(action, index, origin) for index, action in enumerate(passage.actions)]
     return [
+        *([DividerBlock()] if passage.ruled else []),
         *([prose.draw(passage.lines, links=links)] if passage.lines else []),
         *([blocks.small(passage.note)] if passage.note else []),
         *blocks.rows([*first, *buttons]),

@@ -1,16 +1,16 @@
 """The Home tab: what waits for a person, their councils, and a search of outcomes."""
 
 from collections.abc import Sequence
-from html import escape
 
 from slack_sdk.models.blocks import (
     Block,
     HeaderBlock,
     InputBlock,
-    MarkdownTextObject,
     PlainTextInputElement,
-    SectionBlock,
+    RichTextBlock,
+    RichTextSectionElement,
 )
+from slack_sdk.models.blocks import RichTextElementParts as Parts
 from slack_sdk.models.views import View
 from sqlalchemy import RowMapping
 
@@ -83,10 +83,14 @@ def _part(slack: Workspace, title: str, rows: Sequence[RowMapping]) -> list[Bloc
     for row in rows[:SHOWN]:
         address = Address(kind=row["place"], channel=row["channel"], thread=row["thread"])
         link = slack.place.link(Site(address, row["opened_at"], row["card"]))
-        label = escape(prose.inert(row["title"]), quote=False)
-        line = f"*<{link}|{label}>*\n{row['id']} · {row['protocol']} · <#{row['channel']}>"
-        drawn.append(SectionBlock(text=MarkdownTextObject(text=line, verbatim=True)))
-        if news := row["waiting_for"] or row["answer"].replace("\n", ": ", 1).replace("**", ""):
+        line = [
+            Parts.Link(url=link, text=prose.inert(row["title"]), style={"bold": True}),
+            Parts.Text(text=f"  {row['id']} · {row['protocol']} · "),
+            Parts.Channel(channel_id=row["channel"]),
+        ]
+        drawn.append(RichTextBlock(elements=[RichTextSectionElement(elements=line)]))
+        answer = row["answer"].partition("\n\n")[0].replace("\n", ": ").replace("**", "")
+        if news := row["waiting_for"] or answer:
             drawn.append(blocks.small(gist(news, 240)))
     if len(rows) > SHOWN:
         drawn.append(blocks.small(f"And {len(rows) - SHOWN} more."))

@@ -31,7 +31,8 @@ import { Message } from "slack-blocks-to-jsx";
 import "slack-blocks-to-jsx/dist/style.css";
 
 const logo = (emoji) => "data:image/svg+xml," + encodeURIComponent(
-  `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 36 36"><text y="29" font-size="28">${emoji}</text></svg>`);
+  `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 36 36">
+   <text y="29" font-size="28">${emoji}</text></svg>`);
 createRoot(document.querySelector("main")).render(window.columns.map(([title, messages]) =>
   h("section", {}, h("h2", {}, title), messages.map((m) => h(Message, {
     blocks: m.blocks, name: m.name, logo: logo(m.icon), theme: "light", data: window.names,
@@ -42,6 +43,7 @@ STYLE = """
 body { margin: 0; font-family: Lato, sans-serif }
 main { display: inline-flex; gap: 24px; padding: 4px 20px 16px }
 section { width: 600px } section > div { margin-bottom: 10px }
+.slack_blocks_to_jsx--block_wrapper { margin-bottom: 4px } /* As in Slack. */
 h2 { font-size: 16px; border-bottom: 1px solid #ddd; padding: 10px 0 }
 """
 ICONS = {":large_blue_square:": "🟦", ":large_orange_square:": "🟧", ":large_green_square:": "🟩"}
@@ -63,7 +65,7 @@ def drawn(posted):
     by_bot = "bot_id" in data or "blocks" in data
     return {
         "name": data.get("username") or ("Council" if by_bot else "operator"),
-        "icon": ICONS.get(data.get("icon_emoji"), "🏛️" if by_bot else "👤"),
+        "icon": ICONS.get(data.get("icons", {}).get("emoji"), "🏛️" if by_bot else "👤"),
         "blocks": data.get("blocks") or plain,
     }
 
@@ -107,7 +109,10 @@ async def councils(stories, folder):
             "COUNCIL_CONFIG": str(folder / "council.toml"),
             "COUNCIL_SLACK_PACING": "false",
         }
-        bot, operator = await Installation(slack, models, variables).start(), slack.person("operator")
+        bot, operator = (
+            await Installation(slack, models, variables).start(),
+            slack.person("operator"),
+        )
         pictures = {story.protocol: await play(bot, operator, story) for story in stories}
         pictures["home"] = {"Home": [drawn(await (await operator.open_home()).shows("Recent"))]}
         await bot.stop()
@@ -130,7 +135,9 @@ async def main(folder, every_kind):
     pictures, names = await councils(stories, folder)
     (channel, top), (_, thread), _ = pictures["room"].items()
     working = next(n for n, message in enumerate(thread) if "Challenge" in json.dumps(message))
-    wanted = {Path(__file__).with_suffix(".png"): {channel: top, "Thread": thread[working : working + 6]}}
+    wanted = {
+        Path(__file__).with_suffix(".png"): {channel: top, "Thread": thread[working : working + 6]}
+    }
     if every_kind:
         wanted |= {every_kind / f"{name}.png": columns for name, columns in pictures.items()}
     async with async_playwright() as playwright:
@@ -139,7 +146,9 @@ async def main(folder, every_kind):
             page = await browser.new_page(viewport={"width": 1900, "height": 600})
             await page.route("**", lambda route: route.abort())
             await page.set_content(f"<style>{STYLE}</style><main></main>")
-            await page.evaluate("([a, b]) => { columns = a; names = b }", [[*map(list, columns.items())], names])
+            await page.evaluate(
+                "([a, b]) => { columns = a; names = b }", [[*map(list, columns.items())], names]
+            )
             await page.add_style_tag(path=folder / "out.css")
             await page.add_script_tag(path=folder / "out.js")
             await page.wait_for_selector("section")

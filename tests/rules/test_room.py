@@ -95,7 +95,8 @@ def test_an_objection_wakes_the_author_and_a_new_revision_voids_every_stance():
     assert not table.outcome
     table.stance("B")
     assert table.outcome.revision == 2
-    assert "No rollback.\n  Then r2: adds “Postgres, and keep MySQL warm.”" in table.closing()
+    changed = "No rollback.\n\nWhat r2 changed:\n- Now: Use Postgres, and keep MySQL warm."
+    assert changed in table.closing()
     assert "without challenge" not in table.closing()
 
 

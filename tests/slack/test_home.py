@@ -16,7 +16,7 @@ async def test_it_shows_what_waits_what_is_done_and_the_spend(bot, models, opera
     home = await (await operator.open_home()).shows("Waiting for you")
     waiting, _, recent = home.text.partition("Recent")
     assert "Lock the objective to start" in waiting
-    assert f"/archives/{channel.id}/p{card.ts.replace('.', '')}|" in waiting
+    assert f"/archives/{channel.id}/p{card.ts.replace('.', '')}" in repr(home.data)
     assert "All 3 seats agreed: Move to Postgres." in recent
     assert "$0.0" in home.text
     assert "of $200 spent this month" in home.text

@@ -17,7 +17,7 @@ async def test_an_outcome_is_shared_once_with_its_reports(bot, slack, models, op
     await until(lambda: len(slack.shared(board)) == 2)
     assert "shared by operator" in shared.text
     assert (len(board.saying("Move to Postgres.")), shared.pings) == (1, set())
-    assert sorted(name.rpartition(".")[2] for name in slack.shared(board)) == ["html", "md"]
+    assert sorted(name.rpartition(".")[2] for name, *_ in slack.shared(board)) == ["html", "md"]
 
 
 async def test_a_private_council_asks_first_and_only_its_outcome_can_be_read(

@@ -373,7 +373,7 @@ class Floor(Rules):
         state = positions.standing(council, member) or (
             "ready" if label in self.ready else "not ready"
         )
-        return ", ".join(filter(None, [state, place]))
+        return state if council.outcome or not place else f"{state}, {place}"
 
     def sections(self, council: Council) -> list[Section]:
         lines = [
@@ -391,7 +391,7 @@ class Floor(Rules):
                 title=message.title + (": accepts" if entry.data["accept"] else ": wants changes")
             )
         about = gist(council.entries[entry.about].text, 200) if entry.about else ""
-        return message.but(sections=view.sections({"On": about}))
+        return message.but(text=f"> {about}\n\n{entry.text}") if about else message
 
 
 def _others(council: Council, label: str) -> list[str]:

@@ -196,12 +196,12 @@ class Forge(Rules):
         dissenters = {each.role for each in written.minority_report}
         headline = f"The chairman's decision, with {count(len(dissenters), 'dissent')} on record"
         none = "The chairman marked every advisor as with the decision. Their own words are below."
+        by_letter = {panel.letters(council)[label]: entry for label, entry in panel.advice.items()}
         stood = [
-            f"**{each.role}** ({council.author(advice).seat.name}; advice {each.label}, "
-            f"{count(each.borda, 'point')}): {advice.data['recommendation']}"
-            for each, (_, advice) in zip(
-                written.responses, sorted(panel.advice.items()), strict=True
-            )
+            f"**{council.author(advice).seat.lens}** ({council.author(advice).seat.name}; "
+            f"advice {letter}, {count(points, 'point')}): {advice.data['recommendation']}"
+            for letter, points in panel.borda(council).items()
+            if (advice := by_letter[letter])
         ]
         missing = [f"{m} gave no advice." for m in council.seats if m.label not in panel.advice]
         missing += [
@@ -216,7 +216,7 @@ class Forge(Rules):
             or none,
             "Reasons for the decision": verdict.reasons,
             "Still to test or measure": verdict.tests_to_run,
-            "What each advisor recommended, and its Borda count": stood,
+            "Each advisor's own words, as the others ranked them": stood,
             "Incomplete": missing,
             "Framing": _framing(council),
         }
