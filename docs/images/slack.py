@@ -59,13 +59,13 @@ OTHERS = [
 
 
 def drawn(posted):
-    data = posted.data
+    data, sent = posted.data, next(iter(getattr(posted, "sent", ())), {})
     words = data.get("text") or "📎 " + ", ".join(file["name"] for file in data.get("files", []))
     plain = [{"type": "section", "text": {"type": "plain_text", "text": words}}]
     by_bot = "bot_id" in data or "blocks" in data
     return {
         "name": data.get("username") or ("Council" if by_bot else "operator"),
-        "icon": ICONS.get(data.get("icons", {}).get("emoji"), "🏛️" if by_bot else "👤"),
+        "icon": ICONS.get(sent.get("icon_emoji"), "🏛️" if by_bot else "👤"),
         "blocks": data.get("blocks") or plain,
     }
 
