@@ -34,7 +34,7 @@ class Database:
             self._migrate()
         except ImportError:
             raise Refused(
-                "Postgres needs an extra: pip install 'slack-council[postgres]'."
+                "Postgres needs an extra. In Council's checkout: pip install '.[postgres]'"
             ) from None
         except (DBAPIError, OSError) as error:
             cause = str(getattr(error, "orig", error)).splitlines()[0]

@@ -135,7 +135,7 @@ async def test_a_chairman_cannot_drop_a_question_or_merge_a_split(bot, models):
     assert all(
         words in told for words in ("Sharding is fatal.", "Sharding is fine.", "Backups are")
     )
-    assert "Left out by the chairman\n- **C (sonnet)**: C found this." in told
+    assert "Left out by the chairman\n- **C (sonnet)**: On “By hash.”: C found this." in told
     assert "Other points\n- We all agree. (B)" in told
 
 

@@ -22,7 +22,7 @@ _SUBFOLDERS = "*/*"  # The same weights in other formats.
 
 def require_extra() -> None:
     if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
-        reason = 'the local model is not installed: run pip install "slack-council[local]"'
+        reason = "the local model needs an extra. In Council's checkout: pip install '.[local]'"
         raise ProviderError(reason, "final")
 
 

@@ -30,8 +30,9 @@ def item_text(item: Json) -> str:
     """An item's `text`, and then whatever else its front end asked for."""
     if link := str(item.get("link") or "").strip():
         item = item | {"link": link if "://" in link or " " in link else f"https://{link}"}
-    more = labelled({name: value for name, value in item.items() if name != "text"})
-    return "\n".join([item["text"], *(f"{name}: {value}" for name, value in more.items())])
+    more = labelled({name: value for name, value in item.items() if name not in ("text", "claim")})
+    first = f"On “{item['claim']}”: {item['text']}" if item.get("claim") else item["text"]
+    return "\n".join([first, *(f"{name}: {value}" for name, value in more.items())])
 
 
 def wordings(council: Council, question: Question) -> str:
