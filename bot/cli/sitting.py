@@ -33,6 +33,8 @@ def act(council: Council, name: str, words: Sequence[str]) -> Act:
     actions = controls.offered(council)
     wanted = name.lower().replace("-", "_")
     action = next((a for a in actions if wanted in (a.id, a.label.lower())), None)
+    if action and action.slack_only:
+        raise Refused(f"{action.label} works only in Slack. Press it on the council's card.")
     keys = [*action.args, *(field.id for field in action.fields)] if action else []
     values: dict[str, str] = {}
     for word in words:

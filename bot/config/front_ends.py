@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from bot import resources
 from bot.config.settings import Settings
-from bot.council.protocols.elenchus.front_end import Closing, FrontEnd, Round
+from bot.council.protocols.elenchus.front_end import Closing, FrontEnd, RoundPlan
 from bot.council.value import Json, Refused
 
 MANIFEST = "front_end.toml"
@@ -51,7 +51,7 @@ def _checked(manifest: Path) -> FrontEnd:
     try:
         front_end = _read(manifest, ours=False)
         resources.templates().from_string(front_end.frame)
-        parts: list[Round | Closing] = [*front_end.rounds, front_end.closing]
+        parts: list[RoundPlan | Closing] = [*front_end.rounds, front_end.closing]
         for part in parts:
             resources.templates().from_string(part.task)
             jsonschema.Draft202012Validator.check_schema(part.answer)

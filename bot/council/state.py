@@ -118,7 +118,6 @@ class Council(Forkable):
     members: dict[str, Member] = field(default_factory=dict)
     replaced: list[Member] = field(default_factory=list)
     objective: ev.Locked | None = None
-    locked_at: int = 0
     entries: dict[int, Entry] = field(default_factory=dict)
     drafts: list[Entry] = field(default_factory=list)
     operator_posts: frozenset[int] = frozenset()
@@ -214,7 +213,7 @@ class Council(Forkable):
             case ev.FileDone():
                 del self.reading[event.upload]
             case ev.Locked():
-                self.objective, self.locked_at = event, self.seq
+                self.objective = event
                 self._forgive(FACILITATOR)
             case ev.Seated():
                 self._replace(event)

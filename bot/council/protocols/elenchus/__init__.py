@@ -11,7 +11,7 @@ from bot.council import events as ev
 from bot.council.charter import MIN_SEATS, Charter
 from bot.council.commands import Act, Move
 from bot.council.entry import CHAIRMAN, CODE, Entry, Outcome
-from bot.council.protocols.elenchus import briefs, numbered, pages
+from bot.council.protocols.elenchus import briefs, lenses, numbered, pages
 from bot.council.protocols.elenchus.front_end import FrontEnd
 from bot.council.protocols.elenchus.inquiry import (
     Advanced,
@@ -56,7 +56,7 @@ class Elenchus(Rules):
     def settle(self, council: Council) -> None:
         inquiry = self.inquiry
         if inquiry.phase is None:
-            self._go(council, "roster" if self._suggested(council) else "seats")
+            self._go(council, "roster" if lenses.suggested(council) else "seats")
         all_in = inquiry.phase == "seats" and not self.due(council)
         if all_in and len(inquiry.now.contributions) >= MIN_SEATS:
             self._go(council, "chairman")
@@ -66,7 +66,7 @@ class Elenchus(Rules):
             self._end_round(council)
 
     def _go(self, council: Council, phase: Phase) -> None:
-        council.record(Advanced(phase=phase, round=len(self.inquiry.sittings) + (phase == "seats")))
+        council.record(Advanced(phase=phase, round=len(self.inquiry.rounds) + (phase == "seats")))
 
     def _end_round(self, council: Council) -> None:
         is_last = self.inquiry.now.number % len(self.inquiry.front_end.rounds) == 0
@@ -163,15 +163,10 @@ class Elenchus(Rules):
     def actions(self, council: Council) -> list[Action]:
         inquiry = self.inquiry
         if inquiry.phase == "roster":
-            lines = [
-                f"{name} | {lens} | {persona}" for name, lens, persona in self._suggested(council)
+            return [
+                APPROVE,
+                Action(id="roster", label="Change roster", fields=(lenses.field(council),)),
             ]
-            names = listed(seat.name for seat in council.charter.catalogue)
-            hint = f"A line for each seat: name | lens | what it looks at. The seats are {names}."
-            field = Field(
-                id="roster", label="Roster", kind="paragraph", initial="\n".join(lines), hint=hint
-            )
-            return [APPROVE, Action(id="roster", label="Change roster", fields=(field,))]
         if inquiry.phase == "answers":
             fields = tuple(
                 Field(
@@ -194,8 +189,9 @@ class Elenchus(Rules):
             raise Refused("That button belongs to an earlier round. Use the card.")
         match act.action:
             case "approve" | "roster":
-                lines = [line.split("|", 2) for line in act.values.get("roster", "").splitlines()]
-                self._seat(council, lines or self._suggested(council))
+                lines = lenses.typed(act.values.get("roster", "")) or lenses.suggested(council)
+                council.record(ev.RosterChanged(seats=lenses.seats(council, lines)))
+                self._go(council, "seats")
             case "answer":
                 given = {n: act.values.get(f"q{n}", "").strip() for n in inquiry.questions}
                 self._answer(council, act, {n: text for n, text in given.items() if text})
@@ -214,35 +210,6 @@ class Elenchus(Rules):
             council.record(Answered(number=number, text=text, entry=seq))
         council.note(self._receipt(list(answers)))
 
-    def _suggested(self, council: Council) -> list[list[str]]:
-        """The facilitator's lenses, if the objective that was locked is its own."""
-        draft = council.objective and council.entries.get(council.objective.draft or 0)
-        lenses = draft.data.get("roster", {}) if draft else {}
-        return [
-            [m.seat.name, m.seat.lens, gist(m.seat.persona, 600)]
-            if m.seat.persona and m.seat.persona not in council.charter.lenses.values()
-            else [
-                m.seat.name,
-                gist(lens["name"].replace("|", " "), 24),
-                gist(lens["looks_at"], 600),
-            ]
-            for m in council.seats
-            if (lens := lenses.get(m.label))
-        ]
-
-    def _seat(self, council: Council, lines: list[list[str]]) -> None:
-        charter = council.charter
-        known = {seat.name.lower(): seat for seat in (*charter.catalogue, *charter.seats)}
-        seats = []
-        for name, lens, persona, *_ in ([*map(str.strip, line), "", ""] for line in lines):
-            if name and name.lower() not in known:
-                raise Refused(f"There is no seat {name!r} here. Use {listed(known, 'or')}.")
-            if name:
-                persona = persona or charter.lenses.get(lens, lens)
-                seats.append(known[name.lower()].but(lens=gist(lens, 24), persona=persona))
-        council.record(ev.RosterChanged(seats=roster.arrange(seats, charter.lenses)))
-        self._go(council, "seats")
-
     def end(self, council: Council) -> None:
         if self.inquiry.phase == "gate" and not council.paused:
             self._go(council, "closing")
@@ -256,7 +223,9 @@ class Elenchus(Rules):
         inquiry, actions = self.inquiry, tuple(self.actions(council))
         key = f"phase:{inquiry.since}"
         if inquiry.phase == "roster":
-            lines = [f"**{name}, {lens}**: {what}" for name, lens, what in self._suggested(council)]
+            lines = [
+                f"**{name}, {lens}**: {what}" for name, lens, what in lenses.suggested(council)
+            ]
             sections = view.sections({"Suggested lenses": lines})
             return [Need(key, "Approve the roster, or change it.", "Roster", sections, actions)]
         if inquiry.phase == "answers":
@@ -291,7 +260,7 @@ class Elenchus(Rules):
         parts = labelled(inquiry.closing or {})
         written = "\n\n".join(f"**{name}**\n{body}" for name, body in parts.items())
         done = (
-            f"The operator declared it done after {count(len(inquiry.sittings), 'round')}. "
+            f"The operator declared it done after {count(len(inquiry.rounds), 'round')}. "
             "The council gave no verdict."
         )
         if not inquiry.closing:
@@ -330,11 +299,11 @@ class Elenchus(Rules):
     def stage(self, council: Council) -> str:
         if self.inquiry.phase in ("closing", "closed"):
             return self.inquiry.front_end.closing.title.lower()
-        now = self.inquiry.now if self.inquiry.sittings else None
+        now = self.inquiry.now if self.inquiry.rounds else None
         return f"round {now.number}: {now.plan.title.lower()}" if now else "roster"
 
     def doing(self, council: Council, member: Member) -> str:
-        has = self.inquiry.sittings and self.inquiry.now.contributions.get(member.label)
+        has = self.inquiry.rounds and self.inquiry.now.contributions.get(member.label)
         if not has:
             return "waiting"
         return f"brought {count(len(has.items), 'finding' if has.bottom_line else 'question')}"
@@ -353,7 +322,7 @@ class Elenchus(Rules):
         inquiry = self.inquiry
         gate = pages.gate(council, inquiry) if inquiry.phase == "gate" else ()
         return {
-            "round": len(inquiry.sittings),
+            "round": len(inquiry.rounds),
             "questions": [
                 {
                     "number": q.number,

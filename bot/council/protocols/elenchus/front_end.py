@@ -14,7 +14,7 @@ class Part(Value):
     model_config = ConfigDict(extra="forbid")
 
 
-class Round(Part):
+class RoundPlan(Part):
     """`ask`: the seats' items are put to the operator. `test`: they attack the answers."""
 
     kind: Literal["ask", "test"]
@@ -54,7 +54,7 @@ class FrontEnd(Part):
     purpose: str
     frame: str
     suggests_roster: bool = False
-    rounds: tuple[Round, ...] = Field(min_length=1)
+    rounds: tuple[RoundPlan, ...] = Field(min_length=1)
     closing: Closing
 
 

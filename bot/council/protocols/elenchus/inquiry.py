@@ -6,7 +6,7 @@ from typing import Literal
 from bot.council import events as ev
 from bot.council.entry import Entry
 from bot.council.protocols.elenchus import numbered
-from bot.council.protocols.elenchus.front_end import FrontEnd, Round
+from bot.council.protocols.elenchus.front_end import FrontEnd, RoundPlan
 from bot.council.state import Council, Forkable
 from bot.council.value import Json, Value
 
@@ -69,11 +69,11 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Sitting:
+class Round:
     """One round as it went."""
 
     number: int
-    plan: Round
+    plan: RoundPlan
     contributions: dict[str, Contributed]
     synthesis: Json = field(default_factory=dict)
     absent: tuple[str, ...] = ()
@@ -88,22 +88,22 @@ class Inquiry(Forkable):
     front_end: FrontEnd
     phase: Phase | None = None
     since: int = 0
-    sittings: list[Sitting] = field(default_factory=list)
+    rounds: list[Round] = field(default_factory=list)
     questions: dict[int, Question] = field(default_factory=dict)
     only_answers: set[int] = field(default_factory=set)
     closing: Json | None = None
 
     @property
-    def now(self) -> Sitting:
-        return self.sittings[-1]
+    def now(self) -> Round:
+        return self.rounds[-1]
 
     @property
     def left(self) -> list[Question]:
         return [question for question in self.questions.values() if question.answer is None]
 
     @property
-    def tested(self) -> list[Sitting]:
-        return [sitting for sitting in self.sittings if sitting.synthesis]
+    def tested(self) -> list[Round]:
+        return [round for round in self.rounds if round.synthesis]
 
     def evolve(self, council: Council, event: ev.Event) -> None:
         match event:
@@ -112,13 +112,13 @@ class Inquiry(Forkable):
                 if event.phase == "seats":
                     rounds = self.front_end.rounds
                     plan = rounds[(event.round - 1) % len(rounds)]
-                    self.sittings.append(Sitting(event.round, plan, {}))
+                    self.rounds.append(Round(event.round, plan, {}))
                 elif event.phase == "chairman":
                     absent = [m for m in council.seats if m.label not in self.now.contributions]
-                    self.sittings[-1] = replace(self.now, absent=tuple(map(str, absent)))
+                    self.rounds[-1] = replace(self.now, absent=tuple(map(str, absent)))
             case Contributed():
                 contributions = self.now.contributions | {event.label: event}
-                self.sittings[-1] = replace(self.now, contributions=contributions)
+                self.rounds[-1] = replace(self.now, contributions=contributions)
             case Clustered():
                 for number, group in enumerate(event.groups, len(self.questions) + 1):
                     items = tuple(council.entries[seq] for seq in group.items)
@@ -136,7 +136,7 @@ class Inquiry(Forkable):
             case ChairmanWrote() if self.phase == "closing":
                 self.closing = event.answer
             case ChairmanWrote():
-                self.sittings[-1] = replace(self.now, synthesis=event.answer)
+                self.rounds[-1] = replace(self.now, synthesis=event.answer)
 
     def _unanswer(self, keys: tuple[str, ...]) -> None:
         for number, question in self.questions.items():
@@ -146,16 +146,16 @@ class Inquiry(Forkable):
     def conversation(self, label: str) -> str:
         return f"{label}/{'closing' if self.phase == 'closing' else self.now.number}"
 
-    def findings(self, council: Council, sitting: Sitting) -> dict[str, Entry]:
+    def findings(self, council: Council, round: Round) -> dict[str, Entry]:
         """A test round's items, by the ids that the chairman cites: A1, A2, B1."""
         return {
             f"{label}{nth}": council.entries[seq]
-            for label, contribution in sorted(sitting.contributions.items())
+            for label, contribution in sorted(round.contributions.items())
             for nth, seq in enumerate(contribution.items, 1)
         }
 
-    def uncited(self, council: Council, sitting: Sitting) -> list[str]:
-        synthesis = sitting.synthesis
+    def uncited(self, council: Council, round: Round) -> list[str]:
+        synthesis = round.synthesis
         positions = [each for split in synthesis.get("dissent", []) for each in split["positions"]]
         points = [
             *synthesis.get("agreements", []),
@@ -163,7 +163,7 @@ class Inquiry(Forkable):
             *positions,
         ]
         cited = {id for point in points for id in point["findings"]}
-        return [id for id in self.findings(council, sitting) if id not in cited]
+        return [id for id in self.findings(council, round) if id not in cited]
 
     def without_a_step(self) -> list[Question]:
         steps = self.tested[-1].synthesis["study_path"] if self.tested else []

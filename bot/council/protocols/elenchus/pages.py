@@ -5,7 +5,7 @@ from itertools import groupby
 
 from bot.council import view
 from bot.council.entry import Entry
-from bot.council.protocols.elenchus.inquiry import Inquiry, Question, Sitting
+from bot.council.protocols.elenchus.inquiry import Inquiry, Question, Round
 from bot.council.state import Council
 from bot.council.value import Json
 from bot.council.view import Section
@@ -61,24 +61,22 @@ def line(question: Question) -> str:
     return f"**Q{question.number}.** {question.words}"
 
 
-def _absent(sitting: Sitting) -> str:
-    return f"{listed(sitting.absent)} did not answer in round {sitting.number}." * bool(
-        sitting.absent
-    )
+def _absent(round: Round) -> str:
+    return f"{listed(round.absent)} did not answer in round {round.number}." * bool(round.absent)
 
 
 def gate(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
     """The synthesis of every test round since the last gate, and what is left to learn."""
-    recent = inquiry.sittings[-len(inquiry.front_end.rounds) :]
+    recent = inquiry.rounds[-len(inquiry.front_end.rounds) :]
     found: list[Section] = []
-    for sitting in recent:
-        found += synthesis(council, inquiry, sitting) if sitting.synthesis else ()
+    for round in recent:
+        found += synthesis(council, inquiry, round) if round.synthesis else ()
     absent = " ".join(filter(None, map(_absent, recent)))
     return (*found, *what_is_left(council, inquiry), *view.sections({"Not heard": absent}))
 
 
-def synthesis(council: Council, inquiry: Inquiry, sitting: Sitting) -> tuple[Section, ...]:
-    written, findings = sitting.synthesis, inquiry.findings(council, sitting)
+def synthesis(council: Council, inquiry: Inquiry, round: Round) -> tuple[Section, ...]:
+    written, findings = round.synthesis, inquiry.findings(council, round)
 
     def holders(point: Json) -> list[str]:
         return sorted({findings[id].author for id in point["findings"] if id in findings})
@@ -94,7 +92,7 @@ def synthesis(council: Council, inquiry: Inquiry, sitting: Sitting) -> tuple[Sec
         + bullets(f"{held(each)} Wins when: {each['wins_when']}" for each in split["positions"])
         for split in written["dissent"]
     ]
-    ends = [each.bottom_line for _, each in sorted(sitting.contributions.items())]
+    ends = [each.bottom_line for _, each in sorted(round.contributions.items())]
     # Who agrees is counted from the findings that are cited, and not taken from the chairman.
     shared = [point for point in written["agreements"] if len(holders(point)) > 1]
     return view.sections(
@@ -105,7 +103,7 @@ def synthesis(council: Council, inquiry: Inquiry, sitting: Sitting) -> tuple[Sec
             "Where they agree": [held(point) for point in shared],
             "Other points": [held(point) for point in written["agreements"] if point not in shared],
             "Left out by the chairman": [
-                own_words(findings[id]) for id in inquiry.uncited(council, sitting)
+                own_words(findings[id]) for id in inquiry.uncited(council, round)
             ],
         }
     )
@@ -138,4 +136,4 @@ def answers(inquiry: Inquiry) -> tuple[Section, ...]:
 
 
 def losses(inquiry: Inquiry) -> tuple[Section, ...]:
-    return view.sections({"Not heard": [*filter(None, map(_absent, inquiry.sittings))]})
+    return view.sections({"Not heard": [*filter(None, map(_absent, inquiry.rounds))]})

@@ -1,0 +1,60 @@
+"""The roster that the facilitator suggests, and that the operator approves or changes."""
+
+from typing import NamedTuple
+
+from bot.council import roster
+from bot.council.charter import Seat
+from bot.council.state import Council
+from bot.council.value import Refused
+from bot.council.view import Field
+from bot.council.wording import gist, listed
+
+
+class Line(NamedTuple):
+    seat: str
+    lens: str = ""
+    looks_at: str = ""
+
+
+def suggested(council: Council) -> list[Line]:
+    """None unless the locked objective is the facilitator's. A typed persona is kept."""
+    draft = council.objective and council.entries.get(council.objective.draft or 0)
+    lines = []
+    for member in council.seats:
+        seat, lens = member.seat, draft and draft.data.get("roster", {}).get(member.label)
+        if lens and seat.persona and seat.persona not in council.charter.lenses.values():
+            lines.append(Line(seat.name, seat.lens, seat.persona))
+        elif lens:
+            lines.append(Line(seat.name, gist(lens["name"], 24), gist(lens["looks_at"], 600)))
+    return lines
+
+
+def field(council: Council) -> Field:
+    names = listed(seat.name for seat in council.charter.catalogue)
+    lines = (
+        f"{line.seat} | {line.lens.replace('|', ' ')} | {' '.join(line.looks_at.split())}"
+        for line in suggested(council)
+    )
+    return Field(
+        id="roster",
+        label="Roster",
+        kind="paragraph",
+        initial="\n".join(lines),
+        hint=f"A line for each seat: name | lens | what it looks at. The seats are {names}.",
+    )
+
+
+def typed(text: str) -> list[Line]:
+    return [Line(*map(str.strip, line.split("|", 2))) for line in text.splitlines() if line.strip()]
+
+
+def seats(council: Council, lines: list[Line]) -> tuple[Seat, ...]:
+    charter = council.charter
+    known = {seat.name.lower(): seat for seat in (*charter.catalogue, *charter.seats)}
+    chosen = []
+    for line in lines:
+        if line.seat.lower() not in known:
+            raise Refused(f"There is no seat {line.seat!r} here. Use {listed(known, 'or')}.")
+        persona = line.looks_at or charter.lenses.get(line.lens, line.lens)
+        chosen.append(known[line.seat.lower()].but(lens=gist(line.lens, 24), persona=persona))
+    return roster.arrange(chosen, charter.lenses)
