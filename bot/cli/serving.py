@@ -4,7 +4,6 @@ import asyncio
 import gc
 import logging
 import signal
-import sys
 
 from bot.cli import logs
 from bot.cli.running import DONE
@@ -18,8 +17,6 @@ logger = logging.getLogger(__name__)
 def _prepare(desk: Desk) -> None:
     """Ready the process for hundreds of streams at once."""
     logs.configure(desk.settings)
-    # The store's threads give up the GIL at every statement, and wait this long to get it back.
-    sys.setswitchinterval(0.0002)
     # A full collection stops everything, and by default there is one every few seconds.
     gc.set_threshold(5_000, 5, 100)
 

@@ -73,7 +73,7 @@ class Clerk:
         return await self.ledger.commit(self.id, command, self.epoch, Enclosed(exchange, blobs))
 
     async def exchanges(self, conversation: str, since: int) -> list[str]:
-        stored = await self.ledger.database.read(log.exchanges, self.id, conversation, since)
+        stored = await self.ledger.database.peek(log.exchanges, self.id, conversation, since)
         return list(stored.values())
 
     async def blob(self, sha256: str) -> bytes:

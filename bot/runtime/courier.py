@@ -100,7 +100,7 @@ class Courier:
         self._drawn = drawn[-1]
 
     async def _drain(self) -> None:
-        waiting = await self.database.read(outbox.waiting, self.clerk.id)
+        waiting = await self.database.peek(outbox.waiting, self.clerk.id)
         while waiting and self.can_send:
             item = waiting[0]
             reference = found = await self._already_sent(item)
@@ -165,7 +165,7 @@ class Courier:
             councils.lock(db, self.clerk.id, self.clerk.epoch)
             return function(db, *args, **values)
 
-        return await self.database.write_then(guarded, can_wait=True)
+        return await self.database.write(guarded)
 
     def _claim(self, db: Connection) -> Queued:
         """Mark the next message as tried. Findings that hold things up become one digest."""

@@ -93,7 +93,7 @@ class Drivers:
 
     async def _look(self) -> None:
         clerks, asked_at = dict(self.clerks), time.monotonic()
-        heads = await self.ledger.database.read(councils.heads, list(clerks), self.adopts)
+        heads = await self.ledger.database.peek(councils.heads, list(clerks), self.adopts)
         for id, clerk in clerks.items():
             seq, epoch = heads.get(id, (0, None))
             if epoch != clerk.epoch:

@@ -74,7 +74,7 @@ class Hearing:
         while True:
             resting = {id: until for id, until in resting.items() if until > time.monotonic()}
             try:
-                period, row = await self.database.read(_next, list(resting))
+                period, row = await self.database.peek(_next, list(resting))
             except SQLAlchemyError:
                 row = None
             if row is None:

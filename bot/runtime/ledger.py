@@ -78,14 +78,9 @@ class Ledger:
     async def commit(
         self, id: str, command: Command, epoch: int | None = None, enclosed: Enclosed | None = None
     ) -> Decision:
-        can_wait = epoch is not None and not isinstance(command, StartTurns)
-        return await self._write(
-            lambda db: self._commit(db, id, command, epoch, enclosed), can_wait
-        )
+        return await self._write(lambda db: self._commit(db, id, command, epoch, enclosed))
 
-    async def _write(
-        self, transaction: Callable[[Connection], Decision], can_wait: bool = False
-    ) -> Decision:
+    async def _write(self, transaction: Callable[[Connection], Decision]) -> Decision:
         loop = asyncio.get_running_loop()
 
         def then(decision: Decision) -> None:
@@ -93,7 +88,7 @@ class Ledger:
             if decision.events:
                 loop.call_soon_threadsafe(self.on_change, decision.council)
 
-        return await self.database.write_then(transaction, then, can_wait)
+        return await self.database.write_then(transaction, then)
 
     def _remember(self, council: Council) -> None:
         with self._guard:

@@ -195,7 +195,7 @@ def _page_button(label: str, origin: Origin, page: int) -> ButtonElement:
 def _notification(item: Card | Message) -> str:
     if isinstance(item, Card):
         return blocks.notification(f"{item.title} · {item.status}")
-    lines = prose.parse(item.text[:1000])
+    lines = prose.parse(item.text)
     start = " ".join("".join(span.text for span in line.spans) for line in lines)
     words = blocks.notification(": ".join(filter(None, [item.title, start])))
     return f"<@{item.mention}> {words}" if item.mention else words

@@ -64,7 +64,7 @@ def bold(text: str) -> Span:
     return Span(text, frozenset({"bold"}))
 
 
-@lru_cache(maxsize=256)  # A card is drawn again and again with the same sections.
+@lru_cache(maxsize=256)  # A message is parsed twice, and a card again at every change.
 def parse(markdown: str) -> Sequence[Line]:
     tree = SyntaxTreeNode(MARKDOWN.parse(markdown))
     return [line for line in _lines(tree) if any(span.text.strip() for span in line.spans)]

@@ -47,8 +47,8 @@ def start_of(row: CouncilRow) -> float:
 async def locate(slack: Workspace, channel: str, message: Json) -> CouncilRow | None:
     """The council, open or not, in whose place this was said."""
     thread = _thread(message)
-    row = await slack.database.read(councils.at, channel, thread)
-    if thread and not row and (whole := await slack.database.read(councils.at, channel, "")):
+    row = await slack.database.peek(councils.at, channel, thread)
+    if thread and not row and (whole := await slack.database.peek(councils.at, channel, "")):
         ours = message.get("parent_user_id") == slack.directory.bot
         if message.get("subtype") == "thread_broadcast" or (
             ours and float(thread) >= start_of(whole)

@@ -1,17 +1,21 @@
-"""Opens the database, migrates it, and runs transactions off the event loop."""
+"""Opens the database, migrates it, and runs transactions without making the event loop wait.
+
+Whatever can wait, on a network or a lock, or can be long, runs on a thread. SQLite's short
+transactions do not: beside a busy loop, a thread spends far longer on winning back the GIL after
+each statement than on the statement.
+"""
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import count
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
-from queue import PriorityQueue
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy import Connection, Engine
 from sqlalchemy.dialects import sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from bot.council.value import Refused
 
@@ -26,12 +30,11 @@ class Database:
         self.url = _parsed(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._writer = ThreadPoolExecutor(1 if self.is_sqlite else 4, "store-write")
-        self._writes: PriorityQueue[tuple[bool, int, Callable[[], None]]] = PriorityQueue()
-        self._tickets = count()
         self._reader = ThreadPoolExecutor(2, "store-read")
         try:
             self.engine = _sqlite(self.url) if self.is_sqlite else _postgres(self.url)
             self._migrate()
+            self._impatient = _impatient(self.engine) if self.is_sqlite else None
         except ImportError:
             raise Refused(
                 "Postgres needs an extra. In Council's checkout: pip install '.[postgres]'"
@@ -49,46 +52,48 @@ class Database:
 
         return await asyncio.get_running_loop().run_in_executor(self._reader, run)
 
+    async def peek(
+        self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """A read that is short and frequent."""
+        if self._impatient is None:
+            return await self.read(function, *args, **kwargs)
+        with self._impatient.begin():
+            return function(self._impatient, *args, **kwargs)
+
     async def write(
         self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        return await self.write_then(lambda db: function(db, *args, **kwargs))
+        return await self.write_then(lambda db: function(db, *args, **kwargs), lambda _: None)
 
-    async def write_then(
-        self,
-        function: Callable[[Connection], T],
-        then: Callable[[T], None] = lambda result: None,
-        can_wait: bool = False,
-    ) -> T:
-        """`then` follows the commit on its thread, even if the caller is cancelled meanwhile.
+    async def write_then(self, function: Callable[[Connection], T], then: Callable[[T], None]) -> T:
+        """`then` follows the commit at once, even if the caller is cancelled meanwhile."""
 
-        What `can_wait` lets the rest go first, so that a busy server still answers people in time.
-        """
-        outcome: Future[T] = Future()
+        def run(db: Connection | None = None) -> T:
+            result = self._transact(function, db)
+            then(result)
+            return result
 
-        def run() -> None:
-            if outcome.set_running_or_notify_cancel():
-                try:
-                    then(result := self._transact(function))
-                except BaseException as error:
-                    outcome.set_exception(error)
-                else:
-                    outcome.set_result(result)
-
-        self._writes.put((can_wait, next(self._tickets), run))
-        self._writer.submit(lambda: self._writes.get()[2]())
-        return await asyncio.wrap_future(outcome)
+        if self._impatient is not None:
+            try:
+                return run(self._impatient)
+            except OperationalError as error:
+                if not getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+                    raise
+        return await asyncio.get_running_loop().run_in_executor(self._writer, run)
 
     def close(self) -> None:
         self._writer.shutdown()
         self._reader.shutdown()
+        if self._impatient is not None:
+            self._impatient.close()
         self.engine.dispose()
 
-    def _transact(self, function: Callable[[Connection], T]) -> T:
-        with self.engine.begin() as connection:
+    def _transact(self, function: Callable[[Connection], T], db: Connection | None = None) -> T:
+        with self.engine.connect() if db is None else nullcontext(db) as db, db.begin():
             if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            return function(connection)
+                db.exec_driver_sql("BEGIN IMMEDIATE")
+            return function(db)
 
     def _migrate(self) -> None:
         known = sorted(path.name[:4] for path in (MIGRATIONS / "versions").glob("0*.py"))
@@ -136,6 +141,14 @@ def _sqlite(url: sa.URL) -> Engine:
         connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL")
 
     return engine
+
+
+def _impatient(engine: Engine) -> Connection:
+    """The event loop's own connection, which fails where another would wait for a lock."""
+    db = engine.connect()
+    db.exec_driver_sql("PRAGMA busy_timeout=0")
+    db.commit()
+    return db
 
 
 def _postgres(url: sa.URL) -> Engine:
