@@ -36,6 +36,12 @@ class Case:
         return engine.fold(self.sitting.id, (each.event for each in self.log))
 
     @property
+    def reports(self):
+        """How often each was shared."""
+        shared = [f["name"] for m in self.sitting.channel.from_bot for f in m.data.get("files", [])]
+        return {kind: shared.count(f"council-{self.sitting.id}.{kind}") for kind in ("md", "html")}
+
+    @property
     def binding(self):
         """The last state of each of the operator's messages, if it came before the close."""
         last = {said.message.ts: said for said in self.said}
@@ -98,9 +104,8 @@ def _replies(case):
 def _close(case):
     sitting, headline = case.sitting, case.council.outcome.headline
     closes = sum(isinstance(each.event, ev.Closed) for each in case.log)
-    files = [file["name"] for m in sitting.channel.from_bot for file in m.data.get("files", [])]
-    counts = closes, len(sitting.outcomes), files.count(f"council-{sitting.id}.md")
-    if counts != (1, 1, 1):
+    counts = closes, len(sitting.outcomes), *case.reports.values()
+    if set(counts) != {1}:
         yield f"not one close: {counts} closes, outcomes and reports"
     if headline not in sitting.card.text:
         yield f"stale card: {sitting.card.text}"

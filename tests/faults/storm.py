@@ -194,5 +194,4 @@ def _is_open(case):
 
 def _is_done(case):
     sitting = case.sitting
-    reported = any("files" in message.data for message in sitting.channel.from_bot)
-    return reported and sitting.outcomes and "End" not in sitting.card.buttons
+    return min(case.reports.values()) and sitting.outcomes and "End" not in sitting.card.buttons

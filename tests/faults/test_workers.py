@@ -29,7 +29,7 @@ async def test_councils_leave_a_dead_or_frozen_worker_and_close_only_with_a_serv
     for room in crew.rooms:
         await room.agrees()
         await until(lambda room=room: "End" not in room.card.buttons)
-        await until(lambda room=room: stage.slack.shared(room.channel))
+        await until(lambda room=room: len(stage.slack.shared(room.channel)) == 2)
     await server.stop(signal.SIGTERM)
     await crew.workers[2].stop(signal.SIGTERM)
 

@@ -16,12 +16,12 @@ from tests.slack.installation import id_on
 
 
 async def is_whole(slack, channel, openings="ABC"):
-    await until(lambda: slack.shared(channel) and "agreed" in channel.from_bot[0].text)
+    await until(lambda: len(slack.shared(channel)) > 1 and "agreed" in channel.from_bot[0].text)
     keys = [label["key"] for m in channel.from_bot if (label := label_of(m.data))]
     assert keys == sorted(set(keys), key=lambda key: [*map(int, key.split("-")[1:3])])
     for words in [*(f"Opening of {seat}." for seat in openings), "not proof"]:
         assert len(channel.saying(words)) == 1
-    assert len(slack.shared(channel)) == 1
+    assert sorted(name.partition(".")[2] for name, _ in slack.shared(channel)) == ["html", "md"]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ async def test_a_post_that_times_out_is_unclear(slack, channel):
         client = PacedClient(Paces(on=False), session=session, retry_handlers=[], **where)
         site = Site(Address(kind="channel", channel=channel.id), 0)
         with pytest.raises(Unclear):
-            await SlackPlace(client, session, None).post(
+            await SlackPlace(client, session, None, slack.url).post(
                 site, "key", Message(council="k7f2", seq=1, text="Hello")
             )
 
@@ -104,8 +104,10 @@ async def test_a_message_that_slack_will_not_take_holds_up_no_other(
 async def test_a_card_that_slack_will_not_take_pauses_nothing(
     slack, models, operator, channel, card
 ):
-    models.script = scripts.agreeable
+    seats = Hesitant(models)
     slack.fail("chat.update", "invalid_blocks")
     await operator.click(card, "Lock objective")
+    await until(lambda: slack.spoilt["invalid_blocks"])
+    seats.go.set()
     await is_whole(slack, channel)
-    assert slack.spoilt["invalid_blocks"] and not operator.direct.from_bot
+    assert not operator.direct.from_bot
