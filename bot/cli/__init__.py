@@ -9,4 +9,5 @@ def main() -> None:
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    app(prog_name="council")
+    # A byte that is not UTF-8 arrives as half a character, which nothing could store.
+    app([word.encode(errors="replace").decode() for word in sys.argv[1:]], prog_name="council")

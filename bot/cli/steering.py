@@ -28,7 +28,7 @@ def order(question: str, seats: str | None = None, **more: Any) -> Order:
     except (KeyError, OSError):  # A container's user may have no name.
         name = "operator"
     return Order(
-        question=question.encode(errors="replace").decode(),
+        question=question,
         operators=(Person(id="terminal", name=name),),
         seats=None if names is None else tuple(Choice(name=name) for name in names),
         **more,
@@ -42,8 +42,7 @@ async def ask(desk: Desk, order: Order, paths: Sequence[Path], as_json: bool) ->
 
 async def convene(desk: Desk, order: Order, paths: Sequence[Path] = ()) -> Council:
     limits = desk.settings.limits
-    if len(paths) > limits.files:
-        raise Refused(f"A council holds at most {limits.files} files. Bring fewer.")
+    desk.check_file_count(len(paths))
     files, unreadable, blobs = [], [], []
     for path in paths:
         data = await asyncio.to_thread(_bytes_of, path, limits)
@@ -78,7 +77,6 @@ def _bytes_of(path: Path, limits: Limits) -> bytes:
 
 async def reply(desk: Desk, id: str, text: str, as_json: bool) -> int:
     council = await desk.council(id)
-    text = text.encode(errors="replace").decode()
     decision = await desk.submit(council.id, sitting.post(council, text))
     return await run_on(desk, decision.council, as_json)
 

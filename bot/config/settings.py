@@ -69,7 +69,8 @@ class Settings:
 
     def scope(self, name: str) -> ScopeTable:
         if name != "default" and name not in self.file.scopes:
-            raise Refused(f"The scope {name!r} is no longer in council.toml. Put it back.")
+            hint = suggest(name, {"default", *self.file.scopes})
+            raise Refused(f"council.toml has no scope {name!r}. {hint}")
         return self.file.scopes.get(name, ScopeTable())
 
     def secrets(self) -> list[str]:
@@ -83,7 +84,7 @@ class Settings:
         return {name: value for name, value in self.variables.items() if value not in secrets}
 
     def path(self, written: str) -> Path:
-        return self.home / Path(written).expanduser()
+        return self.home / os.path.expanduser(written)  # noqa: PTH111 (Path's raises on a typo.)
 
 
 def load(variables: Mapping[str, str] | None = None) -> Settings:

@@ -33,12 +33,22 @@ def _changes(council: Council) -> list[str]:
 
 
 def _objection(council: Council, member: Member) -> str:
+    """The last thing that it said against a revision, in whatever form."""
     said = [
         entry
         for entry in council.entries.values()
-        if entry.kind == "objection" and council.author(entry) == member
+        if entry.revision
+        and (
+            entry.kind in ("objection", "reservation", "challenge")
+            or entry.data.get("accept") is False
+        )
+        and council.author(entry).since == member.since
+        and entry.author == member.label
     ]
-    return f" Its last objection, to r{said[-1].revision}: {said[-1].text}" if said else ""
+    if not said:
+        return ""
+    what = "reservation, on" if said[-1].kind == "reservation" else "objection, to"
+    return f" Its last {what} r{said[-1].revision}: {said[-1].text}"
 
 
 def _files(council: Council) -> list[str]:

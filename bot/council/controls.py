@@ -63,6 +63,8 @@ def for_pause(council: Council) -> list[Action]:
 def for_member(council: Council, member: Member) -> list[Action]:
     if council.outcome or member.excused or not council.failure(member.label):
         return []
+    if not council.rules.may_return(member):
+        return []
     who = {"seat": member.label}
     actions = [Action(id="retry", label="Retry", args=who)]
     if catalogue := council.charter.catalogue:
@@ -144,8 +146,10 @@ def act(council: Council, act: Act) -> str:
             council.record(ev.Paused(cause="operator", reason=f"{act.by.name} paused it."))
         case "resume":
             council.record(ev.Resumed())
-        case "end":
+        case "end" if council.is_operator(act.by.id):
             council.rules.end(council)
+        case "end":  # An admin stops it, and does not judge it.
+            council.rules.stop(council)
         case "go_on":
             council.record(ev.QuestionsPassed())
         case "retry":
@@ -192,12 +196,10 @@ def _replace(council: Council, member: Member, name: str) -> None:
         if member.seat.persona or member.seat.lens:
             seat = seat.but(lens=member.seat.lens, persona=member.seat.persona)
         others = [other.seat for other in council.seats if other is not member]
-        has_role = bool(seat.lens and not seat.persona)
-        seat = (
-            roster.set_apart(seat, others, council.charter.lenses)
-            if not has_role
-            else roster.named_apart(seat, others)
-        )
+        if council.rules.lenses_are_roles:
+            seat = roster.named_apart(seat, others)
+        else:
+            seat = roster.set_apart(seat, others, council.charter.lenses)
     council.record(ev.Seated(label=member.label, seat=seat, votes=member.votes))
 
 

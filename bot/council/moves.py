@@ -97,10 +97,13 @@ def attach(council: Council, turn: Turn, move: Move) -> str:
     return f"Attached {move.file.name}. To make it part of a revision, name it in `files`."
 
 
-def files_named(council: Council, names: list[str]) -> tuple[File, ...]:
+def files_named(council: Council, turn: Turn, names: list[str]) -> tuple[File, ...]:
     files = {name: council.file(name) for name in names}
     if missing := [name for name, file in files.items() if file is None]:
         raise Refused(f"The room has no file called {missing[0]!r}. Attach it first.")
+    knows = council.conversation(turn.conversation).knows
+    if unseen := [name for name in names if not knows(council.files[name].seq)]:
+        raise Refused(f"{unseen[0]} is not the file that you last saw. Read it, and propose again.")
     return tuple(file for file in files.values() if file)
 
 

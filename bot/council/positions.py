@@ -106,7 +106,9 @@ def objections(council: Council) -> list[Section]:
         if revision is council.revision:
             # One that still stands is shown as that seat's position.
             agreed = [k for k, stance in revision.stances.items() if stance.position == "agree"]
-            said = [entry for entry in said if entry.author in agreed]
+            said = [
+                e for e in said if e.author in agreed and e.seq > council.members[e.author].since
+            ]
         if said:
             then = "The text did not change, and they came to agree."
             if revision is not council.revision:

@@ -31,7 +31,7 @@ def card(council: Council) -> Card:
         seq=council.seq,
         title=f"Council {council.id} · {title(council)}",
         status=_status_line(council),
-        rows=(*_rows(council), *council.rules.rows(council)),
+        rows=tuple(_rows(council)),
         sections=tuple(sections),
         takes_replies=not council.outcome,
         actions=tuple(controls.for_council(council)),

@@ -18,7 +18,7 @@ from bot.council.entry import CODE, OPERATOR, Entry, Outcome
 from bot.council.events import Closed, Event
 from bot.council.state import Council, Forkable, Member, Turn
 from bot.council.value import Json, Value
-from bot.council.view import Action, Field, Message, Row, Section, Speaker
+from bot.council.view import Action, Field, Message, Section, Speaker
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ class Rules(Forkable, ABC):
     # Whether a failure needs the operator. If not, `needs` must say when too few are left.
     needs_every_seat: ClassVar[bool] = True
     builder_fields: ClassVar[tuple[Field, ...]] = ()  # Their values go in `Charter.options`.
+    lenses_are_roles: ClassVar[bool] = False  # And so must stay as they are.
     one_seat_a_tier: ClassVar[bool] = False  # Of the default roster.
 
     @classmethod
@@ -106,6 +107,10 @@ class Rules(Forkable, ABC):
         """Where things stand, for an operator who ends it now."""
 
     def end(self, council: Council) -> None:
+        """The operator pressed *End*."""
+        self.stop(council)
+
+    def stop(self, council: Council) -> None:
         council.record(Closed(outcome=self.cut_short(council).but(concluded=False)))
 
     @abstractmethod
@@ -123,6 +128,10 @@ class Rules(Forkable, ABC):
         """Never empty when nothing is running or due: there is no silent stall."""
         return []
 
+    def may_return(self, member: Member) -> bool:
+        """Whether retrying or replacing it could still change anything."""
+        return True
+
     def may_excuse(self, council: Council, member: Member) -> bool:
         return self.needs_every_seat
 
@@ -133,9 +142,6 @@ class Rules(Forkable, ABC):
     def doing(self, council: Council, member: Member) -> str:
         """The card's words for a seat that is not working."""
         return "waiting"
-
-    def rows(self, council: Council) -> list[Row]:
-        return []
 
     def sections(self, council: Council) -> list[Section]:
         return []

@@ -31,6 +31,11 @@ def texts(most: int) -> Json:
     return many(text(), most)
 
 
+def unfenced(text: str) -> str:
+    """Models like to put JSON in a code block."""
+    return text.strip().removeprefix("```json").strip("`")
+
+
 def check(answer: object, schema: Json) -> None:
     import jsonschema  # Slow to import, and reading a council never needs it.
 

@@ -70,6 +70,7 @@ class Conversation:
     unsaved: tuple[int, ...] = ()  # Its own posts, from a response that is not stored yet.
     last: Call | None = None
     last_seq: int = 0
+    calls: int = 0  # Since a turn of it last came to an end, across rebuilds and unfinished turns.
 
     def knows(self, seq: int) -> bool:
         return seq in self.delivered or seq in self.skipped
@@ -297,8 +298,17 @@ class Council(Forkable):
             self.conversations[turn.conversation] = own
 
     def _withdraw(self, keys: tuple[str, ...]) -> None:
-        for entry in [entry for entry in self.entries.values() if entry.key in keys]:
-            self.entries[entry.seq] = entry.but(kind="withdrawn", text="", files=())
+        gone = {
+            file for entry in self.entries.values() if entry.key in keys for file in entry.files
+        }
+        for entry in list(self.entries.values()):
+            if entry.key in keys:
+                self.entries[entry.seq] = entry.but(kind="withdrawn", text="", files=())
+            elif gone.intersection(entry.files):  # A revision that names it, say.
+                self.entries[entry.seq] = entry.but(
+                    files=tuple(f for f in entry.files if f not in gone)
+                )
+        self.revisions = [replace(r, entry=self.entries[r.entry.seq]) for r in self.revisions]
         self.files = {name: entry for name, entry in self.files.items() if entry.key not in keys}
         self.reading = {seq: file for seq, file in self.reading.items() if file.key not in keys}
 
@@ -334,23 +344,26 @@ class Council(Forkable):
             return
         before = self.conversation(turn.conversation)
         if call.afresh:
-            before = Conversation(since=self.seq, unsaved=before.unsaved)
+            before = Conversation(since=self.seq, unsaved=before.unsaved, calls=before.calls)
         self.conversations[turn.conversation] = Conversation(
             since=before.since,
             delivered=before.delivered.union(call.carried, before.unsaved),
             skipped=before.skipped.union(call.skipped) if call.skipped else before.skipped,
             last=call,
             last_seq=self.seq,
+            calls=before.calls + 1,
         )
         self.pages_read[turn.actor] = self.pages_read.get(turn.actor, frozenset()).union(call.pages)
         self.links = self.links.union(call.links)
 
     def _ended(self, turn: Turn, how: str) -> None:
+        own = self.conversation(turn.conversation)
         if how in ("unfinished", "lost"):
             self.unfinished.add(turn.conversation)
+        else:
+            self.conversations[turn.conversation] = replace(own, calls=0)
         if how == "lost":
             # It cannot know which of its moves took effect, so they are sent to it again.
-            own = self.conversation(turn.conversation)
             delivered = own.delivered.difference(turn.said)
             self.conversations[turn.conversation] = replace(own, delivered=delivered)
         if how in ("lost", "failed"):

@@ -1,5 +1,6 @@
 """What the next round takes over from a finished council, which itself never changes."""
 
+import re
 import secrets
 
 from sqlalchemy import Connection
@@ -52,18 +53,27 @@ def next_round(
     files = list((latest | {file.name: file for file in outcome.files}).values())
     hashes = {sha256 for file in files for sha256 in (file.sha256, file.text_sha256) if sha256}
     blobs = [log.blob(db, earlier.id, sha256) for sha256 in hashes]
-    said = quoting.transcript(earlier)
-    name = f"transcript-{earlier.id}.txt"
-    transcript, more = describe(name, said.encode(), evidence.Extract(said, "text/plain"))
-    files.append(transcript.but(on_request=True))
-    return Open(charter, _quotes(earlier), files=tuple(files), lock=lock), blobs + more
+    transcript = f"transcript-{earlier.id}.txt"
+    written = {name: text for name, text in outcome.documents.items() if name.endswith(".md")}
+    for name, words in (written | {transcript: quoting.transcript(earlier)}).items():
+        words = _without_models(earlier, words)
+        file, more = describe(name, words.encode(), evidence.Extract(words, "text/plain"))
+        files.append(file.but(on_request=name == transcript))
+        blobs += more
+    return Open(charter, _quotes(earlier), files=tuple(files), lock=lock), blobs
+
+
+def _without_models(earlier: Council, text: str) -> str:
+    """What is written for people names a seat as "A (opus, sceptic)". Seats get the letter."""
+    names = (re.escape(m.seat.name) for m in [*earlier.replaced, *earlier.members.values()])
+    return re.sub(rf" \((?:{'|'.join(names)})(?:[,;][^()]*)?\)", "", text)
 
 
 def _quotes(earlier: Council) -> tuple[Quote, ...]:
     assert earlier.outcome is not None
-    summary = f"{earlier.outcome.headline}\n\n{earlier.outcome.text}"
-    if not earlier.outcome.concluded and earlier.revision:
-        summary += f"\n\nIts last revision, not agreed:\n\n{earlier.revision.entry.text}"
+    parts = [earlier.outcome.headline, earlier.outcome.text]
+    parts += [f"{section.title}:\n{section.text}" for section in earlier.outcome.sections]
+    summary = _without_models(earlier, "\n\n".join(parts))
     quotes = [Quote(source="the earlier round's outcome", text=summary)]
     for entry in earlier.entries.values():
         if entry.kind == "evidence":

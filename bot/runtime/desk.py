@@ -69,9 +69,7 @@ class Desk:
     async def check(self, order: Order) -> Open:
         """Everything that `open` would refuse, for before a place is made."""
         self._check_length(order.question, "question")
-        limit = self.settings.limits.files
-        if len(order.uploads) + len(order.files) + len(order.unreadable) > limit:
-            raise Refused(f"A council holds at most {limit} files. Bring fewer.")
+        self.check_file_count(len(order.uploads) + len(order.files) + len(order.unreadable))
         if order.budget not in PRESETS:
             raise Refused(f"There is no budget {order.budget!r}. {suggest(order.budget, PRESETS)}")
         if order.protocol not in (known := self.protocols()):
@@ -136,6 +134,10 @@ class Desk:
             scope = (await self.council(id)).charter.scope
             if reason := await self.database.read(spending.out_of_money, self.settings, scope):
                 raise Refused(reason)
+
+    def check_file_count(self, files: int) -> None:
+        if files > (limit := self.settings.limits.files):
+            raise Refused(f"A council holds at most {limit} files. Bring fewer.")
 
     def _check_length(self, text: str, what: str) -> None:
         limit = self.settings.limits.message_characters

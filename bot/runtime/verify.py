@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection
 
-from bot.council import engine, present
+from bot.council import engine, present, schema
 from bot.council import events as ev
 from bot.council.state import Council, actor_of
 from bot.council.value import Refused
@@ -94,7 +94,7 @@ class _Replay:
 def _says_agree(reply: Reply | None) -> bool:
     for written in [reply.text, *(call.arguments for call in reply.calls)] if reply else []:
         try:
-            said = json.loads(written.strip().removeprefix("```json").strip("`"))
+            said = json.loads(schema.unfenced(written))
         except ValueError:
             continue
         if isinstance(said, dict) and (said.get("position") == "agree" or said.get("agree")):

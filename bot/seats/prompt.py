@@ -53,6 +53,9 @@ def render(template: str, council: Council, member: Member, brief: Brief, small:
         "small": small,
         "labels": [seat.label for seat in council.seated],
         "revision": len(council.revisions),
+        "unanswered": any(
+            council.entries[q].author == member.label for q in council.passed_questions
+        ),
         "has_folder": council.charter.has_folder and brief.may_read,
         "web_search": council.charter.web_search and brief.web_search,
         "quote": quoting.quote,

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from jinja2 import TemplateError
 
-from bot.council import engine, moves
+from bot.council import engine, moves, schema
 from bot.council.commands import Command, EndTurn, FailTurn, Move, RecordCall
 from bot.council.engine import Over, TurnGivenUp
 from bot.council.rules import Brief
@@ -22,7 +22,7 @@ from bot.seats.exchange import ProviderError, Response, ToolCall, ToolResult
 from bot.seats.models import Line, Models
 
 logger = logging.getLogger(__name__)
-CALLS_A_TURN = 12
+CALLS_A_TURN, CALLS_AN_ANSWER = 12, 60
 BACK_OFF_SECONDS = (0.5, 2, 5, 15, 30)
 LONGEST_RETRY_AFTER = 300
 CUT_PROMPT = (
@@ -68,7 +68,8 @@ class _Turn:
             if self.clerk.council.paused:
                 return False
         # With no turn cap and perhaps no price, nothing else would stop a seat that only reads.
-        if draft.brief.schema is not None and len(self.dialogue.history) > 10 * CALLS_A_TURN:
+        calls = self.clerk.council.conversation(self.turn.conversation).calls
+        if draft.brief.schema is not None and calls >= CALLS_AN_ANSWER:
             raise ProviderError("it kept reading and never answered", "final")
         return False
 
@@ -140,7 +141,7 @@ class _Turn:
                 )
             return True
         try:
-            answer = _object(reply.text.strip().removeprefix("```json").strip("`"))
+            answer = _object(schema.unfenced(reply.text))
         except Refused:
             answer = {}
         result, refused = await self._move(Move(self.turn.id, "answer", answer))

@@ -86,6 +86,8 @@ async def test_a_seat_cannot_steer_the_terminal(council, models):
         (["serve"], {}, "SLACK_BOT_TOKEN"),
         (["list"], {"COUNCIL_MONTHLY_USDD": "5"}, "Did you mean COUNCIL_MONTHLY_USD?"),
         (["list"], {"DATABASE_URL": "mysql://x"}, "DATABASE_URL must be"),
+        (["ask", "Q?", "--scope", "defualt"], {}, "Did you mean default?"),
+        (["show", b"z\xff"], {}, "There is no council 'z?'"),
         (["show", "zzzz"], {}, "There is no council 'zzzz'"),
     ],
     ids=lambda value: value[:24] if isinstance(value, str) else "",

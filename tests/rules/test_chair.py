@@ -93,3 +93,10 @@ def test_workers_have_no_vote():
     assert table.due == ["A", "B"]
     vote(table, "agree object")
     assert table.outcome.kind == "no_consensus"
+
+
+def test_an_untested_synthesis_that_the_seats_reject_is_not_the_answer():
+    table = at_the_vote(issue="")
+    vote(table, "agree object object object")
+    assert (table.outcome.kind, table.outcome.revision) == ("challenge_unavailable", None)
+    assert table.outcome.text != CLAIM

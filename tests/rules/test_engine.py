@@ -257,3 +257,49 @@ def test_only_operators_steer_and_admins_can_pause_or_end():
     table.act("resume", by=COLLEAGUE)
     assert table.council.operators == (OPERATOR, COLLEAGUE)
     assert controls.PAUSE in present.card(table.council).actions
+
+
+def test_a_replaced_objector_is_not_said_to_have_come_round():
+    table = proposed(seats=2)
+    table.call("B")
+    table.move("B", "stance", revision=1, position="object", reason="No rollback.")
+    table.fail("B")
+    table.act("replace", seat="B", **{"with": "spare"})
+    table.open("B")
+    table.stance("A")
+    table.stance("B")
+    assert "came to agree" not in table.closing()
+    assert "Its last objection, to r1: No rollback." in table.closing()
+
+
+def test_an_excused_seats_reservation_stays_on_record():
+    table = proposed()
+    table.stance("B")
+    table.call("C")
+    table.move("C", "stance", revision=1, position="reserve", reason="It loses data.")
+    table.fail("C")
+    table.act("excuse", seat="C")
+    assert "Its last reservation, on r1: It loses data." in table.closing()
+
+
+def test_a_deleted_file_leaves_the_revision_that_named_it():
+    table = Table(seats=2)
+    table.open("A", "B")
+    table.say("See this.", key="m", uploads=(UPLOAD,))
+    table.do(FinishReading(*table.council.reading, FILE))
+    table.propose("A", files=[FILE.name])
+    table.do(Withdraw("m"))
+    table.stance("A")
+    table.stance("B")
+    assert table.outcome.files == ()
+
+
+def test_a_seat_cannot_propose_a_file_that_a_peer_has_swapped():
+    table = Table(seats=2)
+    table.open("A", "B")
+    for label in "AB":
+        table.call(label)
+    for label in "AB":
+        table.do(Move(table.turn(label), "attach", {}, file=FILE.but(sha256=label)))
+    with pytest.raises(Refused, match="not the file that you last saw"):
+        table.move("A", "propose", base=0, text="See the file.", files=[FILE.name], agree=True)

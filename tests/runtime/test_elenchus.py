@@ -6,12 +6,13 @@ import pytest
 
 from bot import resources
 from bot.council import engine, present
-from bot.council.commands import Post, Withdraw
+from bot.council.charter import Upload
+from bot.council.commands import Act, Post, Withdraw
 from bot.council.value import Refused
 from bot.report import document
 from tests import scripts as s
 from tests.runtime.harness import OPERATOR, closing, harness
-from tests.servers.models import Fail, Say, Search
+from tests.servers.models import Fail, Say, Search, Use
 
 ALL = "1. By hash.\n2. We retry.\n3. Nightly."
 
@@ -247,3 +248,30 @@ async def test_either_vendors_key_alone_is_enough(variables, models, protocol, a
         assert council.outcome.headline in await bot.desk.export(council.id, "md")
     assert len({seen.api for seen in models.seen}) == 1
     assert not council.failures
+
+
+async def test_at_the_gate_an_admin_stops_it_and_does_not_declare_it_done(bot, asked):
+    await bot.reply(asked, ALL)
+    admin = Act(OPERATOR.but(id="UADMIN"), "end", admin=True)
+    council = (await bot.desk.submit(asked.id, admin)).council
+    assert (engine.status(council), council.outcome.kind) == ("ended", "ended")
+
+
+async def test_the_next_round_has_the_questions_and_no_models_names(bot, models, asked):
+    council = await bot.act(await bot.reply(asked, ALL), "done")
+    question = document.of(council)["questions"][0]["text"]
+    await bot.run(await bot.desk.carry_on(council.id, OPERATOR, "", lock=True))
+    sent = calls(models, "items")[-1].text
+    assert f"**Q1.** {question}" in sent
+    assert not re.search("opus|gpt|sonnet", sent)
+
+
+async def test_a_seat_that_only_reads_is_stopped(variables, config, models):
+    config(seat="context_tokens = 12000")
+    reads = lambda seen: [Use("read", file="long.txt")] if s.label(seen) == "C" else None  # noqa: E731
+    models.script = scripted(items=reads)
+    async with harness(variables) as bot:
+        bot.board.files["F1"] = b"A line of it.\n" * 10_000
+        uploads = (Upload(name="long.txt", source="F1"),)
+        council = await bot.ask("opus,gpt,lab", protocol="elenchus", uploads=uploads)
+    assert "kept reading" in council.failure("C")

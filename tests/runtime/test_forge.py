@@ -10,10 +10,11 @@ from bot.council import engine, present
 from bot.council.commands import Move, Post
 from bot.council.protocols.forge import record
 from bot.council.protocols.forge.panel import ROLES
+from bot.council.protocols.forge.scrubbing import scrubbed
 from bot.council.value import Refused
 from bot.report import document
 from tests import scripts as s
-from tests.rules.table import Table
+from tests.rules.table import Table, seat
 from tests.runtime.harness import OPERATOR, closing, until
 from tests.runtime.test_elenchus import calls, scripted
 from tests.servers.models import Fail, Say, Wait
@@ -226,3 +227,19 @@ def test_a_record_is_never_overwritten_or_padded():
     ]:
         with pytest.raises(Refused, match=fault):
             record.validated(written | change, panel.calls(table.council))
+
+
+def test_scrubbing_leaves_advice_that_can_still_be_told_apart():
+    seats = [
+        seat("opus", model="claude-opus-5-5", vendor="Anthropic"),
+        seat("gpt", vendor="OpenAI"),
+    ]
+    text = "As Claude, I would use GPT-6 or Gemini on our Spark executors, not Claude."
+    for_review = scrubbed(text, seats, "Which model?", for_review=True)
+    assert re.sub(r"\[name \d\]", "X", for_review) == (
+        "As X, I would use X or Gemini on our Spark executors, not X."
+    )
+    assert len(set(re.findall(r"name \d", for_review))) == 2
+    assert scrubbed(text, seats, "Which model?", for_review=False).endswith(
+        text.removeprefix("As Claude")
+    )

@@ -10,7 +10,7 @@ from bot.council.commands import Act, Move
 from bot.council.entry import OPERATOR, Entry, Outcome
 from bot.council.rules import Brief, Rules, one_shot, spoken
 from bot.council.state import Council, Member, Turn
-from bot.council.value import Json, Refused
+from bot.council.value import Json
 from bot.council.view import Action, Field, Message
 from bot.council.wording import listed
 
@@ -169,8 +169,6 @@ class Chair(Rules):
         return [] if self.ruling else [RULE]
 
     def act(self, council: Council, act: Act) -> str:
-        if self.ruling:
-            raise Refused("The operator has ruled already.")
         council.record(Ruled(text=act.values["text"].strip()))
         return ""
 
@@ -192,7 +190,7 @@ class Chair(Rules):
             if kind == "unanimous":
                 kind, headline = "agreed_with_excused", positions.all_agreed(council)
         synthesis = council.revisions[0].entry.text if council.revision else ""
-        carried = kind not in ("operator_decision", "no_consensus")
+        carried = not self.ruling and OUTCOMES["majority"][0](tally)
         return Outcome(
             kind=kind,
             headline=headline,

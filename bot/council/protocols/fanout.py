@@ -20,10 +20,10 @@ from bot.council.wording import count
 MOST_ROUNDS = 3
 RESULT = schema.record(result=schema.text())
 SUMMARY = schema.record(summary=schema.text(), conflicts=schema.texts(8))
+_AGREEMENT = r"(?:agree[sd]?|agreement|consensus|unanimous(?:ly)?)"
 _CLAIMS_AGREEMENT = re.compile(
-    r"\b(seats|council|everyone|we all|they all|all)\b[\w ]{0,16}\b(agreed?|agrees|unanimous\w*)\b"
-    r"|\b(seats|council|we|they)\b[\w ]{0,16}\b(in|reached|reach) (\w+ )?(agreement|consensus)\b"
-    r"|\bunanimous(ly)?\b",
+    rf"\b(?:seats?|council)\b[\w ]{{0,24}}\b{_AGREEMENT}\b"
+    rf"|\b{_AGREEMENT} (?:among|between|of|across) (?:all |the )*seats\b",
     re.I,
 )
 

@@ -114,7 +114,7 @@ class Floor(Rules):
                 self.reviews.pop(label, None)
                 self.ready.discard(label)
                 self.stirred_at = council.seq
-            case ev.Retried():
+            case ev.Retried() | ev.QuestionsPassed():
                 self.stirred_at = council.seq
             case ev.Excused(label=label):
                 self.queue = [other for other in self.queue if other != label]

@@ -177,7 +177,7 @@ class Room(Rules):
                 "You have not read another seat yet. If none follows below, end your turn: "
                 "you will be woken when they have opened."
             )
-        files = moves.files_named(council, proposal.files)
+        files = moves.files_named(council, turn, proposal.files)
         current, delivered = council.revision, council.conversation(turn.conversation).delivered
         unseen = current is not None and current.entry.seq not in delivered
         if proposal.base != len(council.revisions) or unseen:

@@ -28,7 +28,7 @@ PACKAGE = schema.record(
 def validated(text: str) -> str:
     """The package as canonical JSON."""
     try:
-        package = json.loads(text.strip().removeprefix("```json").strip("`"))
+        package = json.loads(schema.unfenced(text))
     except ValueError as error:
         raise Refused(f"A work order's text must be JSON, and this is not: {error}.") from None
     schema.check(package, PACKAGE)

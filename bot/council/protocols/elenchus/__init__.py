@@ -6,7 +6,7 @@ This engine knows rounds, and nothing about building or studying: that is a `Fro
 from dataclasses import dataclass
 from typing import Self
 
-from bot.council import controls, operators, roster, view
+from bot.council import controls, operators, view
 from bot.council import events as ev
 from bot.council.charter import MIN_SEATS, Charter
 from bot.council.commands import Act, Move
@@ -138,16 +138,22 @@ class Elenchus(Rules):
         inquiry = self.inquiry
         if entry.kind not in ("reply", "correction") or not entry.text.strip():
             return
-        was_left = [question.number for question in inquiry.left]
-        reading = numbered.read(entry.text, inquiry.questions, was_left)
+        questions = inquiry.questions
+        still_open = [number for number, question in questions.items() if question.is_open]
+        # An edit must not undo what a later message answered.
+        asked = still_open if entry.kind == "correction" else questions
+        reading = numbered.read(entry.text, [q.number for q in inquiry.left], still_open, asked)
         whole = None if reading.stray else entry.seq
         for number, text in reading.answers.items():
             council.record(Answered(number=number, text=text, key=entry.key, entry=whole))
         notes = [self._receipt(list(reading.answers))] if reading.answers else []
+        if changed := [f"Q{number}" for number in reading.answers if number not in still_open]:
+            notes.append(f"That replaces what you had said to {listed(changed)}.")
         if reading.stray and inquiry.phase == "answers" and inquiry.left:
             notes.append(
                 f"Which question does “{gist(reading.stray[0], 80)}” answer? Start with its "
-                f"number, as in “{inquiry.left[0].number}. …”. The seats will see it either way."
+                f"number, as in “{inquiry.left[0].number}. …”, or with a Q to change an "
+                "answer that you gave. The seats will see it either way."
             )
         elif not reading.answers and inquiry.phase in ("gate", "roster"):
             choices = listed((f"*{action.label}*" for action in self.actions(council)), "or")
@@ -211,13 +217,14 @@ class Elenchus(Rules):
         council.note(self._receipt(list(answers)))
 
     def end(self, council: Council) -> None:
-        if self.inquiry.phase == "gate" and not council.paused:
+        can_sum_up = not council.paused and council.usage.usd < council.budget.usd
+        if self.inquiry.phase == "gate" and can_sum_up:
             self._go(council, "closing")
         elif self.inquiry.phase in ("gate", "closing", "closed"):
             self._go(council, "closed")
             council.record(ev.Closed(outcome=self._declared_done(council)))
         else:
-            super().end(council)
+            self.stop(council)
 
     def needs(self, council: Council) -> list[Need]:
         inquiry, actions = self.inquiry, tuple(self.actions(council))
@@ -267,8 +274,10 @@ class Elenchus(Rules):
             done += " It was ended before the chairman had summed up."
         left = pages.what_is_left(council, inquiry)
         tests = pages.synthesis(council, inquiry, inquiry.tested[-1]) if inquiry.tested else ()
-        whole = [f"## {s.title}\n\n{s.text}" for s in (*left, *tests, *pages.answers(inquiry))]
-        text = f"{written}\n\n{done}".strip()
+        whole = [
+            f"## {s.title}\n\n{s.text}" for s in (*left, *tests, *pages.answers(council, inquiry))
+        ]
+        text = f"{pages.marked(council, written)}\n\n{done}".strip()
         return Outcome(
             kind="declared_done",
             headline=title,
@@ -285,10 +294,10 @@ class Elenchus(Rules):
         inquiry = self.inquiry
         return Outcome(
             kind="ended",
-            headline="Ended in the middle of a round",
-            text="The operator ended it here. The council gave no verdict.",
+            headline="Ended unfinished",
+            text="The operator had not declared it done, and the council gave no verdict.",
             sections=(
-                *pages.answers(inquiry),
+                *pages.answers(council, inquiry),
                 *pages.what_is_left(council, inquiry),
                 *pages.losses(inquiry),
             ),

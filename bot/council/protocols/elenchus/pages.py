@@ -21,7 +21,7 @@ def same_page(link: str) -> str:
     return (host.lower() + slash + path).rstrip("/")
 
 
-def _marked(council: Council, text: str) -> str:
+def marked(council: Council, text: str) -> str:
     returned = {same_page(link) for link in council.links}
     return _LINK.sub(lambda m: m[0] + " (unverified)" * (same_page(m[0]) not in returned), text)
 
@@ -42,7 +42,7 @@ def wordings(council: Council, question: Question) -> str:
         link = same_page(str(item.get("link", "")))
         texts.append(item_text(item | {"link": ""} if link in links else item))
         links.add(link)
-    return _marked(council, "\nAlso put as: ".join(dict.fromkeys(texts)))
+    return marked(council, "\nAlso put as: ".join(dict.fromkeys(texts)))
 
 
 def questions(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
@@ -124,14 +124,18 @@ def what_is_left(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
             f"**{question.words}** (Q{question.number})\n   Source: {source}\n"
             "   Learn: what you would have to measure, or whom to ask, to answer it."
         )
-    path = _marked(council, "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1)))
+    path = marked(council, "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1)))
     if path and not council.charter.web_search:
         path += "\n\nWeb search is off, so these sources come from a model's memory. Check them."
     return view.sections({"Open questions": [*map(line, unknown.values())], "Study path": path})
 
 
-def answers(inquiry: Inquiry) -> tuple[Section, ...]:
-    given = [f"{line(q)}\n{q.answer}" for q in inquiry.questions.values() if not q.is_open]
+def answers(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
+    given = [
+        f"**Q{q.number}.** {wordings(council, q)}\nYou said: {q.answer}"
+        for q in inquiry.questions.values()
+        if not q.is_open
+    ]
     return view.sections({"Your answers": given})
 
 

@@ -34,6 +34,7 @@ class Forge(Rules):
     purpose = "Decide between options, with the dissent on record"
     caps_turns = False
     needs_every_seat = False
+    lenses_are_roles = True
     builder_fields = tuple(
         Field(id=id, label=id.title(), kind="choice", options=_LEVELS, hint=_RATE, optional=True)
         for id in ("impact", "uncertainty")
@@ -109,6 +110,9 @@ class Forge(Rules):
         wanted += [name for label in ready if (name := f"{label}/review") not in council.failures]
         return wanted or ([] if council.running else [f"{CHAIRMAN}/decision"])
 
+    def may_return(self, member: Member) -> bool:
+        return not (self.panel.deciding and member.votes)
+
     def needs(self, council: Council) -> list[Need]:
         if council.running or self.due(council) or self.outcome(council) or council.reading:
             return []
@@ -126,7 +130,10 @@ class Forge(Rules):
             if task == "review"
             else sorted(panel.advice, key=letters.__getitem__)
         )
-        shown = [panel.anonymous(council, panel.advice[k], f"Advice {letters[k]}") for k in seen]
+        shown = [
+            panel.anonymous(council, panel.advice[k], f"Advice {letters[k]}", task == "review")
+            for k in seen
+        ]
         legal = [letters[other] for other in seen]
         if task == "review":
             wanted = schema.record(
@@ -141,7 +148,9 @@ class Forge(Rules):
                 {"letters": legal},
             )
         else:
-            shown += [panel.anonymous(council, e, "A review") for e in panel.reviews.values()]
+            shown += [
+                panel.anonymous(council, e, "A review", False) for e in panel.reviews.values()
+            ]
             facts = {"letters": legal, "borda": panel.borda(council)}
             brief = one_shot(
                 "forge/chairman.md",

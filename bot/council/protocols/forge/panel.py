@@ -2,19 +2,18 @@
 
 import hashlib
 import json
-import re
 from dataclasses import dataclass, field
 
 from bot.council import events as ev
 from bot.council.chance import shuffled
 from bot.council.entry import CHAIRMAN, Entry
 from bot.council.protocols.forge import record
+from bot.council.protocols.forge.scrubbing import scrubbed
 from bot.council.state import Council, Forkable
 from bot.council.value import Json
 from bot.council.wording import labelled
 
 ROLES = ("Contrarian", "First Principles", "Expansionist", "Outsider", "Executor")
-BRANDS = "anthropic claude openai chatgpt gpt gemini llama qwen mistral deepseek grok smollm"
 
 
 class Framed(ev.Event):
@@ -77,21 +76,11 @@ class Panel(Forkable):
     def role(self, council: Council, label: str) -> str:
         return council.members[label].seat.lens
 
-    def anonymous(self, council: Council, entry: Entry, alias: str) -> Entry:
-        """With no lens, model or vendor name, except any that the question itself is about."""
-        seats = [member.seat for member in [*council.replaced, *council.members.values()]]
-        names = {*ROLES, "First-Principles", *BRANDS.split()}
-        names |= {name for seat in seats for name in (seat.name, seat.model, seat.vendor)} - {
-            "local"
-        }
+    def anonymous(self, council: Council, entry: Entry, alias: str, for_review: bool) -> Entry:
         assert council.objective is not None
+        seats = [member.seat for member in [*council.replaced, *council.members.values()]]
         framing = " ".join([council.objective.text, *(each.text for each in self.evidence)])
-        hidden = [n for n in names if not re.search(rf"\b{re.escape(n)}\b", framing, re.I)]
-        words = "|".join(map(re.escape, sorted(hidden, key=len, reverse=True))) or "(?!)"
-        text = re.sub(
-            rf"\b(?:{words})(?:-?\d[\w.-]*\w|-?\d|s)?\b", "[name]", entry.text, flags=re.I
-        )
-        return entry.but(alias=alias, text=text)
+        return entry.but(alias=alias, text=scrubbed(entry.text, seats, framing, for_review))
 
     def borda(self, council: Council) -> dict[str, int]:
         """Points by letter: in each ranking, one for every advice that is placed below."""
