@@ -4,7 +4,7 @@ import tempfile
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from tests.runtime.harness import harness
+from tests.runtime.harness import harness, variables_for
 from tests.servers.models import ModelServer, Wait
 
 
@@ -32,13 +32,7 @@ async def scripted(script, delays, more_toml=""):
         with tempfile.TemporaryDirectory() as folder:
             config = Path(folder, "council.toml")
             config.write_text(f"{seats_toml(server, delays)}\n{more_toml}")  # noqa: ASYNC240
-            variables = {
-                "ANTHROPIC_API_KEY": server.key,
-                "OPENAI_API_KEY": server.key,
-                "COUNCIL_CONFIG": str(config),
-                "DATABASE_URL": f"sqlite:///{folder}/council.db",
-            }
-            async with harness(variables) as bot:
+            async with harness(variables_for(server, folder)) as bot:
                 for provider in ("anthropic", "openai"):
                     await bot.desk.models.line(provider)
                 yield bot, server

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.runtime.harness import variables_for
 from tests.servers import postgres
 from tests.servers.models import ModelServer
 
@@ -41,14 +42,5 @@ def database_url(sqlite_url):
 
 @pytest.fixture
 def variables(tmp_path, models, database_url):
-    """Settings with both vendors' keys, pointed at `models`. Write `council.toml` to add more."""
-    (tmp_path / "council.toml").touch()
-    return {
-        "ANTHROPIC_API_KEY": models.key,
-        "ANTHROPIC_BASE_URL": models.url,
-        "OPENAI_API_KEY": models.key,
-        "OPENAI_BASE_URL": models.url + "/v1",
-        "DATABASE_URL": database_url,
-        "COUNCIL_CONFIG": str(tmp_path / "council.toml"),
-        "COUNCIL_SLACK_PACING": "false",
-    }
+    """Write `council.toml` in `tmp_path` to add more."""
+    return variables_for(models, tmp_path) | {"DATABASE_URL": database_url}

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from bot.cli.running import run
+from bot.cli.running import on_uvloop, run
 
 app = typer.Typer(
     help="Several models work on your decision, and report agreement only when there is some.",
@@ -191,6 +191,7 @@ def serve(
     """Run the Slack bot."""
     from bot.cli import serving
 
+    on_uvloop()
     run(serving.serve, http, port)
 
 
@@ -199,6 +200,7 @@ def worker() -> None:
     """Drive councils for a shared Postgres, beside `serve`."""
     from bot.cli import serving
 
+    on_uvloop()
     run(serving.work)
 
 

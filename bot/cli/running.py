@@ -41,6 +41,15 @@ def explained() -> Iterator[None]:
         sys.exit(FAILED)
 
 
+def on_uvloop() -> None:
+    """For a server's hundreds of streams. Not for a prompt: it makes the terminal non-blocking."""
+    import asyncio
+
+    import uvloop
+
+    asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
+
+
 def run(
     command: Callable[Concatenate[Desk, P], Awaitable[int]], *args: P.args, **kwargs: P.kwargs
 ) -> None:

@@ -15,6 +15,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from bot import report
+from bot.background import give_way
 from bot.council import engine, present
 from bot.council.commands import LosePlace
 from bot.council.view import Card, Message, Section
@@ -54,6 +55,7 @@ class Courier:
     async def redraw(self) -> None:
         if self.site.address.in_slack:
             await asyncio.sleep(GATHER_SECONDS)
+            await give_way()
         await self._persist(self._redraw)
 
     def card_is_stale(self) -> bool:
@@ -106,6 +108,7 @@ class Courier:
             reference = found = await self._already_sent(item)
             if reference is None and not await self._gives_up(item):
                 await self.place.pace(self.site, partial(self._is_urgent, item))
+                await give_way()
                 item = await self._write(self._claim)
                 reference = await self._try(item)
             waiting = await self._write(self._sent, item, reference or "", late=bool(found))

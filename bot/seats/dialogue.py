@@ -178,7 +178,11 @@ class Dialogue:
 
 def _was_cut(draft: Draft, reported: int, provider: Provider) -> bool:
     request = draft.request
-    words = sum(len(text.split()) for text in [request.system, *_texts(request.messages)])
+    texts = [request.system, *_texts(request.messages)]
+    # There are no more words than gaps, which are far quicker to count, and nearly always settle it.
+    words = sum(text.count(" ") + text.count("\n") + text.count("\t") + 1 for text in texts)
+    if reported < words * 0.75:
+        words = sum(len(text.split()) for text in texts)
     earlier = draft.before.last.input_tokens if draft.before and draft.before.last else None
     stalled = provider.may_cut_prompts and earlier is not None and reported <= earlier
     return reported < words * 0.75 or stalled

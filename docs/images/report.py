@@ -5,7 +5,6 @@ It needs the dev extra, and Chromium on the PATH.
 
 import asyncio
 import io
-import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -15,7 +14,7 @@ from playwright.async_api import async_playwright
 
 from bot import report
 from tests import showcase
-from tests.runtime.harness import harness
+from tests.runtime.harness import harness, variables_for
 from tests.servers.models import ModelServer
 
 WIDTH = 680
@@ -23,17 +22,8 @@ WIDTH = 680
 
 async def page_of_the_room() -> str:
     with tempfile.TemporaryDirectory() as folder:
-        async with ModelServer() as models:
-            variables = {
-                "ANTHROPIC_API_KEY": models.key,
-                "ANTHROPIC_BASE_URL": models.url,
-                "OPENAI_API_KEY": models.key,
-                "OPENAI_BASE_URL": f"{models.url}/v1",
-                "DATABASE_URL": f"sqlite:///{folder}/council.db",
-                "COUNCIL_CONFIG": os.devnull,
-            }
-            async with harness(variables) as bot:
-                return report.render("html", "k7f2", await showcase.ROOM.play(bot, models))
+        async with ModelServer() as models, harness(variables_for(models, folder)) as bot:
+            return report.render("html", "k7f2", await showcase.ROOM.play(bot, models))
 
 
 async def main() -> None:

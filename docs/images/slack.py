@@ -19,6 +19,7 @@ from playwright.async_api import async_playwright
 
 from bot.council import controls
 from tests import scripts, showcase
+from tests.runtime.harness import variables_for
 from tests.servers.models import ModelServer
 from tests.servers.slack import Slack
 from tests.slack.installation import Installation
@@ -100,15 +101,7 @@ async def play(bot, operator, story):
 async def councils(stories, folder):
     async with Slack() as slack, ModelServer() as models:
         (folder / "council.toml").write_text('[council]\nseats = ["opus", "gpt", "sonnet"]')
-        variables = {
-            "ANTHROPIC_API_KEY": models.key,
-            "ANTHROPIC_BASE_URL": models.url,
-            "OPENAI_API_KEY": models.key,
-            "OPENAI_BASE_URL": f"{models.url}/v1",
-            "DATABASE_URL": f"sqlite:///{folder}/council.db",
-            "COUNCIL_CONFIG": str(folder / "council.toml"),
-            "COUNCIL_SLACK_PACING": "false",
-        }
+        variables = variables_for(models, folder)
         bot, operator = (
             await Installation(slack, models, variables).start(),
             slack.person("operator"),

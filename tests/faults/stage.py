@@ -14,6 +14,7 @@ from bot.runtime.desk import Desk, Order
 from bot.slack.place import label_of
 from bot.store import log
 from tests.faults.process import Process
+from tests.runtime.harness import variables_for
 from tests.servers.models import ModelServer
 from tests.servers.slack import Channel, Slack, until
 
@@ -91,16 +92,15 @@ async def staged(script, database_url=None, toml="", rate_limits=False):
         with tempfile.TemporaryDirectory() as name:
             config = Path(name, "council.toml")
             config.write_text(LIMITS + toml)  # noqa: ASYNC240
-            variables = slack.env | {
-                "ANTHROPIC_API_KEY": models.key,
-                "ANTHROPIC_BASE_URL": models.url,
-                "OPENAI_API_KEY": models.key,
-                "OPENAI_BASE_URL": f"{models.url}/v1",
-                "DATABASE_URL": database_url or f"sqlite:///{name}/council.db",
-                "COUNCIL_CONFIG": str(config),
-                "COUNCIL_MONTHLY_USD": "1000000",
-                "COUNCIL_SLACK_PACING": str(rate_limits),
-            }
+            variables = (
+                slack.env
+                | variables_for(models, name)
+                | {
+                    "DATABASE_URL": database_url or f"sqlite:///{name}/council.db",
+                    "COUNCIL_MONTHLY_USD": "1000000",
+                    "COUNCIL_SLACK_PACING": str(rate_limits),
+                }
+            )
             stage = Stage(slack, models, Path(name), variables)
             try:
                 yield stage

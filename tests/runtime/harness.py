@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from bot.config import settings
 from bot.config.catalogue import Choice
@@ -87,6 +88,20 @@ class Harness:
     async def act(self, council, action, **values):
         await self.desk.submit(council.id, Act(OPERATOR, action, values))
         return await self.run(council)
+
+
+def variables_for(models, folder):
+    """Settings with both vendors' keys, pointed at `models`, and with their files in `folder`."""
+    Path(folder, "council.toml").touch()
+    return {
+        "ANTHROPIC_API_KEY": models.key,
+        "ANTHROPIC_BASE_URL": models.url,
+        "OPENAI_API_KEY": models.key,
+        "OPENAI_BASE_URL": f"{models.url}/v1",
+        "DATABASE_URL": f"sqlite:///{folder}/council.db",
+        "COUNCIL_CONFIG": f"{folder}/council.toml",
+        "COUNCIL_SLACK_PACING": "false",
+    }
 
 
 @asynccontextmanager

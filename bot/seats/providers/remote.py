@@ -20,6 +20,7 @@ import httpx2
 from bot.council.value import Json
 from bot.seats.exchange import OnCall, ProviderError, Reply, Request, Response, ToolCall
 from bot.seats.providers import failures
+from bot.seats.providers.pacing import Paced
 from bot.seats.providers.reader import Reader, StreamError
 from bot.seats.providers.wire import encode
 
@@ -48,7 +49,7 @@ class Remote(ABC):
             api_key=key or "none",  # Or the SDK would take the vendor's key from the environment.
             base_url=base_url,
             max_retries=0,
-            timeout=httpx2.Timeout(silence_seconds, connect=_CONNECT_SECONDS),
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
             # httpx's own pool scans every connection on every request; aiohttp's does not.
             http_client=self.sdk.DefaultAioHttpClient(limits=_LIMITS),
         )
@@ -85,11 +86,11 @@ class Remote(ABC):
         await self._client.close()
 
     async def _get(self, path: str) -> Any:
-        return await self._client.get(path, cast_to=object, options=self._options)
+        async with asyncio.timeout(self._silence):
+            return await self._client.get(path, cast_to=object, options=self._options)
 
     async def _read(self, content: bytes, reader: Reader, model: str) -> AsyncGenerator[ToolCall]:
         with self._explained(model):
-            # The read timeout starts only once the body is sent, and an upload can stall too.
             async with asyncio.timeout(self._silence):
                 stream = await self._client.post(
                     self.path,
@@ -99,6 +100,7 @@ class Remote(ABC):
                     stream=True,
                     stream_cls=self._stream_type,
                 )
+            stream.response.stream = Paced(stream.response.stream, self._silence)
             given = 0
             async with stream:
                 async for event in stream:
