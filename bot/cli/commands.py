@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from bot.cli.running import on_uvloop, run
+from bot.cli.running import explained, on_uvloop, run
 
 app = typer.Typer(
     help="Several models work on your decision, and report agreement only when there is some.",
@@ -208,5 +208,11 @@ def worker() -> None:
 def start(question: Annotated[str, Argument()] = "") -> None:
     """Serve if Slack's tokens are set, and otherwise hold one council here."""
     from bot.cli import first_run
+    from bot.config import settings
 
-    run(first_run.start, question)
+    with explained():
+        env = settings.load().env
+    if env.slack_bot_token or env.slack_app_token:
+        serve(http=bool(env.slack_signing_secret and not env.slack_app_token))
+    else:
+        run(first_run.start, question)

@@ -1,4 +1,4 @@
-"""`council start`, which `make run` calls: whatever makes sense with what is set up so far."""
+"""`council start` before Slack is set up: one council, seen through to its end."""
 
 from bot.cli import steering
 from bot.cli.running import DONE, say
@@ -11,12 +11,6 @@ EXAMPLE = "Should a team of five engineers split its monolith into services this
 
 
 async def start(desk: Desk, question: str) -> int:
-    env = desk.settings.env
-    if env.slack_bot_token or env.slack_app_token:
-        from bot.cli import serving
-
-        http = bool(env.slack_signing_secret and not env.slack_app_token)
-        return await serving.serve(desk, http, None)
     say(
         "SLACK_BOT_TOKEN and SLACK_APP_TOKEN are not set, so this council meets here. "
         "To get them, see docs/slack.md."

@@ -179,7 +179,7 @@ class Dialogue:
 def _was_cut(draft: Draft, reported: int, provider: Provider) -> bool:
     request = draft.request
     texts = [request.system, *_texts(request.messages)]
-    # There are no more words than gaps, which are far quicker to count, and nearly always settle it.
+    # Gaps bound the words, are far quicker to count, and nearly always settle it.
     words = sum(text.count(" ") + text.count("\n") + text.count("\t") + 1 for text in texts)
     if reported < words * 0.75:
         words = sum(len(text.split()) for text in texts)

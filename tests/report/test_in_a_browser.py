@@ -63,7 +63,7 @@ async def test_it_suits_a_phone_the_dark_and_paper(bot, models, view):
         sheet.extract_text() for sheet in pypdf.PdfReader(io.BytesIO(await page.pdf())).pages
     ]
     assert "All 3 seats agreed" in printed[0]
-    assert "Changed from r1" in "".join(printed)
+    assert "Changed from r1" in "".join(printed[-2:])
 
 
 async def test_weeks_of_waiting_leave_the_work_visible(bot, models, view):

@@ -109,7 +109,8 @@ async def test_commands_act_on_the_council_here(bot, slack, operator, channel, c
     await operator.told("has ended")
     await operator.command(channel, f"export {id_on(other)}")
     await operator.told("in your direct messages")
-    ((name, report),) = slack.shared(operator.direct)
+    (name, report), (page, _) = slack.shared(operator.direct)
+    assert page.endswith(".html")
     assert name == f"council-{id_on(other)}.md" and QUESTION.encode() in report
 
 
