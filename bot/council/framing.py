@@ -3,7 +3,7 @@
 from bot.council import schema
 from bot.council.commands import Act
 from bot.council.entry import FACILITATOR, OPERATOR, Entry
-from bot.council.events import Locked, Said, TurnEnded
+from bot.council.events import Locked, Said
 from bot.council.rules import Brief, Need
 from bot.council.state import Council, Turn
 from bot.council.value import Json, Refused
@@ -72,7 +72,7 @@ def draft(council: Council, turn: Turn, answer: Json) -> str:
 
 
 def edit(council: Council, act: Act) -> str:
-    _dismiss(council)
+    council.dismiss_turns()
     text = act.values["text"]
     council.record(
         Said(entry=Entry(kind="objective", author=OPERATOR, name=act.by.name, text=text))
@@ -86,15 +86,10 @@ def lock(council: Council, seen: int | None) -> str:
     text = drafts[-1].text if drafts else council.charter.question
     if not text.strip():
         raise Refused("The objective is empty. Press Edit and write one.")
-    _dismiss(council)
+    council.dismiss_turns()
     neutral = drafts[-1].seq if drafts and drafts[-1].author == FACILITATOR else None
     council.record(Locked(text=text, draft=neutral))
     return "The objective is locked."
-
-
-def _dismiss(council: Council) -> None:
-    for turn in list(council.running.values()):
-        council.record(TurnEnded(turn=turn.id, conversation=turn.conversation, how="done"))
 
 
 def actions(council: Council) -> list[Action]:

@@ -193,6 +193,10 @@ class Council(Forkable):
         entry = Entry(kind=kind, author=turn.actor, name=name, text=text, **more)
         return self.record(ev.Said(entry=entry, turn=turn.id, streamed=streamed))
 
+    def dismiss_turns(self) -> None:
+        for turn in list(self.running.values()):
+            self.record(ev.TurnEnded(turn=turn.id, conversation=turn.conversation, how="done"))
+
     def note(self, text: str) -> int:
         return self.record(ev.Said(entry=Entry(kind="note", author=CODE, text=text)))
 

@@ -5,7 +5,7 @@ import random
 from collections import Counter
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -35,6 +35,8 @@ from tests.filling import fill
 from tests.rules.table import KINDS, OPERATOR, Table
 
 SEEDS = st.integers(0, 2**32).map(random.Random)
+# Shrinking a failure takes minutes, so it is left for whoever is chasing one.
+QUICK = settings(max_examples=80, stateful_step_count=40, phases=[Phase.generate])
 
 WILLING = {"position": "agree", "ready": True, "accept": True}
 
@@ -231,9 +233,19 @@ class Life(RuleBasedStateMachine):
         assert closes in ([], [len(self.table.log)])
         assert sum(message.is_outcome for message in self.table.messages) == len(closes)
 
+    def _see_it_through(self, rng):
+        """From wherever it has got to, so that closes are judged often and not by luck."""
+        self.restart(hearing=True)
+        self.files_are_read(readable=True)
+        for _ in range(8):
+            self.seats_converge(rng, steps=12)
+            self.operator_does_what_is_needed(rng)
+        self.closes_once_and_last()
+
     def teardown(self):
         if not hasattr(self, "table"):
             return
+        self._see_it_through(random.Random(len(self.table.log)))
         stored = [(type(e).__name__, e.version, e.model_dump_json()) for e in self.table.log]
         events = [ev.revive(name, version, json.loads(body)) for name, version, body in stored]
         replayed = engine.fold(self.council.id, events)
@@ -245,6 +257,6 @@ class Life(RuleBasedStateMachine):
 @pytest.mark.parametrize("protocol", KINDS)
 def test_the_invariants_hold(protocol):
     machine = type("Life", (Life,), {"protocol": protocol, "endings": Counter()})
-    run_state_machine_as_test(machine, settings=settings(max_examples=120, stateful_step_count=40))
+    run_state_machine_as_test(machine, settings=QUICK)
     cut_short = ("no_agreement", "ended")
-    assert sum(n for kind, n in machine.endings.items() if kind not in cut_short) >= 5
+    assert sum(n for kind, n in machine.endings.items() if kind not in cut_short) >= 10

@@ -62,13 +62,15 @@ async def test_a_room_from_the_command_to_one_closing_message(
     reply = await operator.reply(card, ANSWER)
     outcome = await channel.shows("not proof")
     await until(lambda: slack.shared(channel) and reply.reactions and "Continue" in card.buttons)
+    await bot.at_rest()
     await bot.stop()
 
     assert "Move after 9 March, with a rollback." in outcome.text
     assert outcome.pings == {operator.id}
     assert [message for message in channel.messages if not message.thread] == [card, outcome]
     assert channel.saying("not proof") == [outcome]
-    assert [name for name, _ in slack.shared(channel)] == [f"council-{id_on(card)}.md"]
+    reports = [f"council-{id_on(card)}.{format}" for format in ("md", "html")]
+    assert [name for name, _ in slack.shared(channel)] == reports
     for words, seat in [
         ("Opening of A.", "Seat A · opus"),
         ("Opening of B.", "Seat B · gpt"),

@@ -220,9 +220,9 @@ class Elenchus(Rules):
         can_sum_up = not council.paused and council.usage.usd < council.budget.usd
         if self.inquiry.phase == "gate" and can_sum_up:
             self._go(council, "closing")
-        elif self.inquiry.phase in ("gate", "closing", "closed"):
+        elif self.inquiry.phase in ("gate", "closing"):
+            council.dismiss_turns()
             self._go(council, "closed")
-            council.record(ev.Closed(outcome=self._declared_done(council)))
         else:
             self.stop(council)
 
