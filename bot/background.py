@@ -3,6 +3,7 @@
 import asyncio
 from weakref import WeakKeyDictionary
 
+STEPS_BETWEEN = 8  # Of the loop. A reply takes a few dozen to become a seat's request.
 _LINES: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
 
 
@@ -13,4 +14,5 @@ async def give_way() -> None:
     queue behind every stream and outbox that is ready.
     """
     async with _LINES.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
-        await asyncio.sleep(0)
+        for _ in range(STEPS_BETWEEN):
+            await asyncio.sleep(0)

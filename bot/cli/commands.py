@@ -1,5 +1,6 @@
 """The commands and their flags. Each imports what it needs when it runs, so `--help` is quick."""
 
+import gc
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -123,9 +124,11 @@ def list_councils(
     as_json: AsJson = False,
 ) -> None:
     """List councils, the newest first."""
+    gc.disable()  # Its time goes on imports, and collecting among them frees nothing.
     from bot.cli import listing
 
     listing.councils(search, as_json)
+    gc.freeze()  # Nor does it on the way out.
 
 
 @app.command()
