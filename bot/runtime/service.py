@@ -1,9 +1,10 @@
 """Keeps Slack's councils driven, for as long as a server or a worker runs."""
 
+import asyncio
 import gc
 import logging
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 
@@ -38,6 +39,12 @@ def disk_warning(desk: Desk) -> str:
     )
 
 
+async def _until_stopped(job: Callable[[], Awaitable[None]]) -> None:
+    """The scheduler cancels its jobs when it stops, and would log that as their failure."""
+    with suppress(asyncio.CancelledError):
+        await job()
+
+
 @asynccontextmanager
 async def driving(desk: Desk, place: Place) -> AsyncIterator[None]:
     settings, alone = desk.settings, desk.database.is_sqlite
@@ -55,11 +62,13 @@ async def driving(desk: Desk, place: Place) -> AsyncIterator[None]:
             from bot.runtime import workers
 
             sweep = await stack.enter_async_context(workers.working(drivers))
-            scheduler.add_job(sweep, "interval", seconds=workers.SWEEP_SECONDS)
-        every = partial(scheduler.add_job, trigger="interval", next_run_time=datetime.now(UTC))
-        every(reminders.send_due, args=[desk.ledger, place], minutes=1)
+            scheduler.add_job(_until_stopped, "interval", [sweep], seconds=workers.SWEEP_SECONDS)
+        every = partial(
+            scheduler.add_job, _until_stopped, "interval", next_run_time=datetime.now(UTC)
+        )
+        every([partial(reminders.send_due, desk.ledger, place)], minutes=1)
         if days := settings.file.council.retention_days:
-            every(retention.delete_old, args=[desk.ledger, days], hours=1)
+            every([partial(retention.delete_old, desk.ledger, days)], hours=1)
         scheduler.start()
         stack.callback(scheduler.shutdown, wait=False)
         yield

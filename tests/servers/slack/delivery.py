@@ -69,9 +69,9 @@ class Delivery:
         finally:
             self._held = None
 
-    async def event(self, event, retry=0):
+    async def event(self, event, retry=0, may_hold=True):
         """Send an event, and wait for its acknowledgement. With nobody listening it is lost."""
-        if self._held is not None:
+        if may_hold and self._held is not None:
             self._held.append(event)
             return
         payload = {
@@ -91,7 +91,8 @@ class Delivery:
     def echo(self, event):
         """Tell the bot what it did itself, as Slack does, without holding up its call."""
         if self._held is None:
-            task = asyncio.create_task(self.event(event))
+            # It must not land among the events that a test starts to hold meanwhile.
+            task = asyncio.create_task(self.event(event, may_hold=False))
             self._echoes.add(task)
             task.add_done_callback(self._echoes.discard)
 
