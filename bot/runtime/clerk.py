@@ -40,6 +40,7 @@ class Clerk:
         self.settings = ledger.settings
         self.started: dict[str, float] = {}
         self.notes: dict[str, str] = {}
+        self.written: dict[str, str] = {}
         self.changed = asyncio.Event()
         self.superseded = False
         self.confirmed_at = time.monotonic()  # When the council was last known to be ours.
@@ -66,6 +67,9 @@ class Clerk:
         if self.notes.get(conversation, "") != text:
             self.notes[conversation] = text
             self.changed.set()
+
+    def writing(self, conversation: str, text: str) -> None:
+        self.written[conversation] = text
 
     async def submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()

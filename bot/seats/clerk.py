@@ -33,3 +33,6 @@ class Clerk(Protocol):
 
     def note(self, conversation: str, text: str) -> None:
         """A few words for the card, on why a turn is slow."""
+
+    def writing(self, conversation: str, text: str) -> None:
+        """What its model has written so far in this call, perhaps as unfinished JSON."""

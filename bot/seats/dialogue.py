@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
@@ -123,6 +124,7 @@ class Dialogue:
             schema=brief.schema,
             pictures=shown,
             web_search=council.charter.web_search and brief.web_search,
+            on_text=partial(self.clerk.writing, self.name),
         )
         return Draft(request, brief, written, new, before)
 

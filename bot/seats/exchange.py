@@ -62,6 +62,8 @@ class Request:
     schema: Json | None = None  # If set, the reply's text is JSON that fits it.
     pictures: Mapping[str, bytes] = field(default_factory=dict)
     web_search: bool = False
+    # Given the response's text so far, without thinking, whenever it grows. A provider may not.
+    on_text: Callable[[str], None] = lambda text: None
 
 
 @dataclass(frozen=True)
