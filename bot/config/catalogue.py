@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from bot import resources
+from bot.config import efforts
 from bot.config.file import Effort, ProviderTable
 from bot.config.settings import Settings, suggest
 from bot.council.charter import Price, Seat, Tier
@@ -44,8 +45,7 @@ LINEUPS = {
 
 
 def missing_key(settings: Settings, provider: ProviderTable) -> str | None:
-    variable = provider.api_key_env
-    return variable if variable and variable not in settings.variables else None
+    return next((name for name in provider.variables if name not in settings.variables), None)
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,9 @@ class Catalogue:
             raise Refused(f"There is no seat {choice.name!r}. {suggest(choice.name, self.allowed)}")
         if name not in self.allowed:
             raise Refused(f"{name} is not allowed here. Use {listed(self.allowed, 'or')}.")
-        if choice.effort and choice.effort not in EFFORTS:
-            raise Refused(f"There is no effort {choice.effort!r}. Use {listed(EFFORTS, 'or')}.")
+        if choice.effort and choice.effort not in (taken := self.efforts(name)):
+            fix = f"Use {listed(taken, 'or')}" if taken else "Leave it at its usual one"
+            raise Refused(f"{name} takes no effort {choice.effort!r}. {fix}.")
         table = file.seats[name]
         api = file.providers[table.provider].api
         persona, presets = (choice.persona or table.persona).strip(), resources.personas()
@@ -91,8 +92,17 @@ class Catalogue:
             tier=table.tier,
             context_tokens=table.context_tokens or CONTEXT_TOKENS[api],
             sees_images=api in ("anthropic", "openai") if table.images is None else table.images,
+            small=api == "local" or table.small,
             price=price and Price(**price.model_dump()),
         )
+
+    def efforts(self, name: str) -> tuple[str, ...]:
+        """Those that an operator may choose for this seat."""
+        table = self.settings.file.seats[name]
+        if table.efforts is not None:
+            return tuple(table.efforts)
+        known = efforts.taken_by(self.settings.file.providers[table.provider].api, table.model)
+        return known or ((table.effort,) if table.effort else ())
 
     def check_allowed(self, seat: Seat) -> None:
         """For a seat chosen earlier: the scope may have been narrowed since."""

@@ -1,13 +1,23 @@
 """The shape of `council.toml`."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from bot.council.charter import Tier
 
 Api = Literal["anthropic", "openai", "openai-chat", "local"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Header = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 
 
 class Table(BaseModel):
@@ -17,9 +27,15 @@ class Table(BaseModel):
 class ProviderTable(Table):
     api: Api
     base_url: str | None = Field(None, pattern=r"^https?://")
-    api_key_env: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    api_key_env: Variable | None = None
+    headers_env: dict[Header, Variable] = {}
     max_concurrent: PositiveInt | None = None
     silence_seconds: PositiveFloat = 300
+
+    @property
+    def variables(self) -> list[str]:
+        """Those that must be set, and whose values are secrets."""
+        return [*filter(None, [self.api_key_env]), *self.headers_env.values()]
 
 
 class PriceTable(Table):
@@ -33,11 +49,14 @@ class SeatTable(Table):
     provider: str
     model: str
     effort: Effort | None = None
+    efforts: list[Effort] | None = None
     persona: str = ""
     tier: Tier = "mid"
     context_tokens: int | None = Field(None, ge=2_000)
     images: bool | None = None
+    small: bool = False
     usd_per_million: PriceTable | None = None
+    extra_body: dict[str, JsonValue] = {}
 
 
 class CouncilTable(Table):

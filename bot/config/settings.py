@@ -19,6 +19,8 @@ from bot.council.value import Json, Refused
 from bot.council.wording import listed
 
 BUILT_IN = tomllib.loads((resources.TEMPLATES / "seats.toml").read_text("utf-8"))
+# The proof of delivery, and the scope's say over who sees its text, rest on these.
+OWN_PARAMETERS = {"model", "messages", "input", "system", "instructions", "tools", "stream"}
 
 
 class Environment(BaseModel):
@@ -74,7 +76,7 @@ class Settings:
         return self.file.scopes.get(name, ScopeTable())
 
     def secrets(self) -> list[str]:
-        names = {provider.api_key_env for provider in self.file.providers.values()}
+        names = {name for provider in self.file.providers.values() for name in provider.variables}
         names |= {"SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET", "DATABASE_URL"}
         return [value for name, value in self.variables.items() if name in names]
 
@@ -183,6 +185,8 @@ def _broken_references(file: ConfigFile) -> Iterable[str]:
         if seat.provider not in file.providers:
             hint = suggest(seat.provider, file.providers)
             yield f"seats.{name} names the provider {seat.provider!r}, which is not defined. {hint}"
+        for key in sorted(OWN_PARAMETERS.intersection(seat.extra_body)):
+            yield f"seats.{name}.extra_body sets {key}, which Council sets itself. Take it out."
     roles = filter(None, [file.council.facilitator, file.council.chairman])
     uses = {"council": [*(file.council.seats or ()), *roles]}
     uses |= {f"scopes.{name}": scope.seats or [] for name, scope in file.scopes.items()}

@@ -32,6 +32,7 @@ class Seat(Value):
     context_tokens: int = 32_000
     sees_images: bool = False
     price: Price | None = None
+    small: bool = False  # It gets short prompts, and only the moves that are legal now.
 
 
 class Budget(Value):
