@@ -70,10 +70,10 @@ class Courier:
                 return await attempt()
             except NotSent as refusal:
                 await asyncio.sleep(refusal.wait)
-            except Unclear:
+            except Unclear as unclear:
                 if sent != self._sent_so_far:
                     pause, sent = FIRST_WAIT_SECONDS, self._sent_so_far
-                await asyncio.sleep(pause)
+                await asyncio.sleep(max(pause, unclear.wait))
                 pause = min(pause * 2, LONGEST_WAIT_SECONDS)
             except Gone as gone:
                 await self._lose_place(str(gone))

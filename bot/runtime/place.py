@@ -25,7 +25,10 @@ class NotSent(Exception):
 
 
 class Unclear(Exception):
-    """The place may or may not have taken it: look before sending it again."""
+    """The place may or may not have taken it: after `wait` seconds, look before sending again."""
+
+    def __init__(self, wait: float = 0) -> None:
+        self.wait = wait
 
 
 class Gone(Exception):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
+from http import HTTPStatus
 from typing import Any
 
 import aiohttp
@@ -83,15 +84,22 @@ class PacedClient(AsyncWebClient):
 
 def code(error: Exception) -> str:
     """Slack's name for what went wrong, or nothing if Slack gave no proper answer."""
-    if isinstance(error, SlackApiError) and isinstance(error.response, AsyncSlackResponse):
-        return str(error.response.get("error", "")) if isinstance(error.response.data, dict) else ""
-    return ""
+    if not isinstance(error, SlackApiError) or not isinstance(error.response, AsyncSlackResponse):
+        return ""
+    answer = error.response
+    if answer.status_code == HTTPStatus.TOO_MANY_REQUESTS:
+        return "ratelimited"
+    # Whatever a 5xx says, the work may have been done.
+    is_proper = answer.status_code < 500 and isinstance(answer.data, dict)
+    return str(answer.get("error", "")) if is_proper else ""
 
 
 def retry_after(error: Exception) -> float:
-    if isinstance(error, SlackApiError) and "Retry-After" in error.response.headers:
-        return float(error.response.headers["Retry-After"])
-    return 0
+    """The seconds that Slack asks us to wait. A proxy may give a date, which counts as none."""
+    asked = (
+        error.response.headers.get("Retry-After", "") if isinstance(error, SlackApiError) else ""
+    )
+    return int(asked) if asked.isdecimal() else 0
 
 
 async def paged(

@@ -142,9 +142,9 @@ def _one_attempt(*harmless: str) -> Iterator[None]:
     except Trouble as error:
         if code(error) in harmless:
             return
-        if retry_after(error) or code(error) in ("ratelimited", "rate_limited"):
+        if code(error) in ("ratelimited", "rate_limited"):
             raise NotSent(retry_after(error) or 5) from None
         if code(error) in trouble.PASSING:
-            raise Unclear from None
+            raise Unclear(retry_after(error)) from None
         lasts = code(error) in (*trouble.LASTING, "missing_scope")
         raise (Gone if lasts else Rejected)(trouble.explain(error)) from None

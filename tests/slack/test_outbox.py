@@ -27,7 +27,7 @@ async def is_whole(slack, channel, openings="ABC"):
 @pytest.mark.parametrize(
     ("method", "how"),
     [
-        *[("chat.postMessage", how) for how in (429, 500, "request_timeout", "lose")],
+        *[("chat.postMessage", how) for how in (429, 500, "request_timeout", "lose", "busy")],
         ("chat.update", 503),
         ("upload", 500),
         ("files.completeUploadExternal", "lose"),

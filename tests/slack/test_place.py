@@ -67,6 +67,14 @@ async def test_a_server_error_is_unclear(slack, place, site, how):
         await place.post(site, "key", FINDING)
 
 
+@pytest.mark.parametrize(("header", "wait"), [(7, 7), ("Fri, 01 Jan 2100 00:00:00 GMT", 0)])
+async def test_a_server_error_that_says_when_to_retry_is_unclear(slack, place, site, header, wait):
+    slack.fail("chat.postMessage", "busy", wait=header)
+    with pytest.raises(Unclear) as raised:
+        await place.post(site, "key", FINDING)
+    assert raised.value.wait == wait
+
+
 async def test_a_throttled_post_says_how_long_to_wait(slack, place, site):
     slack.fail("chat.postMessage", 429, wait=7)
     with pytest.raises(NotSent) as raised:

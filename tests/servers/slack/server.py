@@ -137,7 +137,8 @@ class Slack:
     def fail(self, method, how, times=1, wait=1):
         """Spoil the next calls of a method, of "upload" or of "download".
 
-        `how` is an HTTP status, an error code, "hang", or "lose": do it, and drop the answer.
+        `how` is an HTTP status, an error code or "hang". Two others do the work first: "lose"
+        drops the answer, and "busy" answers 503 with `wait` as its Retry-After.
         """
         self._faults[method].extend([(how, wait)] * times)
 
@@ -272,6 +273,10 @@ class Slack:
                 if request.transport:
                     request.transport.abort()
                 return web.Response()
+            case "busy":
+                answer()
+                body = {"ok": False, "error": "ratelimited"}
+                return web.json_response(body, status=503, headers={"Retry-After": str(wait)})
             case 429:
                 return self._throttle(wait)
             case int():
