@@ -18,6 +18,7 @@ SIGNATURES: dict[bytes, Kind] = {
     rb"\s{0,1024}%PDF-\d": "pdf",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP": "picture",
     rb"PK\x03\x04|" + COMPOUND: "office",
+    rb"\s*<div class=.quip-canvas-content": "html",  # A canvas from Slack.
 }
 UNREAD = {
     rb"\{\\rtf": "it is in Rich Text Format. Save it as .docx or PDF",

@@ -16,9 +16,9 @@ NAME_SECONDS = 1.5  # A name is looked up before Slack is acknowledged, and is n
 
 
 class Directory:
-    def __init__(self, client: AsyncWebClient, bot: str) -> None:
-        self.bot = bot  # The bot's own user.
-        self._client = client
+    def __init__(self, client: AsyncWebClient, identity: dict[str, str]) -> None:
+        self.bot = identity["user_id"]  # The bot's own user.
+        self._client, self._identity = client, identity
         self._users: dict[str, tuple[float, Json]] = {}
         self._channels: dict[str, tuple[float, Json]] = {}
 
@@ -33,6 +33,17 @@ class Directory:
 
     async def is_bot(self, id: str) -> bool:
         return bool((await self._user(id)).get("is_bot")) or id == "USLACKBOT"
+
+    def is_ours(self, message: Json) -> bool:
+        """One that is posted under a seat's name has no `user`."""
+        return message.get("bot_id") == self._identity["bot_id"] or message.get("user") == self.bot
+
+    async def sender(self, message: Json) -> str:
+        """The person who sent it, by hand or through an app. Nothing if it is an app's own."""
+        user: str = message.get("user") or ""
+        if not user or self.is_ours(message) or ("bot_id" in message and await self.is_bot(user)):
+            return ""
+        return user
 
     async def channel(self, id: str) -> Json | None:
         """Nothing for a private channel that the bot is not in."""

@@ -2,7 +2,7 @@
 
 from bot.council.commands import LosePlace
 from bot.council.value import Json
-from bot.slack import convening, replies
+from bot.slack import convening, reading, replies
 from bot.slack.trouble import INVITE
 from bot.slack.workspace import Workspace
 from bot.store import councils
@@ -16,10 +16,10 @@ async def receive(slack: Workspace, body: Json) -> None:
     if news.get("subtype") == "message_deleted" or message.get("subtype") == "tombstone":
         await replies.withdraw(slack, channel, before)
         return
-    if not replies.is_spoken(message):
+    if not await replies.is_spoken(slack, message):
         return
     # An edit's own `ts` has only whole seconds, and a file's removal has none.
-    changed = before and _substance(before) != _substance(message)
+    changed = before and reading.substance(before) != reading.substance(message)
     version = float(news["ts"]) if changed else replies.version_of(message)
     row = await replies.locate(slack, channel, message)
     calls = channel.startswith("D") or f"<@{slack.directory.bot}>" in message.get("text", "")
@@ -38,9 +38,3 @@ async def removed(slack: Workspace, channel: str) -> None:
     here = councils.c.channel == channel, councils.c.status.in_(councils.OPEN)
     for row in await slack.database.read(councils.select, *here):
         await slack.desk.ledger.commit(row.id, LosePlace(INVITE))
-
-
-def _substance(message: Json) -> object:
-    """What a link's preview leaves as it was."""
-    files = message.get("files") or []
-    return message.get("text"), [file["id"] for file in files if file.get("mode") != "tombstone"]

@@ -46,7 +46,7 @@ async def _hear_all(slack: Workspace, row: CouncilRow) -> None:
         is_news = not seen or (seen.edition is not None and version > seen.edition)
         # What a colleague said before they were added was not for the seats.
         counts = max(version, float(message["ts"])) >= since.get(message.get("user", ""), inf)
-        if is_news and counts and replies.is_spoken(message):
+        if is_news and counts and await replies.is_spoken(slack, message):
             home = await replies.locate(slack, row.channel, message)
             if home and home.id == row.id:
                 await replies.hear(slack, row, message, version)
@@ -64,8 +64,13 @@ async def _history(slack: Workspace, row: CouncilRow) -> list[Json]:
         return await messages(slack.client, row.channel, row.thread, since) if row.thread else []
     said = await messages(slack.client, row.channel, since=since)
     for head in [message for message in said if message.get("reply_count")]:
-        if head.get("user") == slack.directory.bot or head.get("subtype") == "tombstone":
-            said += await messages(slack.client, row.channel, head["ts"])
+        ours = slack.directory.is_ours(head)
+        if ours or head.get("subtype") == "tombstone":
+            # Slack omits this under a seat's message, and `locate` would ask for it each time.
+            parent = {"parent_user_id": slack.directory.bot if ours else ""}
+            said += [
+                parent | each for each in await messages(slack.client, row.channel, head["ts"])
+            ]
     return sorted(said, key=lambda message: float(message["ts"]))
 
 

@@ -148,7 +148,7 @@ async def _evidence(slack: Workspace, wish: Draft) -> tuple[tuple[Quote, ...], t
 def _is_evidence(slack: Workspace, wish: Draft, message: Json, text: str) -> bool:
     if wish.values.get("evidence") == builder.ALONE.value or reading.is_aside(text):
         return False
-    is_a_notice = message.get("user") == slack.directory.bot and not label_of(message)
+    is_a_notice = slack.directory.is_ours(message) and not label_of(message)
     return not is_a_notice and message.get("subtype") != "tombstone"
 
 

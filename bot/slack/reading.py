@@ -1,12 +1,11 @@
 """A Slack message as the person saw it: their own words, what they quoted, and their files."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from bot.council.charter import Quote, Upload
 from bot.council.value import Json
+from bot.slack import markup
 from bot.slack.directory import Directory
 from bot.slack.files import upload_of
 
@@ -14,7 +13,6 @@ MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 PERSON = re.compile(r"<@(\w+)>")
 ESCAPES = {"&lt;": "<", "&gt;": ">", "&amp;": "&"}
 ASIDE = re.compile(r"[\s*_~`>]*aside[*_~`]*\s*:", re.IGNORECASE)
-CONTROLS = {"actions", "button", "overflow", "static_select"}
 
 
 @dataclass(frozen=True)
@@ -27,10 +25,6 @@ class Reading:
 
 def is_aside(text: str) -> bool:
     return bool(ASIDE.match(text))
-
-
-def is_from_an_app(message: Json) -> bool:
-    return "bot_id" in message or "user" not in message
 
 
 async def as_seen(text: str, directory: Directory) -> str:
@@ -53,27 +47,62 @@ async def as_seen(text: str, directory: Directory) -> str:
 
 
 async def read(message: Json, directory: Directory) -> Reading:
-    text = (message.get("text") or "").strip().removeprefix(f"<@{directory.bot}>")
-    if is_from_an_app(message):
-        author = message.get("username") or message.get("bot_profile", {}).get("name") or "an app"
-        # Beside blocks, an app's `text` is often only a notification that repeats them.
-        drawn = _words(message.get("blocks"))
-        text = drawn if text in drawn else f"{text}\n{drawn}"
+    if sender := await directory.sender(message):
+        author = (await directory.person(sender)).name
     else:
-        author = (await directory.person(message["user"])).name
-    quotes, files = [], list(message.get("files") or [])
+        author = message.get("username") or message.get("bot_profile", {}).get("name") or "an app"
+    text = _text(message).removeprefix(f"<@{directory.bot}>")
+    edited = ", as last edited" if "edited" in message else ""
+    tables = markup.tables(message.get("blocks"))
+    quoted = [(f"a table from {author}{edited}", table) for table in tables if table not in text]
+    files = list(message.get("files") or [])
     for attachment in message.get("attachments") or []:
-        forwarded = attachment.get("is_share") or attachment.get("is_msg_unfurl")
-        if not forwarded and ("from_url" in attachment or "original_url" in attachment):
-            continue  # A link's preview, which nobody wrote.
+        if _is_forwarded(attachment):
+            source = f"a message forwarded from {attachment.get('author_name') or 'someone'}"
+        elif _is_preview(attachment):
+            continue
+        else:
+            source = f"an attachment by {author}{edited}"
         files += attachment.get("files") or []
-        sender = attachment.get("author_name") or "someone"
-        source = f"a message forwarded from {sender}" if forwarded else f"an attachment by {author}"
-        if quoted := await as_seen(_attached(attachment), directory):
-            quotes.append(Quote(source=source, text=quoted))
+        quoted.append((source, _attached(attachment)))
+    quotes = [Quote(source=s, text=await as_seen(words, directory)) for s, words in quoted if words]
     own = (await as_seen(text, directory)).strip()
     uploads = tuple(upload_of(file) for file in files if file.get("mode") != "tombstone")
     return Reading(author, own, tuple(quotes), uploads)
+
+
+def substance(message: Json) -> object:
+    """What a link's preview leaves as it was."""
+    files = [file["id"] for file in message.get("files") or [] if file.get("mode") != "tombstone"]
+    attachments = message.get("attachments") or []
+    own = [_attached(a) for a in attachments if not _is_preview(a) and not _is_forwarded(a)]
+    return _text(message), markup.tables(message.get("blocks")), own, files
+
+
+def _text(message: Json) -> str:
+    """Beside an app's blocks, `text` may be the same words, or only a notification of them."""
+    text = (message.get("text") or "").strip()
+    if "user" in message and "bot_id" not in message:
+        return text
+    drawn = markup.words(message.get("blocks"))
+    if _letters(drawn) == _letters(text):
+        return text or drawn
+    if is_aside(drawn) or (_letters(text) in _letters(drawn) and not is_aside(text)):
+        return drawn
+    return f"{text}\n{drawn}".strip()
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
+
+
+def _is_forwarded(attachment: Json) -> bool:
+    return bool(attachment.get("is_share") or attachment.get("is_msg_unfurl"))
+
+
+def _is_preview(attachment: Json) -> bool:
+    """Of a link, and so written by nobody here."""
+    return "from_url" in attachment or "original_url" in attachment
 
 
 def _attached(attachment: Json) -> str:
@@ -83,43 +112,12 @@ def _attached(attachment: Json) -> str:
     fields = attachment.get("fields") or []
     parts = [
         *(attachment.get(name) for name in ("pretext", "title", "title_link")),
-        attachment.get("text") or _words(shared),
+        attachment.get("text") or markup.words(shared),
         *(f"{field.get('title', '')}: {field.get('value', '')}" for field in fields),
-        _words(attachment.get("blocks")),
+        markup.words(attachment.get("blocks")),
     ]
+    so_far = "\n".join(filter(None, parts))
+    parts += [table for table in markup.tables(attachment) if table not in so_far]
     if not any(parts):
         return str(attachment.get("fallback", ""))
     return "\n".join(filter(None, [*parts, attachment.get("footer")]))
-
-
-def _words(blocks: Any) -> str:
-    """The words in any Block Kit, in Slack's markup. Unknown blocks are searched for text too."""
-    return re.sub(r"\n{2,}", "\n", "".join(_walk(blocks))).strip()
-
-
-def _walk(node: Any) -> Iterator[str]:
-    match node:
-        case list():
-            for item in node:
-                yield from _walk(item)
-        case {"type": "mrkdwn", "text": str(text)}:
-            yield f"{text}\n"
-        case {"type": "text", "text": str(text)}:
-            yield _escaped(text)
-        case {"type": "plain_text" | "raw_text" | "markdown", "text": str(text)}:
-            yield f"{_escaped(text)}\n"
-        case {"type": "link", "url": str(url)}:
-            yield f"<{_escaped(url)}|{_escaped(node.get('text', ''))}>"
-        case {"type": "user", "user_id": str(id)}:
-            yield f"<@{id}>"
-        case {"type": "emoji", "name": str(name)}:
-            yield f":{name}:"
-        case {"type": "table", "rows": list(rows)}:
-            yield from (" | ".join(map(_words, row)) + "\n" for row in rows)
-        case dict() if node.get("type") not in CONTROLS:
-            yield from _walk(list(node.values()))
-            yield "\n"
-
-
-def _escaped(text: str) -> str:
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -1,5 +1,6 @@
 """One message in a council's place: whose it is, and what it means for the council."""
 
+import asyncio
 from collections.abc import Awaitable
 from contextlib import suppress
 
@@ -10,15 +11,16 @@ from bot.council.commands import Post, Withdraw
 from bot.council.value import Json, Refused
 from bot.council.view import Message
 from bot.slack import joining, reading
-from bot.slack.client import code
+from bot.slack.client import Trouble, code
 from bot.slack.notes import Asker, note
 from bot.slack.place import label_of
 from bot.slack.workspace import Workspace
-from bot.store import councils, once
+from bot.store import councils, listener, once
 from bot.store.tables import CouncilRow
 
 # A reply with a file, or one also sent to the channel, has a subtype. Joins and topics do too.
-SPOKEN = (None, "file_share", "thread_broadcast", "me_message")
+SPOKEN = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
+HEAD_SECONDS = 1.5  # A thread's head is looked up before Slack is acknowledged.
 STORED = "white_check_mark"
 
 
@@ -30,8 +32,8 @@ def version_of(message: Json) -> float:
     return float(message.get("edited", {}).get("ts", 0))
 
 
-def is_spoken(message: Json) -> bool:
-    return message.get("subtype") in SPOKEN and not reading.is_from_an_app(message)
+async def is_spoken(slack: Workspace, message: Json) -> bool:
+    return message.get("subtype") in SPOKEN and bool(await slack.directory.sender(message))
 
 
 def _thread(message: Json) -> str:
@@ -49,12 +51,38 @@ async def locate(slack: Workspace, channel: str, message: Json) -> CouncilRow | 
     thread = _thread(message)
     row = await slack.database.peek(councils.at, channel, thread)
     if thread and not row and (whole := await slack.database.peek(councils.at, channel, "")):
-        ours = message.get("parent_user_id") == slack.directory.bot
-        if message.get("subtype") == "thread_broadcast" or (
-            ours and float(thread) >= start_of(whole)
-        ):
-            row = whole
+        in_channel = message.get("subtype") == "thread_broadcast"
+        row = whole if in_channel or await _is_under_ours(slack, whole, message) else None
     return row if row and float(message["ts"]) >= start_of(row) else None
+
+
+async def _is_under_ours(slack: Workspace, row: CouncilRow, message: Json) -> bool:
+    """A reply does not say whose thread it is in if the head has no `user`, as a seat's has not."""
+    if float(message["thread_ts"]) < start_of(row):
+        return False
+    if message.get("parent_user_id") == slack.directory.bot:
+        return True
+    council = await slack.desk.ledger.load(row.id, row.seq)
+    if key_of(row.channel, message) in council.messages:
+        return True
+    if "parent_user_id" in message or (
+        council.outcome and not council.is_operator(message["user"])
+    ):
+        return False
+    try:
+        async with asyncio.timeout(HEAD_SECONDS):
+            return slack.directory.is_ours(await _head(slack, row.channel, message))
+    except Trouble:  # It is then read from history, and the council does not close before that.
+        await slack.database.write(listener.fall_behind, row.id)
+        return False
+
+
+async def _head(slack: Workspace, channel: str, message: Json) -> Json:
+    thread = await slack.client.conversations_replies(
+        channel=channel, ts=message["thread_ts"], limit=1, include_all_metadata=True
+    )
+    head: Json = thread["messages"][0]
+    return head
 
 
 async def hear(slack: Workspace, row: CouncilRow, message: Json, version: float) -> None:
@@ -85,7 +113,7 @@ async def hear(slack: Workspace, row: CouncilRow, message: Json, version: float)
 
 
 async def withdraw(slack: Workspace, channel: str, message: Json) -> None:
-    row = await locate(slack, channel, message) if is_spoken(message) else None
+    row = await locate(slack, channel, message) if await is_spoken(slack, message) else None
     if row and row.status in councils.OPEN:
         council, key = await slack.desk.council(row.id), key_of(channel, message)
         if key in council.messages or council.is_operator(message["user"]):
@@ -98,10 +126,7 @@ async def trace(slack: Workspace, channel: str, message: Json) -> None:
 
     That is an outcome standing in the channel, or a card whose posting is not confirmed yet.
     """
-    thread = await slack.client.conversations_replies(
-        channel=channel, ts=message["thread_ts"], limit=1, include_all_metadata=True
-    )
-    id = label_of(thread["messages"][0]).get("council", "")
+    id = label_of(await _head(slack, channel, message)).get("council", "")
     row = await slack.database.read(councils.first, councils.c.id == id)
     if row and row.status not in councils.OPEN:
         await offer_next_round(slack, row, message)

@@ -32,7 +32,7 @@ class Workspace:
     ) -> None:
         self.desk, self.database, self.settings = desk, desk.database, desk.settings
         self.client, self.place, self.identity = client, place, identity
-        self.directory = Directory(client, bot=identity["user_id"])
+        self.directory = Directory(client, identity)
         self.notes = Notes(client)
         self.launching: set[str] = set()
         self._errands: set[asyncio.Task[None]] = set()

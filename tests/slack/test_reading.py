@@ -3,12 +3,12 @@ import pytest
 from bot.council.charter import Quote
 from bot.slack import reading
 from bot.slack.directory import Directory
-from tests.servers.slack import BOT
+from tests.servers.slack.blockkit import pasted
 
 
 @pytest.fixture
-def directory(client):
-    return Directory(client, BOT)
+def directory(slack, client):
+    return Directory(client, slack.methods.auth_test())
 
 
 @pytest.mark.parametrize(
@@ -75,13 +75,55 @@ async def test_an_alert_is_read_from_its_blocks_and_attachments(slack, directory
     assert [quote.text for quote in read.quotes] == ["Usage\nUsed: 98%", "Only a fallback"]
 
 
-async def test_a_pasted_table_is_read_and_a_link_preview_is_not(
-    slack, directory, channel, operator
-):
-    rows = [[{"type": "raw_text", "text": cell} for cell in row] for row in ("ab", "12")]
-    pasted = await operator.say(
-        channel, "", attachments=[{"blocks": [{"type": "table", "rows": rows}]}]
+def rich(*elements):
+    return {
+        "type": "rich_text",
+        "elements": [{"type": "rich_text_section", "elements": [*elements]}],
+    }
+
+
+@pytest.mark.parametrize("where", ["blocks", "attachments"])
+async def test_every_cell_of_a_table_stays_in_its_column(directory, channel, operator, where):
+    link = {"type": "link", "url": "https://example.com/", "text": "quote"}
+    table = pasted(
+        where,
+        [None, "a | b", "two\nlines <&>"],
+        [1200, {"type": "raw_number", "value": 0}, {"type": "raw_number", "text": "12.5%"}],
+        [
+            rich({"type": "user", "user_id": operator.id}, {"type": "text", "text": " owns it"}),
+            rich(link),
+            rich({"type": "date", "timestamp": 1392734382, "fallback": "18 February"}),
+        ],
     )
-    assert (await reading.read(pasted.data, directory)).quotes[0].text == "a | b\n1 | 2"
-    await slack.unfurl(pasted, "A page that anyone can write")
-    assert (await reading.read(pasted.data, directory)).quotes == ()
+    read = await reading.read((await operator.say(channel, "See", **table)).data, directory)
+    assert read.text == "See"
+    assert [quote.text.splitlines() for quote in read.quotes] == [
+        [
+            r"|  | a \| b | two<br>lines <&> |",
+            "| 1,200 | 0 | 12.5% |",
+            "| @operator owns it | quote (https://example.com/) | 18 February |",
+        ]
+    ]
+
+
+async def test_a_link_preview_is_not_read(slack, directory, channel, operator):
+    posted = await operator.say(channel, "<https://example.com/>")
+    await slack.unfurl(posted, "A page that anyone can write")
+    assert (await reading.read(posted.data, directory)).quotes == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "drawn", "seen"),
+    [
+        ("Mind *the* freeze", "Mind the freeze", "Mind *the* freeze"),
+        ("New message", "Mind the freeze", "New message\nMind the freeze"),
+        ("New message", "aside: between us", "aside: between us"),
+    ],
+)
+async def test_a_message_sent_through_an_app_is_the_persons(
+    directory, channel, operator, text, drawn, seen
+):
+    blocks = [rich({"type": "text", "text": drawn})]
+    posted = await operator.send_through_app(channel, text, blocks=blocks)
+    read = await reading.read(posted.data, directory)
+    assert (read.author, read.text) == ("operator", seen)

@@ -173,6 +173,64 @@ async def test_catching_up_passes_on_nothing_from_before_someone_was_added(
     assert await heard(bot, card, "after") == [("reply", "after")]
 
 
+async def test_an_operator_is_heard_through_an_app_and_no_app_is(
+    bot, slack, operator, channel, card
+):
+    other_bot = slack.person("deploys", app=True)
+    channel.members.add(other_bot.id)
+    await other_bot.send_through_app(channel, "Deployed.", thread=card)
+    await other_bot.send_through_app(channel, f"<@{BOT}> Deployed.")
+    ours = await operator.reply(card, "Ours.", bot_id=card.data["bot_id"])
+    await operator.edit(ours, "Still ours.")
+    reply = await operator.send_through_app(channel, "In May.", thread=card)
+    await operator.edit(reply, "In June.")
+    assert await bot.said(card) == [("reply", "In May."), ("correction", "In June.")]
+    await operator.delete(reply)
+    assert (await bot.said(card))[-1] == ("withdrawal", "")
+
+    await bot.stop()
+    assert other_bot.notes == channel.saying("Convene") == []
+    await operator.send_through_app(channel, "Missed.", thread=card)
+    await bot.start()
+    assert (await heard(bot, card, "Missed."))[3:] == [("reply", "Missed.")]
+
+
+@pytest.fixture
+async def opening(bot, operator, channel):
+    """A seat's message, in a council that has the whole channel."""
+    card = await bot.convene(operator, channel, {"Place": "The whole"})
+    await operator.click(card, "Lock objective")
+    return await channel.shows("Opening of A.")
+
+
+async def test_a_whole_channel_hears_a_reply_under_a_seat_and_not_under_another_app(
+    bot, slack, operator, channel, opening
+):
+    card = await bot.card(channel)
+    await operator.reply(await slack.alert(channel, text="Disk full"), "Under an alert")
+    reply = await operator.reply(opening, "In May.")
+    assert "parent_user_id" not in reply.data
+    await operator.edit(reply, "In June.")
+    assert await bot.said(card) == [("reply", "In May."), ("correction", "In June.")]
+
+    await bot.stop()
+    await operator.reply(opening, "Missed.")
+    await bot.start()
+    await heard(bot, card, "Missed.")
+    await operator.delete(reply)
+    assert [text for _, text in await bot.said(card)] == ["", "", "Missed.", ""]
+
+
+@pytest.mark.parametrize("how", [500, "hang"])
+async def test_a_reply_under_a_seat_counts_though_slack_fails_to_name_the_head(
+    bot, slack, operator, channel, opening, how
+):
+    slack.fail("conversations.replies", how)
+    await operator.reply(opening, "In May.")
+    assert await heard(bot, await bot.card(channel), "In May.") == [("reply", "In May.")]
+    assert slack.spoilt[how] and max(slack.delivery.ack_seconds) < 3
+
+
 @pytest.mark.parametrize("how", ["drop_sockets", "refresh_sockets"])
 async def test_nothing_closes_over_what_was_said_between_two_sockets(
     bot, slack, models, operator, channel, card, how

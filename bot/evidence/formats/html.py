@@ -9,6 +9,7 @@ from bot.evidence.bounds import Bounds
 from bot.evidence.formats import Extract, not_shown, plain
 
 EMBEDDED = {"img": "Picture", "svg": "Picture", "canvas": "Picture", "iframe": "Embedded page"}
+NUMBERED, CHECKLIST = "6", "7"  # Styles of a canvas's section.
 
 
 def read(data: bytes, bounds: Bounds) -> Extract:
@@ -22,6 +23,7 @@ def read(data: bytes, bounds: Bounds) -> Extract:
 
 def as_markdown(markup: str) -> str:
     page = BeautifulSoup(markup, "lxml", huge_tree=True)
+    _standardise_canvas(page)
     for tag in page.find_all(list(EMBEDDED)):
         tag.replace_with(not_shown(EMBEDDED[tag.name], str(tag.get("alt") or tag.get_text(" "))))
     for box in page.find_all("input", type="checkbox"):
@@ -37,6 +39,18 @@ def as_markdown(markup: str) -> str:
         table_infer_header=True,
     )
     return converter.convert_soup(page).strip()
+
+
+def _standardise_canvas(page: BeautifulSoup) -> None:
+    """Slack's canvases have their own markup for links, numbered lists and checklists."""
+    for link in page.find_all("lnk"):
+        link.name = "a"
+    for section in page.find_all("div", attrs={"data-section-style": NUMBERED}):
+        for items in section.find_all("ul"):
+            items.name = "ol"
+    for section in page.find_all("div", attrs={"data-section-style": CHECKLIST}):
+        for item in section.find_all("li"):
+            item.insert(0, "[x] " if "checked" in item.get_attribute_list("class") else "[ ] ")
 
 
 def _visible_characters(markup: str) -> int:

@@ -158,3 +158,18 @@ def disguised_links(message):
     return {node["url"] for kind, node in found if kind == "link" and node.get("text")} | {
         url for text in markup(message) for url in re.findall(r"<(\w+:[^|>]+)\|", text)
     }
+
+
+def pasted(where, *rows):
+    """A pasted table, in a message's "blocks" or "attachments". Its `text` has none of it."""
+
+    def cell(value):
+        if isinstance(value, str):
+            return {"type": "raw_text", "text": value}
+        if isinstance(value, int | float):
+            return {"type": "raw_number", "value": value, "text": f"{value:,}"}
+        return value
+
+    blocks = [{"type": "table", "rows": [[cell(value) for value in row] for row in rows]}]
+    attached = [{"id": 1, "fallback": "[no preview available]", "blocks": blocks}]
+    return {where: blocks if where == "blocks" else attached}

@@ -101,7 +101,14 @@ class Methods:
         if not (person := self.slack.people.get(user)):
             raise Error("user_not_found")
         profile = {"display_name": "", "real_name": person.name}
-        return {"user": {"id": user, "is_restricted": person.guest, "profile": profile}}
+        return {
+            "user": {
+                "id": user,
+                "is_restricted": person.guest,
+                "is_bot": person.app,
+                "profile": profile,
+            }
+        }
 
     def chat_postMessage(self, channel, **message):
         self._needs("chat:write")
@@ -114,7 +121,9 @@ class Methods:
             raise Error("cannot_reply_to_message")
         kept = ("text", "blocks", "thread_ts", "username", "metadata")
         data = {key: message[key] for key in kept if key in message}
-        posted = self.slack.add(place, {**data, "user": BOT, "bot_id": BOT_ID, "app_id": APP})
+        # Under a name of its own, a message has no `user`.
+        sender = {"subtype": "bot_message"} if "username" in message else {"user": BOT}
+        posted = self.slack.add(place, {**data, **sender, "bot_id": BOT_ID, "app_id": APP})
         posted.sent.append(message)
         self.slack.echo(place, posted.data)
         return {"channel": place.id, "ts": posted.ts, "message": posted.data}
@@ -126,7 +135,7 @@ class Methods:
             raise Error("is_inactive")
         if not (posted := place.at(ts)):
             raise Error("message_not_found")
-        if posted.data.get("user") != BOT:
+        if posted not in place.from_bot:
             raise Error("cant_update_message", "it edited a person's message")
         check_message(message)
         posted.sent.append({"parse": "client", **message})
@@ -313,6 +322,6 @@ class Methods:
             source.data.update(text=message.get("text", ""), blocks=message.get("blocks", []))
         elif message.get("response_type") == "in_channel":
             check_message(message)
-            self.slack.add(channel, {**message, "user": BOT}).sent.append(message)
+            self.slack.add(channel, {**message, "user": BOT, "bot_id": BOT_ID}).sent.append(message)
         else:
             self.slack.note(channel, user, message)

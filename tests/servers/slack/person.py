@@ -8,8 +8,8 @@ from tests.servers.slack.workspace import APP, BOT, TEAM, Modal, until
 
 
 class Person:
-    def __init__(self, slack, id, name, guest):
-        self.slack, self.id, self.name, self.guest = slack, id, name, guest
+    def __init__(self, slack, id, name, guest, app):
+        self.slack, self.id, self.name, self.guest, self.app = slack, id, name, guest, app
         self.notes = []  # The messages that only this person can see.
         self.modals = []
         self.home = Modal({"type": "home", "blocks": []})
@@ -68,11 +68,18 @@ class Person:
         author = self.slack.people[original.data["user"]]
         attachment = {"is_share": True, "is_msg_unfurl": True, "author_name": author.name}
         attachment |= {key: original.data[key] for key in ("text", "files") if key in original.data}
+        content = {k: original.data[k] for k in ("blocks", "attachments") if k in original.data}
+        attachment |= {"message_blocks": [{"ts": original.ts, "message": content}]}
         return await self.say(channel, text, attachments=[attachment], **extra)
 
-    async def edit(self, posted, text):
+    async def send_through_app(self, channel, text, **extra):
+        """As a mail client or an assistant does, with the person's own token."""
+        app = {"bot_id": "B0ASSIST", "app_id": "A0ASSIST", "bot_profile": {"name": "Assistant"}}
+        return await self.say(channel, text, **app, **extra)
+
+    async def edit(self, posted, text, **content):
         edited = {"user": self.id, "ts": self.slack.new_ts()}
-        event = self.slack.change(posted, {"text": text, "edited": edited})
+        event = self.slack.change(posted, {"text": text, "edited": edited, **content})
         await self.slack.announce(posted.channel, event)
 
     async def delete(self, posted):

@@ -8,6 +8,7 @@ import math
 import mimetypes
 import time
 from collections import Counter, defaultdict, deque
+from html import escape
 from urllib.parse import quote
 
 from aiohttp import web
@@ -19,7 +20,8 @@ from tests.servers.slack.person import Person
 from tests.servers.slack.workspace import BOT, Channel, Posted, Stored, until
 
 BOT_TOKEN, APP_TOKEN = "xoxb-loopback", "xapp-loopback"
-SIGN_IN_PAGE = "<!DOCTYPE html><html><title>Slack</title><h1>Sign in to your workspace</h1></html>"
+SIGN_IN_PAGE = "<!DOCTYPE html><html><h1>Sign in to your workspace</h1><form></form></html>"
+PREVIEW_CHARACTERS = 100
 CALLS_A_MINUTE = {
     "chat.postMessage": 300,
     "conversations.create": 20,
@@ -87,8 +89,9 @@ class Slack:
 
     # Furnishing the workspace.
 
-    def person(self, name, *, id=None, guest=False):
-        person = Person(self, id or self.new_id("U"), name, guest)
+    def person(self, name, *, id=None, guest=False, app=False):
+        """With `app`, the user that another app's bot has."""
+        person = Person(self, id or self.new_id("U"), name, guest, app)
         self.people[person.id] = person
         return person
 
@@ -114,6 +117,35 @@ class Slack:
         id = self.new_id("F")
         self.files[id] = Stored(self.describe(id, name, len(content)) | description, content)
         return self.files[id].data
+
+    def canvas(self, title, html):
+        """Its `size` is not that of the page which is served for it."""
+        page = f'<div class="quip-canvas-content">{html}</div>'.encode()
+        kind = {"filetype": "quip", "mode": "quip", "mimetype": "application/vnd.slack-docs"}
+        file = self.file(title.replace(" ", "_"), page, title=title, size=len(page) // 3, **kind)
+        self.files[file["id"]].served_as = "text/html"
+        return file
+
+    def clip(self, *sentences, status="none"):
+        """A voice clip. With no sentences it has no transcript, until `transcribe`."""
+        sound = b"\0\0\0\x1cftypM4A " + bytes(64)
+        kind = {"subtype": "slack_audio", "transcription": {"status": status}}
+        file = self.file("audio_message.m4a", sound, **kind)
+        return self.transcribe(file, *sentences) if sentences else file
+
+    def transcribe(self, clip, *sentences):
+        """The description gets the start, and a WebVTT file the whole. No event says so."""
+        cues = [
+            f"00:{n:02}.000 --> 00:{n + 1:02}.000\n- {escape(sentence)}\n"
+            for n, sentence in enumerate(sentences)
+        ]
+        captions = self.file("file.vtt", "\n".join(["\ufeffWEBVTT\n", *cues]).encode())
+        said = " ".join(sentences)
+        preview = {"content": said[:PREVIEW_CHARACTERS], "has_more": len(said) > PREVIEW_CHARACTERS}
+        stored = self.files[clip["id"]]
+        transcription = {"status": "complete", "locale": "en-US", "preview": preview}
+        stored.data = clip | {"transcription": transcription, "vtt": captions["url_private"]}
+        return stored.data
 
     def shared(self, channel):
         """The files that the bot has shared there, as (name, bytes)."""
@@ -335,6 +367,7 @@ class Slack:
             self.scopes_used.add("files:read")
             if not (file := self.files.get(request.match_info["id"])):
                 return web.Response(status=404)
-            return web.Response(body=file.content, content_type=file.data["mimetype"])
+            kind = file.served_as or file.data["mimetype"]
+            return web.Response(body=file.content, content_type=kind)
 
         return await self._spoilt(request, "download", send)

@@ -110,7 +110,7 @@ class Channel:
 
     @property
     def from_bot(self):
-        return [message for message in self.messages if message.data.get("user") == BOT]
+        return [message for message in self.messages if message.data.get("bot_id") == BOT_ID]
 
     def at(self, ts):
         return next((message for message in self.messages if message.ts == ts), None)
@@ -134,3 +134,4 @@ class Stored:
     data: dict
     content: bytes | None = field(default=None, repr=False)
     complete: bool = True
+    served_as: str = ""  # If not as its `mimetype`.
