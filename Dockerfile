@@ -1,9 +1,8 @@
 FROM python:3.11-slim AS build
 WORKDIR /src
 COPY . .
-# The lock holds every extra, so it is a constraint: it fixes the versions, and adds nothing.
 RUN python -m venv /opt/council \
- && /opt/council/bin/pip install --no-cache-dir --constraint requirements.txt ".[postgres]"
+ && /opt/council/bin/pip install --no-cache-dir --requirement requirements.txt
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home council && install -d -o council /data

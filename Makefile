@@ -18,12 +18,19 @@ check: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# requirements.txt is all that a buildpack installs, so it ends with the project itself.
+COMPILE := uv pip compile pyproject.toml --universal --python-version 3.11 \
+	--no-header --no-annotate --quiet
 lock:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
-		--no-header --no-annotate --quiet -o requirements.txt
+	$(COMPILE) --all-extras -o requirements-dev.txt
+	pins=$$($(COMPILE) --extra postgres --constraint requirements-dev.txt) \
+		&& printf '%s\n.\n' "$$pins" > requirements.txt
 
-.venv/installed: pyproject.toml requirements.txt
+# Where pyenv lacks the Python of .python-version, it gives the system's or none. Outside this folder
+# it gives the user's own, and any later version will do.
+.venv/installed: pyproject.toml requirements-dev.txt
 	@echo "Setting up .venv, once."
-	@$(PYTHON) -m venv .venv
-	@$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.txt -e .
+	@$(PYTHON) -c 'import ensurepip, sys; assert sys.version_info >= (3, 11)' 2>/dev/null || cd /; \
+		$(PYTHON) -m venv "$(CURDIR)/.venv"
+	@$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt -e .
 	@touch $@

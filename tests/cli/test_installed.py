@@ -1,7 +1,9 @@
-"""The product as it is shipped: the wheel, and the Procfile."""
+"""The product as it is shipped: the wheel, the locks and the Procfile."""
 
 import asyncio
 import os
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -44,19 +46,58 @@ async def test_the_wheel_runs_a_council_from_an_empty_folder(council, installed)
     assert (await council("manifest", **wheel)).json["display_information"]["name"] == "Council"
 
 
+def test_the_locks_agree_and_name_no_registry():
+    deployed, everything = (
+        (CHECKOUT / name).read_text().splitlines()
+        for name in ("requirements.txt", "requirements-dev.txt")
+    )
+    assert [line for line in deployed + everything if not re.match(r"[\w.-]+==", line)] == ["."]
+    pins = [{line.split()[0] for line in lock} for lock in (deployed, everything)]
+    assert pins[0] - pins[1] == {"."}
+
+
+@pytest.fixture
+def this_environment(sqlite_url):
+    return Path(sys.executable).parent, sqlite_url
+
+
+@pytest.fixture
+def buildpack(postgres_url, tmp_path):
+    """What Heroku's Python buildpack does, in a clean environment. It needs the package index."""
+    version = (CHECKOUT / ".python-version").read_text().strip()
+    assert f"FROM python:{version}-" in (CHECKOUT / "Dockerfile").read_text()
+    is_running = sys.version.startswith(f"{version}.")
+    if not (python := sys.executable if is_running else shutil.which(f"python{version}")):
+        pytest.skip(f"install Python {version} to test a buildpack's install")
+    build, home = tmp_path / "build", tmp_path / "python"
+    shutil.copytree(CHECKOUT, build, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    subprocess.run([python, "-m", "venv", "--without-pip", home], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", home / "bin" / "python"]
+    subprocess.run(
+        [*pip, "install", "--no-compile", "-r", "requirements.txt"], check=True, cwd=build
+    )
+    shutil.rmtree(build)  # The app runs from another folder than the one it was built in.
+
+    installed = {path.name.partition("-")[0] for path in home.glob("lib/*/*/*.dist-info")}
+    assert "slack_council" in installed
+    assert not installed & {"pytest", "mypy", "ruff", "playwright", "hatchling", "mistralrs"}
+    return home / "bin", postgres_url.replace("postgresql://", "postgres://")
+
+
 @pytest.mark.parametrize(
-    ("database", "ready"),
+    ("host", "ready"),
     [
-        ("sqlite_url", {"web": "listening for Slack"}),
-        ("postgres_url", {"web": "listening for Slack", "worker": '"working"'}),
+        ("this_environment", {"web": "listening for Slack"}),
+        ("buildpack", {"web": "listening for Slack", "worker": '"working"'}),
     ],
-    ids=["web", "web and worker"],
+    ids=["web on SQLite", "web and worker after a buildpack's install"],
 )
-async def test_the_procfile_serves_a_council(request, variables, models, tmp_path, database, ready):
+async def test_the_procfile_serves_a_council(request, variables, models, tmp_path, host, ready):
+    commands, database = request.getfixturevalue(host)
     models.script, port, log = scripts.agreeable, free_port(), tmp_path / "honcho.log"
     own = {
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
-        "DATABASE_URL": request.getfixturevalue(database),
+        "PATH": os.pathsep.join([str(commands), os.defpath]),
+        "DATABASE_URL": database,
         "PORT": str(port),
     }
     async with Slack() as slack:
