@@ -15,6 +15,7 @@ from bot.council.entry import OPERATOR
 from bot.council.operators import NotAnOperator
 from bot.council.state import Council
 from bot.council.value import Refused
+from bot.runtime import scopes
 from bot.runtime.clerk import describe
 from bot.seats import quoting
 from bot.store import log
@@ -28,6 +29,7 @@ def next_round(
     text: str,
     work_order: bool,
     lock: bool,
+    shared: bool | None,
 ) -> tuple[Open, list[bytes]]:
     outcome, old = earlier.outcome, earlier.charter
     if not earlier.is_operator(by.id):
@@ -36,12 +38,14 @@ def next_round(
         raise Refused(f"Council {earlier.id} is still open. Reply to it, or end it first.")
     ask = "Turn the earlier outcome into a work order." if work_order else ""
     catalogue, scope = Catalogue(settings, old.scope), settings.scope(old.scope)
+    if shared is None:  # A folder that was off stays off.
+        shared = old.address.in_slack and not old.has_folder
     charter = earlier.rules.sequel(earlier, f"{ask} {text}".strip()).but(
         operators=(by, *(person for person in earlier.operators if person.id != by.id)),
         seed=secrets.randbits(48),
         catalogue=tuple(catalogue.offered()),
         web_search=scope.web_search,
-        has_folder=bool(scope.folder),
+        has_folder=scopes.has_folder(scope, old.address.channel, shared),
         parent=earlier.id,
     )
     if work_order:

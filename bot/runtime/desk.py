@@ -15,7 +15,7 @@ from bot.council.commands import Act, Command, Open, Post
 from bot.council.engine import Decision
 from bot.council.state import Council
 from bot.council.value import Json, Refused, Value
-from bot.runtime import continuation, spending
+from bot.runtime import continuation, scopes, spending
 from bot.runtime.ledger import Ledger
 from bot.seats.models import Models
 from bot.store import councils, log
@@ -33,6 +33,7 @@ class Order(Value):
     max_turns: int | None = None
     address: Address = Address()
     scope: str = "default"
+    shared: bool = False  # Its channel is shared with another organisation.
     options: Json = {}
     quotes: tuple[Quote, ...] = ()
     uploads: tuple[Upload, ...] = ()
@@ -97,13 +98,13 @@ class Desk:
 
     async def carry_on(
         self, id: str, by: Person, text: str, work_order: bool = False, lock: bool = False,
-        request_key: str | None = None,
+        request_key: str | None = None, shared: bool | None = None,
     ) -> Council:  # fmt: skip
-        """Open the next round of a finished council."""
+        """Open the next round of a finished council. A terminal does not know `shared`."""
         self._check_length(text, "question")
         earlier = await self.council(id)
         command, blobs = await self.database.read(
-            continuation.next_round, self.settings, earlier, by, text, work_order, lock
+            continuation.next_round, self.settings, earlier, by, text, work_order, lock, shared
         )
         command = await self._with_models_ready(command)
         return await self.ledger.open(command, request_key or secrets.token_hex(), blobs)
@@ -170,7 +171,7 @@ class Desk:
             catalogue=tuple(catalogue.offered()),
             lenses=lenses,
             web_search=scope.web_search,
-            has_folder=bool(scope.folder),
+            has_folder=scopes.has_folder(scope, order.address.channel, order.shared),
             options=self._kinds[order.protocol].charter_options(order.options),
         )
 

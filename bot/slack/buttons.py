@@ -10,7 +10,8 @@ from bot.council.operators import NotAnOperator
 from bot.council.state import Council
 from bot.council.value import Json, Refused
 from bot.council.view import Action, Card, Message, Section
-from bot.slack import blocks, drawing, forms, history, joining, sharing, sight
+from bot.slack import blocks, drawing, forms, history, joining, outsiders, sharing, sight
+from bot.slack.directory import is_shared
 from bot.slack.drawing import Origin, Press
 from bot.slack.notes import Asker
 from bot.slack.workspace import Workspace
@@ -83,6 +84,8 @@ async def _offered(slack: Workspace, council: Council, press: Press, asker: Aske
     as_admin = action.who == "admin" and asker.id in slack.settings.admins
     if not council.is_operator(asker.id) and not as_admin:
         raise NotAnOperator
+    if deed := outsiders.OPEN if action.opens else outsiders.RESERVED.get(action.id):
+        await outsiders.refuse(slack, asker.id, deed)
     return action
 
 
@@ -99,8 +102,9 @@ async def _carry_out(
     if action.opens:
         work_order = action.id == controls.WORK_ORDER.id
         key = f"{council.id}/{action.id}/{request}"
+        shared = is_shared(await slack.directory.channel_lately(council.charter.address.channel))
         await slack.desk.carry_on(
-            council.id, by, values.get("text", ""), work_order, request_key=key
+            council.id, by, values.get("text", ""), work_order, request_key=key, shared=shared
         )
         return
     act = Act(by, action.id, values | action.args, form.seq, admin=by.id in slack.settings.admins)

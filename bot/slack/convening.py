@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+from slack_sdk.models.views import View
+
 from bot.config.catalogue import Catalogue, Choice
 from bot.council.charter import MAX_SEATS
 from bot.council.value import Json, Refused
 from bot.council.wording import gist
-from bot.slack import blocks, builder, draft, forms, launch, reading, subcommands
+from bot.slack import blocks, builder, draft, forms, launch, outsiders, reading, subcommands
 from bot.slack.client import Trouble, code
 from bot.slack.draft import Draft, Launched
 from bot.slack.notes import Asker, note
@@ -63,6 +65,9 @@ async def offer(slack: Workspace, channel: str, message: Json) -> None:
         values={"question": text},
     )
     if not await draft.add(slack, wish):
+        return
+    if await slack.directory.is_outsider(wish.opener):
+        slack.later(slack.notes.tell(wish.asker, note(str(outsiders.refusal(outsiders.OPEN)))))
         return
     convene = blocks.button("Convene", "convene", wish.id, style="primary")
     content = note("Put this to a council? You choose its seats and budget next.", convene)
@@ -129,6 +134,16 @@ async def pick_seat(slack: Workspace, body: Json) -> None:
     await slack.client.views_push(trigger_id=body["trigger_id"], view=modal)
 
 
+async def pick_model(slack: Workspace, body: Json) -> None:
+    """Each model has its own efforts."""
+    view = body["view"]
+    id, _, index = view["private_metadata"].partition(":")
+    catalogue = Catalogue(slack.settings, await draft.scope(slack, await draft.load(slack, id)))
+    await _update(
+        slack, view["id"], builder.seat_modal(catalogue, id, int(index), builder.seat_in(view))
+    )
+
+
 async def save_seat(slack: Workspace, body: Json) -> None:
     id, _, index = body["view"]["private_metadata"].partition(":")
     wish, choice = await draft.load(slack, id), builder.seat_in(body["view"])
@@ -142,6 +157,7 @@ def _is_direct(channel: str, name: str = "") -> bool:
 
 
 async def _start(slack: Workspace, body: Json, wish: Draft) -> None:
+    await outsiders.refuse_early(slack, wish.opener, outsiders.OPEN)
     await draft.check_not_launched(slack, wish.id)
     if not await draft.add(slack, wish):
         wish = await draft.load(slack, wish.id)
@@ -162,7 +178,7 @@ async def _open(slack: Workspace, body: Json, wish: Draft) -> None:
                 asker, note(f"The builder did not open. {explain(error)}", again)
             )
         return
-    warning = await launch.obstacle(slack, wish)
+    warning = await launch.warning(slack, wish)
     if warning != wish.warning:
         try:
             wish = await draft.change(slack, wish.id, asker.id, lambda w: w.but(warning=warning))
@@ -183,8 +199,12 @@ async def _seat(slack: Workspace, body: Json, wish: Draft, index: int, put: list
 
 
 async def _redraw(slack: Workspace, view: str, wish: Draft) -> None:
+    await _update(slack, view, await builder.council_modal(slack, wish))
+
+
+async def _update(slack: Workspace, view: str, modal: View) -> None:
     try:
-        await slack.client.views_update(view_id=view, view=await builder.council_modal(slack, wish))
+        await slack.client.views_update(view_id=view, view=modal)
     except Trouble as error:
         if code(error) != "not_found":  # It was closed meanwhile.
             raise

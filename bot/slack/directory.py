@@ -15,6 +15,11 @@ CHANNEL_SECONDS = 60
 NAME_SECONDS = 1.5  # A name is looked up before Slack is acknowledged, and is not worth a miss.
 
 
+def is_shared(channel: Json | None) -> bool:
+    """With another organisation. One that is only invited will get the history too."""
+    return any((channel or {}).get(flag) for flag in ("is_ext_shared", "is_pending_ext_shared"))
+
+
 class Directory:
     def __init__(self, client: AsyncWebClient, identity: dict[str, str]) -> None:
         self.bot = identity["user_id"]  # The bot's own user.
@@ -33,6 +38,14 @@ class Directory:
 
     async def is_bot(self, id: str) -> bool:
         return bool((await self._user(id)).get("is_bot")) or id == "USLACKBOT"
+
+    async def is_outsider(self, id: str) -> bool:
+        """Of another organisation. `is_stranger` marks only those in no channel with the bot."""
+        user, ours = await self._user(id), self._identity
+        grid = (user.get("enterprise_user") or {}).get("enterprise_id") or user.get("enterprise_id")
+        if not user or (grid and grid == ours.get("enterprise_id")):
+            return False
+        return bool(user.get("is_stranger")) or user.get("team_id") != ours["team_id"]
 
     def is_ours(self, message: Json) -> bool:
         """One that is posted under a seat's name has no `user`."""
@@ -69,22 +82,26 @@ class Directory:
         }
 
     async def can_see(self, person: str, channel: str) -> bool:
-        """A public channel is open to the workspace's full members, and not to its guests."""
+        """A public channel is open to the workspace's full members: no guest or outsider."""
         if not (info := await self.channel(channel)):
             return False
         user = await self._user(person)
-        outsider = not user or user.get("is_restricted") or user.get("is_stranger")
-        if not info["is_private"] and not outsider:
+        is_full_member = user and not user.get("is_restricted")
+        if not info["is_private"] and is_full_member and not await self.is_outsider(person):
             return True
         return person in await self.members(channel)
 
-    async def _user(self, id: str) -> Json:
+    async def look_up(self, id: str) -> Json:
         fetched, user = self._users.get(id, (0, {}))
         if not user or time.monotonic() - fetched > REMEMBER_SECONDS:
-            try:
-                async with asyncio.timeout(NAME_SECONDS):
-                    user = (await self._client.users_info(user=id))["user"]
-            except Trouble:
-                return user
+            user = (await self._client.users_info(user=id))["user"]
             self._users[id] = time.monotonic(), user
         return user
+
+    async def _user(self, id: str) -> Json:
+        """What was last known of them, perhaps nothing, if Slack does not answer at once."""
+        try:
+            async with asyncio.timeout(NAME_SECONDS):
+                return await self.look_up(id)
+        except Trouble:
+            return self._users.get(id, (0, {}))[1]

@@ -10,7 +10,7 @@ from bot.council.state import Council
 from bot.council.value import Json, Refused
 from bot.council.wording import listed
 from bot.runtime.place import Site
-from bot.slack import blocks
+from bot.slack import blocks, outsiders
 from bot.slack.client import code
 from bot.slack.drawing import Press
 from bot.slack.notes import Asker, note
@@ -20,7 +20,7 @@ from bot.slack.trouble import explain
 from bot.slack.workspace import Workspace
 from bot.store import councils, once
 
-OUTSIDERS = (
+NEEDS_AN_ADMIN = (
     "user_is_restricted",
     "ura_max_channels",
     "cant_invite",
@@ -41,6 +41,8 @@ def pairs(people: Sequence[Person]) -> str:
 
 async def invite(slack: Workspace, address: Address, people: Sequence[Person]) -> None:
     """The bot opens nobody's private channel, with all its history, to someone new."""
+    await check_outsiders_are_in(slack, address.channel, people)
+    people = [person for person in people if not await slack.directory.is_outsider(person.id)]
     if not people:
         return
     if not address.made_by_bot:
@@ -55,10 +57,21 @@ async def invite(slack: Workspace, address: Address, people: Sequence[Person]) -
             if code(error) != "already_in_channel":
                 fix = (
                     "A Slack admin must add a guest."
-                    if code(error) in OUTSIDERS
+                    if code(error) in NEEDS_AN_ADMIN
                     else explain(error)
                 )
                 raise Refused(f"{person.name} could not be invited. {fix}") from None
+
+
+async def check_outsiders_are_in(slack: Workspace, channel: str, people: Sequence[Person]) -> None:
+    """The bot shares no channel with another organisation. One not yet made has no id."""
+    theirs = [person for person in people if await slack.directory.is_outsider(person.id)]
+    members = await slack.directory.members(channel) if theirs and channel else set()
+    if missing := [person.name for person in theirs if person.id not in members]:
+        raise Refused(
+            f"Council cannot invite people from another organisation. Take {listed(missing)} "
+            "out of the operators, or hold the council in a channel that they are in."
+        )
 
 
 async def check_members(slack: Workspace, channel: str, people: Sequence[Person]) -> None:
@@ -84,7 +97,10 @@ async def ask(slack: Workspace, body: Json) -> None:
     if await slack.database.write(once.claim, f"asked:{council.id}:{asker.id}", council.id):
         row = await slack.database.read(councils.get, council.id)
         name = (await slack.directory.person(asker.id)).name
-        words = f" {name} asks to join council {council.id} as an operator."
+        whence = (
+            ", from another organisation," if await slack.directory.is_outsider(asker.id) else ""
+        )
+        words = f" {name}{whence} asks to join council {council.id} as an operator."
         press = Press(council=council.id, action="people", args={"person": asker.id})
         add = blocks.button(f"Add {name}", "let_in", press.packed(), style="primary")
         drawn = [blocks.paragraph(Span(opener.id, kind="person"), words), *blocks.rows([add])]
@@ -100,6 +116,7 @@ async def ask(slack: Workspace, body: Json) -> None:
 
 async def let_in(slack: Workspace, body: Json) -> None:
     asker, press = Asker.of(body), Press.model_validate_json(body["actions"][0]["value"])
+    await outsiders.refuse(slack, asker.id, outsiders.ADD_PEOPLE)
     by, new = await slack.directory.person(asker.id), await operators(slack, [press.args["person"]])
     everyone = pairs([*(await slack.desk.council(press.council)).operators, *new])
     await slack.desk.submit(press.council, Act(by, press.action, {"operators": everyone}))

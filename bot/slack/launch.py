@@ -10,8 +10,9 @@ from bot.council.charter import Address, Quote, Upload
 from bot.council.state import Council
 from bot.council.value import Json, Refused
 from bot.runtime.desk import Order
-from bot.slack import blocks, builder, draft, joining, reading
+from bot.slack import blocks, builder, draft, joining, outsiders, reading
 from bot.slack.client import Trouble, code, messages
+from bot.slack.directory import is_shared
 from bot.slack.draft import Draft, Launched
 from bot.slack.notes import note
 from bot.slack.place import label_of
@@ -25,18 +26,19 @@ TOPIC_WORDS = 5
 UNREAD = "Council cannot read this conversation, so the seats get only this message."
 
 
-async def obstacle(slack: Workspace, wish: Draft) -> str:
+async def warning(slack: Workspace, wish: Draft) -> str:
     """What the builder should warn of as it opens."""
+    warnings = []
     try:
         address, scope = await _address(slack, wish), await draft.scope(slack, wish)
+        if not wish.direct and is_shared(await _reach(slack, wish.channel)):
+            warnings.append(outsiders.warning(slack, wish.channel, scope))
         await slack.database.read(slack.desk.ledger.admit, address, scope, wish.opener)
-        if not wish.direct:
-            await _reach(slack, wish.channel)
-        elif wish.source and not await _read_thread(slack, wish):
-            return f"{UNREAD} Attach any files below."
+        if wish.direct and wish.source and not await _read_thread(slack, wish):
+            warnings.append(f"{UNREAD} Attach any files below.")
     except (Refused, *Trouble) as error:
-        return explain(error)
-    return ""
+        warnings.insert(0, explain(error))
+    return " ".join(warnings)
 
 
 async def launch(slack: Workspace, wish: Draft) -> None:
@@ -64,6 +66,7 @@ async def launch(slack: Workspace, wish: Draft) -> None:
 
 
 async def _launch(slack: Workspace, wish: Draft) -> Council:
+    await outsiders.refuse(slack, wish.opener, outsiders.OPEN)
     place, scope = builder.place(wish), await draft.scope(slack, wish)
     others = wish.values.get("operators", "").split()
     operators = await joining.operators(slack, [wish.opener, *others])
@@ -81,12 +84,14 @@ async def _launch(slack: Workspace, wish: Draft) -> Council:
         budget=wish.values.get("budget", "standard"),
         address=await _address(slack, wish),
         scope=scope,
+        shared=place != "new" and is_shared(here),
         options=builder.options(slack, wish),
         quotes=quotes,
         uploads=uploads,
     )
     await slack.desk.check(order)
     if place == "new":
+        await joining.check_outsiders_are_in(slack, wish.made, operators)
         if here.get("is_private"):
             # The evidence is a private channel's, and goes only to its members.
             await joining.check_members(slack, wish.channel, operators[1:])

@@ -137,7 +137,8 @@ async def trace(slack: Workspace, channel: str, message: Json) -> None:
 async def offer_next_round(slack: Workspace, row: CouncilRow, message: Json) -> None:
     """To an operator who writes on after the close, with their words filled in."""
     council = await slack.desk.council(row.id)
-    if not council.is_operator(message["user"]):
+    sender = message["user"]
+    if not council.is_operator(sender) or await slack.directory.is_outsider(sender):
         return
     text = (await reading.read(message, slack.directory)).text
     if reading.is_aside(text) or key_of(row.channel, message) in council.messages:
@@ -150,7 +151,7 @@ async def offer_next_round(slack: Workspace, row: CouncilRow, message: Json) -> 
         "Continue opens a next round with it.",
         actions=(controls.CONTINUE.but(fields=fields, style="primary"),),
     )
-    asker = Asker(message["user"], row.channel, _thread(message))
+    asker = Asker(sender, row.channel, _thread(message))
     if await slack.database.write(once.claim, f"offer:{council.id}:{asker.id}", council.id):
         await slack.notes.tell(asker, await slack.place.drawn(offer))
 

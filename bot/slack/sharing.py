@@ -4,12 +4,12 @@ from slack_sdk.models.blocks import Block, ConversationFilter, ConversationSelec
 from slack_sdk.models.views import View
 
 from bot import report
-from bot.council import present
+from bot.council import controls, present
 from bot.council.operators import NotAnOperator
 from bot.council.state import Council
 from bot.council.value import Json, Refused
 from bot.council.view import Field, Option
-from bot.slack import blocks, forms
+from bot.slack import blocks, forms, outsiders
 from bot.slack.notes import Asker, note
 from bot.slack.place import QUIET
 from bot.slack.trouble import ARCHIVED, INVITE, explain
@@ -37,7 +37,7 @@ async def form(slack: Workspace, council: Council) -> View:
             label="Share to",
             element=ConversationSelectElement(action_id="value", filter=only),
         ),
-        *forms.inputs([SURE] * await _is_private(slack, council)),
+        *forms.inputs([SURE] if await _is_private(slack, council) else []),
     ]
     return blocks.modal("Share", drawn, id="share", carries=council.id, submit="Share")
 
@@ -47,6 +47,7 @@ async def submit(slack: Workspace, body: Json) -> None:
     council = await slack.desk.council(view["private_metadata"])
     if not council.is_operator(asker.id):
         raise NotAnOperator
+    await outsiders.refuse(slack, asker.id, outsiders.RESERVED[controls.SHARE.id])
     if not council.outcome:
         raise Refused("Only an outcome can be shared, and this council is still open.")
     if await _is_private(slack, council) and not forms.filled(view).get(SURE.id):

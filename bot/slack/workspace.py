@@ -71,7 +71,9 @@ async def connect(desk: Desk) -> AsyncIterator[Workspace]:
                 "Slack cannot be reached. Check the network, and SLACK_API_URL if it is set."
             )
             raise Refused(explain(error) if code(error) else unreached) from None
-        identity = {name: answer[name] for name in ("team_id", "user_id", "bot_id")}
+        identity = {
+            name: answer[name] for name in ("team_id", "user_id", "bot_id", "enterprise_id")
+        }
         place = SlackPlace(once, session, desk.database, answer["url"])
         workspace = Workspace(desk, patient, place, identity)
         try:

@@ -79,6 +79,7 @@ class Methods:
             "is_im": channel.kind == "im",
             "is_mpim": channel.kind == "mpim",
             "is_archived": channel.archived,
+            "is_ext_shared": channel.shared,
             "is_member": BOT in channel.members,
         }
 
@@ -89,6 +90,7 @@ class Methods:
             "user": "council",
             "bot_id": BOT_ID,
             "url": f"{self.slack.url}/",
+            **({"enterprise_id": self.slack.grid} if self.slack.grid else {}),
         }
 
     def apps_connections_open(self):
@@ -97,18 +99,15 @@ class Methods:
     def users_info(self, user):
         self._needs("users:read")
         if user == BOT:
-            return {"user": {"id": BOT, "is_bot": True, "profile": {"real_name": "Council"}}}
+            profile = {"real_name": "Council"}
+            return {"user": {"id": BOT, "team_id": TEAM, "is_bot": True, "profile": profile}}
         if not (person := self.slack.people.get(user)):
             raise Error("user_not_found")
+        # Someone from another organisation who shares a channel with the bot is no stranger.
+        flags = {"is_restricted": person.guest, "is_bot": person.app, "is_stranger": False}
+        grid = {"enterprise_user": {"enterprise_id": person.grid}} if person.grid else {}
         profile = {"display_name": "", "real_name": person.name}
-        return {
-            "user": {
-                "id": user,
-                "is_restricted": person.guest,
-                "is_bot": person.app,
-                "profile": profile,
-            }
-        }
+        return {"user": {"id": user, "team_id": person.team, **flags, **grid, "profile": profile}}
 
     def chat_postMessage(self, channel, **message):
         self._needs("chat:write")
@@ -233,6 +232,8 @@ class Methods:
                 raise Error("cant_invite_self")
             if user not in self.slack.people:
                 raise Error("user_not_found")
+            if self.slack.people[user].team != TEAM:
+                raise Error("no_external_invite_permission")
             if user in place.members:
                 raise Error("already_in_channel")
             if self.slack.people[user].guest:

@@ -8,8 +8,9 @@ from tests.servers.slack.workspace import APP, BOT, TEAM, Modal, until
 
 
 class Person:
-    def __init__(self, slack, id, name, guest, app):
+    def __init__(self, slack, id, name, guest, app, team, grid):
         self.slack, self.id, self.name, self.guest, self.app = slack, id, name, guest, app
+        self.team, self.grid = team, grid
         self.notes = []  # The messages that only this person can see.
         self.modals = []
         self.home = Modal({"type": "home", "blocks": []})
@@ -44,7 +45,9 @@ class Person:
     # Messages. `text` is as Slack sends it: escaped, and marked up.
 
     async def say(self, channel, text, *, thread=None, files=(), broadcast=False, **extra):
-        data = {"user": self.id, "text": text, **extra}
+        data = {"user": self.id, "team": self.team, "text": text, **extra}
+        if channel.shared:
+            data["user_team"] = self.team
         if thread:
             data["thread_ts"] = thread.thread or thread.ts
         if files:
@@ -252,7 +255,7 @@ class Person:
             "type": kind,
             "api_app_id": APP,
             "team": {"id": TEAM},
-            "user": {"id": self.id, "username": self.name, "name": self.name, "team_id": TEAM},
+            "user": {"id": self.id, "username": self.name, "name": self.name, "team_id": self.team},
             **({"channel": {"id": channel.id, "name": self._name_of(channel)}} if channel else {}),
             **self.slack.invitation(self, channel, source),
             **content,

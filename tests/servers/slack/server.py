@@ -17,7 +17,7 @@ from tests.servers.slack import reference
 from tests.servers.slack.delivery import SIGNING_SECRET, Delivery
 from tests.servers.slack.methods import Error, Methods, check_message
 from tests.servers.slack.person import Person
-from tests.servers.slack.workspace import BOT, Channel, Posted, Stored, until
+from tests.servers.slack.workspace import BOT, TEAM, Channel, Posted, Stored, until
 
 BOT_TOKEN, APP_TOKEN = "xoxb-loopback", "xapp-loopback"
 SIGN_IN_PAGE = "<!DOCTYPE html><html><h1>Sign in to your workspace</h1><form></form></html>"
@@ -41,6 +41,7 @@ class Slack:
         self.page_size = page_size
         self.scopes = set(reference.SCOPES)
         self.scopes_used = set()
+        self.grid = ""  # The Enterprise Grid that this workspace is in.
         self.people, self.channels, self.files = {}, {}, {}
         self.triggers, self.responses = {}, {}
         self.calls, self.violations, self.downloads = [], [], []
@@ -89,9 +90,9 @@ class Slack:
 
     # Furnishing the workspace.
 
-    def person(self, name, *, id=None, guest=False, app=False):
-        """With `app`, the user that another app's bot has."""
-        person = Person(self, id or self.new_id("U"), name, guest, app)
+    def person(self, name, *, id=None, guest=False, app=False, team=TEAM, grid=""):
+        """With `app`, another app's bot. `grid` is the Enterprise Grid that their team is in."""
+        person = Person(self, id or self.new_id("U"), name, guest, app, team, grid)
         self.people[person.id] = person
         return person
 

@@ -102,6 +102,7 @@ class Channel:
     kind: str  # public, private, im or mpim
     members: set
     archived: bool = False
+    shared: bool = False  # With another organisation, by Slack Connect.
     messages: list = field(default_factory=list, repr=False)
 
     @property
