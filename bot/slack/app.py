@@ -92,6 +92,7 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
     app.action({"block_id": "kind", "action_id": "value"})(stored_first(convening.adjust))
     app.action(re.compile("^builder:"))(stored_first(convening.adjust))
     app.action(re.compile("^seat:"))(stored_first(convening.pick_seat))
+    app.action({"block_id": "name", "action_id": "value"})(stored_first(convening.pick_model))
     app.view("seat")(form(convening.save_seat))
     app.view("builder")(form(convening.submit))
 

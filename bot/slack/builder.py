@@ -7,7 +7,7 @@ from slack_sdk.models.blocks.block_elements import FileInputElement
 from slack_sdk.models.views import View
 
 from bot import resources
-from bot.config.catalogue import EFFORTS, Catalogue, Choice
+from bot.config.catalogue import Catalogue, Choice
 from bot.council.charter import MAX_SEATS, MIN_SEATS, PRESETS
 from bot.council.value import Json, Refused
 from bot.council.view import Field, Option
@@ -72,9 +72,7 @@ async def council_modal(slack: Workspace, wish: Draft) -> View:
     question = Field(id="question", label="Question", kind="paragraph")
     evidence = _choice("evidence", "Evidence", (WITH_THREAD, ALONE))
     kinds = [_kind(name, k.purpose, k.flaw) for name, k in slack.desk.protocols().items()]
-    (kind,) = inputs(_choice("kind", "Kind of council", kinds))
-    assert isinstance(kind, InputBlock)
-    kind.dispatch_action = True  # Each kind has its own seats and fields.
+    kind = _redrawing(_choice("kind", "Kind of council", kinds).but(initial=protocol(slack, wish)))
     own = [field.but(id=OPTION + field.id) for field in _own_fields(slack, wish)]
     budgets = [
         Option(value=name, label=f"{name.title()}: {p.turns_a_seat} turns a seat, {dollars(p.usd)}")
@@ -104,12 +102,14 @@ async def council_modal(slack: Workspace, wish: Draft) -> View:
 def seat_modal(catalogue: Catalogue, draft_id: str, index: int, now: Choice) -> View:
     presets = resources.personas()
     models = [Option(value=s.name, label=f"{s.name} · {s.model}") for s in catalogue.offered()]
-    efforts = [Option(value=effort, label=effort.capitalize()) for effort in EFFORTS]
+    taken = catalogue.efforts(now.name) if now.name in catalogue.allowed else ()
+    efforts = [Option(value=effort, label=effort.capitalize()) for effort in taken]
     personas = [Option(value=name, label=name.capitalize()) for name in presets]
     usual = Option(value=USUAL, label="The seat's usual")
+    # Slack keeps what was chosen in an input whose id stays, even if it is no longer offered.
+    effort = _choice(f"effort#{now.name}", "Effort", [usual, *efforts])
     fields = [
-        _choice("name", "Model", models).but(initial=now.name),
-        _choice("effort", "Effort", [usual, *efforts]).but(initial=now.effort or USUAL),
+        *([effort.but(initial=now.effort if now.effort in taken else USUAL)] if taken else []),
         _choice("preset", "Persona", [usual, *personas]).but(
             initial=now.persona if now.persona in presets else USUAL,
             hint="Two seats on one model are given different personas.",
@@ -124,13 +124,24 @@ def seat_modal(catalogue: Catalogue, draft_id: str, index: int, now: Choice) -> 
         ),
     ]
     title, carries = f"Seat {LETTERS[index]}", f"{draft_id}:{index}"
-    return blocks.modal(title, forms.inputs(fields), id="seat", carries=carries, submit="Save")
+    model = _redrawing(_choice("name", "Model", models).but(initial=now.name))
+    return blocks.modal(
+        title, [model, *forms.inputs(fields)], id="seat", carries=carries, submit="Save"
+    )
 
 
 def seat_in(view: Json) -> Choice:
     values = {id: "" if value == USUAL else value for id, value in forms.filled(view).items()}
     persona = values["persona"].strip() or values["preset"]
-    return Choice(name=values["name"], effort=values["effort"], persona=persona)
+    return Choice(name=values["name"], effort=values.get("effort", ""), persona=persona)
+
+
+def _redrawing(field: Field) -> Block:
+    """An input that other inputs depend on, so Slack tells us at once when it changes."""
+    (block,) = forms.inputs([field])
+    assert isinstance(block, InputBlock)
+    block.dispatch_action = True
+    return block
 
 
 def _choice(id: str, label: str, offered: Sequence[Option]) -> Field:

@@ -154,6 +154,25 @@ async def test_the_builder_sets_seats_budget_and_operators(bot, slack, operator,
     assert outsider.id in channel.members
 
 
+async def test_a_seat_is_offered_only_the_efforts_that_its_model_takes(
+    installation, operator, channel
+):
+    toml = '[seats.opus]\nefforts = ["low", "high"]\neffort = "high"\n[seats.haiku]\nefforts = []\n'
+    bot = await installation.start(toml=toml)
+    await operator.command(channel, QUESTION)
+    builder = await operator.sees("Kind of council")
+    await operator.click(builder, "Add a seat")
+    await operator.choose("Model", "opus")
+    assert operator.modal.choices("Effort") == ["The seat's usual", "Low", "High"]
+    operator.fill({"Effort": "Low", "Or write": "You are on call."})
+    await operator.choose("Model", "haiku")
+    assert "Effort" not in operator.modal.text
+    assert await operator.submit() == {}
+    await operator.submit()
+    seat = (await bot.council(await bot.card(channel))).charter.seats[-1]
+    assert (seat.name, seat.effort, seat.persona) == ("haiku", None, "You are on call.")
+
+
 async def test_each_kind_brings_its_own_seats_and_fields(bot, operator, channel):
     for nth, (name, kind) in enumerate(bot.desk.protocols().items()):
         await operator.command(channel, QUESTION)
