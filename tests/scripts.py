@@ -18,7 +18,9 @@ OBJECTIVE = {
 
 
 def status(seen):
-    return seen.last.rstrip().splitlines()[-1]
+    """The last line that code wrote, before any list of the moves that can be made as JSON."""
+    lines = seen.last.rstrip().splitlines()
+    return [line for line in lines if "Current revision:" in line or not seen.as_json][-1]
 
 
 def label(seen):

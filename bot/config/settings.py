@@ -3,6 +3,7 @@
 import difflib
 import io
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -14,8 +15,9 @@ from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, SecretStr, ValidationError
 
 from bot import resources
-from bot.config.file import ConfigFile, Limits, ScopeTable
-from bot.council.value import Json, Refused
+from bot.config.file import ConfigFile, Limits, ScopeTable, SeatTable
+from bot.council.charter import Seat
+from bot.council.value import Json, Refused, merged
 from bot.council.wording import listed
 
 BUILT_IN = tomllib.loads((resources.TEMPLATES / "seats.toml").read_text("utf-8"))
@@ -74,6 +76,19 @@ class Settings:
             hint = suggest(name, {"default", *self.file.scopes})
             raise Refused(f"council.toml has no scope {name!r}. {hint}")
         return self.file.scopes.get(name, ScopeTable())
+
+    def table_of(self, seat: Seat) -> SeatTable | None:
+        """What the file says now of a seat that was chosen earlier, if it still has that seat."""
+        names = (seat.name, re.sub(r"-\d+$", "", seat.name))  # A twin is called name-2.
+        tables = filter(None, map(self.file.seats.get, names))
+        return next(
+            (
+                t
+                for t in tables
+                if t.provider == seat.provider and t.model in (seat.model, "default")
+            ),
+            None,
+        )
 
     def secrets(self) -> list[str]:
         names = {name for provider in self.file.providers.values() for name in provider.variables}
@@ -142,7 +157,7 @@ def _tables(path: Path) -> Json:
 
 def _validated(path: Path, tables: Json) -> ConfigFile:
     try:
-        file = ConfigFile.model_validate(_over(BUILT_IN, tables))
+        file = ConfigFile.model_validate(merged(BUILT_IN, tables))
     except ValidationError as error:
         # A misspelt key also makes the right one missing, and the misspelling is the cause.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
@@ -157,15 +172,6 @@ def _validated(path: Path, tables: Json) -> ConfigFile:
     if broken := next(iter(_broken_references(file)), None):
         raise Refused(f"{path}: {broken}")
     return file
-
-
-def _over(base: Json, top: Json) -> Json:
-    return base | {
-        key: _over(base[key], value)
-        if isinstance(value, dict) and isinstance(base.get(key), dict)
-        else value
-        for key, value in top.items()
-    }
 
 
 def _keys_beside(location: tuple[int | str, ...]) -> list[str]:

@@ -45,6 +45,8 @@ class Call(Value):
     cached_tokens: int = 0
     usd: float | None = None
     links: tuple[str, ...] = ()
+    setup: str = ""  # The hash of its system prompt and tools.
+    layout: str = ""  # Token counts can be compared only between calls that share this.
 
 
 class Outcome(Value):

@@ -17,3 +17,13 @@ class Value(BaseModel):
 
 class Refused(Exception):
     """A command or an input was turned down. The message names the cause and the fix."""
+
+
+def merged(base: Json, top: Json) -> Json:
+    """`top` laid over `base`, key by key at every depth."""
+    return base | {
+        key: merged(base[key], value)
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+        else value
+        for key, value in top.items()
+    }

@@ -7,12 +7,12 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from bot.council import engine
 from bot.council.charter import Seat
 from bot.council.entry import Call
 from bot.council.rules import Brief
 from bot.council.state import Conversation, actor_of
-from bot.seats import prompt, tools
+from bot.council.value import Json
+from bot.seats import prompt
 from bot.seats.clerk import Clerk
 from bot.seats.exchange import (
     Picture,
@@ -25,6 +25,7 @@ from bot.seats.exchange import (
     ToolResult,
 )
 from bot.seats.prompt import BYTES_A_TOKEN, PICTURES_A_REQUEST, DoesNotFit, Letter, size
+from bot.seats.setup import Setup
 
 MESSAGES = TypeAdapter(list[Annotated[Sent | Reply, Field(discriminator="role")]])
 # Shares of the context. The rest is for the answer, and after a rebuild for room to grow.
@@ -37,7 +38,7 @@ class Draft:
     """A request, with what is known about it."""
 
     request: Request
-    brief: Brief
+    setup: Setup
     letter: Letter
     new: list[Sent | Reply]
     before: Conversation | None  # None: it starts afresh.
@@ -73,20 +74,15 @@ class Dialogue:
     def shrink(self) -> None:
         self.trust, self.must_rebuild = self.trust / 2, True
 
-    async def draft(self, provider: Provider, seat: Seat) -> Draft:
+    async def draft(self, seat: Seat, extra_body: Json) -> Draft:
         council = self.clerk.council
-        brief, member = engine.brief(council, self.name), council.members[actor_of(self.name)]
-        system, status = (
-            prompt.render(template, council, member, brief, provider.small)
-            for template in (brief.system, brief.status)
-        )
-        closing = "\n\n".join(filter(None, [self.remark, status]))
-        has_reading = council.charter.has_folder or any(entry.files for entry in brief.entries)
-        offered = tools.offered(brief, provider.small, has_reading)
-        context = int(member.seat.context_tokens * BYTES_A_TOKEN * self.trust)
-        fixed = size(system) + size(closing) + sum(size(tool.model_dump_json()) for tool in offered)
+        member = council.members[actor_of(self.name)]
+        setup = Setup.of(council, self.name, seat.small)
+        brief, closing = setup.brief, "\n\n".join(filter(None, [self.remark, setup.status]))
+        context = int(seat.context_tokens * BYTES_A_TOKEN * self.trust)
+        fixed = setup.size + size(self.remark)
 
-        can_read = any(tool.name == "read" for tool in offered)
+        can_read = any(tool.name == "read" for tool in setup.tools)
         earlier = [(p, await self.clerk.blob(p.sha256)) for p in _pictures(self.history)]
 
         def letter(share: float, used: int = 0, pictured: int = 0) -> Letter:
@@ -96,7 +92,7 @@ class Dialogue:
 
         before: Conversation | None = council.conversation(self.name)
         try:
-            if not before or not self.history or self.must_rebuild:
+            if not before or not self.history or self.must_rebuild or self._is_stale(setup, seat):
                 raise DoesNotFit
             pictured = sum(len(data) for _, data in earlier)
             written = letter(FULL, self._used(before, fixed, earlier), pictured)
@@ -117,16 +113,25 @@ class Dialogue:
         shown |= {p.sha256: await self.clerk.blob(p.sha256) for p in _pictures(new)}
         request = Request(
             seat=seat,
-            system=system,
+            system=setup.system,
             messages=messages,
             cache_key=f"{council.id}-{self.name}",
-            tools=offered,
+            tools=setup.tools,
+            legal=setup.legal,
             schema=brief.schema,
             pictures=shown,
-            web_search=council.charter.web_search and brief.web_search,
+            web_search=setup.web_search,
+            extra_body=extra_body,
             on_text=partial(self.clerk.writing, self.name),
         )
-        return Draft(request, brief, written, new, before)
+        return Draft(request, setup, written, new, before)
+
+    def _is_stale(self, setup: Setup, seat: Seat) -> bool:
+        """Thinking is tied to the prompt and tools that it followed, and fails under any others."""
+        last = self.clerk.council.conversation(self.name).last
+        thought = any(isinstance(message, Reply) and message.native for message in self.history)
+        # A small model's tools change with nearly every call, and its prompt is slow to read.
+        return bool(last and last.setup != setup.sha256 and (thought or not seat.small))
 
     async def _start(self, tries: list[Letter], brief: Brief, objective: str | None) -> Letter:
         for letter in tries:
@@ -153,7 +158,7 @@ class Dialogue:
         self, draft: Draft, response: Response, provider: Provider, usd: float | None
     ) -> Call:
         tokens, letter = response.tokens, draft.letter
-        cut = tokens is not None and _was_cut(draft, tokens.input, provider)
+        cut = tokens is not None and _was_cut(draft, tokens.input, response.layout, provider)
         return Call(
             request_sha256=response.request_sha256,
             response_id=response.id,
@@ -167,6 +172,8 @@ class Dialogue:
             cached_tokens=tokens.cache_read if tokens else 0,
             usd=usd,
             links=response.links,
+            setup=draft.setup.sha256,
+            layout=response.layout,
         )
 
     def heard(self, draft: Draft, response: Response) -> None:
@@ -178,16 +185,20 @@ class Dialogue:
         )
 
 
-def _was_cut(draft: Draft, reported: int, provider: Provider) -> bool:
-    request = draft.request
+def _was_cut(draft: Draft, reported: int, layout: str, provider: Provider) -> bool:
+    last = draft.before.last if draft.before else None
+    earlier = last.input_tokens if last and last.layout == layout else None
+    stalled = provider.may_cut_prompts and earlier is not None and reported <= earlier
+    return stalled or too_few_tokens(draft.request, reported)
+
+
+def too_few_tokens(request: Request, reported: int) -> bool:
     texts = [request.system, *_texts(request.messages)]
     # Gaps bound the words, are far quicker to count, and nearly always settle it.
     words = sum(text.count(" ") + text.count("\n") + text.count("\t") + 1 for text in texts)
     if reported < words * 0.75:
         words = sum(len(text.split()) for text in texts)
-    earlier = draft.before.last.input_tokens if draft.before and draft.before.last else None
-    stalled = provider.may_cut_prompts and earlier is not None and reported <= earlier
-    return reported < words * 0.75 or stalled
+    return reported < words * 0.75
 
 
 def _pictures(messages: Sequence[Sent | Reply]) -> list[Picture]:

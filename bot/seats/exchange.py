@@ -59,9 +59,12 @@ class Request:
     messages: Sequence[Sent | Reply]
     cache_key: str
     tools: Sequence[Tool] = ()
+    # For a model that cannot call tools, and so writes one move as JSON: those that are legal now.
+    legal: Sequence[Tool] = ()
     schema: Json | None = None  # If set, the reply's text is JSON that fits it.
     pictures: Mapping[str, bytes] = field(default_factory=dict)
     web_search: bool = False
+    extra_body: Json = field(default_factory=dict)
     # Given the response's text so far, without thinking, whenever it grows. A provider may not.
     on_text: Callable[[str], None] = lambda text: None
 
@@ -88,12 +91,15 @@ class Response:
     tokens: Tokens | None
     stop: Literal["end", "cut", "paused", "declined"] = "end"
     links: tuple[str, ...] = ()  # What the provider's own web search returned.
+    layout: str = ""  # Requests' token counts can be compared only while this stays the same.
+    moves_as_json: bool = False
 
 
 class ProviderError(Exception):
     """The call failed. The message is one line for an operator, and never holds a key.
 
     `passing`: worth trying again. `too_long`: the conversation must shrink. `final`: neither.
+    It `blames` the `request` if the server turned it down unread, so that another shape may do.
     """
 
     def __init__(
@@ -101,18 +107,18 @@ class ProviderError(Exception):
         reason: str,
         kind: Literal["passing", "too_long", "final"],
         retry_after: float | None = None,
+        blames: Literal["key", "model", "request"] | None = None,
     ) -> None:
         super().__init__(reason)
         self.kind = kind
         self.retry_after = retry_after
+        self.blames = blames
 
 
 OnCall = Callable[[ToolCall], Awaitable[None]]
 
 
 class Provider(Protocol):
-    # It wants short prompts, and is offered only the moves that are legal now.
-    small: bool
     # It may drop the start of a long prompt and still answer 200.
     may_cut_prompts: bool
 

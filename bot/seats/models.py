@@ -9,7 +9,8 @@ from bot.config.catalogue import missing_key
 from bot.config.file import ProviderTable
 from bot.config.settings import Settings
 from bot.council.charter import Seat
-from bot.council.value import Refused
+from bot.council.value import Json, Refused
+from bot.council.wording import listed
 from bot.seats import providers
 from bot.seats.exchange import Provider, ProviderError, Tokens
 
@@ -46,6 +47,15 @@ class Models:
                 self._local[seat.model] = await asyncio.to_thread(self._fetch, seat.model)
         return seat.but(model=self._local[seat.model])
 
+    def as_set_now(self, seat: Seat) -> tuple[Seat, Json]:
+        """The seat and its `extra_body`. What suits its server can be mended before a *Retry*."""
+        small = self._table(seat.provider).api == "local"
+        table = self.settings.table_of(seat)
+        if table is None:
+            return seat.but(small=small or seat.small), {}
+        context = table.context_tokens or seat.context_tokens
+        return seat.but(small=small or table.small, context_tokens=context), table.extra_body
+
     async def line(self, name: str) -> Line:
         if name not in self._lines:
             async with self._connecting:
@@ -66,8 +76,8 @@ class Models:
     def explain(self, seat: Seat, error: ProviderError) -> str:
         """The reason, with the setting to mend where only we know it."""
         table = self.settings.file.providers.get(seat.provider)
-        if table and str(error).startswith("the key was refused"):
-            fix = table.api_key_env or f"providers.{seat.provider}.api_key_env"
+        if table and error.blames == "key":
+            fix = listed(table.variables) or f"providers.{seat.provider}.api_key_env"
             return f"{str(error).rstrip('.')}. Check {fix}"
         return str(error)
 
@@ -122,6 +132,7 @@ class Models:
             base_url=table.base_url or variables.get(VENDOR_URLS.get(table.api, "")),
             api_key=variables.get(table.api_key_env or ""),
             silence_seconds=table.silence_seconds,
+            headers={header: variables[name] for header, name in table.headers_env.items()},
         )
         if table.api in VENDOR_URLS:
             _listed_cost("gpt-5", Tokens(0, 0))  # Loading the prices takes a while too.

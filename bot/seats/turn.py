@@ -63,13 +63,13 @@ class _Turn:
         for _ in range(CALLS_A_TURN):
             draft, response = await self._call(line)
             await self._record(line, draft, response)
-            if await self._respond(draft.brief, response):
+            if await self._respond(draft.setup.brief, response):
                 return True
             if self.clerk.council.paused:
                 return False
         # With no turn cap and perhaps no price, nothing else would stop a seat that only reads.
         calls = self.clerk.council.conversation(self.turn.conversation).calls
-        if draft.brief.schema is not None and calls >= CALLS_AN_ANSWER:
+        if draft.setup.brief.schema is not None and calls >= CALLS_AN_ANSWER:
             raise ProviderError("it kept reading and never answered", "final")
         return False
 
@@ -97,13 +97,13 @@ class _Turn:
             if self.turn.id not in self.clerk.council.running:
                 raise TurnGivenUp
             # Written only now, so that it has all that was said during the wait.
-            draft = await self.dialogue.draft(line.provider, self.seat)
+            draft = await self.dialogue.draft(*self.models.as_set_now(self.seat))
             self.streamed = {}
 
             async def on_call(call: ToolCall) -> None:
                 # Any other move rests on delivery, which only the end of the response can prove.
-                if call.name == "post" and "post" in draft.brief.moves:
-                    self.streamed[call.id] = await self._use(draft.brief, call, streamed=True)
+                if call.name == "post" and "post" in draft.setup.brief.moves:
+                    self.streamed[call.id] = await self._use(draft.setup.brief, call, streamed=True)
 
             return draft, await line.provider.call(draft.request, on_call)
 

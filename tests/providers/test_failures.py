@@ -26,7 +26,9 @@ async def test_an_error_is_classified_and_not_retried(line, before, fail, kind, 
 
     assert error.kind == kind
     assert reason in str(error)
-    assert len(line.server.seen) == 1
+    # Only a request that was turned down unread is put again, and then in another shape.
+    assert len({seen.sha256 for seen in line.server.seen}) == len(line.server.seen)
+    assert len(line.server.seen) == 1 or error.blames == "request"
 
 
 async def test_the_servers_delay_is_passed_on(line):

@@ -6,7 +6,16 @@ import anthropic
 
 from bot.council.charter import Seat
 from bot.council.value import Json
-from bot.seats.exchange import Picture, ProviderError, Reply, Request, Sent, Tokens
+from bot.seats.exchange import (
+    OnCall,
+    Picture,
+    ProviderError,
+    Reply,
+    Request,
+    Response,
+    Sent,
+    Tokens,
+)
 from bot.seats.providers import wire
 from bot.seats.providers.reader import Reader, Stop
 from bot.seats.providers.remote import Remote
@@ -92,7 +101,7 @@ class _MessageReader(Reader):
             case "tool_use":
                 if block["input"] and not arguments:  # Some gateways send a call in one piece.
                     arguments = wire.encode(block["input"]).decode()
-                self.end_call(block["id"], block["name"], arguments)
+                block["id"] = self.end_call(block.get("id"), block["name"], arguments)
             case "web_search_tool_result" if isinstance(block["content"], list):
                 self.links += [result["url"] for result in block["content"]]
         self._blocks.append(block)
@@ -117,7 +126,10 @@ class Messages(Remote):
     models_path = "/v1/models"
     reader = _MessageReader
 
-    def body(self, request: Request) -> Json:
+    async def call(self, request: Request, on_call: OnCall) -> Response:
+        return await self._send(request, self._body(request), on_call)
+
+    def _body(self, request: Request) -> Json:
         body: Json = {
             "model": request.seat.model,
             "max_tokens": _MAX_TOKENS,

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from email.utils import mktime_tz, parsedate_tz
 from time import time
 
@@ -31,15 +31,21 @@ _KEY = re.compile(r"\bsk-\S+|\bBearer \S+|\S*\*{3}\S*")
 
 
 def explain(
-    status: int | None, body: object, headers: Mapping[str, str], *, model: str, key: str | None
+    status: int | None,
+    body: object,
+    headers: Mapping[str, str],
+    *,
+    model: str,
+    secrets: Iterable[str],
 ) -> ProviderError:
     names, message = _parts(body)
+    unread = status in (400, 422)  # With no status, it came in mid-stream.
     status = status or _status(names)
     clues = " ".join([*names, message])
-    said = f": {line}" if (line := one_line(message, key)) else ""
+    said = f": {line}" if (line := one_line(message, secrets)) else ""
 
     if status == 401:
-        return ProviderError("the key was refused", "final")
+        return ProviderError("the key was refused", "final", blames="key")
     if status == 402 or _NO_CREDIT.search(clues):
         return ProviderError(f"the account is out of credit or quota{said}", "final")
     if status == 413 or _TOO_LONG.search(clues):
@@ -49,27 +55,29 @@ def explain(
     if status == 404:
         return ProviderError(f"the server has no such API (404); check base_url{said}", "final")
     if status == 403:
-        return ProviderError(f"the key was refused for {model}{said}", "final")
+        return ProviderError(f"the key was refused for {model}{said}", "final", blames="key")
     if status == 429:
         return ProviderError(f"rate limited{said}", "passing", _retry_after(headers))
     if status in (408, 409) or status >= 500:
         trouble = "is overloaded" if status in (503, 529) else "failed"
         reason = f"the provider {trouble} ({status}){said}"
         return ProviderError(reason, "passing", _retry_after(headers))
-    return ProviderError(f"the request was rejected ({status}){said}", "final")
+    reason = f"the request was rejected ({status}){said}"
+    return ProviderError(reason, "final", blames="request" if unread else None)
 
 
 def unknown_model(model: str) -> ProviderError:
-    return ProviderError(f"unknown model {model}: check its name, and the key's access", "final")
+    reason = f"unknown model {model}: check its name, and the key's access"
+    return ProviderError(reason, "final", blames="model")
 
 
 def silence(seconds: float) -> ProviderError:
     return ProviderError(f"the provider was silent for {seconds:g} s", "passing")
 
 
-def one_line(message: str, key: str | None = None) -> str:
-    if key:
-        message = message.replace(key, "[key]")
+def one_line(message: str, secrets: Iterable[str] = ()) -> str:
+    for secret in filter(None, secrets):
+        message = message.replace(secret, "[key]")
     return textwrap.shorten(_KEY.sub("[key]", message[:2000]), 300, placeholder="…")
 
 

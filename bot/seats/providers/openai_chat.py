@@ -1,91 +1,22 @@
 """Any server that speaks Chat Completions: Ollama, vLLM, llama.cpp, gateways."""
 
-from dataclasses import dataclass
-from secrets import token_hex
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import openai
 
 from bot.council.value import Json
-from bot.seats.exchange import Picture, ProviderError, Reply, Request, Sent, Tokens
-from bot.seats.providers import failures, schemas, wire
-from bot.seats.providers.reader import Reader, Stop, StreamError
-from bot.seats.providers.remote import Remote
+from bot.seats.exchange import OnCall, ProviderError, Reply, Request, Response, ToolCall
+from bot.seats.providers import chat_shapes, failures
+from bot.seats.providers.chat_reader import ChunkReader
+from bot.seats.providers.chat_shapes import Shape
+from bot.seats.providers.remote import Endpoint, Remote
 
-_STOPS: dict[str, Stop] = {"length": "cut", "content_filter": "declined"}
-
-
-@dataclass
-class _Draft:
-    """A tool call that is still arriving."""
-
-    index: int | None
-    id: str
-    name: str = ""
-    arguments: str = ""
-    ended: bool = False
-
-
-class _ChunkReader(Reader):
-    def __init__(self, request: Request) -> None:
-        super().__init__(request)
-        self.texts = [""]
-        self._drafts: list[_Draft] = []
-        self._refused = False
-
-    def feed(self, event: Json) -> None:
-        self.id = event.get("id") or self.id
-        for choice in event.get("choices") or ():
-            delta = choice.get("delta") or {}
-            self._refused |= bool(delta.get("refusal"))
-            self.texts[0] += delta.get("content") or delta.get("refusal") or ""
-            for fragment in delta.get("tool_calls") or ():
-                self._extend(fragment)
-            if reason := choice.get("finish_reason"):
-                self._end(reason)
-        # Some servers fill in zeros for a count that they do not keep.
-        if (usage := event.get("usage")) and usage.get("prompt_tokens"):
-            details = usage.get("prompt_tokens_details") or {}
-            self.tokens = Tokens(
-                input=usage["prompt_tokens"],
-                output=usage.get("completion_tokens") or 0,
-                cache_read=details.get("cached_tokens") or 0,
-                cache_write=details.get("cache_write_tokens") or 0,
-            )
-
-    def _extend(self, fragment: Json) -> None:
-        function = fragment.get("function") or {}
-        draft = self._draft(fragment.get("index"), fragment.get("id"), function.get("name"))
-        piece = function.get("arguments") or ""
-        draft.name = draft.name or function.get("name") or ""
-        draft.arguments += piece if isinstance(piece, str) else wire.encode(piece).decode()
-        # No event ends a call, but nothing can be added to a whole JSON object.
-        arguments = draft.arguments.rstrip()
-        if draft.name and arguments.endswith("}") and wire.as_object(arguments) is not None:
-            self._end_draft(draft)
-
-    def _draft(self, index: int | None, id: str | None, name: str | None) -> _Draft:
-        """The call that a fragment belongs to. Servers omit ids, or give every call one index."""
-        for draft in reversed(self._drafts):
-            if draft.index == index:
-                if draft.id == id if id else not (draft.ended and name):
-                    return draft
-                break
-        self._drafts.append(_Draft(index, id or f"call_{token_hex(8)}"))
-        return self._drafts[-1]
-
-    def _end_draft(self, draft: _Draft) -> None:
-        if not draft.ended:
-            draft.ended = True
-            self.end_call(draft.id, draft.name, draft.arguments)
-
-    def _end(self, reason: str) -> None:
-        if reason in ("error", "abort"):
-            raise StreamError({"message": "it gave up on the response"})
-        stop = "declined" if self._refused else _STOPS.get(reason, "end")
-        if stop == "end":
-            for draft in self._drafts:
-                self._end_draft(draft)
-        self.finish(stop)
+_LOOK_UP_SECONDS = 5
+# Where a list of models states a window: vLLM, OpenRouter, Groq and Mistral.
+_WINDOWS = ("max_model_len", "context_length", "context_window", "max_context_length")
 
 
 class Chat(Remote):
@@ -94,66 +25,101 @@ class Chat(Remote):
     sdk = openai
     path = "/chat/completions"
     models_path = "/models"
-    reader = _ChunkReader
+    reader = ChunkReader
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        # llama.cpp hangs up after a stream without saying so, which fails the next request on it.
+        self._options["headers"]["connection"] = "close"
+        self._worked: dict[tuple[str, tuple[Shape, ...]], Shape] = {}
+        self._drops_tools: dict[str, bool] = {}
+
+    async def call(self, request: Request, on_call: OnCall) -> Response:
+        """Try each shape until the server takes one, and start with that one next time."""
+        model, shapes = request.seat.model, chat_shapes.to_try(request)
+        drops_tools = self._drops_tools.get(model)
+        if drops_tools is None:
+            drops_tools = await self._would_drop_tools()
+        if drops_tools:
+            shapes = tuple(shape for shape in shapes if not shape.tools)
+        first = self._worked.get((model, shapes), shapes[0])
+        tried: list[Json] = []
+        rejections: list[ProviderError] = []
+        for shape in dict.fromkeys([first, *shapes]):
+            if (body := chat_shapes.body(request, shape)) in tried:
+                continue
+            tried.append(body)
+            try:
+                response = await self._call_in(shape, body, request, on_call)
+            except ProviderError as error:
+                if error.blames != "request":
+                    raise
+                rejections.append(error)
+            else:
+                self._worked[model, shapes] = shape
+                self._drops_tools[model] = drops_tools  # Only now is the server known to be up.
+                return response
+        raise rejections[-1]  # The plainest request's, which names what no shape can mend.
+
+    async def _call_in(
+        self, shape: Shape, body: Json, request: Request, on_call: OnCall
+    ) -> Response:
+        async def on_move(call: ToolCall) -> None:
+            if request.schema is None:
+                await on_call(call)
+
+        fixed: Json = {"model": request.seat.model, "stream": True}
+        fixed["stream_options"] = {"include_usage": True}
+        if request.seat.effort:
+            fixed["reasoning_effort"] = request.seat.effort
+        response = await self._send(request, fixed | body, on_move)
+        reply = chat_shapes.understood(response.reply, request, shape)
+        if reply.calls != response.reply.calls and response.stop == "cut":
+            reply = Reply()  # Half of a move in JSON.
+        # Chat templates drop the reasoning that came before the user's last message.
+        has_reasoning = any("reasoning_content" in message for message in body["messages"])
+        spoken = sum(message["role"] == "user" for message in body["messages"])
+        layout = f"{shape.name}, {spoken}" if has_reasoning else shape.name
+        return replace(response, reply=reply, layout=layout, moves_as_json=not shape.tools)
 
     async def check(self, model: str) -> None:
         # All of these servers list their models, and few describe just one.
         with self._explained(model):
             served = [entry["id"] for entry in (await self._get(self.models_path))["data"]]
-        if model not in served and f"{model}:latest" not in served:
-            offer = failures.one_line(", ".join(served), self._key) or "none"
-            raise ProviderError(f"unknown model {model}: the server has {offer}", "final")
+        if not set(served) & set(_names(model)) and not await self._is_llama_cpp():
+            offer = failures.one_line(", ".join(served), self._secrets) or "none"
+            reason = f"unknown model {model}: the server has {offer}"
+            raise ProviderError(reason, "final", blames="model")
 
-    def body(self, request: Request) -> Json:
-        body: Json = {
-            "model": request.seat.model,
-            "stream": True,
-            "stream_options": {"include_usage": True},
-        }
-        if request.seat.effort:
-            body["reasoning_effort"] = request.seat.effort
-        if request.schema is not None:
-            answer = schemas.answer(request.schema)
-            body["response_format"] = {"type": "json_schema", "json_schema": answer}
-        if request.tools:
-            body["tools"] = [
-                {"type": "function", "function": wire.function(tool)} for tool in request.tools
-            ]
-        messages = [{"role": "system", "content": request.system}] if request.system else []
-        for message in request.messages:
-            messages += _sent(message, request) if isinstance(message, Sent) else [_reply(message)]
-        return body | {"messages": messages}
+    async def window(self, model: str) -> int | None:
+        """How many tokens the server says that it takes, if it says."""
+        llama_cpp = (await self._look_up("/props")).get("default_generation_settings") or {}
+        listed = [
+            *((await self._look_up("/api/ps")).get("models") or ()),  # Ollama's, once loaded.
+            *((await self._look_up(self.models_path, beside=False)).get("data") or ()),
+        ]
+        own = [each for each in listed if each.get("id", each.get("name")) in _names(model)]
+        stated = [llama_cpp.get("n_ctx"), *(each.get(key) for each in own for key in _WINDOWS)]
+        return next((tokens for tokens in stated if isinstance(tokens, int) and tokens), None)
 
+    async def _is_llama_cpp(self) -> bool:
+        """It serves one model, under any name."""
+        return "model_path" in await self._look_up("/props")
 
-def _sent(sent: Sent, request: Request) -> list[Json]:
-    messages: list[Json] = [
-        {"role": "tool", "tool_call_id": result.call_id, "content": wire.or_blank(result.text)}
-        for result in sent.results
-    ]
-    text = wire.words(sent)
-    parts = [_picture(picture, request) for picture in sent.pictures]
-    if parts and text:
-        parts.append({"type": "text", "text": text})
-    # A plain string where possible: servers for text-only models may take nothing else.
-    if content := parts or text:
-        messages.append({"role": "user", "content": content})
-    return messages
+    async def _would_drop_tools(self) -> bool:
+        """llama.cpp answers 200 to tools that its chat template cannot show to the model."""
+        template = (await self._look_up("/props")).get("chat_template_caps") or {}
+        return template.get("supports_tools") is False
+
+    async def _look_up(self, path: str, beside: bool = True) -> Json:
+        """What a server says of itself at a path beside /v1. Most have no such path."""
+        root = str(self._client.base_url).rstrip("/").removesuffix("/v1") if beside else ""
+        found: Any = None
+        with suppress(ProviderError), self._explained(""):
+            async with asyncio.timeout(_LOOK_UP_SECONDS):
+                found = await self._get(root + path)
+        return found if isinstance(found, dict) else {}
 
 
-def _picture(picture: Picture, request: Request) -> Json:
-    url = wire.data_url(picture, request)
-    if picture.media_type == wire.PDF:
-        return {"type": "file", "file": {"filename": picture.name, "file_data": url}}
-    return {"type": "image_url", "image_url": {"url": url}}
-
-
-def _reply(reply: Reply) -> Json:
-    if not reply.calls:
-        return {"role": "assistant", "content": wire.or_blank(reply.text)}
-    calls = []
-    for call in reply.calls:
-        # Chat templates parse past arguments, so broken ones would fail every later request.
-        arguments = call.arguments if wire.as_object(call.arguments) else "{}"
-        function = {"name": call.name, "arguments": arguments}
-        calls.append({"id": call.id, "type": "function", "function": function})
-    return {"role": "assistant", "content": reply.text or None, "tool_calls": calls}
+def _names(model: str) -> tuple[str, str]:
+    return model, f"{model}:latest"

@@ -3,7 +3,7 @@
 import openai
 
 from bot.council.value import Json
-from bot.seats.exchange import Picture, Reply, Request, Sent, Tokens
+from bot.seats.exchange import OnCall, Picture, Reply, Request, Response, Sent, Tokens
 from bot.seats.providers import schemas, wire
 from bot.seats.providers.reader import Reader, Stop, StreamError
 from bot.seats.providers.remote import Remote
@@ -51,7 +51,7 @@ class _ResponseReader(Reader):
             case "reasoning":
                 return bool(item.get("encrypted_content"))
             case "function_call":
-                return any(call.id == item["call_id"] for call in self.calls)
+                return any(call.id == item.get("call_id") for call in self.calls)
             case "message":
                 return bool(item["content"])
         return item.get("status") in ("completed", "failed")
@@ -60,7 +60,9 @@ class _ResponseReader(Reader):
         self._items.append(item)
         match item["type"]:
             case "function_call" if item.get("status") != "incomplete":
-                self.end_call(item["call_id"], item["name"], item["arguments"])
+                item["call_id"] = self.end_call(
+                    item.get("call_id"), item["name"], item["arguments"]
+                )
             case "message":
                 parts = item["content"]
                 self.texts.append("".join(p.get("text") or p.get("refusal", "") for p in parts))
@@ -93,7 +95,10 @@ class Responses(Remote):
     models_path = "/models"
     reader = _ResponseReader
 
-    def body(self, request: Request) -> Json:
+    async def call(self, request: Request, on_call: OnCall) -> Response:
+        return await self._send(request, self._body(request), on_call)
+
+    def _body(self, request: Request) -> Json:
         body: Json = {
             "model": request.seat.model,
             "stream": True,

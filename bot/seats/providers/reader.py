@@ -1,6 +1,7 @@
 """What every stream's reader shares: deciding when a tool call is complete."""
 
 from abc import ABC, abstractmethod
+from secrets import token_hex
 from typing import Literal
 
 from bot.council.value import Json
@@ -8,6 +9,10 @@ from bot.seats.exchange import Reply, Request, Response, Tokens, ToolCall
 from bot.seats.providers.wire import as_object
 
 Stop = Literal["end", "cut", "paused", "declined"]
+
+
+def new_call_id() -> str:
+    return token_hex(5)[:9]  # Mistral takes only nine letters and digits.
 
 
 class StreamError(Exception):
@@ -36,17 +41,20 @@ class Reader(ABC):
     def native(self) -> list[Json]:
         return []
 
-    def end_call(self, id: str, name: str, arguments: str) -> None:
-        """Take a call that the stream has closed.
+    def end_call(self, id: str | None, name: str, arguments: str) -> str:
+        """Take a call that the stream has closed, and return an id that is its alone.
 
         Streams close a call that was cut off just like any other, and say why only afterwards. So
         whole JSON is complete at once, and anything else when the model is seen to have gone on.
         """
         self.went_on()
+        if not id or any(call.id == id for call in self.calls):
+            id = new_call_id()
         if as_object(arguments) is None:
             self._doubtful = ToolCall(id=id, name=name, arguments=arguments or "{}")
         else:
             self.calls.append(ToolCall(id=id, name=name, arguments=arguments))
+        return id
 
     def went_on(self) -> None:
         if self._doubtful:

@@ -7,8 +7,9 @@ process cannot afford for hundreds of streams. It also makes the hash that of th
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import aclosing, contextmanager
+from dataclasses import dataclass, field
 from hashlib import sha256
 from types import ModuleType
 from typing import Any, ClassVar
@@ -17,7 +18,7 @@ from urllib.parse import quote
 import anyio
 import httpx2
 
-from bot.council.value import Json
+from bot.council.value import Json, merged
 from bot.seats.exchange import OnCall, ProviderError, Reply, Request, Response, ToolCall
 from bot.seats.providers import failures
 from bot.seats.providers.pacing import Paced
@@ -30,8 +31,15 @@ _LIMITS = httpx2.Limits(max_connections=0, keepalive_expiry=30)
 _PLAIN_HEADERS = {"accept", "content-type", "user-agent", "anthropic-version"}
 
 
+@dataclass(frozen=True)
+class Endpoint:
+    base_url: str | None
+    api_key: str | None = field(repr=False)
+    headers: Mapping[str, str] = field(repr=False)
+    silence_seconds: float
+
+
 class Remote(ABC):
-    small = False
     may_cut_prompts = False
 
     # The two SDKs have one shape, but no types in common.
@@ -40,11 +48,14 @@ class Remote(ABC):
     models_path: ClassVar[str]
     reader: ClassVar[type[Reader]]
 
-    def __init__(self, base_url: str | None, api_key: str | None, silence_seconds: float) -> None:
-        self._key = key = (api_key or "").strip()
-        if not (key.isascii() and key.isprintable()):
-            raise ProviderError("the key has a character that no key has: copy it again", "final")
-        self._silence = silence_seconds
+    def __init__(self, endpoint: Endpoint) -> None:
+        base_url, key = endpoint.base_url, (endpoint.api_key or "").strip()
+        secrets = {f"the header {name}": value for name, value in endpoint.headers.items()}
+        for what, secret in ({"the key": key} | secrets).items():
+            if not (secret.isascii() and secret.isprintable()):
+                raise ProviderError(f"{what} has a character that none has: copy it again", "final")
+        self._secrets = [key, *secrets.values()]
+        self._silence = endpoint.silence_seconds
         self._client = self.sdk.AsyncClient(
             api_key=key or "none",  # Or the SDK would take the vendor's key from the environment.
             base_url=base_url,
@@ -60,6 +71,7 @@ class Remote(ABC):
             ambient = {name.lower() for name in self._client.default_headers} - _PLAIN_HEADERS
             headers = dict.fromkeys(ambient, self.sdk.omit)
             headers["authorization"] = f"Bearer {key}" if key else self.sdk.omit
+        headers |= {name.lower(): value for name, value in endpoint.headers.items()}
         self._options = {"headers": headers}
         self._stream_type = self.sdk.AsyncStream[object]
         # What the first call would otherwise load, on the event loop.
@@ -68,10 +80,10 @@ class Remote(ABC):
             value.model_rebuild()
 
     @abstractmethod
-    def body(self, request: Request) -> Json: ...
+    async def call(self, request: Request, on_call: OnCall) -> Response: ...
 
-    async def call(self, request: Request, on_call: OnCall) -> Response:
-        content = encode(self.body(request))
+    async def _send(self, request: Request, body: Json, on_call: OnCall) -> Response:
+        content = encode(merged(body, request.extra_body))
         reader = self.reader(request)
         async with aclosing(self._read(content, reader, request.seat.model)) as calls:
             async for call in calls:
@@ -122,10 +134,12 @@ class Remote(ABC):
             status = error.status_code if error.status_code >= 300 else None
             headers = error.response.headers
             raise failures.explain(
-                status, error.body, headers, model=model, key=self._key
+                status, error.body, headers, model=model, secrets=self._secrets
             ) from None
         except (self.sdk.APIError, StreamError) as error:
-            raise failures.explain(None, error.body, {}, model=model, key=self._key) from None
+            raise failures.explain(
+                None, error.body, {}, model=model, secrets=self._secrets
+            ) from None
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             reason = f"the server's answer does not follow this API ({type(error).__name__})"
             raise ProviderError(reason, "passing") from None
@@ -136,6 +150,6 @@ class Remote(ABC):
             return failures.silence(self._silence)
         if isinstance(cause, httpx2.UnsupportedProtocol):
             return ProviderError("base_url must start with http:// or https://", "final")
-        detail = failures.one_line(str(cause or error), self._key)
+        detail = failures.one_line(str(cause or error), self._secrets)
         reason = f"the connection to {self._client.base_url.host} failed: {detail}"
         return ProviderError(reason, "passing")

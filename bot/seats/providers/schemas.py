@@ -64,15 +64,28 @@ def _strict(node: Json) -> Json:
     return node
 
 
+def limited(schema: Json, characters: int) -> Json:
+    """A schema whose every instance ends, as a small model may not."""
+    return rewrite(schema, lambda node: _limited(node, characters))
+
+
 def bounded(schema: Json, characters: int) -> Json:
-    """For the local decoder: a schema whose every instance ends, as a small model may not."""
+    """`limited`, with what only the local decoder takes."""
     # One layout only, or whitespace could go on for ever. Unknown keywords are left unenforced.
     layout = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
-    limited = rewrite(schema, lambda node: _bounded(node, characters))
-    return limited | {"x-guidance": layout | {"lenient": True}}
+    worded = rewrite(limited(schema, characters), _starts_with_a_word)
+    return worded | {"x-guidance": layout | {"lenient": True}}
 
 
-def _bounded(node: Json, characters: int) -> Json:
+def _starts_with_a_word(node: Json) -> Json:
+    """Or a small model tries to close the object from inside the string."""
+    is_free = node.get("minLength") and not node.keys() & {"enum", "const", "format"}
+    return {"pattern": r"^\w"} | node if is_free else node
+
+
+def _limited(node: Json, characters: int) -> Json:
+    if node.get("enum") == []:  # No grammar can be made of it.
+        del node["enum"]
     if node.keys() & {"enum", "const", "$ref", "anyOf", "allOf"}:
         return node
     kinds = types(node) or [node.setdefault("type", "string")]
@@ -80,11 +93,8 @@ def _bounded(node: Json, characters: int) -> Json:
         longest: int = min(node.get("maxLength", characters), characters)
         shortest: int = node.get("minLength", min(1, longest))
         node |= {"minLength": shortest, "maxLength": max(shortest, longest)}
-        if shortest and "format" not in node:
-            # Start with a word, or a small model tries to close the object from inside the string.
-            node.setdefault("pattern", r"^\w")
     if "array" in kinds:
-        items = node.setdefault("items", _bounded({}, characters))
+        items = node.setdefault("items", _limited({}, characters))
         node.setdefault(
             "maxItems", max(node.get("minItems", 0), len(items.get("enum", ())), _ITEMS)
         )

@@ -4,6 +4,7 @@ async with ModelServer(lambda seen: [Say("Hello"), Use("post", text=seen.last)])
     ...  # Anthropic's base_url is server.url, and OpenAI's is server.url + "/v1".
 """
 
+from tests.servers.models.quirks import SERVERS, THOUGHT, Quirks
 from tests.servers.models.script import (
     Cut,
     Decline,
@@ -22,12 +23,15 @@ from tests.servers.models.script import (
 from tests.servers.models.server import ModelServer
 
 __all__ = [
+    "SERVERS",
+    "THOUGHT",
     "Cut",
     "Decline",
     "Drop",
     "Fail",
     "ModelServer",
     "Pause",
+    "Quirks",
     "Raw",
     "Say",
     "Search",

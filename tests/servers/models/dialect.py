@@ -24,8 +24,8 @@ def _tokens(text):
 class Dialect:
     """A subclass's `read` checks the request. Its other methods each yield a step's events."""
 
-    def __init__(self, seen):
-        self.seen = seen
+    def __init__(self, seen, quirks):
+        self.seen, self.quirks = seen, quirks
         self.body = seen.body
         self.cached = 0
         self.output = 1
@@ -42,6 +42,16 @@ class Dialect:
         fixed = _tokens(seen.system) + _tokens(json.dumps(self.body.get("tools", "")))
         self.cached += fixed if self.cached else 0
         self.input = fixed + self._conversation  # None when no usage is to be reported.
+        if quirks.window and self.input > quirks.window:
+            require(quirks.cuts_prompts, "That does not fit.")
+            self.input = quirks.window
+
+    def call_id(self, prefix):
+        return {"own": new_id(prefix), "same": f"{prefix}_0", "none": None}[self.quirks.call_ids]
+
+    def adapt(self, steps):
+        """The steps as this server's model would take them."""
+        return steps
 
     def user_said(self, text):
         self._heard.append(text)

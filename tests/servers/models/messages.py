@@ -61,7 +61,9 @@ class Messages(Dialect):
                 and all(block["type"] == "tool_result" for block in blocks[: len(results)]),
                 "Each tool_use must have its tool_result at the start of the next message",
             )
-            unanswered = {block["id"] for block in blocks if block["type"] == "tool_use"}
+            unanswered = [block["id"] for block in blocks if block["type"] == "tool_use"]
+            require(all(unanswered), "tool_use.id is required")
+            require(len(set(unanswered)) == len(unanswered), "tool_use ids must be unique")
             (self._read_user if message["role"] == "user" else self._read_assistant)(blocks)
         require(message["role"] == "user" or self._open_search, "Prefill is not supported")
 
@@ -110,7 +112,7 @@ class Messages(Dialect):
                     fields(block, "type text", "citations")
                 case "thinking":
                     fields(block, "type thinking signature")
-                    signed = block["signature"] == rules.sign(block["thinking"])
+                    signed = block["signature"] == self._sign(block["thinking"])
                     require(signed, "Invalid signature in thinking block")
                 case "tool_use":
                     fields(block, "type id name input", "caller")
@@ -150,7 +152,7 @@ class Messages(Dialect):
         yield self._close()
 
     def use(self, tool, arguments, whole):
-        yield from self._call("tool_use", new_id("toolu"), tool, arguments)
+        yield from self._call("tool_use", self.call_id("toolu"), tool, arguments)
 
     def begin_thought(self):
         yield self._open({"type": "thinking", "thinking": "", "signature": ""})
@@ -160,7 +162,7 @@ class Messages(Dialect):
 
     def end_thought(self, text, whole):
         if whole:
-            yield self._delta("signature_delta", signature=rules.sign(text))
+            yield self._delta("signature_delta", signature=self._sign(text))
         yield self._close()
 
     def search(self, urls):
@@ -188,6 +190,10 @@ class Messages(Dialect):
         }
         yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
         yield {"type": "message_stop"}
+
+    def _sign(self, thought):
+        """A thinking block is tied to the system prompt and the tools that it followed."""
+        return rules.sign(json.dumps([self.seen.system, self.body.get("tools"), thought]))
 
     def _begin_search(self):
         self._open_search = new_id("srvtoolu")

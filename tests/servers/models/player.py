@@ -36,6 +36,7 @@ class Player:
 
     async def play(self, steps):
         dialect, stop = self._dialect, "end"
+        steps = dialect.adapt(steps)
         for step in steps:
             if isinstance(step, Usage):  # Wherever it stands: Anthropic reports it first.
                 dialect.input = step.input

@@ -87,7 +87,9 @@ class Responses(Dialect):
         yield from self._message({"type": "output_text", "text": text, "annotations": []}, whole)
 
     def use(self, tool, arguments, whole):
-        yield self._add("function_call", "fc", call_id=new_id("call"), name=tool, arguments="")
+        yield self._add(
+            "function_call", "fc", call_id=self.call_id("call"), name=tool, arguments=""
+        )
         yield from (self._delta("function_call_arguments", piece) for piece in deltas(arguments))
         yield self._done(whole, arguments=arguments)
 

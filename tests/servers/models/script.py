@@ -23,6 +23,8 @@ class Seen:
     text: str = ""  # All user-side text and tool results, in order.
     last: str = ""  # The part of `text` since the last assistant message.
     pictures: int = 0
+    extra: dict = field(default_factory=dict)  # The server's own parameters.
+    as_json: bool = False  # `tools` are offered by a schema, and a `Use` is written as JSON.
     at: float = field(default_factory=time.monotonic)
 
 

@@ -10,6 +10,7 @@ from aiohttp import web
 from tests.servers.models.chat import Chat
 from tests.servers.models.messages import Messages
 from tests.servers.models.player import Player, refusal
+from tests.servers.models.quirks import Quirks
 from tests.servers.models.responses import Responses
 from tests.servers.models.rules import Rejected, require
 from tests.servers.models.script import Fail, Say, Seen
@@ -21,13 +22,18 @@ class ModelServer:
     An exception in the script, such as a failed assertion, is raised again on leaving the block.
     """
 
-    def __init__(self, script=lambda seen: [Say("OK")], *, key="sk-loopback-5e3c1a7f9b", port=0):
+    def __init__(
+        self, script=lambda seen: [Say("OK")], *, key="sk-loopback-5e3c1a7f9b", port=0, like=None
+    ):
         self.script = script
         self.key = key  # With None, any key or none will do.
         self.seen: list[Seen] = []
         self.rejected: list[str] = []  # Why each request that is not in `seen` was turned down.
         # What /v1/models lists, along with every model called so far.
         self.models = {"model"}
+        self.like = like or Quirks()  # Which Chat Completions server it behaves as.
+        self.headers = {}  # Those that every request must carry.
+        self.extra = set()  # Parameters of its own that it takes.
         self._port = port
         self._errors = []
 
@@ -38,6 +44,8 @@ class ModelServer:
         app.router.add_post("/v1/chat/completions", partial(self._call, Chat))
         app.router.add_get("/v1/models", self._models)
         app.router.add_get("/v1/models/{model}", self._models)
+        app.router.add_get("/props", self._described)
+        app.router.add_get("/api/ps", self._described)
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01
         )
@@ -76,7 +84,9 @@ class ModelServer:
             require(request.content_type == "application/json", "The body must be JSON")
             headers = {name.lower(): value for name, value in request.headers.items()}
             digest = hashlib.sha256(content).hexdigest()
-            return dialect_type(Seen(dialect_type.api, body["model"], body, headers, digest))
+            extra = {key: body.pop(key) for key in self.extra & body.keys()}
+            seen = Seen(dialect_type.api, body["model"], body, headers, digest, extra=extra)
+            return dialect_type(seen, self.like)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise Rejected(f"Malformed request: {error!r}") from error
 
@@ -85,8 +95,15 @@ class ModelServer:
         key = request.headers.get("x-api-key", bearer)
         if self.key is not None and key != self.key:
             raise Rejected(f"Incorrect API key provided: {key}", 401)
+        for name, value in self.headers.items():
+            if request.headers.get(name) != value:
+                raise Rejected(f"Wrong {name}: {request.headers.get(name)}", 403)
         if model.startswith("unknown"):
             raise Rejected(f"The model {model} does not exist", 404, "model_not_found")
+
+    async def _described(self, request):
+        found = self.like.describes.get(request.path)
+        return web.json_response(found) if found else web.Response(status=404, text="Not found")
 
     async def _models(self, request):
         model = request.match_info.get("model", "")

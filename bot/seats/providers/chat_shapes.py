@@ -1,0 +1,164 @@
+"""The ways to put one request to a Chat Completions server, since no one way suits them all.
+
+None puts a response format beside tools, or a user's message straight after a tool's.
+"""
+
+import json
+from dataclasses import dataclass, replace
+
+from bot import resources
+from bot.council.schema import unfenced
+from bot.council.value import Json
+from bot.seats.exchange import Picture, Reply, Request, Sent, Tool, ToolCall
+from bot.seats.providers import local_prompt, schemas, wire
+from bot.seats.providers.reader import new_call_id
+
+_ANSWER = "answer"
+_SMALL_CHARACTERS = 800  # In one string.
+
+
+@dataclass(frozen=True)
+class Shape:
+    name: str
+    tools: bool = False  # The server's own tool calls. Otherwise moves are written as JSON.
+    format: bool = False  # The server decodes to a schema.
+    reasoning: bool = False  # `reasoning_content` goes back with the reply that it came with.
+
+
+FORMAT = Shape("response format", format=True)
+TOOLS = Shape("tool calls", tools=True, reasoning=True)
+BARE_TOOLS = Shape("tool calls without reasoning", tools=True)
+JSON = Shape("JSON schema", format=True)
+PROMPT = Shape("JSON asked for in the prompt")
+
+
+def to_try(request: Request) -> tuple[Shape, ...]:
+    """The best first."""
+    if request.seat.small:
+        return JSON, TOOLS, BARE_TOOLS, PROMPT
+    if request.schema is not None and not request.tools:
+        return FORMAT, TOOLS, BARE_TOOLS, PROMPT
+    return TOOLS, BARE_TOOLS, JSON, PROMPT
+
+
+def body(request: Request, shape: Shape) -> Json:
+    if not shape.tools and shape != FORMAT:
+        return _as_json(request, shape)
+    written: Json = {"messages": _messages(request, shape)}
+    if shape == FORMAT:
+        assert request.schema is not None
+        return written | _format(schemas.answer(request.schema))
+    if tools := [*request.tools, *_answer_tool(request)]:
+        written["tools"] = [{"type": "function", "function": wire.function(t)} for t in tools]
+    return written
+
+
+def understood(reply: Reply, request: Request, shape: Shape) -> Reply:
+    """The reply as the other APIs give it: moves as tool calls, and an answer as text."""
+    if not shape.tools and request.legal and not reply.calls:
+        reply = _move(reply)
+    answers = [call for call in reply.calls if call.name == _ANSWER]
+    if request.schema is None or not answers:
+        return reply
+    calls = tuple(call for call in reply.calls if call.name != _ANSWER)
+    return reply.but(text=answers[-1].arguments, calls=calls)
+
+
+def _answer_tool(request: Request) -> list[Tool]:
+    if request.schema is None:
+        return []
+    description = (resources.TEMPLATES / "tools" / f"{_ANSWER}.md").read_text("utf-8").strip()
+    parameters = schemas.answer(request.schema)["schema"]
+    return [Tool(name=_ANSWER, description=description, parameters=parameters)]
+
+
+def _format(answer: Json) -> Json:
+    return {"response_format": {"type": "json_schema", "json_schema": answer}}
+
+
+# With moves as JSON.
+
+
+def _as_json(request: Request, shape: Shape) -> Json:
+    pictures = [p for sent in request.messages if isinstance(sent, Sent) for p in sent.pictures]
+    words = [m.but(pictures=()) if isinstance(m, Sent) else m for m in request.messages]
+    plain = replace(request, messages=words, tools=())
+    if request.legal:
+        plain = replace(plain, tools=[*request.legal, *_answer_tool(request)], schema=None)
+    written = local_prompt.body(plain)
+    messages, schema = written["messages"], written["schema"]
+    if schema and not shape.format:
+        messages[-1]["content"] += f"\n\nWrite only JSON that fits: {json.dumps(schema)}"
+    messages[-1]["content"] = _content(messages[-1]["content"], pictures, request)
+    if not schema or not shape.format:
+        return {"messages": messages}
+    if request.seat.small:
+        schema = schemas.limited(schema, _SMALL_CHARACTERS)
+    return {"messages": messages} | _format({"name": _ANSWER, "schema": schema})
+
+
+def _move(reply: Reply) -> Reply:
+    text = unfenced(reply.text).strip()
+    move = wire.as_object(text)
+    if move is None and not text.startswith("{"):
+        return reply
+    if move is not None and "tool" not in move and "arguments" not in move:
+        name, arguments = _ANSWER, text
+    else:
+        # A broken move is a call too, so that it is refused with a reason and not posted.
+        name = str((move or {}).get("tool", "unknown"))
+        arguments = json.dumps((move or {}).get("arguments"), ensure_ascii=False)
+    call = ToolCall(id=new_call_id(), name=name, arguments=arguments)
+    return reply.but(text="", calls=(call,))
+
+
+# With the server's own tool calls.
+
+
+def _messages(request: Request, shape: Shape) -> list[Json]:
+    messages: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
+    for message in request.messages:
+        if isinstance(message, Reply):
+            messages.append(_reply(message, shape))
+            continue
+        messages += [
+            {"role": "tool", "tool_call_id": result.call_id, "content": wire.or_blank(result.text)}
+            for result in message.results
+        ]
+        text, after_tool = wire.words(message), bool(messages) and messages[-1]["role"] == "tool"
+        if after_tool and not message.pictures:
+            messages[-1]["content"] += f"\n\n{text}" if text else ""
+            continue
+        if after_tool:  # Only a user's message can hold a picture.
+            messages.append({"role": "assistant", "content": wire.BLANK})
+        messages.append({"role": "user", "content": _content(text, message.pictures, request)})
+    return messages
+
+
+def _content(
+    text: str, pictures: list[Picture] | tuple[Picture, ...], request: Request
+) -> str | list[Json]:
+    """A plain string where possible: servers for text-only models may take nothing else."""
+    parts = [_picture(picture, request) for picture in pictures]
+    return [*parts, {"type": "text", "text": text}] if parts and text else parts or text
+
+
+def _picture(picture: Picture, request: Request) -> Json:
+    url = wire.data_url(picture, request)
+    if picture.media_type == wire.PDF:
+        return {"type": "file", "file": {"filename": picture.name, "file_data": url}}
+    return {"type": "image_url", "image_url": {"url": url}}
+
+
+def _reply(reply: Reply, shape: Shape) -> Json:
+    message: Json = {"role": "assistant", "content": wire.or_blank(reply.text)}
+    if reply.calls:
+        message |= {"content": reply.text or None, "tool_calls": list(map(_call, reply.calls))}
+    return message | (reply.native[0] if reply.native and shape.reasoning else {})
+
+
+def _call(call: ToolCall) -> Json:
+    # Chat templates parse past arguments, so broken ones would fail every later request.
+    arguments = call.arguments if wire.as_object(call.arguments) else "{}"
+    function = {"name": call.name, "arguments": arguments}
+    return {"id": call.id, "type": "function", "function": function}
