@@ -6,7 +6,6 @@ import secrets
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import cycle
 
 from benchmarks.deliberation.tasks import PRIVATE
@@ -15,8 +14,9 @@ from bot.council import controls, schema
 from bot.council import events as ev
 from bot.council.commands import Act
 from bot.council.state import actor_of
+from bot.runtime import spending
 from bot.seats.exchange import ProviderError, Request, Sent
-from bot.store import log, spend
+from bot.store import log
 from tests.runtime.harness import OPERATOR
 
 MAJORITY, INFORMED = "majority, no talk", "one seat, all facts"
@@ -156,7 +156,7 @@ async def _alone(desk, task, choice):
                 return Trial(failures=(desk.models.explain(seat, error),))
             await asyncio.sleep(error.retry_after or wait)
     usd, tokens = desk.models.cost(seat, response.tokens), response.tokens
-    await desk.database.write(spend.add, f"{datetime.now(UTC):%Y-%m}", "default", usd or 0)
+    await desk.database.write(spending.add, "default", usd or 0)
     try:
         answer = json.loads(response.reply.text)["answer"]
     except (ValueError, KeyError, TypeError):

@@ -179,11 +179,14 @@ def manifest(
 
 
 @app.command()
-def doctor(as_json: AsJson = False) -> None:
+def doctor(
+    calls: Annotated[bool, Option(help="Make a few small calls to each seat.")] = True,
+    as_json: AsJson = False,
+) -> None:
     """Check the settings, the database, Slack and each seat, and name each fix."""
     from bot.cli import doctor
 
-    raise typer.Exit(doctor.examine(as_json))
+    raise typer.Exit(doctor.examine(as_json, may_call=calls))
 
 
 @app.command()

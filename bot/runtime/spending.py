@@ -59,9 +59,13 @@ def out_of_money(db: Connection, settings: Settings, scope: str) -> str:
     )
 
 
+def add(db: Connection, scope: str, usd: float) -> None:
+    spend.add(db, f"{_month():%Y-%m}", scope, usd)
+
+
 def charge(db: Connection, settings: Settings, council: Council, usd: float) -> list[Parcel]:
     """Count a call's cost, and return any warnings for the admins."""
-    spend.add(db, f"{_month():%Y-%m}", council.charter.scope, usd)
+    add(db, council.charter.scope, usd)
     if not settings.admins or not council.charter.address.in_slack:
         return []
     warnings = []

@@ -1,7 +1,11 @@
+import re
 import socket
+import sqlite3
+from contextlib import closing
 
 import pytest
 
+from tests import scripts
 from tests.servers.slack import Slack
 
 
@@ -16,10 +20,12 @@ async def slack():
 def doctor(council, models, slack, tmp_path):
     """Runs it with this council.toml, and gives its exit status and `status: detail` by name."""
 
-    async def run(toml="", **changes):
+    models.script = scripts.dutiful
+
+    async def run(toml="", *flags, **changes):
         (tmp_path / "council.toml").write_text(toml)
         hub = {"HF_ENDPOINT": models.url, "HF_HOME": str(tmp_path / "hub")}
-        ran = await council("doctor", "--json", **slack.env | hub | changes)
+        ran = await council("doctor", "--json", *flags, **slack.env | hub | changes)
         assert not any(secret in ran.out + ran.err for secret in (models.key, "xoxb-l", "-wrong"))
         assert ran.json["ok"] == (ran.status == 0)
         return ran.status, {c["name"]: f"{c['status']}: {c['detail']}" for c in ran.json["checks"]}
@@ -31,13 +37,24 @@ def lab(url):
     return f'[providers.lab]\napi = "openai-chat"\nbase_url = "{url}/v1"\napi_key_env = "LAB_KEY"\n'
 
 
-async def test_a_sound_installation_gets_a_line_for_each_check(council, slack, models):
+async def test_a_sound_installation_gets_a_line_for_each_check(council, slack, models, tmp_path):
+    models.script = scripts.dutiful
     ran = await council("doctor", **slack.env)
     *lines, _, last = ran.out.splitlines()
     assert (ran.status, ran.err, last) == (0, "", "Nothing to mend.")
-    assert [line.split()[0] for line in lines] == ["ok"] * 13 + ["skipped"]
+    assert [line.split()[0] for line in lines] == ["ok"] * 13 + ["skipped", "ok"]
     assert "claude-opus-5-5, $" in ran.out
-    assert models.seen == []
+    assert re.search(r"24 calls, [\d,]+ tokens, cost \$0\.\d\d", ran.out)
+    assert len(models.seen) == 24
+    with closing(sqlite3.connect(tmp_path / "council.db")) as db:
+        assert db.execute("SELECT usd FROM spend").fetchone()[0] > 0.01
+
+
+async def test_no_calls_makes_none(doctor, models):
+    toml = lab(models.url) + '[seats.own]\nprovider = "lab"\nmodel = "qwen"'
+    status, said = await doctor(toml, "--no-calls", LAB_KEY=models.key)
+    assert (status, models.seen, "test calls" in said) == (0, [], False)
+    assert said["seat own"].startswith("warning: Unknown model qwen: the server has model")
 
 
 async def test_every_fault_is_named_with_its_fix_in_one_run(doctor, slack, models, tmp_path):
@@ -48,7 +65,7 @@ async def test_every_fault_is_named_with_its_fix_in_one_run(doctor, slack, model
         + """
         [seats]
         priceless = { provider = "lab", model = "model" }
-        absent = { provider = "lab", model = "qwen" }
+        absent = { provider = "lab", model = "unknown-7" }
         sonnet.model = "unknown-5"
         [council]
         seats = ["opus"]
@@ -77,7 +94,7 @@ async def test_every_fault_is_named_with_its_fix_in_one_run(doctor, slack, model
         "seat opus": ("ok", "a million tokens"),
         "seat gpt": ("fault: The key was refused", "OPENAI_API_KEY"),
         "seat sonnet": ("fault: Unknown model unknown-5", "seats.sonnet.model"),
-        "seat absent": ("fault: Unknown model qwen: the server has model", "seats.absent.model"),
+        "seat absent": ("fault: Unknown model unknown-7: the server has", "seats.absent.model"),
         "seat priceless": ("warning", "seats.priceless.usd_per_million"),
     }.items():
         assert said[name].startswith(begins) and fix in said[name], said[name]

@@ -1,21 +1,22 @@
-"""`council doctor`: every check that can be made without opening a council or spending money."""
+"""`council doctor`: every check that can be made without opening a council."""
 
 import asyncio
 import json
 import os
+import sys
 
 from bot.cli.doctor import files, seats, slack, storage
 from bot.cli.doctor.check import Check
-from bot.cli.running import DONE, FAILED, WRONG, explained, printable
+from bot.cli.running import DONE, FAILED, WRONG, explained, printable, say
 from bot.config import settings as configuration
 from bot.config.settings import Settings
 from bot.council.value import Refused
 from bot.council.wording import count
 
 
-def examine(as_json: bool) -> int:
+def examine(as_json: bool, may_call: bool) -> int:
     with explained():
-        checks = asyncio.run(_checks())
+        checks = asyncio.run(_checks(may_call))
     statuses = [check.status for check in checks]
     faults = statuses.count("fault") + statuses.count("down")
     if as_json:
@@ -30,15 +31,19 @@ def examine(as_json: bool) -> int:
     return WRONG if "fault" in statuses else FAILED if faults else DONE
 
 
-async def _checks() -> list[Check]:
+async def _checks(may_call: bool) -> list[Check]:
     try:
         settings = configuration.load()
     except Refused as refusal:
         return [Check("settings", "fault", str(refusal)), *await _without_the_file()]
-    stored, connected, seated = await asyncio.gather(
-        storage.checks(settings), slack.checks(settings), seats.checks(settings)
+    if may_call and sys.stderr.isatty():
+        say("Calling each seat. That can take minutes on a slow server; --no-calls leaves it out.")
+    connected, seated = await asyncio.gather(
+        slack.checks(settings), seats.checks(settings, may_call)
     )
-    own = [files.settings_check(settings), *stored, *connected, *files.checks(settings), *seated]
+    stored = await storage.checks(settings, seated.usd)
+    own = [files.settings_check(settings), *stored, *connected, *files.checks(settings)]
+    own += seated.checks
     return _without_secrets(own, settings)
 
 

@@ -1,21 +1,33 @@
-"""Whether each seat has its key, its model and a price. No model is called or downloaded."""
+"""Whether a council would work with each seat: its key, its model, its window and its price."""
 
 import asyncio
+from dataclasses import dataclass
 
+from bot.cli.doctor.calls import Calls, Cut, room_setup
 from bot.cli.doctor.check import ANSWER_SECONDS, Check
 from bot.cli.doctor.files import scopes
 from bot.config.catalogue import Catalogue, Choice, missing_key
 from bot.config.settings import Settings
 from bot.council.charter import Seat
-from bot.council.wording import dollars
-from bot.seats.exchange import Provider, ProviderError, Tokens
+from bot.council.wording import count, dollars
+from bot.seats.dialogue import FULL
+from bot.seats.exchange import ProviderError, Tokens
 from bot.seats.models import Models
+from bot.seats.prompt import BYTES_A_TOKEN
 from bot.seats.providers import hub
 
 SAMPLE = 1_000  # Tokens. A million at once would be priced as a long prompt.
+LONGEST_PROBE = 64_000  # Tokens.
+LEAST_ROOM, AMPLE_ROOM = 1_000, 6_000  # Bytes for what is said, beside the prompts.
 
 
-async def checks(settings: Settings) -> list[Check]:
+@dataclass(frozen=True)
+class Seats:
+    checks: list[Check]
+    usd: float
+
+
+async def checks(settings: Settings, may_call: bool) -> Seats:
     seats: dict[str, Seat] = {}
     wanted = set(settings.named_seats)
     for scope in scopes(settings):
@@ -25,53 +37,161 @@ async def checks(settings: Settings) -> list[Check]:
         wanted |= {*lineup.seats, *lineup.by_tier, lineup.facilitator, lineup.chairman}
         wanted |= {*(settings.scope(scope).seats or ())}
     models = Models(settings)
+    each = [Calls(models, seat) for seat in seats.values()]
     try:
-        return await asyncio.gather(*(_seat(models, s, s.name in wanted) for s in seats.values()))
+        found = await asyncio.gather(*(_seat(c, c.seat.name in wanted, may_call) for c in each))
     finally:
         await models.close()
+    costs = [models.cost(calls.seat, tokens) for calls in each for tokens in calls.used]
+    bill = [_bill([tokens for calls in each for tokens in calls.used], costs)] if costs else []
+    return Seats(
+        [*(check for checks in found for check in checks), *bill], sum(filter(None, costs))
+    )
 
 
-async def _seat(models: Models, seat: Seat, is_wanted: bool) -> Check:
+async def _seat(calls: Calls, is_wanted: bool, may_call: bool) -> list[Check]:
+    models, seat = calls.models, calls.seat
     name, table = f"seat {seat.name}", models.settings.file.providers[seat.provider]
     if variable := missing_key(models.settings, table):
         if is_wanted:
-            return Check(name, "fault", f"{variable} is not set. Set it, or use another seat.")
-        return Check(name, "skipped", f"Not offered, as {variable} is not set")
-    if table.api == "local" and not is_wanted:
-        return Check(name, "skipped", "Not offered, as there are other seats")
+            return [Check(name, "fault", f"{variable} is not set. Set it, or use another seat.")]
+        return [Check(name, "skipped", f"Not offered, as {variable} is not set")]
     try:
-        provider = (await models.line(seat.provider)).provider
-        async with asyncio.timeout(ANSWER_SECONDS):
-            if table.api == "local":
-                return await _local(name, provider, seat.model)
-            await provider.check(seat.model)
-    except TimeoutError:
-        error = ProviderError(f"it gave no answer in {ANSWER_SECONDS} s", "passing")
-        return _failed(name, models, seat, error)
+        if table.api == "local":
+            return [await _local(name, models, seat, is_wanted)]
+        found = [await (_called(name, calls) if may_call else _listed(name, models, seat))]
+        if table.api == "openai-chat":
+            found.append(await _window(f"{name} window", calls, may_call))
+    except Cut as cut:
+        return [_too_small(name, seat, cut.tokens)]
     except ProviderError as error:
-        return _failed(name, models, seat, error)
+        return [await _failed(name, models, seat, error)]
+    return found + _cramped(f"{name} context", seat)
+
+
+async def _called(name: str, calls: Calls) -> Check:
+    moved = await calls.make_moves()
+    await calls.answer()
+    check = _priced(name, calls.models, calls.seat)
+    if not moved.moves_as_json or calls.seat.small:
+        return check
+    return check._replace(detail=f"It cannot call tools, and moves by JSON. {check.detail}")
+
+
+async def _listed(name: str, models: Models, seat: Seat) -> Check:
+    try:
+        await _ask_after(models, seat)
+    except ProviderError as error:
+        provider = (await models.line(seat.provider)).provider
+        if error.blames != "model" or not provider.may_cut_prompts:
+            raise
+        unsure = "Some servers answer to any name: run without --no-calls to find out."
+        return Check(name, "warning", f"{_sentence(str(error))} {unsure}")
     return _priced(name, models, seat)
 
 
-def _failed(name: str, models: Models, seat: Seat, error: ProviderError) -> Check:
-    reason = models.explain(seat, error).rstrip(".")
-    detail = f"{reason[0].upper()}{reason[1:]}."
+async def _ask_after(models: Models, seat: Seat) -> None:
+    provider = (await models.line(seat.provider)).provider
+    try:
+        async with asyncio.timeout(ANSWER_SECONDS):
+            await provider.check(seat.model)
+    except TimeoutError:
+        raise ProviderError(f"it gave no answer in {ANSWER_SECONDS} s", "passing") from None
+
+
+async def _failed(name: str, models: Models, seat: Seat, error: ProviderError) -> Check:
+    if error.blames == "model":
+        try:
+            await _ask_after(models, seat)
+        except ProviderError as listing:  # It may name the models that the server has.
+            error = listing if listing.blames == "model" else error
+    detail, table = _sentence(models.explain(seat, error)), f"seats.{seat.name}"
     if error.kind == "passing":
         fix = f"Try again, or check the network and providers.{seat.provider}.base_url."
         return Check(name, "down", f"{detail} {fix}")
-    is_model = reason.startswith("unknown model") or "is not a folder" in reason
-    return Check(name, "fault", detail + f" Set seats.{seat.name}.model." * is_model)
+    if error.blames == "model":
+        detail += f" Set {table}.model."
+    elif error.blames == "request":
+        detail += f" Check {table}.model, effort and extra_body against what the server takes."
+    return Check(name, "fault", detail)
 
 
-async def _local(name: str, provider: Provider, written: str) -> Check:
+def _sentence(reason: str) -> str:
+    return f"{reason[0].upper()}{reason[1:].rstrip('.')}."
+
+
+async def _window(name: str, calls: Calls, may_call: bool) -> Check:
+    from bot.seats.providers.openai_chat import Chat
+
+    seat = calls.seat
+    provider = (await calls.models.line(seat.provider)).provider
+    assert isinstance(provider, Chat)
+    if stated := await provider.window(seat.model):
+        if stated < seat.context_tokens:
+            return _too_small(name, seat, stated)
+        return Check(name, "ok", f"{stated:,} tokens, as the server says")
+    if not may_call:
+        return Check(name, "skipped", "The server does not state it, so it takes a call")
+    tokens = min(int(seat.context_tokens * FULL), LONGEST_PROBE)
+    doubt = "the server counts no tokens"
+    try:
+        if await calls.fill(tokens):
+            return Check(name, "ok", f"It took a prompt of about {round(tokens, -2):,} tokens")
+    except Cut as cut:
+        return _too_small(name, seat, cut.tokens)
+    except ProviderError as error:
+        if error.blames == "request":  # Only its length sets it apart from those that were taken.
+            return _too_small(name, seat, None)
+        doubt = str(error).rstrip(".")
+    fix = (
+        f"Make sure that it is at least seats.{seat.name}.context_tokens, {seat.context_tokens:,}."
+    )
+    return Check(name, "warning", f"It could not be checked, as {doubt}. {fix}")
+
+
+def _too_small(name: str, seat: Seat, window: int | None) -> Check:
+    wanted, table = seat.context_tokens, f"seats.{seat.name}"
+    takes = f"only {window:,} tokens" if window else "fewer tokens"
+    lower = f"set {table}.context_tokens = {window}" if window else f"lower {table}.context_tokens"
+    if window and _room(seat.but(context_tokens=window)) < AMPLE_ROOM and not seat.small:
+        lower += f" and {table}.small = true"
+    return Check(
+        name,
+        "fault",
+        f"The server takes {takes}, and context_tokens is {wanted:,}. Restart it with a larger "
+        f"window (Ollama: OLLAMA_CONTEXT_LENGTH={wanted}; llama-server: -c {wanted}), or {lower}.",
+    )
+
+
+def _room(seat: Seat) -> int:
+    return int(seat.context_tokens * BYTES_A_TOKEN * FULL) - room_setup(seat).size
+
+
+def _cramped(name: str, seat: Seat) -> list[Check]:
+    room, table = _room(seat), f"seats.{seat.name}"
+    if room >= AMPLE_ROOM or seat.small:
+        return []
+    share = "all" if room < LEAST_ROOM else "most"
+    fix = f"Raise {table}.context_tokens, or set {table}.small = true."
+    detail = f"The prompts fill {share} of its {seat.context_tokens:,} tokens. {fix}"
+    return [Check(name, "fault" if room < LEAST_ROOM else "warning", detail)]
+
+
+async def _local(name: str, models: Models, seat: Seat, is_wanted: bool) -> Check:
+    if not is_wanted:
+        return Check(name, "skipped", "Not offered, as there are other seats")
     # The default gives way to a smaller model where it cannot be had, so it needs no look-up.
-    model = hub.DEFAULT_MODEL if written == "default" else written
-    if await asyncio.to_thread(hub.folder, model):
-        return Check(name, "ok", f"{model}, on this machine")
-    if written != "default":
-        await provider.check(model)
-    detail = f"{model} is not on disk, so the first council downloads it. A model key avoids that."
-    return Check(name, "warning", detail)
+    choices = [hub.DEFAULT_MODEL, hub.FALLBACK_MODEL] if seat.model == "default" else [seat.model]
+    for model in choices:
+        if await asyncio.to_thread(hub.folder, model):
+            return Check(name, "ok", f"{model}, on this machine")
+    if seat.model != "default":
+        try:
+            await _ask_after(models, seat)
+        except ProviderError as error:
+            raise ProviderError(str(error), error.kind, blames="model") from None
+    detail = "is not on disk, so the first council downloads it. A model key avoids that."
+    return Check(name, "warning", f"{choices[0]} {detail}")
 
 
 def _priced(name: str, models: Models, seat: Seat) -> Check:
@@ -81,3 +201,13 @@ def _priced(name: str, models: Models, seat: Seat) -> Check:
         return Check(name, "warning", f"{seat.model} has no known price, so no cap holds. {fix}")
     rates = [dollars(usd * 1e6 / SAMPLE) for usd in (reading, writing)]
     return Check(name, "ok", f"{seat.model}, {rates[0]} in and {rates[1]} out a million tokens")
+
+
+def _bill(used: list[Tokens | None], costs: list[float | None]) -> Check:
+    tokens = sum(each.input + each.output for each in used if each)
+    known = [usd for usd in costs if usd is not None]
+    cost = f"cost {dollars(sum(known))}" if known else "price unknown"
+    if known and len(known) < len(costs):
+        cost += f", and {count(len(costs) - len(known), 'call')} of unknown price"
+    made = f"{count(len(used), 'call')}, {count(tokens, 'token')}"
+    return Check("test calls", "ok", f"{made}, {cost}. --no-calls leaves them out")

@@ -8,20 +8,20 @@ from bot.cli.doctor.check import Check
 from bot.config.file import ConfigFile
 from bot.config.settings import Settings
 from bot.council.value import Refused
+from bot.runtime import spending
 from bot.runtime.desk import Desk
 from bot.runtime.service import disk_warning
-from bot.store import councils
 
 
-async def checks(settings: Settings) -> list[Check]:
+async def checks(settings: Settings, spent: float = 0) -> list[Check]:
+    """`spent` is what the doctor's own calls cost, which counts towards the monthly caps."""
     try:
         # Without council.toml, so that a broken front end is not taken for the database's fault.
         desk = Desk(replace(settings, file=ConfigFile()))
     except Refused as refusal:
         return [Check("database", "fault", str(refusal))]
     try:
-        # It matches no row, and so only shows that writing is allowed.
-        await desk.database.write(lambda db: councils.update(db, "", pending=False))
+        await desk.database.write(spending.add, "default", spent)
     except SQLAlchemyError as error:
         cause = str(getattr(error, "orig", error)).splitlines()[0]
         detail = f"It cannot be written: {cause}. Check its permissions, or DATABASE_URL."

@@ -1,0 +1,155 @@
+"""`council doctor`, a room and a Forge on a real `ollama serve` and a real `llama-server`.
+
+python -m benchmarks.servers [--model ID] [--full-prompts] [ollama] [llama.cpp]
+
+Both programs must be on PATH. It exits 1 if a seat fails, or a council does not come to its end.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bot.seats.providers import hub
+
+QUESTION = "Should a team of five move from MySQL to Postgres?"
+WINDOW = 8_192
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@contextmanager
+def serving(command, port, folder, env=None):
+    url, log = f"http://127.0.0.1:{port}/v1", folder / f"{port}.log"
+    with log.open("w") as out:
+        process = subprocess.Popen(command, env=env, stdout=out, stderr=out)
+    try:
+        deadline = time.monotonic() + 120
+        while True:
+            with suppress(OSError):
+                urllib.request.urlopen(f"{url}/models", timeout=5).close()
+                break
+            if process.poll() is not None or time.monotonic() > deadline:
+                sys.exit(f"{command[0]} did not start:\n{log.read_text()[-2000:]}")
+            time.sleep(0.2)
+        yield url
+    finally:
+        process.terminate()
+        process.wait()
+
+
+@contextmanager
+def ollama(folder, model, threads):
+    """It converts the weights, and the file that it writes serves llama.cpp too."""
+    port = free_port()
+    env = os.environ | {
+        "HOME": str(folder),
+        "OLLAMA_HOST": f"127.0.0.1:{port}",
+        "OLLAMA_MODELS": str(folder / "models"),
+        "OLLAMA_CONTEXT_LENGTH": str(WINDOW),
+        "OLLAMA_NO_CLOUD": "1",
+    }
+    # It refuses links, which is what the hub's cache holds.
+    shutil.copytree(
+        hub.folder(model) or hub.download(model, hub.listing(model)), folder / "weights"
+    )
+    (folder / "Modelfile").write_text(f"FROM ./weights\nPARAMETER num_thread {threads}\n")
+    with serving(["ollama", "serve"], port, folder, env) as url:
+        create = ["ollama", "create", "smollm"]
+        subprocess.run(create, cwd=folder, env=env, check=True, capture_output=True)
+        yield url
+
+
+def llama_cpp(folder, threads):
+    port = free_port()
+    blobs = (folder / "models" / "blobs").iterdir()
+    weights = max(blobs, key=lambda blob: blob.stat().st_size)
+    options = ["-m", weights, "--port", port, "-c", WINDOW, "-t", threads, "-np", 1]
+    return serving(["llama-server", *map(str, options)], port, folder)
+
+
+def council(folder, *arguments):
+    env = {"DATABASE_URL": f"sqlite:///{folder}/council.db", "PATH": os.environ["PATH"]}
+    command = [sys.executable, "-m", "bot", *arguments, "--json"]
+    ran = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=3600)
+    if not ran.stdout:
+        sys.exit(f"council {arguments[0]} printed no JSON:\n{ran.stderr[-2000:]}")
+    return json.loads(ran.stdout)
+
+
+def hold(folder, protocol):
+    """What is wrong, if anything. A weak model may well not agree, and that is no fault."""
+    began, ask = time.monotonic(), ["ask", QUESTION, "--protocol", protocol, "--budget", "quick"]
+    state = council(folder, *ask, "--yes")
+    while any(action["id"] == "go_on" for action in state["actions"]):
+        state = council(folder, "act", state["id"], "go_on")
+    waited = state["waiting_for"]
+    failed = [seat["label"] for seat in state["seats"] if seat["state"] == "failed"]
+    if not state["outcome"]:
+        state = council(folder, "end", state["id"])
+    kinds = [entry["kind"] for entry in state["entries"]]
+    print(
+        f"  {protocol}: {state['outcome']['kind']} in {time.monotonic() - began:.0f} s,"
+        f" {state['usage']['turns']} turns, {state['usage']['output_tokens']:,} tokens written:"
+        f" {', '.join(f'{kinds.count(kind)} {kind}' for kind in dict.fromkeys(kinds))}",
+        flush=True,
+    )
+    spoke = {entry["author"] for entry in state["entries"]}
+    ended_well = not failed and len(spoke) > 1
+    if protocol == "forge":
+        ended_well = state["outcome"]["kind"] == "decision"
+    faults = council(folder, "verify", state["id"])["faults"]
+    return faults + ([] if ended_well else [f"{protocol}: {waited}"])
+
+
+def examine(name, url, folder, small):
+    print(name, flush=True)
+    (folder / "council.toml").write_text(
+        f'[providers.own]\napi = "openai-chat"\nbase_url = "{url}"\nmax_concurrent = 1\n'
+        f'[seats.smol]\nprovider = "own"\nmodel = "smollm"\ncontext_tokens = {WINDOW}\n'
+        f"small = {json.dumps(small)}\nusd_per_million = {{ input = 0, output = 0 }}\n"
+    )
+    began, checks = time.monotonic(), council(folder, "doctor")["checks"]
+    faults = [check["detail"] for check in checks if check["status"] in ("fault", "down")]
+    print(f"  doctor: {len(faults)} faults in {time.monotonic() - began:.0f} s", flush=True)
+    faults += hold(folder, "room") + hold(folder, "forge")
+    return [f"{name}: {fault}" for fault in faults]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("servers", nargs="*", default=["ollama", "llama.cpp"])
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--full-prompts", action="store_true", help="Without small = true.")
+    wanted = parser.parse_args()
+    if unknown := set(wanted.servers) - {"ollama", "llama.cpp"}:
+        parser.error(f"there is no server {unknown.pop()!r}: name ollama or llama.cpp")
+    for program in ["ollama", *(["llama-server"] if "llama.cpp" in wanted.servers else [])]:
+        if not shutil.which(program):
+            parser.error(f"{program} is not on PATH. docs/servers.md says how to install it")
+    small, faults = not wanted.full_prompts, []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with ollama(folder, wanted.model, wanted.threads) as url:
+            if "ollama" in wanted.servers:
+                faults += examine("ollama", url, folder, small)
+        if "llama.cpp" in wanted.servers:
+            with llama_cpp(folder, wanted.threads) as url:
+                faults += examine("llama.cpp", url, folder, small)
+    sys.exit("\n".join(faults) or 0)
+
+
+if __name__ == "__main__":
+    main()
