@@ -15,6 +15,11 @@ from bot.council.wording import listed
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 T = TypeVar("T", bound=Value)
 STANCE_ENTRIES = {"object": "objection", "reserve": "reservation", "abstain": "abstention"}
+POSTS = ("finding", "question", "challenge")
+
+
+class Repeat(Refused):
+    """The move says again what is already on the record."""
 
 
 class Post(Value):
@@ -79,13 +84,26 @@ def post(council: Council, turn: Turn, move: Move) -> str:
     post = parse(Post, move)
     if post.kind == "challenge" and not post.issue.strip():
         raise Refused("A challenge must name the unresolved issue, in `issue`.")
-    for seq in council.conversation(turn.conversation).unsaved:
-        if council.entries[seq].text == post.text:
-            return f"Already posted, as entry {seq}."
+    if earlier := _said_before(council, turn, post.text):
+        # After a retry or a restart it cannot know that its post took effect.
+        if not council.conversation(turn.conversation).knows(earlier):
+            return f"Already posted, as entry {earlier}."
+        raise Repeat(f"That repeats your entry {earlier}. Post only what is new.")
     to = addressees(council, turn, post.notify)
     issue = post.issue.strip() if post.kind == "challenge" else ""
     seq = council.say(turn, post.kind, post.text, move.streamed, to=to, issue=issue)
     return f"Posted as entry {seq}."
+
+
+def _said_before(council: Council, turn: Turn, text: str) -> int | None:
+    """The seat's own post with these words, whatever their case and spacing."""
+
+    def bare(words: str) -> str:
+        return "".join(words.casefold().split())
+
+    since, wanted = council.members[turn.actor].since, bare(text)
+    own = (e for e in council.entries.values() if e.author == turn.actor and e.seq > since)
+    return next((e.seq for e in own if e.kind in POSTS and bare(e.text) == wanted), None)
 
 
 def attach(council: Council, turn: Turn, move: Move) -> str:
@@ -111,7 +129,7 @@ def propose(council: Council, turn: Turn, text: str, files: tuple[File, ...] = (
     """Make the next revision, which has no stances."""
     base = council.revision
     if base and (base.entry.text, set(base.entry.files)) == (text, set(files)):
-        raise Refused(f"That is identical to revision {base.number}. Take a stance on it instead.")
+        raise Repeat(f"That is identical to revision {base.number}. Take a stance on it instead.")
     number = len(council.revisions) + 1
     seq = council.say(turn, "proposal", text, files=files, revision=number)
     council.record(Proposed(entry=seq))

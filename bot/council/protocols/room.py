@@ -27,12 +27,16 @@ TOOLS: dict[str, type[Value]] = {
     "attach": moves.Attach,
     "read": moves.Read,
 }
-POSTS = ("finding", "question", "challenge")
 TURNS_TO_OPEN = 2
 
 
 class Nudged(ev.Event):
     labels: tuple[str, ...]
+
+
+class Repeated(ev.Event):
+    label: str
+    move: str
 
 
 @dataclass
@@ -46,6 +50,7 @@ class Room(Rules):
     introduced: set[str] = field(default_factory=set)  # Woken once to read the other openings.
     wakes: dict[str, frozenset[int]] = field(default_factory=dict)  # Entries still to be read.
     nudged: set[str] = field(default_factory=set)
+    repeated: dict[str, frozenset[str]] = field(default_factory=dict)  # Moves, in this turn.
     positions: dict[str, str] = field(default_factory=dict)
     progress_at: int = 0
     nudged_at: int = -1
@@ -74,6 +79,7 @@ class Room(Rules):
                 self._wake(council, [council.running[event.turn].actor], [])
             case ev.TurnEnded(conversation=label):
                 self.nudged.discard(label)
+                self.repeated.pop(label, None)
                 if label not in self.opened and event.how in ("done", "unfinished"):
                     self.silent_turns[label] = self.silent_turns.get(label, 0) + 1
             case ev.Seated() | ev.Retried() | ev.Excused():
@@ -87,12 +93,14 @@ class Room(Rules):
                 self.progress_at = council.seq
             case Nudged():
                 self.nudged, self.nudged_at = set(event.labels), council.seq
+            case Repeated(label=label):
+                self.repeated[label] = self.repeated.get(label, frozenset()) | {event.move}
 
     def _said(self, council: Council, entry: Entry) -> None:
         if entry.seq in council.operator_posts:
             self.progress_at = entry.seq
             self._wake(council, _labels(council), [entry.seq])
-        elif entry.kind in POSTS:
+        elif entry.kind in moves.POSTS:
             self._wake(council, set(entry.to) - {OPERATOR}, [entry.seq])
             if entry.author not in self.opened:
                 self.opened.add(entry.author)
@@ -155,6 +163,13 @@ class Room(Rules):
     # Moves.
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
+        try:
+            return self._decide(council, turn, move)
+        except moves.Repeat:
+            council.record(Repeated(label=turn.actor, move=move.name))
+            raise
+
+    def _decide(self, council: Council, turn: Turn, move: Move) -> str:
         if move.name == "post":
             return moves.post(council, turn, move)
         if move.name == "attach":
@@ -259,15 +274,18 @@ class Room(Rules):
         )
 
     def _legal(self, council: Council, label: str) -> Mapping[str, Mapping[str, Sequence[object]]]:
-        others = [other for other in _labels(council) if other != label]
-        legal: dict[str, dict[str, Sequence[object]]] = {"post": {"notify": [*others, OPERATOR]}}
-        if label in self.opened:
-            number = len(council.revisions)
-            if len(self.openings) > 1:
-                legal["propose"] = {"base": [number], "files": list(council.files)}
-            if number:
-                legal["stance"] = {"revision": [number]}
-        return legal
+        if label not in self.opened:
+            return {"post": {"kind": ["finding"], "notify": [], "issue": []}}
+        others, number = [o for o in _labels(council) if o != label], len(council.revisions)
+        # The move that takes the council on comes first, as a small model favours the first.
+        legal: dict[str, dict[str, Sequence[object]]] = {}
+        if number:
+            legal["stance"] = {"revision": [number]}
+        if len(self.openings) > 1:
+            legal["propose"] = {"base": [number], "files": list(council.files)}
+        legal["post"] = {"notify": [*others, OPERATOR]}
+        # Refused for a repeat, a small model would only say the same again.
+        return {move: legal[move] for move in legal if move not in self.repeated.get(label, ())}
 
     def stage(self, council: Council) -> str:
         return f"revision {len(council.revisions)}" if council.revisions else "no revision yet"
