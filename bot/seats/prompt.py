@@ -99,7 +99,10 @@ class Letter:
     ) -> None:
         """A first message, or a rebuild: the essentials, what else fits, and a list of the rest."""
         if objective is not None:
-            self._add(f"The objective, locked by the operator:\n{quoting.quote(objective)}")
+            # A small model takes "objective" for what it must bring about.
+            small = self.member.seat.small
+            title = "The question" if small else "The objective, locked by the operator"
+            self._add(f"{title}:\n{quoting.quote(objective)}")
         chosen = [entry for entry in brief.entries if entry.seq in brief.essential]
         others = [entry for entry in brief.entries if entry.seq not in brief.essential]
         lately = "\n".join(result.text for result in results)

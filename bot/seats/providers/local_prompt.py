@@ -1,28 +1,40 @@
 """A request as plain chat and one schema, which is all that a small model can be relied on for."""
 
 import json
+from collections.abc import Sequence
 
 from bot.council.value import Json
-from bot.seats.exchange import Reply, Request, Sent, Tool
+from bot.seats.exchange import Reply, Request, Sent, Tool, ToolCall
 from bot.seats.providers import wire
 
 
 def body(request: Request) -> Json:
-    schema, closing = request.schema, ""
+    schema, small = request.schema, request.seat.small
+    turns = [("system", request.system)]
+    for message in request.messages:
+        text = _sent(message) if isinstance(message, Sent) else _reply(message, small)
+        turns.append((message.role, text))
     if schema is not None:
-        closing = f"Answer in JSON, with {_names(schema)}."
+        turns.append(("user", f"Answer in JSON, with {_names(schema)}."))
     elif request.tools:
         schema = _one_of(list(request.tools))
-        menu = "\n".join(
-            f"- {t.name}({_names(t.parameters)}): {t.description}" for t in request.tools
-        )
-        closing = f"Answer in JSON, with one of these tools:\n{menu}"
-
-    turns = [("system", request.system)]
-    turns += [(m.role, _sent(m) if isinstance(m, Sent) else _reply(m)) for m in request.messages]
-    # Last, because the tools change from call to call and everything before them can stay cached.
-    turns.append(("user", closing))
+        # Near the end, as the tools change from call to call and what precedes them stays cached.
+        menu = ("user", _menu(request.tools, small))
+        if small and turns[-1][0] == "user":
+            # It does what it read last, so the status, which closes a message, follows the menu.
+            news, _, status = turns.pop()[1].rpartition("\n\n")
+            turns += [("user", news), menu, ("user", status)]
+        else:
+            turns.append(menu)
     return {"model": request.seat.model, "messages": _alternating(turns), "schema": schema}
+
+
+def _menu(tools: Sequence[Tool], small: bool) -> str:
+    lines = ["Answer in JSON, with one of these tools:"]
+    for tool in tools:
+        name = json.dumps(tool.name) if small else f"{tool.name}({_names(tool.parameters)})"
+        lines.append(f"- {name}: {tool.description}")
+    return "\n".join(lines)
 
 
 def _names(schema: Json) -> str:
@@ -48,9 +60,20 @@ def _sent(sent: Sent) -> str:
     return wire.or_blank("\n\n".join(filter(None, [*results, *pictures, sent.text])))
 
 
-def _reply(reply: Reply) -> str:
-    calls = [f'{{"tool": {json.dumps(c.name)}, "arguments": {c.arguments}}}' for c in reply.calls]
+def _reply(reply: Reply, small: bool) -> str:
+    calls = map(_words if small else _move, reply.calls)
     return wire.or_blank("\n".join(filter(None, [reply.text, *calls])))
+
+
+def _move(call: ToolCall) -> str:
+    return f'{{"tool": {json.dumps(call.name)}, "arguments": {call.arguments}}}'
+
+
+def _words(call: ToolCall) -> str:
+    """Shown its last move as JSON, a small model makes that move again."""
+    arguments = wire.as_object(call.arguments) or {}
+    said = [value for name, value in arguments.items() if name != "kind"]
+    return "\n".join(value for value in said if isinstance(value, str))
 
 
 def _alternating(turns: list[tuple[str, str]]) -> list[dict[str, str]]:

@@ -1,0 +1,51 @@
+"""What a seat with `small = true` is sent, and that it cannot go round in circles."""
+
+import pytest
+
+from tests import scripts as s
+from tests.runtime.harness import harness
+from tests.servers.models import Say
+
+SMALL_SEATS = """
+[providers.lab]
+api = "openai-chat"
+base_url = "{url}/v1"
+api_key_env = "OPENAI_API_KEY"
+
+[seats]
+one = {{ provider = "lab", model = "one", small = true }}
+two = {{ provider = "lab", model = "two", small = true }}
+"""
+
+
+@pytest.fixture
+async def bot(variables, models, tmp_path):
+    (tmp_path / "council.toml").write_text(SMALL_SEATS.format(url=models.url))
+    async with harness(variables) as running:
+        yield running
+
+
+async def test_the_task_comes_last_and_every_legal_move_is_offered(bot, models):
+    models.script = s.agreeable
+
+    council = await bot.ask("one,two")
+
+    assert council.outcome.kind == "unanimous"
+    last = [seen for seen in models.seen if s.label(seen) == "B"][-1]
+    assert last.tools == ["stance", "propose", "post"]
+    assert 'use the tool "stance"' in last.last.splitlines()[-1]
+    assert last.body["messages"][2] == {"role": "assistant", "content": "Opening of B."}
+
+
+async def test_a_seat_that_only_repeats_itself_is_heard_once_and_soon_stops(bot, models):
+    def script(seen):
+        same = "What should we do?"
+        return [s.finding(same) if "post" in seen.tools else Say(same)]
+
+    models.script = script
+
+    council = await bot.ask("one,two")
+
+    assert [entry.author for entry in council.entries.values()] in (["A", "B"], ["B", "A"])
+    assert council.usage.calls < 2 * council.usage.turns <= 12
+    assert bot.board.messages[-1].title == "No agreement"
