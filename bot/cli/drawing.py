@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable
 
 from markdown_it import MarkdownIt
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.markdown import Markdown
 from rich.padding import Padding
 from rich.panel import Panel
@@ -18,6 +18,7 @@ from bot.council.wording import gist
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "bright_red", "bright_cyan", "purple")
+WRITING_LINES = 3
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -72,6 +73,13 @@ def card(card: Card, brief: bool = False) -> RenderableType:
     ]
     rest = lines if brief else _sections(card.sections)
     return Group(plain(card.title, "bold"), plain(card.status, "dim"), rows, *rest)
+
+
+def writing(label: str, words: str, console: Console) -> RenderableType:
+    """The last lines of what a seat is in the middle of saying."""
+    lines = plain(words[-2_000:], "italic").wrap(console, max(10, console.width - 2))
+    last = Padding(Group(*lines[-WRITING_LINES:]), (0, 0, 0, 2), expand=False)
+    return Group(plain(f"{label} is writing", colour(label)), last)
 
 
 def typed(action: Action) -> str:

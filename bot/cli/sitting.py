@@ -6,18 +6,22 @@ import shlex
 from collections.abc import Sequence
 from contextlib import nullcontext
 
+from rich.console import Group, RenderableType
 from rich.live import Live
 
-from bot.cli import drawing
+from bot.cli import drawing, unfinished
 from bot.cli.running import say
 from bot.cli.terminal import Terminal
 from bot.council import controls, engine, present
 from bot.council.commands import Act, Post
-from bot.council.state import Council
+from bot.council.state import Council, actor_of
 from bot.council.value import Refused
+from bot.council.view import Card, Message
 from bot.runtime.desk import Desk
 from bot.runtime.drivers import Drivers
 from bot.store.councils import Superseded
+
+WRITERS_SHOWN = 3  # More would push the prompt off a small screen.
 
 
 def post(council: Council, text: str) -> Post:
@@ -53,6 +57,9 @@ class Sitting:
         self.desk, self.terminal, self._council = desk, terminal, council
         self.drivers = Drivers(desk.ledger, desk.models, terminal, adopts=False)
         self.card = present.card(council)
+        self._agreements = present.agreements(council)  # Those not to be shown again.
+        self._posted_to = council.seq
+        terminal.on_card, terminal.on_message = self._on_card, self._on_message
 
     @property
     def council(self) -> Council:
@@ -75,10 +82,35 @@ class Sitting:
             task.uncancel()  # Ctrl-C
         return False
 
+    def _on_card(self, card: Card) -> None:
+        self.card = card
+        self._show_agreements()
+
+    def _on_message(self, message: Message) -> None:
+        self._show_agreements()
+        self._posted_to = max(self._posted_to, message.seq)
+
+    def _show_agreements(self) -> None:
+        """In Slack the card keeps them. Here it is soon gone, so each follows its revision."""
+        for message in present.agreements(self.council):
+            if message.seq <= self._posted_to and message not in self._agreements:
+                self._agreements.append(message)
+                self.terminal.console.print(drawing.message(message))
+
+    def _now(self) -> RenderableType:
+        """What seats are in the middle of saying, over the card."""
+        clerk = self.drivers.clerks.get(self._council.id)
+        written = clerk.written.copy() if clerk else {}  # `Live` draws from a thread.
+        writers = [
+            drawing.writing(actor_of(conversation), words, self.terminal.console)
+            for conversation, text in written.items()
+            if (words := unfinished.words(text))
+        ]
+        return Group(*writers[:WRITERS_SHOWN], drawing.card(self.card, brief=True))
+
     async def _watch(self) -> None:
         console = self.terminal.console
-        live = Live(console=console, transient=True, refresh_per_second=4)
-        self.terminal.on_card = lambda card: live.update(drawing.card(card, brief=True))
+        live = Live(console=console, transient=True, get_renderable=self._now)
         with live if console.is_terminal else nullcontext():
             await self.drivers.drive(self.council.id)
 
@@ -109,7 +141,6 @@ class Sitting:
         from prompt_toolkit import ANSI, PromptSession
 
         session: PromptSession[str] = PromptSession(erase_when_done=True, refresh_interval=0.5)
-        self.terminal.on_card = lambda card: setattr(self, "card", card)
         while True:
             try:
                 line = await session.prompt_async(lambda: ANSI(self._prompt()))
@@ -130,7 +161,7 @@ class Sitting:
         first = "Type to reply" + (", or press Enter to lock" * (not council.objective))
         with console.capture() as drawn:
             console.rule(style="dim")
-            console.print(drawing.card(self.card, brief=True))
+            console.print(self._now())
             console.print(drawing.plain(" · ".join([first, *shown, "Ctrl-C leaves"]), "dim"))
         return drawn.get() + "> "
 

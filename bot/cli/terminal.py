@@ -17,6 +17,7 @@ class Terminal:
         self.console = Console(stderr=as_json, highlight=False)
         self.console.width = min(self.console.width, 100)
         self.on_card: Callable[[Card], None] = lambda card: None
+        self.on_message: Callable[[Message], None] = lambda message: None  # Before it is printed.
 
     @property
     def can_prompt(self) -> bool:
@@ -32,6 +33,7 @@ class Terminal:
         if isinstance(item, Card):
             self.console.print(drawing.plain(item.title, "bold"), end="\n\n")
         else:
+            self.on_message(item)
             self.console.print(drawing.message(item))
         return key
 

@@ -140,6 +140,22 @@ def entry_message(council: Council, entry: Entry) -> Message | None:
     return None if entry.author == OPERATOR else council.rules.message(council, entry)
 
 
+def agreements(council: Council) -> list[Message]:
+    """Those that stand on each revision. They are no entries, since no seat may learn of them."""
+    return [
+        Message(
+            council=council.id,
+            seq=revision.entry.seq,
+            speaker=Speaker(label=label, name=council.members[label].name),
+            title=f"Agrees with r{revision.number}",
+            text=stance.reason,
+        )
+        for revision in council.revisions
+        for label, stance in revision.stances.items()
+        if stance.position == "agree" and stance.name == council.members[label].seat.name
+    ]
+
+
 def need_message(council: Council, need: Need) -> Message:
     message = Message(council=council.id, seq=council.seq, title=need.title, text=need.sentence)
     return _asking(council, message, need)

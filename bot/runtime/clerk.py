@@ -9,7 +9,7 @@ from pathlib import Path
 from bot import evidence
 from bot.council import present
 from bot.council.charter import File
-from bot.council.commands import Command
+from bot.council.commands import Command, RecordCall
 from bot.council.engine import Decision
 from bot.council.state import Council
 from bot.council.value import Refused
@@ -40,7 +40,7 @@ class Clerk:
         self.settings = ledger.settings
         self.started: dict[str, float] = {}
         self.notes: dict[str, str] = {}
-        self.written: dict[str, str] = {}
+        self.written: dict[str, str] = {}  # For a terminal. It is no part of the card.
         self.changed = asyncio.Event()
         self.superseded = False
         self.confirmed_at = time.monotonic()  # When the council was last known to be ours.
@@ -74,6 +74,8 @@ class Clerk:
     async def submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
     ) -> Decision:
+        if isinstance(command, RecordCall) and (turn := self.council.running.get(command.turn)):
+            self.written.pop(turn.conversation, None)
         return await self.ledger.commit(self.id, command, self.epoch, Enclosed(exchange, blobs))
 
     async def exchanges(self, conversation: str, since: int) -> list[str]:

@@ -94,8 +94,11 @@ class Driver:
         self.clerk.started[turn.conversation] = time.monotonic()
         self.clerk.note(turn.conversation, "")
         ids = {"turn": turn.id, "seat": turn.conversation}
-        async with self._or_else(FailTurn(turn.id, UNFORESEEN), ids):
-            await take_turn(self.clerk, self.models, turn)
+        try:
+            async with self._or_else(FailTurn(turn.id, UNFORESEEN), ids):
+                await take_turn(self.clerk, self.models, turn)
+        finally:
+            self.clerk.written.pop(turn.conversation, None)
 
     @contextlib.asynccontextmanager
     async def _or_else(self, failure: Command, ids: Json) -> AsyncIterator[None]:

@@ -103,3 +103,16 @@ async def test_start_with_nobody_to_ask_still_comes_to_an_honest_end(council, mo
     assert ran.status == 0
     assert "SLACK_BOT_TOKEN" in ran.err
     assert "Ended without agreement" in ran.out
+
+
+async def test_each_agreement_is_shown_once_after_its_revision(council, models):
+    def script(seen):
+        if s.revision(seen):
+            return [s.stance(seen, reason="It can be rolled back.")]
+        return s.agreeable(seen)
+
+    models.script = script
+    out = (await council("ask", "Which?", *TWO, "--yes")).out
+    order = ["Proposal r1", "A gpt · Agrees with r1", "B gpt-mini · Agrees with r1", "rolled back"]
+    places = [out.index(words) for words in [*order, "Both seats agreed"]]
+    assert (places, out.count("Agrees with")) == (sorted(places), 2)

@@ -10,6 +10,7 @@ from bot.seats.exchange import ProviderError, Reply, Sent, Tool, ToolResult
 from bot.seats.providers import connect, hub, local_prompt, schemas
 from tests.providers.line import POST, request
 
+TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTION = Sent(text="Should a team of five move from MySQL to Postgres?")
 STANCE = Tool(
     name="stance",
@@ -29,7 +30,7 @@ STANCE = Tool(
 @pytest.fixture(scope="module")
 def model():
     try:
-        return hub.fetch(hub.FALLBACK_MODEL, print)
+        return hub.fetch(TINY_MODEL, print)
     except ProviderError as error:
         pytest.skip(str(error))
 
@@ -50,10 +51,14 @@ async def test_a_conversation_of_legal_moves(local, model, capfd):
     async def ask(*messages, **options):
         return await local.call(request(*messages, model=model, **options), on_call)
 
-    first = await ask(QUESTION, tools=[STANCE])
+    growing = []
+    first = await ask(QUESTION, tools=[STANCE], on_text=growing.append)
     (call,) = heard
     assert (call.name, first.reply.calls, first.stop) == ("stance", (call,), "end")
     jsonschema.validate(json.loads(call.arguments), STANCE.parameters)
+    assert json.loads(growing[-1]) == {"tool": "stance", "arguments": json.loads(call.arguments)}
+    assert len(set(growing)) > 5
+    assert all(growing[-1].startswith(text) for text in growing)
 
     abandoned = asyncio.create_task(ask(Sent(text="Tell a long story."), tools=[]))
     await asyncio.sleep(0)

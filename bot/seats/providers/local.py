@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -17,7 +18,6 @@ from bot.seats.providers import failures, hub, local_prompt, wire
 
 
 class Local:
-    small = True
     may_cut_prompts = False
 
     def __init__(self, silence_seconds: float) -> None:
@@ -29,7 +29,7 @@ class Local:
     async def call(self, request: Request, on_call: OnCall) -> Response:
         id, body = f"local_{token_hex(8)}", local_prompt.body(request)
         async with self._one_at_a_time:
-            text, end = await self._generate(id, body)
+            text, end = await self._generate(id, body, request.on_text)
         whole = end["finish"] == "stop"
         reply = Reply(text=text)
         if request.tools and request.schema is None:
@@ -54,7 +54,9 @@ class Local:
                 worker.kill()
             await worker.communicate(b"")
 
-    async def _generate(self, id: str, body: Json) -> tuple[str, Json]:
+    async def _generate(
+        self, id: str, body: Json, on_text: Callable[[str], None]
+    ) -> tuple[str, Json]:
         worker = self._worker = self._worker or await _start_worker()
         assert worker.stdin and worker.stdout
         worker.stdin.write(wire.encode({"id": id, "body": body}) + b"\n")
@@ -71,6 +73,7 @@ class Local:
                     if "finish" in progress:
                         return text, progress
                     text += progress["text"]
+                    on_text(text)
                     silence.reschedule(asyncio.get_running_loop().time() + self._silence)
         except asyncio.CancelledError:
             worker.stdin.write(b"null\n")
@@ -99,7 +102,6 @@ def _call(id: str, text: str) -> ToolCall:
     move = wire.as_object(text)
     if move is None:
         raise ProviderError("the local model broke off its answer", "passing")
-    # Spaced as the decoder spaces it, so that the next prompt matches the cache.
     arguments = json.dumps(move["arguments"], ensure_ascii=False)
     return ToolCall(id=id, name=move["tool"], arguments=arguments)
 
