@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from rich.console import Console
 
 from bot.cli import drawing
-from bot.council.charter import Upload
+from bot.council.charter import Address, Upload
 from bot.council.value import Refused
 from bot.council.view import Card, Message
 from bot.runtime.place import Site
@@ -53,6 +53,9 @@ class Terminal:
 
     async def download(self, upload: Upload, limit: int) -> bytes:
         raise Refused("a terminal takes files only with `council ask --file`")
+
+    async def is_shared(self, address: Address) -> bool:
+        return False
 
     async def tell(self, person: str, message: Message) -> None:
         self.console.print(drawing.message(message))

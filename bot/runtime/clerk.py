@@ -15,7 +15,9 @@ from bot.council.state import Council
 from bot.council.value import Refused
 from bot.council.view import Card, Row
 from bot.evidence.folder import Folder
+from bot.runtime import scopes
 from bot.runtime.ledger import Enclosed, Ledger
+from bot.runtime.place import Place
 from bot.store import log
 
 CHECK_SECONDS = 60
@@ -35,8 +37,8 @@ def describe(name: str, data: bytes, read: evidence.Extract) -> tuple[File, list
 
 
 class Clerk:
-    def __init__(self, ledger: Ledger, council: Council, epoch: int) -> None:
-        self.ledger, self.epoch, self.id = ledger, epoch, council.id
+    def __init__(self, ledger: Ledger, council: Council, epoch: int, place: Place) -> None:
+        self.ledger, self.epoch, self.id, self.place = ledger, epoch, council.id, place
         self.settings = ledger.settings
         self.started: dict[str, float] = {}
         self.notes: dict[str, str] = {}
@@ -95,17 +97,19 @@ class Clerk:
             raise Refused(f"The council has {limits.files} files, which is the limit.")
         return describe(name, text.encode(), evidence.Extract(text, "text/plain"))
 
-    def _folder(self) -> Folder:
-        written = self.settings.scope(self.council.charter.scope).folder
-        if not written:
+    async def _folder(self) -> Folder:
+        charter = self.council.charter
+        scope = self.settings.scope(charter.scope)
+        if not scope.folder or not charter.has_folder:
             raise Refused("This council has no folder, and the room has no file of that name.")
-        return Folder(self.settings.path(written), self.settings.limits)
+        await scopes.check_folder(scope, charter.address, self.place)
+        return Folder(self.settings.path(scope.folder), self.settings.limits)
 
     async def read_folder(self, path: str) -> str:
-        return await self._folder().read(path)
+        return await (await self._folder()).read(path)
 
     async def search_folder(self, words: str) -> str:
-        return await self._folder().search(words)
+        return await (await self._folder()).search(words)
 
     async def check(self, package: str) -> str:
         """What the scope's command has against a work order, or nothing."""

@@ -47,7 +47,7 @@ class Drivers:
         asked_at = time.monotonic()
         row = await self.ledger.database.write(councils.take, id)
         council = await self.ledger.load(id, row.seq)
-        clerk = self.clerks[id] = Clerk(self.ledger, council, row.epoch)
+        clerk = self.clerks[id] = Clerk(self.ledger, council, row.epoch, self.place)
         clerk.confirmed_at = asked_at
         site = Site(council.charter.address, row.opened_at, row.card)
         try:

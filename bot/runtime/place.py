@@ -68,5 +68,8 @@ class Place(Protocol):
     async def download(self, upload: Upload, limit: int) -> bytes:
         """A person's file. Raises `Refused` with the reason, also past `limit` bytes."""
 
+    async def is_shared(self, address: Address) -> bool:
+        """Whether another organisation can read it now."""
+
     async def tell(self, person: str, message: Message) -> None:
         """Send a direct message."""

@@ -1,8 +1,25 @@
 """What a scope lends to a council in a channel that is shared with another organisation."""
 
 from bot.config.file import ScopeTable
+from bot.council.charter import Address
+from bot.council.value import Refused
+from bot.runtime.place import Gone, NotSent, Place, Unclear
 
 
 def has_folder(scope: ScopeTable, channel: str, shared: bool) -> bool:
     """Outsiders read what seats repeat from it, so there the scope must name the channel."""
     return bool(scope.folder) and (not shared or channel in scope.channels)
+
+
+async def check_folder(scope: ScopeTable, address: Address, place: Place) -> None:
+    """Before each use, since a channel can be shared while a council works in it."""
+    if has_folder(scope, address.channel, shared=True):
+        return
+    try:
+        shared = await place.is_shared(address)
+    except (NotSent, Unclear, Gone):
+        raise Refused(
+            "The folder is off for now: Slack did not say who can read this channel. Try again."
+        ) from None
+    if shared:
+        raise Refused("The folder is off: this channel is now shared with another organisation.")

@@ -1,15 +1,16 @@
 """A council's place in Slack: where each thing goes, and what a failure means for the outbox."""
 
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
 import aiohttp
 
-from bot.council.charter import Upload
+from bot.council.charter import Address, Upload
 from bot.council.value import Json
 from bot.council.view import Card, Message
 from bot.runtime.place import Gone, NotSent, Rejected, Site, Unclear
-from bot.slack import drawing, files, trouble
+from bot.slack import directory, drawing, files, trouble
 from bot.slack.client import PacedClient, Trouble, code, messages, retry_after
 from bot.store import log
 from bot.store.database import Database
@@ -17,6 +18,7 @@ from bot.store.database import Database
 QUIET: Json = {"unfurl_links": False, "unfurl_media": False, "mrkdwn": False}
 METADATA = "council_message"
 CLOCK_SKEW = 60  # Seconds by which our clock may be ahead of Slack's.
+UNSHARED_SECONDS = 10  # How long that answer is trusted: seats read in bursts.
 
 
 class SlackPlace:
@@ -27,6 +29,7 @@ class SlackPlace:
     ) -> None:
         self._client, self._session, self._database = client, session, database
         self._url = url.rstrip("/")  # The workspace's.
+        self._unshared_until: dict[str, float] = {}
 
     async def drawn(self, message: Message, *, edit: bool = False) -> Json:
         """Its `text` and `blocks`. One with buttons is kept, since they refer back to it."""
@@ -109,6 +112,16 @@ class SlackPlace:
 
     async def download(self, upload: Upload, limit: int) -> bytes:
         return await files.download(self._client, self._session, upload, limit)
+
+    async def is_shared(self, address: Address) -> bool:
+        if time.monotonic() < self._unshared_until.get(address.channel, 0):
+            return False
+        with _one_attempt():
+            info = await self._client.conversations_info(channel=address.channel)
+        if directory.is_shared(info["channel"]):
+            return True
+        self._unshared_until[address.channel] = time.monotonic() + UNSHARED_SECONDS
+        return False
 
     async def tell(self, person: str, message: Message) -> None:
         await self._client.paces.post(person, urgent=lambda: True)

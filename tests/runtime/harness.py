@@ -55,6 +55,9 @@ class Board:
     async def download(self, upload, limit):
         return self.files[upload.source]
 
+    async def is_shared(self, address):
+        return False
+
     async def tell(self, person, message):
         self.told.append((person, message))
 
