@@ -2,7 +2,7 @@
 
 python -m benchmarks.servers [--model ID] [--full-prompts] [ollama] [llama.cpp]
 
-Both programs must be on PATH. It exits 1 if a seat fails, or a council does not come to its end.
+Both programs must be on PATH. It exits 1 if a seat keeps failing, or Forge reaches no decision.
 """
 
 import argparse
@@ -22,6 +22,7 @@ from bot.seats.providers import hub
 
 QUESTION = "Should a team of five move from MySQL to Postgres?"
 WINDOW = 8_192
+RETRIES = 2  # A tiny model can fail by chance. A server that cannot hold a council fails each time.
 
 
 def free_port():
@@ -92,8 +93,17 @@ def hold(folder, protocol):
     """What is wrong, if anything. A weak model may well not agree, and that is no fault."""
     began, ask = time.monotonic(), ["ask", QUESTION, "--protocol", protocol, "--budget", "quick"]
     state = council(folder, *ask, "--yes")
-    while any(action["id"] == "go_on" for action in state["actions"]):
-        state = council(folder, "act", state["id"], "go_on")
+    retries = 0
+    while True:
+        offered = {action["id"]: action["args"] for action in state["actions"]}
+        if "go_on" in offered:
+            state = council(folder, "act", state["id"], "go_on")
+        elif "retry" in offered and retries < RETRIES:
+            print(f"  retrying: {state['waiting_for']}", flush=True)
+            retries += 1
+            state = council(folder, "resume", state["id"], "--retry", offered["retry"]["seat"])
+        else:
+            break
     waited = state["waiting_for"]
     failed = [seat["label"] for seat in state["seats"] if seat["state"] == "failed"]
     if not state["outcome"]:
