@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from bot.seats.exchange import ProviderError, Reply, Sent, Tool, ToolResult
-from bot.seats.providers import connect, hub, local_prompt, schemas
+from bot.seats.providers import connect, hub, local_grammar, local_prompt, schemas
 from tests.providers.line import POST, request
 
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -117,6 +117,29 @@ def test_everything_that_could_run_on_is_bounded(schema, short, endless):
 
     assert validator.is_valid(short)
     assert not validator.is_valid(endless)
+
+
+@pytest.mark.parametrize(
+    ("answer", "fits"),
+    [
+        ({"text": "One. It costs $1.50 at 9:30. See https://a.example/b. Why: it is four."}, True),
+        ({"text": "One. Two. Three. Four. Five."}, False),
+        ({"text": "Use Node.js here."}, True),
+        ({"text": "One. Two. Three. Four.and on"}, False),
+        ({"text": "Here is why:"}, False),
+        ({"text": "", "points": ["One.", "Two", "Three."]}, True),
+        ({"points": ["One. Two."]}, False),
+        ({"points": ["One."] * 4}, False),
+    ],
+)
+def test_the_grammar_keeps_prose_brief_and_whole(answer, fits):
+    text = {"type": "string"}
+    points = {"type": "array", "items": text, "maxItems": 8}
+    schema = {"type": "object", "properties": {"text": text, "points": points}}
+
+    grammar = json.loads(local_grammar.grammar(schema, 400))
+
+    assert jsonschema.Draft202012Validator(grammar).is_valid(answer) == fits
 
 
 def test_turns_alternate_and_quoted_text_cannot_start_one():

@@ -10,10 +10,9 @@ from pathlib import Path
 from bot.seats.exchange import ProviderError
 from bot.seats.providers.failures import one_line
 
-# Apache 2.0 and ungated. It follows instructions, and fits a laptop's memory unquantised, which
-# matters because a quantised model reads a prompt several times more slowly on a CPU.
+# Both are Apache 2.0 and ungated, and follow instructions.
 DEFAULT_MODEL = "Qwen/Qwen3-1.7B"
-FALLBACK_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FALLBACK_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 _WEIGHTS = "*.safetensors"
 _SETTINGS = ["*.json", "*.jinja"]
@@ -34,10 +33,10 @@ def fetch(model: str, say: Callable[[str], None]) -> str:
         except ProviderError:
             if model != DEFAULT_MODEL:
                 raise
-            say(f"Hugging Face did not serve {model}; using the much weaker {FALLBACK_MODEL}.")
+            say(f"Hugging Face did not serve {model}; using the weaker {FALLBACK_MODEL}.")
             return fetch(FALLBACK_MODEL, say)
         say(f"Downloading {model} ({sum(files.values()) / 1e6:,.0f} MB), once.")
-        download(model, files)
+        download(model, files, say)
     return model
 
 
@@ -85,16 +84,20 @@ def listing(model: str) -> dict[str, int]:
     return weights
 
 
-def download(model: str, weights: dict[str, int]) -> Path:
+def download(model: str, weights: dict[str, int], say: Callable[[str], None]) -> Path:
     from huggingface_hub import hf_hub_download, snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
+    from bot.seats.providers.download_progress import Progress
+
+    progress = Progress(sum(weights.values()), say)
     with _explained(model):
         # First, as this records the full list of files, which shows up an interrupted download.
         with disable_progress_bars():
             path = snapshot_download(model, allow_patterns=_SETTINGS, ignore_patterns=_SUBFOLDERS)
-        for name in weights:
-            hf_hub_download(model, name)
+        for name, size in weights.items():
+            with progress.file(size) as bar:
+                hf_hub_download(model, name, tqdm_class=bar)
     return Path(path)
 
 

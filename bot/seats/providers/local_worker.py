@@ -16,10 +16,22 @@ from typing import Any
 import mistralrs
 
 from bot.council.value import Json
-from bot.seats.providers import hub, schemas
+from bot.seats.providers import hub, local_grammar
 
 _JSON_TOKENS = 4096  # Only a backstop: the schema's bounds end an answer.
-_TINY = 500_000_000  # With fewer weights than this, a longer answer only repeats itself.
+# With fewer weights than this, a longer answer only repeats itself, and a quantised model reads
+# its prompt several times more slowly. A larger one is quicker quantised, to read and to write.
+_TINY = 1_000_000_000
+_SAMPLING: Json = {
+    "temperature": 0.6,
+    "top_k": 20,
+    "top_p": 0.9,
+    # A penalty on copying a run of tokens, or a proposal is one opening word for word. A run ends
+    # at a digit or a quotation mark, so that it never alters a figure, a move or a position.
+    "dry_multiplier": 0.8,
+    "dry_allowed_length": 5,
+    "dry_sequence_breakers": list('"0123456789'),
+}
 
 
 def main() -> None:
@@ -51,11 +63,13 @@ def _attempt(job: Json) -> Iterator[Json]:
 @cache
 def _load(model: str) -> tuple[Any, int]:
     """A model's runner, and the most characters that it may put in one string."""
-    folder = hub.folder(model) or hub.download(model, hub.listing(model))
+    folder = hub.folder(model) or hub.download(model, hub.listing(model), lambda line: None)
+    tiny = (hub.parameters(model) or 0) < _TINY
     # On a CPU, F16 is as fast as F32 in half the memory, and BF16 several times slower.
-    which: Any = mistralrs.Which.Plain(model_id=str(folder), dtype=mistralrs.ModelDType.F16)
-    runner = mistralrs.Runner(which, prefix_cache_n=8)
-    return runner, 400 if (hub.parameters(model) or 0) < _TINY else 1200
+    dtype = mistralrs.ModelDType.F16 if tiny else mistralrs.ModelDType.F32
+    which: Any = mistralrs.Which.Plain(model_id=str(folder), dtype=dtype)
+    runner = mistralrs.Runner(which, prefix_cache_n=8, in_situ_quant=None if tiny else "Q8_0")
+    return runner, 400 if tiny else 1200
 
 
 def _generate(model: str, messages: list[dict[str, str]], schema: Json | None) -> Iterator[Json]:
@@ -65,14 +79,11 @@ def _generate(model: str, messages: list[dict[str, str]], schema: Json | None) -
         model="default",
         messages=messages,
         stream=True,
-        grammar=None if schema is None else json.dumps(schemas.bounded(schema, characters)),
+        grammar=None if schema is None else local_grammar.grammar(schema, characters),
         grammar_type=None if schema is None else "json_schema",
         max_tokens=characters // 2 if schema is None else _JSON_TOKENS,
         enable_thinking=False,
-        temperature=0.7,
-        top_k=20,
-        top_p=0.9,
-        frequency_penalty=0.3,  # Or a small model repeats one phrase up to the bound.
+        **_SAMPLING,
     )
     for chunk in runner.send_chat_completion_request(request):
         choice = chunk.choices[0]
