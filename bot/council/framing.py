@@ -19,6 +19,11 @@ OBJECTIVE = schema.record(
     deliverable=schema.text(required=False),
     asks=schema.texts(3),
 )
+# A small model fills these with things that nobody said. What was said belongs in `context` too.
+_NONE = schema.texts(1) | {"maxItems": 0}
+SMALL_OBJECTIVE = schema.record(
+    **OBJECTIVE["properties"] | dict.fromkeys(["criteria", "limits", "asks"], _NONE)
+)
 HEADINGS = {
     "question": "Question",
     "context": "Context",
@@ -54,7 +59,7 @@ def brief(council: Council) -> Brief:
         entries=list(council.entries.values()),
         essential=council.operator_posts,
         facts={"question": council.charter.question, "redraft": bool(council.drafts)},
-        schema=OBJECTIVE,
+        schema=SMALL_OBJECTIVE if council.members[FACILITATOR].seat.small else OBJECTIVE,
         web_search=False,
     )
     return council.rules.frame(council, plain)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from bot.council import engine, schema
+from bot.council.value import Refused
 from tests import scripts as s
 from tests.runtime.harness import harness
 from tests.servers.models import Say
@@ -49,3 +51,15 @@ async def test_a_seat_that_only_repeats_itself_is_heard_once_and_soon_stops(bot,
     assert [entry.author for entry in council.entries.values()] in (["A", "B"], ["B", "A"])
     assert council.usage.calls < 2 * council.usage.turns <= 12
     assert bot.board.messages[-1].title == "No agreement"
+
+
+async def test_a_small_facilitator_cannot_make_up_a_hard_limit(variables, models, tmp_path):
+    seats = SMALL_SEATS.format(url=models.url)
+    (tmp_path / "council.toml").write_text(f'{seats}[council]\nfacilitator = "one"')
+    async with harness(variables) as bot:
+        council = await bot.open("one,two", lock=False)
+
+    wanted = engine.brief(council, "facilitator").schema
+    schema.check(s.OBJECTIVE, wanted)
+    with pytest.raises(Refused, match="limits"):
+        schema.check(s.OBJECTIVE | {"limits": ["No resources"]}, wanted)
