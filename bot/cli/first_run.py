@@ -1,6 +1,6 @@
 """`council start` before Slack is set up: one council, seen through to its end."""
 
-from bot.cli import steering
+from bot.cli import ollama, steering
 from bot.cli.running import DONE, say
 from bot.cli.sitting import Sitting
 from bot.cli.terminal import Terminal
@@ -15,6 +15,9 @@ async def start(desk: Desk, question: str) -> int:
         "SLACK_BOT_TOKEN and SLACK_APP_TOKEN are not set, so this council meets here. "
         "To get them, see docs/slack.md."
     )
+    if set(desk.default_seats("room", "default")) == {"local"}:
+        for line in await ollama.advice(desk.settings.variables.get("OLLAMA_HOST", "")):
+            say(line)
     terminal = Terminal(as_json=False)
     order = steering.order(
         question.strip() or EXAMPLE, budget="quick", lock=not terminal.can_prompt

@@ -3,7 +3,9 @@
 import asyncio
 import getpass
 import secrets
-from collections.abc import Sequence
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -57,10 +59,22 @@ async def convene(desk: Desk, order: Order, paths: Sequence[Path] = ()) -> Counc
             files.append(file)
             blobs += more
     order = order.but(files=tuple(files), unreadable=tuple(unreadable))
-    council = await desk.open(order, secrets.token_hex(), blobs)
+    with _ctrl_c_exits():
+        council = await desk.open(order, secrets.token_hex(), blobs)
     if caution := desk.models.caution(member.seat for member in council.seats):
         say(caution)
     return council
+
+
+@contextmanager
+def _ctrl_c_exits() -> Iterator[None]:
+    """A model downloads in a thread, and Python would wait for all of it before exiting."""
+    before = signal.getsignal(signal.SIGINT)
+    signal.signal(signal.SIGINT, before if before == signal.SIG_IGN else signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def _bytes_of(path: Path, limits: Limits) -> bytes:
