@@ -84,7 +84,7 @@ def post(council: Council, turn: Turn, move: Move) -> str:
     post = parse(Post, move)
     if post.kind == "challenge" and not post.issue.strip():
         raise Refused("A challenge must name the unresolved issue, in `issue`.")
-    if earlier := _said_before(council, turn, post.text):
+    if earlier := said_before(council, turn, post.text):
         # After a retry or a restart it cannot know that its post took effect.
         if not council.conversation(turn.conversation).knows(earlier):
             return f"Already posted, as entry {earlier}."
@@ -95,7 +95,7 @@ def post(council: Council, turn: Turn, move: Move) -> str:
     return f"Posted as entry {seq}."
 
 
-def _said_before(council: Council, turn: Turn, text: str) -> int | None:
+def said_before(council: Council, turn: Turn, text: str) -> int | None:
     """The seat's own post with these words, whatever their case and spacing."""
 
     def bare(words: str) -> str:

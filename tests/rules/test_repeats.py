@@ -26,6 +26,13 @@ def test_a_seat_cannot_repeat_its_own_post_but_may_echo_a_peer(again):
     assert posts(table) == ["Opening of A.", "Opening of B.", "Opening of B."]
 
 
+def test_a_late_proposal_is_not_kept_if_it_repeats_a_post():
+    table = proposed(seats=2)
+    with pytest.raises(Refused, match="did not build on it"):
+        table.propose("B", "Opening of B.", base=0)
+    assert posts(table) == ["Opening of A.", "Opening of B."]
+
+
 def test_a_replacement_may_say_what_the_seat_before_it_said():
     table = Table(seats=2)
     table.open("A", "B")

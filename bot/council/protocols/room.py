@@ -196,7 +196,8 @@ class Room(Rules):
         current, delivered = council.revision, council.conversation(turn.conversation).delivered
         unseen = current is not None and current.entry.seq not in delivered
         if proposal.base != len(council.revisions) or unseen:
-            council.say(turn, "finding", proposal.text, files=files)
+            if files or not moves.said_before(council, turn, proposal.text):
+                council.say(turn, "finding", proposal.text, files=files)
             raise Refused(
                 f"The current revision is {len(council.revisions)}, and you did not build on it. "
                 "Your text was kept as a finding. Read what you missed, then take a stance or "
