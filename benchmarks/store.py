@@ -22,12 +22,12 @@ FINDING = {"kind": "finding", "text": "The migration locks the invoices table. "
 
 async def poster(stage):
     """A function that stores one more entry in a new room, and returns how long that took."""
-    room, ledger = await stage.open(seats="opus gpt sonnet haiku"), stage.desk.ledger
-    turns = list((await ledger.commit(room.id, StartTurns())).council.running)
+    room, committer = await stage.open(seats="opus gpt sonnet haiku"), stage.desk.committer
+    turns = list((await committer.commit(room.id, StartTurns())).council.running)
 
     async def post(n):
         began = time.perf_counter()
-        decision = await ledger.commit(room.id, Move(turns[n % 4], "post", FINDING))
+        decision = await committer.commit(room.id, Move(turns[n % 4], "post", FINDING))
         assert not decision.refusal
         return time.perf_counter() - began
 

@@ -145,7 +145,7 @@ async def _alone(desk, task, choice):
     wanted = schema.record(reasoning=schema.text(), answer=schema.one_of(task.possible_answers))
     system = f"You decide alone. Answer in JSON.\n\n{seat.persona}"
     request = Request(seat, system, [Sent(text=task.question)], secrets.token_hex(8), schema=wanted)
-    line, began = await desk.models.line(seat.provider), time.monotonic()
+    line, began = await desk.models.connection(seat.provider), time.monotonic()
     for wait in (2, 10, 30, None):
         try:
             async with line.slots:

@@ -55,7 +55,7 @@ def act(council: Council, name: str, words: Sequence[str]) -> Act:
 class Sitting:
     def __init__(self, desk: Desk, council: Council, terminal: Terminal) -> None:
         self.desk, self.terminal, self._council = desk, terminal, council
-        self.drivers = Drivers(desk.ledger, desk.models, terminal, adopts=False)
+        self.drivers = Drivers(desk.committer, desk.models, terminal, adopts=False)
         self.card = present.card(council)
         self._agreements = present.agreements(council)  # Those not to be shown again.
         self._posted_to = council.seq
@@ -63,7 +63,7 @@ class Sitting:
 
     @property
     def council(self) -> Council:
-        return self.desk.ledger.latest(self._council)
+        return self.desk.committer.latest(self._council)
 
     async def run(self, may_prompt: bool) -> bool:
         """Until it is over, or needs an operator who cannot be asked. False if it was left."""
@@ -99,8 +99,8 @@ class Sitting:
 
     def _now(self) -> RenderableType:
         """What seats are in the middle of saying, over the card."""
-        clerk = self.drivers.clerks.get(self._council.id)
-        written = clerk.written.copy() if clerk else {}  # `Live` draws from a thread.
+        context = self.drivers.contexts.get(self._council.id)
+        written = context.written.copy() if context else {}  # `Live` draws from a thread.
         writers = [
             drawing.writing(actor_of(conversation), words, self.terminal.console)
             for conversation, text in written.items()

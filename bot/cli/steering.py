@@ -19,8 +19,8 @@ from bot.council.charter import Person
 from bot.council.commands import Act
 from bot.council.state import Council
 from bot.council.value import Refused
-from bot.runtime.clerk import describe
 from bot.runtime.desk import Desk, Order
+from bot.runtime.turn_context import describe
 
 
 def order(question: str, seats: str | None = None, **more: Any) -> Order:

@@ -114,22 +114,22 @@ class Catalogue:
             raise Refused(f"{seat.name} is no longer allowed here. Open a new council without it.")
 
     def lineup(self) -> Lineup:
-        settings, wish = self.settings, self.settings.file.council
+        settings, chosen = self.settings, self.settings.file.council
         keys = (self._has_key("opus"), self._has_key("gpt"))
         usual = LINEUPS[keys]
-        if not any(keys) and (wish.seats or settings.named_seats):
-            own = wish.seats or list(settings.named_seats)
+        if not any(keys) and (chosen.seats or settings.named_seats):
+            own = chosen.seats or list(settings.named_seats)
             usual = Lineup(own, self._one_a_tier(own), own[0], own[0])
-        seats = self._within_scope(wish.seats or usual.seats)
+        seats = self._within_scope(chosen.seats or usual.seats)
 
         def role(*names: str | None) -> str:
             return next((name for name in names if name and name in self.allowed), seats[0])
 
         return Lineup(
             seats,
-            self._within_scope(wish.seats or usual.by_tier),
-            role(wish.facilitator, usual.facilitator),
-            role(wish.chairman, usual.chairman),
+            self._within_scope(chosen.seats or usual.by_tier),
+            role(chosen.facilitator, usual.facilitator),
+            role(chosen.chairman, usual.chairman),
         )
 
     def _within_scope(self, wanted: list[str]) -> list[str]:

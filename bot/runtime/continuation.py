@@ -16,7 +16,7 @@ from bot.council.operators import NotAnOperator
 from bot.council.state import Council
 from bot.council.value import Refused
 from bot.runtime import scopes
-from bot.runtime.clerk import describe
+from bot.runtime.turn_context import describe
 from bot.seats import quoting
 from bot.store import log
 

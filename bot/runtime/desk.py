@@ -16,7 +16,7 @@ from bot.council.engine import Decision
 from bot.council.state import Council
 from bot.council.value import Json, Refused, Value
 from bot.runtime import continuation, scopes, spending
-from bot.runtime.ledger import Ledger
+from bot.runtime.commit import Committer
 from bot.seats.models import Models
 from bot.store import councils, log
 from bot.store.database import Database
@@ -49,7 +49,7 @@ class Desk:
         self.settings = settings
         self._kinds = protocols.kinds(front_ends.load(settings))
         self.database = Database(settings.database_url)
-        self.ledger = Ledger(self.database, settings)
+        self.committer = Committer(self.database, settings)
         self.models = Models(settings)
 
     async def close(self) -> None:
@@ -86,7 +86,7 @@ class Desk:
         )
         engine.open_council("", command)
         await self.database.read(
-            self.ledger.admit, order.address, order.scope, order.operators[0].id
+            self.committer.admit, order.address, order.scope, order.operators[0].id
         )
         return await self._with_models_ready(command)
 
@@ -94,7 +94,7 @@ class Desk:
         """The same `request_key` opens the same council."""
         if row := await self.database.read(councils.by_request, request_key):
             return await self.council(row.id)
-        return await self.ledger.open(await self.check(order), request_key, blobs)
+        return await self.committer.open(await self.check(order), request_key, blobs)
 
     async def carry_on(
         self, id: str, by: Person, text: str, work_order: bool = False, lock: bool = False,
@@ -107,10 +107,10 @@ class Desk:
             continuation.next_round, self.settings, earlier, by, text, work_order, lock, shared
         )
         command = await self._with_models_ready(command)
-        return await self.ledger.open(command, request_key or secrets.token_hex(), blobs)
+        return await self.committer.open(command, request_key or secrets.token_hex(), blobs)
 
     async def council(self, id: str) -> Council:
-        return await self.ledger.load(id.strip().lower())
+        return await self.committer.load(id.strip().lower())
 
     async def submit(self, id: str, command: Command) -> Decision:
         """Store a `Post`, a `Withdraw` or an `Act`. With no `events`, it changed nothing."""
@@ -118,7 +118,7 @@ class Desk:
             self._check_length(command.text, "reply")
         if isinstance(command, Act):
             await self._check_act(id, command)
-        decision = await self.ledger.commit(id, command)
+        decision = await self.committer.commit(id, command)
         if decision.refusal:
             raise decision.refusal
         return decision

@@ -16,9 +16,9 @@ from bot.council.commands import Command, FailTurn, FinishReading, Recover, Star
 from bot.council.events import FileExpected
 from bot.council.state import Turn
 from bot.council.value import Json, Refused
-from bot.runtime.clerk import Clerk, describe
-from bot.runtime.courier import Courier
+from bot.runtime.outbox import Outbox
 from bot.runtime.place import Gone, NotSent, Place, Site, Unclear
+from bot.runtime.turn_context import TurnContext, describe
 from bot.seats.models import Models
 from bot.seats.turn import take_turn
 from bot.store import councils
@@ -30,33 +30,33 @@ DOWNLOAD_TRIES = 5
 
 
 class Driver:
-    def __init__(self, clerk: Clerk, models: Models, place: Place, site: Site) -> None:
-        self.clerk, self.models, self.place = clerk, models, place
-        self.courier = Courier(clerk, place, site)
+    def __init__(self, context: TurnContext, models: Models, place: Place, site: Site) -> None:
+        self.context, self.models, self.place = context, models, place
+        self.outbox = Outbox(context, place, site)
         # Turns and files are keyed by the event that began them.
         self._tasks: dict[int | str, asyncio.Task[None]] = {}
         self._drained_at = 0
 
     async def run(self) -> None:
-        clerk = self.clerk
+        context = self.context
         try:
-            if clerk.council.running:
-                await clerk.submit(Recover())
-            while not clerk.superseded:
-                clerk.changed.clear()
-                if engine.can_start(clerk.council):
-                    await clerk.submit(StartTurns())
-                seq = clerk.council.seq
+            if context.council.running:
+                await context.submit(Recover())
+            while not context.superseded:
+                context.changed.clear()
+                if engine.can_start(context.council):
+                    await context.submit(StartTurns())
+                seq = context.council.seq
                 self._tend()
-                if not self._tasks and not engine.is_busy(clerk.council):
-                    database = clerk.ledger.database
-                    if await database.write(councils.release, clerk.id, clerk.epoch, seq):
+                if not self._tasks and not engine.is_busy(context.council):
+                    database = context.committer.database
+                    if await database.write(councils.release, context.id, context.epoch, seq):
                         return
-                    await clerk.ledger.load(clerk.id)
+                    await context.committer.load(context.id)
                     continue
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(CLOCK_SECONDS):
-                        await clerk.changed.wait()
+                        await context.changed.wait()
             raise councils.Superseded
         finally:
             for task in self._tasks.values():
@@ -65,7 +65,7 @@ class Driver:
 
     def _tend(self) -> None:
         """Make the running tasks match the council."""
-        council = self.clerk.council
+        council = self.context.council
         for key, task in list(self._tasks.items()):
             if task.done():
                 del self._tasks[key]
@@ -79,26 +79,26 @@ class Driver:
             self._start(seq, self._read, seq, expected)
         if self._drained_at < council.seq and "outbox" not in self._tasks:
             self._drained_at = council.seq
-            self._start("outbox", self.courier.drain)
-        if "card" not in self._tasks and self.courier.card_is_stale():
-            self._start("card", self.courier.redraw)
+            self._start("outbox", self.outbox.drain)
+        if "card" not in self._tasks and self.outbox.card_is_stale():
+            self._start("card", self.outbox.redraw)
 
     def _start(
         self, key: int | str, work: Callable[..., Coroutine[Any, Any, None]], *args: Any
     ) -> None:
         if key not in self._tasks:
             self._tasks[key] = asyncio.create_task(work(*args))
-            self._tasks[key].add_done_callback(lambda _: self.clerk.changed.set())
+            self._tasks[key].add_done_callback(lambda _: self.context.changed.set())
 
     async def _take(self, turn: Turn) -> None:
-        self.clerk.started[turn.conversation] = time.monotonic()
-        self.clerk.note(turn.conversation, "")
+        self.context.started[turn.conversation] = time.monotonic()
+        self.context.note(turn.conversation, "")
         ids = {"turn": turn.id, "seat": turn.conversation}
         try:
             async with self._or_else(FailTurn(turn.id, UNFORESEEN), ids):
-                await take_turn(self.clerk, self.models, turn)
+                await take_turn(self.context, self.models, turn)
         finally:
-            self.clerk.written.pop(turn.conversation, None)
+            self.context.written.pop(turn.conversation, None)
 
     @contextlib.asynccontextmanager
     async def _or_else(self, failure: Command, ids: Json) -> AsyncIterator[None]:
@@ -108,20 +108,24 @@ class Driver:
         except (councils.Superseded, SQLAlchemyError):
             raise
         except Exception:
-            logger.exception("a task failed", extra={"council": self.clerk.id, **ids})
-            await self.clerk.submit(failure)
+            logger.exception("a task failed", extra={"council": self.context.id, **ids})
+            await self.context.submit(failure)
 
     async def _read(self, seq: int, expected: FileExpected) -> None:
         async with self._or_else(FinishReading(seq, problem=UNFORESEEN), {}):
             try:
                 file, blobs = await self._fetch(seq, expected)
             except Refused as refusal:
-                await self.clerk.submit(FinishReading(seq, problem=str(refusal)))
+                await self.context.submit(FinishReading(seq, problem=str(refusal)))
             else:
-                await self.clerk.submit(FinishReading(seq, file), blobs=blobs)
+                await self.context.submit(FinishReading(seq, file), blobs=blobs)
 
     async def _fetch(self, seq: int, expected: FileExpected) -> tuple[File, list[bytes]]:
-        limits, council, name = self.clerk.settings.limits, self.clerk.council, expected.upload.name
+        limits, council, name = (
+            self.context.settings.limits,
+            self.context.council,
+            expected.upload.name,
+        )
         if len(council.files) + sum(other < seq for other in council.reading) >= limits.files:
             raise Refused(f"a council holds at most {limits.files} files")
         evidence.check_size(expected.upload.size, limits)
@@ -133,7 +137,7 @@ class Driver:
         for attempt in range(DOWNLOAD_TRIES):
             try:
                 return await self.place.download(
-                    expected.upload, self.clerk.settings.limits.file_bytes
+                    expected.upload, self.context.settings.limits.file_bytes
                 )
             except (NotSent, Unclear) as error:
                 await asyncio.sleep(error.wait if isinstance(error, NotSent) else 2**attempt)

@@ -10,10 +10,10 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from bot.council.commands import Recover
 from bot.council.state import Council
-from bot.runtime.clerk import Clerk
+from bot.runtime.commit import Committer
 from bot.runtime.driver import Driver
-from bot.runtime.ledger import Ledger
 from bot.runtime.place import Place, Site
+from bot.runtime.turn_context import TurnContext
 from bot.seats.models import Models
 from bot.store import councils
 
@@ -23,15 +23,15 @@ RESTART_SECONDS = 2
 
 
 class Drivers:
-    def __init__(self, ledger: Ledger, models: Models, place: Place, adopts: bool) -> None:
+    def __init__(self, committer: Committer, models: Models, place: Place, adopts: bool) -> None:
         """`adopts`: drive every Slack council that has work, and not only those handed over."""
-        self.ledger, self.models, self.place, self.adopts = ledger, models, place, adopts
-        self.clerks: dict[str, Clerk] = {}
+        self.committer, self.models, self.place, self.adopts = committer, models, place, adopts
+        self.contexts: dict[str, TurnContext] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Drivers"]:
-        self.ledger.on_change = self._changed
+        self.committer.on_change = self._changed
         poll = asyncio.create_task(self._poll())
         try:
             yield self
@@ -45,25 +45,25 @@ class Drivers:
     async def drive(self, id: str) -> None:
         """Until the council rests. Raises `Superseded` if another driver takes it."""
         asked_at = time.monotonic()
-        row = await self.ledger.database.write(councils.take, id)
-        council = await self.ledger.load(id, row.seq)
-        clerk = self.clerks[id] = Clerk(self.ledger, council, row.epoch, self.place)
-        clerk.confirmed_at = asked_at
+        row = await self.committer.database.write(councils.take, id)
+        council = await self.committer.load(id, row.seq)
+        context = self.contexts[id] = TurnContext(self.committer, council, row.epoch, self.place)
+        context.confirmed_at = asked_at
         site = Site(council.charter.address, row.opened_at, row.card)
         try:
-            await Driver(clerk, self.models, self.place, site).run()
+            await Driver(context, self.models, self.place, site).run()
         except asyncio.CancelledError:
             # Leave no turn looking as if it were running.
             with suppress(councils.Superseded, SQLAlchemyError):
-                await clerk.submit(Recover())
+                await context.submit(Recover())
             raise
         finally:
-            if self.clerks.get(id) is clerk:
-                del self.clerks[id]
+            if self.contexts.get(id) is context:
+                del self.contexts[id]
 
     def _changed(self, council: Council) -> None:
-        if clerk := self.clerks.get(council.id):
-            clerk.changed.set()
+        if context := self.contexts.get(council.id):
+            context.changed.set()
         if self.adopts and council.charter.address.in_slack:
             self._adopt(council.id)
 
@@ -92,18 +92,18 @@ class Drivers:
             await asyncio.sleep(POLL_SECONDS)
 
     async def _look(self) -> None:
-        clerks, asked_at = dict(self.clerks), time.monotonic()
-        heads = await self.ledger.database.peek(councils.heads, list(clerks), self.adopts)
-        for id, clerk in clerks.items():
+        contexts, asked_at = dict(self.contexts), time.monotonic()
+        heads = await self.committer.database.peek(councils.heads, list(contexts), self.adopts)
+        for id, context in contexts.items():
             seq, epoch = heads.get(id, (0, None))
-            if epoch != clerk.epoch:
-                clerk.superseded = True
-                clerk.changed.set()
+            if epoch != context.epoch:
+                context.superseded = True
+                context.changed.set()
                 continue
-            clerk.confirmed_at = asked_at
-            if seq > clerk.council.seq:
-                await self.ledger.load(id)
-                clerk.changed.set()
+            context.confirmed_at = asked_at
+            if seq > context.council.seq:
+                await self.committer.load(id)
+                context.changed.set()
         if self.adopts:
-            for id in heads.keys() - clerks.keys():
+            for id in heads.keys() - contexts.keys():
                 self._adopt(id)

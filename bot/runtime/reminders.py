@@ -6,7 +6,7 @@ import time
 
 from bot.council import engine
 from bot.council.view import Message
-from bot.runtime.ledger import Ledger
+from bot.runtime.commit import Committer
 from bot.runtime.place import Gone, NotSent, Place, Rejected, Site, Unclear
 from bot.store import councils, once
 from bot.store.tables import CouncilRow
@@ -15,19 +15,19 @@ logger = logging.getLogger(__name__)
 AFTER_HOURS = {24: "a day", 4: "four hours"}
 
 
-async def send_due(ledger: Ledger, place: Place) -> None:
+async def send_due(committer: Committer, place: Place) -> None:
     """Each is claimed before it is sent, so it goes at most once from any number of processes."""
     now = time.time()
-    for row in await ledger.database.read(councils.waiting_since, now - min(AFTER_HOURS) * 3600):
+    for row in await committer.database.read(councils.waiting_since, now - min(AFTER_HOURS) * 3600):
         # After a long outage only the later reminder is worth sending.
         hours = next(hours for hours in AFTER_HOURS if now - (row.told_at or now) >= hours * 3600)
         key = f"reminder:{row.id}:{row.told_at}:{hours}"
-        if await ledger.database.write(once.claim, key, row.id):
-            await _remind(ledger, place, row, AFTER_HOURS[hours])
+        if await committer.database.write(once.claim, key, row.id):
+            await _remind(committer, place, row, AFTER_HOURS[hours])
 
 
-async def _remind(ledger: Ledger, place: Place, row: CouncilRow, waited: str) -> None:
-    council = await ledger.load(row.id)
+async def _remind(committer: Committer, place: Place, row: CouncilRow, waited: str) -> None:
+    council = await committer.load(row.id)
     link = place.link(Site(council.charter.address, row.opened_at, row.card))
     for need in engine.needs(council)[:1]:
         message = Message(

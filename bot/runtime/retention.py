@@ -3,17 +3,17 @@
 import logging
 import time
 
-from bot.runtime.ledger import Ledger
+from bot.runtime.commit import Committer
 from bot.store import councils
 
 logger = logging.getLogger(__name__)
 
 
-async def delete_old(ledger: Ledger, days: int) -> None:
-    for id in await ledger.database.read(councils.over_since, time.time() - days * 86_400):
+async def delete_old(committer: Committer, days: int) -> None:
+    for id in await committer.database.read(councils.over_since, time.time() - days * 86_400):
         try:
-            await ledger.database.write(councils.delete, id)
+            await committer.database.write(councils.delete, id)
         except councils.NoSuchCouncil:  # Another process was quicker.
             continue
-        ledger.forget(id)
+        committer.forget(id)
         logger.info("deleted after %s days", days, extra={"council": id})

@@ -53,7 +53,7 @@ async def driving(desk: Desk, place: Place) -> AsyncIterator[None]:
     for scope in {"default", *settings.file.scopes}:
         await desk.models.warm(Catalogue(settings, scope).offered())
     gc.freeze()  # What is loaded by now stays, so no collection need look at it.
-    drivers = Drivers(desk.ledger, desk.models, place, adopts=alone)
+    drivers = Drivers(desk.committer, desk.models, place, adopts=alone)
     # What is due is read from our tables each time, so the scheduler has nothing to remember.
     scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
     async with AsyncExitStack() as stack:
@@ -66,9 +66,9 @@ async def driving(desk: Desk, place: Place) -> AsyncIterator[None]:
         every = partial(
             scheduler.add_job, _until_stopped, "interval", next_run_time=datetime.now(UTC)
         )
-        every([partial(reminders.send_due, desk.ledger, place)], minutes=1)
+        every([partial(reminders.send_due, desk.committer, place)], minutes=1)
         if days := settings.file.council.retention_days:
-            every([partial(retention.delete_old, desk.ledger, days)], hours=1)
+            every([partial(retention.delete_old, desk.committer, days)], hours=1)
         scheduler.start()
         stack.callback(scheduler.shutdown, wait=False)
         yield

@@ -10,7 +10,7 @@ from bot.council.state import Council
 from bot.council.view import Message
 from bot.council.wording import dollars
 from bot.store import once, spend
-from bot.store.outbox import Parcel
+from bot.store.outbox import OutboxItem
 
 WARN_AT = 0.8
 
@@ -63,7 +63,7 @@ def add(db: Connection, scope: str, usd: float) -> None:
     spend.add(db, f"{_month():%Y-%m}", scope, usd)
 
 
-def charge(db: Connection, settings: Settings, council: Council, usd: float) -> list[Parcel]:
+def charge(db: Connection, settings: Settings, council: Council, usd: float) -> list[OutboxItem]:
     """Count a call's cost, and return any warnings for the admins."""
     add(db, council.charter.scope, usd)
     if not settings.admins or not council.charter.address.in_slack:
@@ -76,5 +76,5 @@ def charge(db: Connection, settings: Settings, council: Council, usd: float) -> 
                 f"At the cap councils pause until {cap.resets}."
             )
             message = Message(council=council.id, seq=council.seq, title="Spending", text=text)
-            warnings += [Parcel(message=message, to=admin) for admin in settings.admins]
+            warnings += [OutboxItem(message=message, to=admin) for admin in settings.admins]
     return warnings

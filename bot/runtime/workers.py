@@ -20,7 +20,7 @@ BEAT_SECONDS, DEAD_AFTER_SECONDS, SWEEP_SECONDS = 3, 15, 3
 @asynccontextmanager
 async def working(drivers: Drivers) -> AsyncIterator[Callable[[], Awaitable[None]]]:
     """Yields the sweep, to be run every `SWEEP_SECONDS`."""
-    database = drivers.ledger.database
+    database = drivers.committer.database
     url = database.url.set(drivername="postgresql").render_as_string(hide_password=False)
     app = App(connector=PsycopgConnector(conninfo=url, min_size=1, max_size=3))
 

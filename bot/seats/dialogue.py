@@ -13,7 +13,7 @@ from bot.council.rules import Brief
 from bot.council.state import Conversation, actor_of
 from bot.council.value import Json
 from bot.seats import prompt
-from bot.seats.clerk import Clerk
+from bot.seats.context import Context
 from bot.seats.exchange import (
     Picture,
     Provider,
@@ -24,7 +24,7 @@ from bot.seats.exchange import (
     Sent,
     ToolResult,
 )
-from bot.seats.prompt import BYTES_A_TOKEN, PICTURES_A_REQUEST, DoesNotFit, Letter, size
+from bot.seats.prompt import BYTES_A_TOKEN, PICTURES_A_REQUEST, DoesNotFit, MessageWriter, size
 from bot.seats.setup import Setup
 
 MESSAGES = TypeAdapter(list[Annotated[Sent | Reply, Field(discriminator="role")]])
@@ -39,14 +39,14 @@ class Draft:
 
     request: Request
     setup: Setup
-    letter: Letter
+    letter: MessageWriter
     new: list[Sent | Reply]
     before: Conversation | None  # None: it starts afresh.
 
 
 @dataclass
 class Dialogue:
-    clerk: Clerk
+    context: Context
     name: str
     history: list[Sent | Reply] = field(default_factory=list)
     # What the next request owes the model, or will carry for it.
@@ -58,8 +58,8 @@ class Dialogue:
     must_rebuild: bool = False
 
     async def load(self) -> None:
-        if since := self.clerk.council.conversation(self.name).since:
-            for stored in await self.clerk.exchanges(self.name, since):
+        if since := self.context.council.conversation(self.name).since:
+            for stored in await self.context.exchanges(self.name, since):
                 self.history += MESSAGES.validate_json(stored)
         if self.history and isinstance(last := self.history[-1], Reply):
             self.results = [ToolResult(call_id=call.id, text=INTERRUPTED) for call in last.calls]
@@ -75,20 +75,20 @@ class Dialogue:
         self.trust, self.must_rebuild = self.trust / 2, True
 
     async def draft(self, seat: Seat, extra_body: Json) -> Draft:
-        council = self.clerk.council
+        council = self.context.council
         member = council.members[actor_of(self.name)]
         setup = Setup.of(council, self.name, seat.small)
         brief, closing = setup.brief, "\n\n".join(filter(None, [self.remark, setup.status]))
-        context = int(seat.context_tokens * BYTES_A_TOKEN * self.trust)
+        window = int(seat.context_tokens * BYTES_A_TOKEN * self.trust)
         fixed = setup.size + size(self.remark)
 
         can_read = any(tool.name == "read" for tool in setup.tools)
-        earlier = [(p, await self.clerk.blob(p.sha256)) for p in _pictures(self.history)]
+        earlier = [(p, await self.context.blob(p.sha256)) for p in _pictures(self.history)]
 
-        def letter(share: float, used: int = 0, pictured: int = 0) -> Letter:
-            room = int(context * share) - fixed - used
+        def letter(share: float, used: int = 0, pictured: int = 0) -> MessageWriter:
+            room = int(window * share) - fixed - used
             pictures = int(PICTURES_A_REQUEST * self.trust) - pictured
-            return Letter(self.clerk, member, room, can_read, pictures)
+            return MessageWriter(self.context, member, room, can_read, pictures)
 
         before: Conversation | None = council.conversation(self.name)
         try:
@@ -110,7 +110,7 @@ class Dialogue:
         new: list[Sent | Reply] = [] if before and self.paused else [sent]
         messages = [*self.history, *new] if before else new
         shown = {picture.sha256: data for picture, data in earlier if before}
-        shown |= {p.sha256: await self.clerk.blob(p.sha256) for p in _pictures(new)}
+        shown |= {p.sha256: await self.context.blob(p.sha256) for p in _pictures(new)}
         request = Request(
             seat=seat,
             system=setup.system,
@@ -122,18 +122,20 @@ class Dialogue:
             pictures=shown,
             web_search=setup.web_search,
             extra_body=extra_body,
-            on_text=partial(self.clerk.writing, self.name),
+            on_text=partial(self.context.writing, self.name),
         )
         return Draft(request, setup, written, new, before)
 
     def _is_stale(self, setup: Setup, seat: Seat) -> bool:
         """Thinking is tied to the prompt and tools that it followed, and fails under any others."""
-        last = self.clerk.council.conversation(self.name).last
+        last = self.context.council.conversation(self.name).last
         thought = any(isinstance(message, Reply) and message.native for message in self.history)
         # A small model's tools change with nearly every call, and its prompt is slow to read.
         return bool(last and last.setup != setup.sha256 and (thought or not seat.small))
 
-    async def _start(self, tries: list[Letter], brief: Brief, objective: str | None) -> Letter:
+    async def _start(
+        self, tries: list[MessageWriter], brief: Brief, objective: str | None
+    ) -> MessageWriter:
         for letter in tries:
             try:
                 await letter.start(brief, objective, self.results)

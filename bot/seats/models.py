@@ -19,7 +19,7 @@ VENDOR_URLS = {"anthropic": "ANTHROPIC_BASE_URL", "openai": "OPENAI_BASE_URL"}
 
 
 @dataclass(frozen=True)
-class Line:
+class Connection:
     provider: Provider
     slots: asyncio.Semaphore
 
@@ -28,7 +28,7 @@ class Models:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.say: Callable[[str], None] = logger.info  # Of a download, to whoever is watching.
-        self._lines: dict[str, Line] = {}
+        self._connections: dict[str, Connection] = {}
         self._local: dict[str, str] = {}
         self._connecting = asyncio.Lock()
 
@@ -56,22 +56,22 @@ class Models:
         context = table.context_tokens or seat.context_tokens
         return seat.but(small=small or table.small, context_tokens=context), table.extra_body
 
-    async def line(self, name: str) -> Line:
-        if name not in self._lines:
+    async def connection(self, name: str) -> Connection:
+        if name not in self._connections:
             async with self._connecting:
-                if name not in self._lines:
-                    self._lines[name] = await asyncio.to_thread(self._connect, name)
-        return self._lines[name]
+                if name not in self._connections:
+                    self._connections[name] = await asyncio.to_thread(self._connect, name)
+        return self._connections[name]
 
     async def warm(self, seats: Iterable[Seat]) -> None:
         """Load the SDKs now, so that no request waits for them."""
         for seat in seats:
             if not missing_key(self.settings, self.settings.file.providers[seat.provider]):
-                await self.line(seat.provider)
+                await self.connection(seat.provider)
 
     async def close(self) -> None:
-        for line in self._lines.values():
-            await line.provider.close()
+        for connection in self._connections.values():
+            await connection.provider.close()
 
     def explain(self, seat: Seat, error: ProviderError) -> str:
         """The reason, with the setting to mend where only we know it."""
@@ -125,7 +125,7 @@ class Models:
 
         return hub.fetch(hub.DEFAULT_MODEL if model == "default" else model, self.say)
 
-    def _connect(self, name: str) -> Line:
+    def _connect(self, name: str) -> Connection:
         table, variables = self._table(name), self.settings.variables
         provider = providers.connect(
             table.api,
@@ -137,7 +137,7 @@ class Models:
         if table.api in VENDOR_URLS:
             _listed_cost("gpt-5", Tokens(0, 0))  # Loading the prices takes a while too.
         usual = 1 if table.api == "local" else 64
-        return Line(provider, asyncio.Semaphore(table.max_concurrent or usual))
+        return Connection(provider, asyncio.Semaphore(table.max_concurrent or usual))
 
 
 def _listed_cost(model: str, tokens: Tokens) -> float | None:

@@ -14,7 +14,7 @@ from bot.council.rules import Brief
 from bot.council.state import Conversation, Council, Member
 from bot.council.wording import count, gist
 from bot.seats import quoting
-from bot.seats.clerk import Clerk
+from bot.seats.context import Context
 from bot.seats.exchange import Picture, ToolResult
 
 BYTES_A_TOKEN = 3  # On the safe side: English prose has about four.
@@ -72,10 +72,10 @@ def _compiled(source: str) -> Template:
 
 
 @dataclass
-class Letter:
+class MessageWriter:
     """One message to a seat, written within `room` bytes."""
 
-    clerk: Clerk
+    context: Context
     member: Member
     room: int
     can_read: bool
@@ -152,7 +152,7 @@ class Letter:
             return f"{title} {await self._picture(file)}"
         rest = "Use `read` for more." if self.can_read else "Say so if the rest could matter."
         if not file.on_request:
-            text = (await self.clerk.blob(file.text_sha256)).decode()
+            text = (await self.context.blob(file.text_sha256)).decode()
             if len(text) <= self.room and size(whole := quoting.quote(text)) <= self.room:
                 self.room -= size(whole)
                 self.pages += [(file.sha256, number + 1) for number in range(file.pages)]
@@ -166,7 +166,7 @@ class Letter:
     async def _picture(self, file: File) -> str:
         if not self.member.seat.sees_images:
             return "is an image or a scan, which you cannot see. Do not guess at it."
-        data = await self.clerk.blob(file.sha256)
+        data = await self.context.blob(file.sha256)
         cost = picture_cost(file.media_type, data)
         if cost > self.room or len(data) > self.picture_room:
             return (

@@ -11,7 +11,7 @@ from bot.council.rules import Brief
 from bot.council.value import Json, Refused, Value
 from bot.council.wording import count
 from bot.seats import prompt, quoting
-from bot.seats.clerk import Clerk
+from bot.seats.context import Context
 from bot.seats.exchange import Tool
 
 
@@ -55,32 +55,33 @@ def _narrowed(name: str, arguments: type[Value], legal: Mapping[str, Sequence[ob
     return Tool(name=name, description=tool.description.partition("\n")[0], parameters=parameters)
 
 
-async def read(clerk: Clerk, brief: Brief, move: Move) -> tuple[str, list[tuple[str, int]]]:
+async def read(context: Context, brief: Brief, move: Move) -> tuple[str, list[tuple[str, int]]]:
     """The result, and the page of a room file that it holds, if any."""
-    wish = moves.parse(moves.Read, move)
+    arguments = moves.parse(moves.Read, move)
     entries = {entry.seq: entry for entry in brief.entries}
     # A later file of the same name replaces an earlier one, unless an entry is named too.
-    holders = [entries[wish.entry]] if wish.entry in entries else entries.values()
-    file = {file.name: file for entry in holders for file in entry.files}.get(wish.file)
+    holders = [entries[arguments.entry]] if arguments.entry in entries else entries.values()
+    file = {file.name: file for entry in holders for file in entry.files}.get(arguments.file)
     if file and not file.text_sha256:
         raise Refused(f"{quoting.name(file.name)} is an image or a scan, and has no text to read.")
     if file:
         title, text = (
             f"File {quoting.name(file.name)}",
-            (await clerk.blob(file.text_sha256)).decode(),
+            (await context.blob(file.text_sha256)).decode(),
         )
-    elif wish.entry:
-        if wish.entry not in entries:
-            raise Refused(f"There is no entry {wish.entry} that you can read.")
-        entry = entries[wish.entry]
+    elif arguments.entry:
+        if arguments.entry not in entries:
+            raise Refused(f"There is no entry {arguments.entry} that you can read.")
+        entry = entries[arguments.entry]
         title, text = quoting.header(entry), f"{entry.text}\n{entry.issue}".strip()
-    elif wish.search:
-        title, text = "Matches in the folder", await clerk.search_folder(wish.search)
+    elif arguments.search:
+        title, text = "Matches in the folder", await context.search_folder(arguments.search)
     else:
-        title = f"{quoting.name(wish.file or '.')} in the folder"
-        text = await clerk.read_folder(wish.file)
+        title = f"{quoting.name(arguments.file or '.')} in the folder"
+        text = await context.read_folder(arguments.file)
     pages = max(1, -(-len(text) // PAGE))
-    if not 1 <= wish.page <= pages:
+    if not 1 <= arguments.page <= pages:
         raise Refused(f"That has {count(pages, 'page')}.")
-    result = f"{title}, page {wish.page} of {pages}:\n{quoting.quote(prompt.page(text, wish.page))}"
-    return result, [(file.sha256, wish.page)] if file else []
+    shown = quoting.quote(prompt.page(text, arguments.page))
+    result = f"{title}, page {arguments.page} of {pages}:\n{shown}"
+    return result, [(file.sha256, arguments.page)] if file else []

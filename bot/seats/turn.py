@@ -16,10 +16,10 @@ from bot.council.rules import Brief
 from bot.council.state import Turn
 from bot.council.value import Json, Refused
 from bot.seats import tools
-from bot.seats.clerk import Clerk
+from bot.seats.context import Context
 from bot.seats.dialogue import Dialogue, Draft
 from bot.seats.exchange import ProviderError, Response, ToolCall, ToolResult
-from bot.seats.models import Line, Models
+from bot.seats.models import Connection, Models
 
 logger = logging.getLogger(__name__)
 CALLS_A_TURN, CALLS_AN_ANSWER = 12, 60
@@ -31,18 +31,18 @@ CUT_PROMPT = (
 )
 
 
-async def take_turn(clerk: Clerk, models: Models, turn: Turn) -> None:
+async def take_turn(context: Context, models: Models, turn: Turn) -> None:
     with suppress(Over, TurnGivenUp):
-        await _Turn(clerk, models, turn).run()
+        await _Turn(context, models, turn).run()
 
 
 class _Turn:
-    def __init__(self, clerk: Clerk, models: Models, turn: Turn) -> None:
-        self.clerk, self.models, self.turn = clerk, models, turn
-        self.dialogue = Dialogue(clerk, turn.conversation)
-        self.seat = clerk.council.members[turn.actor].seat
+    def __init__(self, context: Context, models: Models, turn: Turn) -> None:
+        self.context, self.models, self.turn = context, models, turn
+        self.dialogue = Dialogue(context, turn.conversation)
+        self.seat = context.council.members[turn.actor].seat
         self.streamed: dict[str, ToolResult] = {}
-        self.ids = {"council": clerk.council.id, "turn": turn.id, "seat": turn.conversation}
+        self.ids = {"council": context.council.id, "turn": turn.id, "seat": turn.conversation}
 
     async def run(self) -> None:
         await self.dialogue.load()
@@ -53,31 +53,31 @@ class _Turn:
             ending = FailTurn(self.turn.id, self.models.explain(self.seat, error))
         except TemplateError as error:
             ending = FailTurn(self.turn.id, f"its prompt's template is wrong: {error.message}")
-        if self.turn.id in self.clerk.council.running:
-            await self.clerk.submit(ending, self.dialogue.parting())
+        if self.turn.id in self.context.council.running:
+            await self.context.submit(ending, self.dialogue.parting())
 
     async def _calls(self) -> bool:
         """True if the turn came to its own end."""
         self.seat = await self.models.fetched(self.seat)
-        line = await self.models.line(self.seat.provider)
+        connection = await self.models.connection(self.seat.provider)
         for _ in range(CALLS_A_TURN):
-            draft, response = await self._call(line)
-            await self._record(line, draft, response)
+            draft, response = await self._call(connection)
+            await self._record(connection, draft, response)
             if await self._respond(draft.setup.brief, response):
                 return True
-            if self.clerk.council.paused:
+            if self.context.council.paused:
                 return False
         # With no turn cap and perhaps no price, nothing else would stop a seat that only reads.
-        calls = self.clerk.council.conversation(self.turn.conversation).calls
+        calls = self.context.council.conversation(self.turn.conversation).calls
         if draft.setup.brief.schema is not None and calls >= CALLS_AN_ANSWER:
             raise ProviderError("it kept reading and never answered", "final")
         return False
 
-    async def _call(self, line: Line) -> tuple[Draft, Response]:
+    async def _call(self, connection: Connection) -> tuple[Draft, Response]:
         waits = iter(BACK_OFF_SECONDS)
         while True:
             try:
-                return await self._attempt(line)
+                return await self._attempt(connection)
             except ProviderError as error:
                 if error.kind == "too_long" and self.dialogue.trust > 0.2:
                     self.dialogue.shrink()
@@ -85,16 +85,16 @@ class _Turn:
                 wait = next(waits, None)
                 if error.kind != "passing" or wait is None:
                     raise
-                self.clerk.note(self.turn.conversation, f"trying again, as {error}")
+                self.context.note(self.turn.conversation, f"trying again, as {error}")
                 asked = min(error.retry_after or 0, LONGEST_RETRY_AFTER)
                 await asyncio.sleep(max(asked, wait * random.uniform(0.75, 1.25)))
 
-    async def _attempt(self, line: Line) -> tuple[Draft, Response]:
-        if line.slots.locked():
-            self.clerk.note(self.turn.conversation, "in line for its provider")
-        async with line.slots:
-            self.clerk.note(self.turn.conversation, "")
-            if self.turn.id not in self.clerk.council.running:
+    async def _attempt(self, connection: Connection) -> tuple[Draft, Response]:
+        if connection.slots.locked():
+            self.context.note(self.turn.conversation, "in line for its provider")
+        async with connection.slots:
+            self.context.note(self.turn.conversation, "")
+            if self.turn.id not in self.context.council.running:
                 raise TurnGivenUp
             # Written only now, so that it has all that was said during the wait.
             draft = await self.dialogue.draft(*self.models.as_set_now(self.seat))
@@ -105,11 +105,11 @@ class _Turn:
                 if call.name == "post" and "post" in draft.setup.brief.moves:
                     self.streamed[call.id] = await self._use(draft.setup.brief, call, streamed=True)
 
-            return draft, await line.provider.call(draft.request, on_call)
+            return draft, await connection.provider.call(draft.request, on_call)
 
-    async def _record(self, line: Line, draft: Draft, response: Response) -> None:
+    async def _record(self, connection: Connection, draft: Draft, response: Response) -> None:
         usd = self.models.cost(draft.request.seat, response.tokens)
-        call = self.dialogue.proof(draft, response, line.provider, usd)
+        call = self.dialogue.proof(draft, response, connection.provider, usd)
         if declined := response.stop == "declined":
             call = call.but(cut=True, carried=())
         exchange = None if call.cut else self.dialogue.exchange([*draft.new, response.reply])
@@ -124,7 +124,7 @@ class _Turn:
         reply, dialogue = response.reply, self.dialogue
         for call in reply.calls:
             dialogue.results.append(self.streamed.get(call.id) or await self._use(brief, call))
-        if self.turn.id not in self.clerk.council.running:
+        if self.turn.id not in self.context.council.running:
             return True
         if response.stop == "cut":
             dialogue.remark = "Your response was cut off, and its last part is lost. Be briefer."
@@ -146,7 +146,7 @@ class _Turn:
             answer = {}
         result, refused = await self._move(Move(self.turn.id, "answer", answer))
         dialogue.remark += f" That answer was refused. {result} Answer again, in full." * refused
-        return self.turn.id not in self.clerk.council.running
+        return self.turn.id not in self.context.council.running
 
     async def _use(self, brief: Brief, call: ToolCall, streamed: bool = False) -> ToolResult:
         blobs: list[bytes] = []
@@ -154,18 +154,18 @@ class _Turn:
             move = Move(self.turn.id, call.name, _object(call.arguments), streamed)
             if call.name == "read":
                 # The seat may have opened since the call began, and so see more.
-                seen = engine.brief(self.clerk.council, self.turn.conversation)
-                text, pages = await tools.read(self.clerk, seen, move)
+                seen = engine.brief(self.context.council, self.turn.conversation)
+                text, pages = await tools.read(self.context, seen, move)
                 self.dialogue.pages += pages
                 return ToolResult(call_id=call.id, text=text)
             if call.name not in brief.moves:
                 raise Refused(f"There is no tool called {call.name!r} now.")
             if call.name == "attach":
-                wish = moves.parse(moves.Attach, move)
-                file, blobs = self.clerk.admit_file(wish.name, wish.text)
+                arguments = moves.parse(moves.Attach, move)
+                file, blobs = self.context.admit_file(arguments.name, arguments.text)
                 move = replace(move, file=file)
             elif package := brief.checked(call.name, move.arguments):
-                move = replace(move, faults=await self.clerk.check(package))
+                move = replace(move, faults=await self.context.check(package))
         except Refused as refusal:
             text, refused = str(refusal), True
         else:
@@ -185,7 +185,7 @@ class _Turn:
         exchange: tuple[str, str] | None = None,
         blobs: list[bytes] | None = None,
     ) -> engine.Decision:
-        decision = await self.clerk.submit(command, exchange, blobs or ())
+        decision = await self.context.submit(command, exchange, blobs or ())
         if isinstance(decision.refusal, Over | TurnGivenUp):
             raise decision.refusal
         return decision

@@ -37,4 +37,4 @@ async def removed(slack: Workspace, channel: str) -> None:
     """Nothing said there reaches us now, and a council could close before any post failed."""
     here = councils.c.channel == channel, councils.c.status.in_(councils.OPEN)
     for row in await slack.database.read(councils.select, *here):
-        await slack.desk.ledger.commit(row.id, LosePlace(INVITE))
+        await slack.desk.committer.commit(row.id, LosePlace(INVITE))

@@ -26,7 +26,7 @@ async def catch_up(slack: Workspace, row: CouncilRow) -> None:
         if code(error) not in LASTING:
             raise
         # It cannot close while it is paused for this, and it catches up when it is resumed.
-        await slack.desk.ledger.commit(row.id, LosePlace(LASTING[code(error)]))
+        await slack.desk.committer.commit(row.id, LosePlace(LASTING[code(error)]))
 
 
 async def steer(slack: Workspace, council: Council, act: Act) -> Council:

@@ -33,7 +33,7 @@ async def warning(slack: Workspace, wish: Draft) -> str:
         address, scope = await _address(slack, wish), await draft.scope(slack, wish)
         if not wish.direct and is_shared(await _reach(slack, wish.channel)):
             warnings.append(outsiders.warning(slack, wish.channel, scope))
-        await slack.database.read(slack.desk.ledger.admit, address, scope, wish.opener)
+        await slack.database.read(slack.desk.committer.admit, address, scope, wish.opener)
         if wish.direct and wish.source and not await _read_thread(slack, wish):
             warnings.append(f"{UNREAD} Attach any files below.")
     except (Refused, *Trouble) as error:

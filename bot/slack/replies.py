@@ -62,7 +62,7 @@ async def _is_under_ours(slack: Workspace, row: CouncilRow, message: Json) -> bo
         return False
     if message.get("parent_user_id") == slack.directory.bot:
         return True
-    council = await slack.desk.ledger.load(row.id, row.seq)
+    council = await slack.desk.committer.load(row.id, row.seq)
     if key_of(row.channel, message) in council.messages:
         return True
     if "parent_user_id" in message or (
@@ -86,7 +86,7 @@ async def _head(slack: Workspace, channel: str, message: Json) -> Json:
 
 
 async def hear(slack: Workspace, row: CouncilRow, message: Json, version: float) -> None:
-    council, key = await slack.desk.ledger.load(row.id, row.seq), key_of(row.channel, message)
+    council, key = await slack.desk.committer.load(row.id, row.seq), key_of(row.channel, message)
     asker = Asker(message["user"], row.channel, _thread(message))
     if not council.is_operator(asker.id):
         text = message.get("text", "")

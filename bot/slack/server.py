@@ -14,8 +14,8 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 from sqlalchemy.exc import SQLAlchemyError
 
 from bot.council.value import Refused
+from bot.runtime.catch_up import CatchUp
 from bot.runtime.desk import Desk
-from bot.runtime.hearing import Hearing
 from bot.runtime.service import driving
 from bot.slack import app, history
 from bot.slack.client import Trouble, code
@@ -42,17 +42,17 @@ async def serve(desk: Desk, *, http: bool, port: int | None, stop: asyncio.Event
         presence = stack.enter_context(listener.presence(desk.database))
         slack = await stack.enter_async_context(connect(desk))
         await stack.enter_async_context(driving(desk, slack.place))
-        hearing = Hearing(desk.ledger, partial(history.catch_up, slack))
+        catch_up = CatchUp(desk.committer, partial(history.catch_up, slack))
         bolt = app.build(slack, signing_secret=secret if http else "")
         socket = None if http else await stack.enter_async_context(_socket(slack, bolt, secret))
         if port is not None:
-            await stack.enter_async_context(_site(port, hearing, bolt if http else None))
+            await stack.enter_async_context(_site(port, catch_up, bolt if http else None))
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(hearing.run(presence))]
+            tasks = [group.create_task(catch_up.run(presence))]
             if socket:
-                tasks.append(group.create_task(_listen(socket, hearing)))
+                tasks.append(group.create_task(_listen(socket, catch_up)))
             else:
-                hearing.regained()
+                catch_up.regained()
                 logger.info("listening for Slack on port %s, at /slack/events", port)
             await stop.wait()
             for task in tasks:
@@ -87,7 +87,7 @@ async def _socket(
         await socket.client.close()  # type: ignore[no-untyped-call]
 
 
-async def _listen(socket: AsyncSocketModeHandler, hearing: Hearing) -> None:
+async def _listen(socket: AsyncSocketModeHandler, catch_up: CatchUp) -> None:
     """The SDK reconnects by itself. Any new connection follows a gap, however short."""
     client, heard = socket.client, None
     await client.connect()  # type: ignore[no-untyped-call]
@@ -96,23 +96,23 @@ async def _listen(socket: AsyncSocketModeHandler, hearing: Hearing) -> None:
         if session is not heard:
             heard = session
             if session is None:
-                hearing.lost()
+                catch_up.lost()
                 logger.warning("the connection to Slack is down")
             else:
-                hearing.regained()
+                catch_up.regained()
                 logger.info("connected to Slack")
         await asyncio.sleep(WATCH_SECONDS)
 
 
 @asynccontextmanager
-async def _site(port: int, hearing: Hearing, bolt: AsyncApp | None) -> AsyncIterator[None]:
+async def _site(port: int, catch_up: CatchUp, bolt: AsyncApp | None) -> AsyncIterator[None]:
     async def health(_: web.Request) -> web.Response:
         try:
             async with asyncio.timeout(HEALTH_SECONDS):
-                await hearing.database.read(listener.period)
+                await catch_up.database.read(listener.period)
         except (SQLAlchemyError, TimeoutError):
             return web.Response(status=503, text="The database does not answer.\n")
-        if not hearing.connected:
+        if not catch_up.connected:
             return web.Response(status=503, text="The connection to Slack is down.\n")
         return web.Response(text="ok\n")
 

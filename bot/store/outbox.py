@@ -21,7 +21,7 @@ _THIS = sa.and_(
 _CHANGE, _REMOVE = OUTBOX.update().where(_THIS), OUTBOX.delete().where(_THIS)
 
 
-class Parcel(Value):
+class OutboxItem(Value):
     """A message, a file or a report. With none of them it is the card."""
 
     message: Message | None = None
@@ -35,7 +35,7 @@ class Queued:
     council: str
     seq: int
     part: int
-    parcel: Parcel
+    content: OutboxItem
     queued_at: float
     tried_at: float | None
     upload: str
@@ -45,9 +45,9 @@ class Queued:
         return f"{self.council}-{self.seq}-{self.part}"
 
 
-def queue(db: Connection, id: str, seq: int, parcels: Sequence[Parcel], at: float) -> None:
+def queue(db: Connection, id: str, seq: int, items: Sequence[OutboxItem], at: float) -> None:
     same = {"council": id, "seq": seq, "queued_at": at, "upload": ""}
-    rows = [same | {"part": n, "body": p.model_dump_json()} for n, p in enumerate(parcels)]
+    rows = [same | {"part": n, "body": p.model_dump_json()} for n, p in enumerate(items)]
     if rows:
         db.execute(_QUEUE, rows)
 
@@ -55,7 +55,13 @@ def queue(db: Connection, id: str, seq: int, parcels: Sequence[Parcel], at: floa
 def waiting(db: Connection, id: str) -> list[Queued]:
     return [
         Queued(
-            id, r.seq, r.part, Parcel.model_validate_json(r.body), r.queued_at, r.tried_at, r.upload
+            id,
+            r.seq,
+            r.part,
+            OutboxItem.model_validate_json(r.body),
+            r.queued_at,
+            r.tried_at,
+            r.upload,
         )
         for r in db.execute(_WAITING, {"id": id})
     ]

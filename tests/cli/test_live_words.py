@@ -63,13 +63,13 @@ async def test_words_never_reach_a_card_and_are_gone_once_posted(finish, variabl
     async with harness(variables) as bot:
         council = await bot.open("one,two")
         running = asyncio.create_task(bot.run(council))
-        await until(lambda: council.id in bot.drivers.clerks)
-        clerk = bot.drivers.clerks[council.id]
-        await until(lambda: "whole" in clerk.written.get("A", ""))
-        assert "Keep" not in clerk.card().model_dump_json()
+        await until(lambda: council.id in bot.drivers.contexts)
+        context = bot.drivers.contexts[council.id]
+        await until(lambda: "whole" in context.written.get("A", ""))
+        assert "Keep" not in context.card().model_dump_json()
         finish.set()
         await running
-    assert clerk.written == {}
+    assert context.written == {}
 
 
 @pytest.mark.parametrize(

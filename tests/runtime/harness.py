@@ -111,7 +111,7 @@ def variables_for(models, folder):
 async def harness(variables, board=None):
     desk = Desk(settings.load(variables))
     try:
-        drivers = Drivers(desk.ledger, desk.models, board or Board(), adopts=False)
+        drivers = Drivers(desk.committer, desk.models, board or Board(), adopts=False)
         async with drivers.running():
             yield Harness(desk, drivers)
     finally:

@@ -19,7 +19,7 @@ async def one_agreement_short(desk, key):
     table.move("B", "post", kind="finding", text="Look.", notify=["A"])
     table.call("A")
     table.call("B")
-    council = await desk.ledger.open(Open(table.council.charter, lock=True), key)
+    council = await desk.committer.open(Open(table.council.charter, lock=True), key)
 
     def store(db):
         log.append(db, council.id, council.seq, table.log[council.seq :], 0)
@@ -42,7 +42,7 @@ async def test_the_last_agreement_races(bot, variables, rival):
 
             async def commit(desk, command, delay, id=id):
                 await asyncio.sleep(delay)
-                return await desk.ledger.commit(id, command)
+                return await desk.committer.commit(id, command)
 
             lead = [-0.2, 0.2, *[0] * 28][attempt]
             _, rivalled = await asyncio.gather(

@@ -69,7 +69,7 @@ async def test_the_right_answer_needs_delivery_between_seats(bot, models, script
 async def test_openings_are_blind_even_through_read(bot, models):
     def script(seen):
         if s.label(seen) == "C" and s.is_blind(seen) and len(seen.messages) < 9:
-            said = [e.seq for e in bot.drivers.clerks[opened.id].council.entries.values()]
+            said = [e.seq for e in bot.drivers.contexts[opened.id].council.entries.values()]
             return [Use("read", entry=seq) for seq in said] or [Use("read", entry=1)]
         return s.agreeable(seen)
 

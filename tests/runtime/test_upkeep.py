@@ -25,7 +25,7 @@ async def test_each_reminder_goes_once_from_any_number_of_processes(bot, variabl
         for hours in (3, 5, 25):
             backdate = councils.COUNCILS.update().values(told_at=now - hours * 3600)
             await bot.desk.database.write(lambda db, change=backdate: db.execute(change))
-            ledgers = [bot.desk.ledger, other.desk.ledger] * 2
+            ledgers = [bot.desk.committer, other.desk.committer] * 2
             await asyncio.gather(*(reminders.send_due(each, bot.board) for each in ledgers))
             sent.append([message.title.rpartition("for ")[2] for _, message in bot.board.told])
     assert sent == [[], ["four hours"], ["four hours", "a day"]]
@@ -37,7 +37,7 @@ async def test_retention_leaves_nothing_of_a_council_but_its_spend(bot, models):
     old = await bot.ask(uploads=(Upload(name="sizes.csv", source="F1"),))
     new = await bot.ask()
     await bot.desk.database.write(councils.update, old.id, changed_at=time.time() - 31 * 86_400)
-    await retention.delete_old(bot.desk.ledger, days=30)
+    await retention.delete_old(bot.desk.committer, days=30)
     with pytest.raises(councils.NoSuchCouncil):
         await bot.desk.council(old.id)
 

@@ -121,10 +121,10 @@ class Calls:
         return Request(seat, system, messages, cache_key="doctor", extra_body=extra_body)
 
     async def _call(self, request: Request) -> Response:
-        line = await self.models.line(self.seat.provider)
+        connection = await self.models.connection(self.seat.provider)
         try:
-            async with line.slots, asyncio.timeout(CALL_SECONDS):
-                response = await line.provider.call(request, _ignore)
+            async with connection.slots, asyncio.timeout(CALL_SECONDS):
+                response = await connection.provider.call(request, _ignore)
         except TimeoutError:
             raise ProviderError(f"a call took over {CALL_SECONDS} s", "passing") from None
         except ProviderError as error:

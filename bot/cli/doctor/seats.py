@@ -82,7 +82,7 @@ async def _listed(name: str, models: Models, seat: Seat) -> Check:
     try:
         await _ask_after(models, seat)
     except ProviderError as error:
-        provider = (await models.line(seat.provider)).provider
+        provider = (await models.connection(seat.provider)).provider
         if error.blames != "model" or not provider.may_cut_prompts:
             raise
         unsure = "Some servers answer to any name: run without --no-calls to find out."
@@ -91,7 +91,7 @@ async def _listed(name: str, models: Models, seat: Seat) -> Check:
 
 
 async def _ask_after(models: Models, seat: Seat) -> None:
-    provider = (await models.line(seat.provider)).provider
+    provider = (await models.connection(seat.provider)).provider
     try:
         async with asyncio.timeout(ANSWER_SECONDS):
             await provider.check(seat.model)
@@ -124,7 +124,7 @@ async def _window(name: str, calls: Calls, may_call: bool) -> Check:
     from bot.seats.providers.openai_chat import Chat
 
     seat = calls.seat
-    provider = (await calls.models.line(seat.provider)).provider
+    provider = (await calls.models.connection(seat.provider)).provider
     assert isinstance(provider, Chat)
     if stated := await provider.window(seat.model):
         if stated < seat.context_tokens:

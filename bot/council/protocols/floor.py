@@ -282,16 +282,16 @@ class Floor(Rules):
         ]
 
     def _take_up(self, council: Council, turn: Turn, move: Move) -> int:
-        wish = moves.parse(Respond, move)
-        item = self.items.get(wish.item)
+        arguments = moves.parse(Respond, move)
+        item = self.items.get(arguments.item)
         if item is None or item.closed:
-            raise Refused(f"There is no open item {wish.item}.")
+            raise Refused(f"There is no open item {arguments.item}.")
         if move.name == "resolve" and turn.actor != item.entry.author:
             raise Refused(f"Only Seat {item.entry.author}, who raised it, can resolve that item.")
         if move.name == "respond" and turn.actor not in item.entry.to:
             raise Refused(f"That item is for Seat {item.entry.to[0]} to respond to.")
         kind = "resolution" if move.name == "resolve" else "response"
-        return council.say(turn, kind, wish.text, about=wish.item)
+        return council.say(turn, kind, arguments.text, about=arguments.item)
 
     def _review(self, council: Council, turn: Turn, review: Review) -> int:
         if not council.revision or review.revision != council.revision.number:

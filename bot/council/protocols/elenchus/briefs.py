@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from bot.council import schema
-from bot.council.chance import shuffled
 from bot.council.entry import OPERATOR, Entry
 from bot.council.protocols.elenchus.inquiry import Inquiry
 from bot.council.rules import Brief, one_shot
+from bot.council.shuffle import shuffled
 from bot.council.state import Council
 from bot.council.value import Json
 

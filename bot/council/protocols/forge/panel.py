@@ -5,10 +5,10 @@ import json
 from dataclasses import dataclass, field
 
 from bot.council import events as ev
-from bot.council.chance import shuffled
 from bot.council.entry import CHAIRMAN, Entry
 from bot.council.protocols.forge import record
 from bot.council.protocols.forge.scrubbing import scrubbed
+from bot.council.shuffle import shuffled
 from bot.council.state import Council, Forkable
 from bot.council.value import Json
 from bot.council.wording import labelled

@@ -16,7 +16,7 @@ from bot.council.value import Refused
 from bot.council.view import Card, Row
 from bot.evidence.folder import Folder
 from bot.runtime import scopes
-from bot.runtime.ledger import Enclosed, Ledger
+from bot.runtime.commit import Committer, Payload
 from bot.runtime.place import Place
 from bot.store import log
 
@@ -36,10 +36,10 @@ def describe(name: str, data: bytes, read: evidence.Extract) -> tuple[File, list
     return file, [data] if text in (None, data) else [data, text or b""]
 
 
-class Clerk:
-    def __init__(self, ledger: Ledger, council: Council, epoch: int, place: Place) -> None:
-        self.ledger, self.epoch, self.id, self.place = ledger, epoch, council.id, place
-        self.settings = ledger.settings
+class TurnContext:
+    def __init__(self, committer: Committer, council: Council, epoch: int, place: Place) -> None:
+        self.committer, self.epoch, self.id, self.place = committer, epoch, council.id, place
+        self.settings = committer.settings
         self.started: dict[str, float] = {}
         self.notes: dict[str, str] = {}
         self.written: dict[str, str] = {}  # For a terminal. It is no part of the card.
@@ -50,7 +50,7 @@ class Clerk:
 
     @property
     def council(self) -> Council:
-        self._council = self.ledger.latest(self._council)
+        self._council = self.committer.latest(self._council)
         return self._council
 
     def card(self) -> Card:
@@ -78,14 +78,14 @@ class Clerk:
     ) -> Decision:
         if isinstance(command, RecordCall) and (turn := self.council.running.get(command.turn)):
             self.written.pop(turn.conversation, None)
-        return await self.ledger.commit(self.id, command, self.epoch, Enclosed(exchange, blobs))
+        return await self.committer.commit(self.id, command, self.epoch, Payload(exchange, blobs))
 
     async def exchanges(self, conversation: str, since: int) -> list[str]:
-        stored = await self.ledger.database.peek(log.exchanges, self.id, conversation, since)
+        stored = await self.committer.database.peek(log.exchanges, self.id, conversation, since)
         return list(stored.values())
 
     async def blob(self, sha256: str) -> bytes:
-        return await self.ledger.database.read(log.blob, self.id, sha256)
+        return await self.committer.database.read(log.blob, self.id, sha256)
 
     def admit_file(self, name: str, text: str) -> tuple[File, list[bytes]]:
         limits, name = self.settings.limits, Path(name.replace("\\", "/")).name[:100]

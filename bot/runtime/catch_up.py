@@ -9,23 +9,23 @@ from sqlalchemy import Connection, text
 from sqlalchemy.exc import SQLAlchemyError
 
 from bot.council.commands import Settle
-from bot.runtime.ledger import Ledger
+from bot.runtime.commit import Committer
 from bot.store import councils, listener
 from bot.store.tables import CouncilRow
 
 logger = logging.getLogger(__name__)
 LOOK_SECONDS, RETRY_SECONDS = 0.5, 3
-CatchUp = Callable[[CouncilRow], Awaitable[None]]
+ReadHistory = Callable[[CouncilRow], Awaitable[None]]
 
 
-class Hearing:
+class CatchUp:
     """Run by a server. `catch_up` submits all that a council's operators have said, from history.
 
     Tell it when the connection is `lost` and `regained`. It starts out lost.
     """
 
-    def __init__(self, ledger: Ledger, catch_up: CatchUp) -> None:
-        self.ledger, self.database, self.catch_up = ledger, ledger.database, catch_up
+    def __init__(self, committer: Committer, catch_up: ReadHistory) -> None:
+        self.committer, self.database, self.catch_up = committer, committer.database, catch_up
         self.connected = False
         self._gap = True
         self._stirred = asyncio.Event()
@@ -84,7 +84,7 @@ class Hearing:
                 if row.heard_period < period:
                     await self.catch_up(row)
                     await self.database.write(listener.caught_up, row, period)
-                if not (await self.ledger.commit(row.id, Settle())).council.held:
+                if not (await self.committer.commit(row.id, Settle())).council.held:
                     continue
             except Exception as error:
                 name = type(error).__name__

@@ -23,7 +23,7 @@ from bot.council.value import Json, Refused
 from bot.runtime import spending
 from bot.store import councils, jobs, listener, log, outbox
 from bot.store.database import Database
-from bot.store.outbox import Parcel
+from bot.store.outbox import OutboxItem
 from bot.store.tables import CouncilRow
 
 REMEMBERED = 1_000
@@ -31,7 +31,7 @@ LETTERS, DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"
 
 
 @dataclass(frozen=True)
-class Enclosed:
+class Payload:
     """What is stored with a command's events, or not at all."""
 
     exchange: tuple[str, str] | None = None  # A conversation's name, and its new messages.
@@ -39,7 +39,7 @@ class Enclosed:
 
 
 @dataclass
-class Ledger:
+class Committer:
     database: Database
     settings: Settings
     # Called on the event loop after a commit.
@@ -76,9 +76,9 @@ class Ledger:
             return (await self._write(transaction)).council
 
     async def commit(
-        self, id: str, command: Command, epoch: int | None = None, enclosed: Enclosed | None = None
+        self, id: str, command: Command, epoch: int | None = None, payload: Payload | None = None
     ) -> Decision:
-        return await self._write(lambda db: self._commit(db, id, command, epoch, enclosed))
+        return await self._write(lambda db: self._commit(db, id, command, epoch, payload))
 
     async def _write(self, transaction: Callable[[Connection], Decision]) -> Decision:
         loop = asyncio.get_running_loop()
@@ -137,7 +137,7 @@ class Ledger:
             changed_at=now,
         )
         councils.add(db, row)
-        self._store(db, decision, Enclosed(blobs=blobs), was_pending=False)
+        self._store(db, decision, Payload(blobs=blobs), was_pending=False)
         return decision
 
     def admit(self, db: Connection, address: Address, scope: str, opener: str) -> None:
@@ -152,7 +152,7 @@ class Ledger:
             raise Refused(f"You have {limit} open councils, which is the limit. End one first.")
 
     def _commit(
-        self, db: Connection, id: str, command: Command, epoch: int | None, with_: Enclosed | None
+        self, db: Connection, id: str, command: Command, epoch: int | None, with_: Payload | None
     ) -> Decision:
         head = councils.lock(db, id, epoch)
         council = self._fold(db, id, head.seq)
@@ -168,27 +168,27 @@ class Ledger:
         if closes and (returns or not listener.hears(db, head.heard_period)):
             decision = engine.decide(council, command, hearing=False)
         if decision.events:
-            self._store(db, decision, with_ or Enclosed(), head.pending)
+            self._store(db, decision, with_ or Payload(), head.pending)
         return decision
 
     def _store(
-        self, db: Connection, decision: Decision, enclosed: Enclosed, was_pending: bool
+        self, db: Connection, decision: Decision, payload: Payload, was_pending: bool
     ) -> None:
         council, events, now = decision.council, decision.events, time.time()
         before = council.seq - len(events)
         log.append(db, council.id, before, events, now)
-        if enclosed.exchange:
-            conversation, body = enclosed.exchange
+        if payload.exchange:
+            conversation, body = payload.exchange
             log.add_exchange(db, council.id, conversation, before + 1, body)
         documents = council.outcome.documents.values() if council.outcome else ()
-        log.keep(db, council.id, [*enclosed.blobs, *(text.encode() for text in documents)])
-        parcels = list(_parcels(council, events))
+        log.keep(db, council.id, [*payload.blobs, *(text.encode() for text in documents)])
+        items = list(_items(council, events))
         for event in events:
             if isinstance(event, ev.CallMade) and event.call.usd:
-                parcels += spending.charge(db, self.settings, council, event.call.usd)
+                items += spending.charge(db, self.settings, council, event.call.usd)
             elif isinstance(event, ev.Opened | ev.OperatorsChanged):
                 councils.set_operators(db, council.id, (who.id for who in council.operators))
-        outbox.queue(db, council.id, council.seq, parcels, now)
+        outbox.queue(db, council.id, council.seq, items, now)
         councils.update(db, council.id, **_row(council, now))
         if council.charter.address.in_slack and not was_pending:
             jobs.defer(db, council.id)
@@ -208,14 +208,14 @@ def _open_place(address: Address) -> str | None:
     return f"{address.channel}/{address.thread}" if address.kind in ("thread", "channel") else None
 
 
-def _parcels(council: Council, events: Sequence[ev.Event]) -> Iterable[Parcel]:
+def _items(council: Council, events: Sequence[ev.Event]) -> Iterable[OutboxItem]:
     if isinstance(events[0], ev.Opened):
-        yield Parcel()
+        yield OutboxItem()
     for message in present.messages(council, events):
-        yield Parcel(message=message)
+        yield OutboxItem(message=message)
         if message.is_outcome and council.charter.address.in_slack:
-            yield from (Parcel(report=format) for format in report.FOR_PEOPLE)
-        yield from (Parcel(file=file) for file in message.files)
+            yield from (OutboxItem(report=format) for format in report.FOR_PEOPLE)
+        yield from (OutboxItem(file=file) for file in message.files)
 
 
 def _row(council: Council, now: float) -> Json:

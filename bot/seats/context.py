@@ -9,7 +9,7 @@ from bot.council.engine import Decision
 from bot.council.state import Council
 
 
-class Clerk(Protocol):
+class Context(Protocol):
     @property
     def council(self) -> Council:
         """As it stands now."""

@@ -19,10 +19,10 @@ from bot.background import give_way
 from bot.council import engine, present
 from bot.council.commands import LosePlace
 from bot.council.view import Card, Message, Section
-from bot.runtime.clerk import Clerk
 from bot.runtime.place import Gone, NotSent, Place, Rejected, Site, Unclear
+from bot.runtime.turn_context import TurnContext
 from bot.store import councils, listener, log, once, outbox
-from bot.store.outbox import Parcel, Queued
+from bot.store.outbox import OutboxItem, Queued
 
 logger = logging.getLogger(__name__)
 DIGEST_AFTER_SECONDS = 30
@@ -32,11 +32,11 @@ GATHER_SECONDS = 0.15  # Changes come in bursts, and the seats' requests should 
 STRIKES, TELL_TRIES = 8, 3
 
 
-class Courier:
-    def __init__(self, clerk: Clerk, place: Place, site: Site) -> None:
-        self.clerk, self.place, self.site = clerk, place, site
-        self.database = clerk.ledger.database
-        self._ids = {"council": clerk.id}
+class Outbox:
+    def __init__(self, context: TurnContext, place: Place, site: Site) -> None:
+        self.context, self.place, self.site = context, place, site
+        self.database = context.committer.database
+        self._ids = {"council": context.id}
         self._lost_at_the_end = False
         self._drawn: Card | None = None
         self._strikes: Counter[str] = Counter()
@@ -45,11 +45,11 @@ class Courier:
 
     @property
     def can_send(self) -> bool:
-        return not self._lost_at_the_end and not self.clerk.council.lost_place
+        return not self._lost_at_the_end and not self.context.council.lost_place
 
     async def drain(self) -> None:
         await self._persist(self._drain)
-        if (council := self.clerk.council).lost_place:
+        if (council := self.context.council).lost_place:
             await self._alert(present.need_message(council, engine.needs(council)[0]))
 
     async def redraw(self) -> None:
@@ -61,7 +61,7 @@ class Courier:
     def card_is_stale(self) -> bool:
         if not self.site.card or not self.can_send:
             return False
-        return not self._drawn or self.clerk.card().but(seq=self._drawn.seq) != self._drawn
+        return not self._drawn or self.context.card().but(seq=self._drawn.seq) != self._drawn
 
     async def _persist(self, attempt: Callable[[], Awaitable[None]]) -> None:
         pause, sent = FIRST_WAIT_SECONDS, self._sent_so_far
@@ -81,7 +81,7 @@ class Courier:
 
     def _check_lease(self) -> None:
         """The place knows nothing of epochs, so a process that was frozen must stop itself."""
-        if time.monotonic() - self.clerk.confirmed_at > LEASE_SECONDS:
+        if time.monotonic() - self.context.confirmed_at > LEASE_SECONDS:
             raise NotSent(1)
 
     async def _redraw(self) -> None:
@@ -89,7 +89,7 @@ class Courier:
 
         def draw() -> Card:
             self._check_lease()
-            drawn.append(self.clerk.card())
+            drawn.append(self.context.card())
             return drawn[-1]
 
         try:
@@ -102,7 +102,7 @@ class Courier:
         self._drawn = drawn[-1]
 
     async def _drain(self) -> None:
-        waiting = await self.database.peek(outbox.waiting, self.clerk.id)
+        waiting = await self.database.peek(outbox.waiting, self.context.id)
         while waiting and self.can_send:
             item = waiting[0]
             reference = found = await self._already_sent(item)
@@ -160,27 +160,27 @@ class Courier:
 
     def _is_urgent(self, item: Queued) -> bool:
         """Whether the operator is being waited for, in this message or one behind it."""
-        told_at = self.clerk.council.told_at
-        return item.seq < told_at or (item.seq == told_at and item.parcel.message is not None)
+        told_at = self.context.council.told_at
+        return item.seq < told_at or (item.seq == told_at and item.content.message is not None)
 
     async def _write(self, function: Callable[..., Any], *args: Any, **values: Any) -> Any:
         def guarded(db: Connection) -> Any:
-            councils.lock(db, self.clerk.id, self.clerk.epoch)
+            councils.lock(db, self.context.id, self.context.epoch)
             return function(db, *args, **values)
 
         return await self.database.write(guarded)
 
     def _claim(self, db: Connection) -> Queued:
         """Mark the next message as tried. Findings that hold things up become one digest."""
-        waiting, now = outbox.waiting(db, self.clerk.id), time.time()
+        waiting, now = outbox.waiting(db, self.context.id), time.time()
         item = replace(waiting[0], tried_at=now)
         run = list(takewhile(_can_be_digested, waiting))
         late = now - item.queued_at
         holds_up = late > DIGEST_AFTER_SECONDS or (late > 2 and self._is_urgent(item))
         if len(run) > 1 and holds_up and self.site.address.in_slack:
-            item = replace(item, parcel=_digest(run))
+            item = replace(item, content=_digest(run))
             outbox.remove(db, run[1:])
-        outbox.change(db, item, tried_at=now, body=item.parcel.model_dump_json())
+        outbox.change(db, item, tried_at=now, body=item.content.model_dump_json())
         return item
 
     def _sent(self, db: Connection, item: Queued, reference: str, late: bool) -> list[Queued]:
@@ -194,35 +194,37 @@ class Courier:
     async def _already_sent(self, item: Queued) -> str | None:
         if item.tried_at is None:
             return None
-        if item.parcel.to:  # A direct message cannot be looked for, so it goes at most once.
+        if item.content.to:  # A direct message cannot be looked for, so it goes at most once.
             return ""
-        if item.parcel.file or item.parcel.report:
+        if item.content.file or item.content.report:
             return item.upload if item.upload and await self.place.uploaded(item.upload) else None
         return await self.place.find(self.site, item.key, item.queued_at)
 
     async def _send(self, item: Queued) -> str:
-        parcel, id = item.parcel, self.clerk.id
+        content, id = item.content, self.context.id
 
         async def remember(reference: str) -> None:
             await self._write(outbox.change, item, upload=reference)
 
-        if parcel.file:
-            data = await self.clerk.blob(parcel.file.sha256)
-            await self.place.upload(self.site, parcel.file.name, data, remember)
-        elif parcel.report:
+        if content.file:
+            data = await self.context.blob(content.file.sha256)
+            await self.place.upload(self.site, content.file.name, data, remember)
+        elif content.report:
             stored = await self.database.read(log.tail, id)
-            text = await asyncio.to_thread(report.render, parcel.report, id, stored)
-            name = f"council-{id}.{parcel.report}"
+            text = await asyncio.to_thread(report.render, content.report, id, stored)
+            name = f"council-{id}.{content.report}"
             await self.place.upload(self.site, name, text.encode(), remember)
-        elif parcel.message and parcel.to:
+        elif content.message and content.to:
             with suppress(Gone):
-                await self.place.tell(parcel.to, parcel.message)
+                await self.place.tell(content.to, content.message)
         else:
-            return await self.place.post(self.site, item.key, parcel.message or self.clerk.card())
+            return await self.place.post(
+                self.site, item.key, content.message or self.context.card()
+            )
         return ""
 
     async def _lose_place(self, reason: str) -> None:
-        council = (await self.clerk.submit(LosePlace(reason))).council
+        council = (await self.context.submit(LosePlace(reason))).council
         if council.outcome and not self._lost_at_the_end:
             self._lost_at_the_end = True
             note = Section(title="This could not be posted in the council's place", text=reason)
@@ -231,7 +233,7 @@ class Courier:
 
     async def _alert(self, message: Message) -> None:
         """Tell the operator directly. Nothing else will, so twice is better than never."""
-        council = self.clerk.council
+        council = self.context.council
         key = f"lost:{council.id}:{council.seq if council.outcome else council.paused_at}"
         if await self.database.read(once.is_claimed, key):
             return
@@ -262,7 +264,7 @@ def _as_gone(error: Exception) -> Gone:
 
 
 def _notice(item: Queued) -> Message:
-    message = item.parcel.message
+    message = item.content.message
     return Message(
         council=item.council,
         seq=item.seq,
@@ -273,18 +275,18 @@ def _notice(item: Queued) -> Message:
 
 
 def _is_card(item: Queued) -> bool:
-    return item.parcel == Parcel()
+    return item.content == OutboxItem()
 
 
 def _can_be_digested(item: Queued) -> bool:
-    message = item.parcel.message
-    if message is None or item.parcel.to or item.tried_at is not None:
+    message = item.content.message
+    if message is None or item.content.to or item.tried_at is not None:
         return False
     return bool(message.speaker) and not (message.mention or message.actions or message.files)
 
 
-def _digest(run: Sequence[Queued]) -> Parcel:
-    messages = [item.parcel.message for item in run if item.parcel.message]
+def _digest(run: Sequence[Queued]) -> OutboxItem:
+    messages = [item.content.message for item in run if item.content.message]
     sections = [
         Section(
             title=f"{m.speaker.label} {m.speaker.name} · {m.title}" if m.speaker else m.title,
@@ -294,6 +296,6 @@ def _digest(run: Sequence[Queued]) -> Parcel:
     ]
     title = f"{len(messages)} entries, together because the seats are ahead of Slack"
     last = messages[-1]
-    return Parcel(
+    return OutboxItem(
         message=Message(council=last.council, seq=last.seq, title=title, sections=tuple(sections))
     )
