@@ -29,6 +29,7 @@ _SAMPLING: Json = {
     # A penalty on copying a run of tokens, or a proposal is one opening word for word. A run ends
     # at a digit or a quotation mark, so that it never alters a figure, a move or a position.
     "dry_multiplier": 0.8,
+    "dry_base": 1.2,  # Any steeper, and it breaks a run in the middle of a name.
     "dry_allowed_length": 5,
     "dry_sequence_breakers": list('"0123456789'),
 }
