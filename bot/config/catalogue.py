@@ -6,8 +6,8 @@ from typing import get_args
 from bot import resources
 from bot.config import efforts
 from bot.config.file import Effort, ProviderTable
-from bot.config.settings import Settings, suggest
-from bot.council.charter import Price, Seat, Tier
+from bot.config.settings import Settings, names_of, suggest
+from bot.council.charter import Charter, Price, Seat, Tier
 from bot.council.value import Refused, Value
 from bot.council.wording import gist, listed
 
@@ -46,6 +46,23 @@ LINEUPS = {
 
 def missing_key(settings: Settings, provider: ProviderTable) -> str | None:
     return next((name for name in provider.variables if name not in settings.variables), None)
+
+
+def why_barred(settings: Settings, charter: Charter, seat: Seat) -> str:
+    """For a seat that was chosen earlier, since its scope may have been narrowed. Or nothing."""
+    file, fix = settings.file, "Replace it, or put it back in council.toml"
+    if charter.scope != "default" and charter.scope not in file.scopes:
+        return f"its scope {charter.scope} is no longer in council.toml. Put it back"
+    own = [name for name in names_of(seat) if name in file.seats][:1]
+    # The channel may also have been moved into another scope.
+    moved_to = {settings.scope_of(charter.address.channel)} - {"default"}
+    for scope in sorted({charter.scope, *moved_to}):
+        allowed = settings.scope(scope).seats
+        if allowed and not any(
+            n in allowed and file.seats[n].provider == seat.provider for n in own
+        ):
+            return f"{seat.name} is no longer allowed in the scope {scope}. {fix}"
+    return ""
 
 
 @dataclass(frozen=True)
@@ -103,15 +120,6 @@ class Catalogue:
             return tuple(table.efforts)
         known = efforts.taken_by(self.settings.file.providers[table.provider].api, table.model)
         return known or ((table.effort,) if table.effort else ())
-
-    def check_allowed(self, seat: Seat) -> None:
-        """For a seat chosen earlier: the scope may have been narrowed since."""
-        tables = (self.settings.file.seats[name] for name in self.allowed)
-        if not any(
-            table.provider == seat.provider and table.model in (seat.model, "default")
-            for table in tables
-        ):
-            raise Refused(f"{seat.name} is no longer allowed here. Open a new council without it.")
 
     def lineup(self) -> Lineup:
         settings, chosen = self.settings, self.settings.file.council

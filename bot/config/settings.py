@@ -79,8 +79,7 @@ class Settings:
 
     def table_of(self, seat: Seat) -> SeatTable | None:
         """What the file says now of a seat that was chosen earlier, if it still has that seat."""
-        names = (seat.name, re.sub(r"-\d+$", "", seat.name))  # A twin is called name-2.
-        tables = filter(None, map(self.file.seats.get, names))
+        tables = filter(None, map(self.file.seats.get, names_of(seat)))
         return next(
             (
                 t
@@ -125,6 +124,11 @@ def load(variables: Mapping[str, str] | None = None) -> Settings:
     file = _validated(path, written_tables)
     named = tuple(written_tables.get("seats", ()))
     return Settings(env, file, named, path.absolute().parent, variables)
+
+
+def names_of(seat: Seat) -> tuple[str, str]:
+    """What the file may call it: the second of two that sit together is called name-2."""
+    return seat.name, re.sub(r"-\d+$", "", seat.name)
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:

@@ -1,7 +1,10 @@
 """What any outcome must own up to, whatever the protocol."""
 
-from bot.council import view
-from bot.council.entry import OPERATOR
+from collections import Counter
+
+from bot.council import framing, view
+from bot.council.charter import pages_in
+from bot.council.entry import OBJECTIVE_PAGES, OPERATOR, THE_OBJECTIVE
 from bot.council.state import Council, Member, actor_of
 from bot.council.wording import count, listed
 
@@ -11,7 +14,7 @@ def sections(council: Council) -> tuple[view.Section, ...]:
     parts: dict[str, str | list[str]] = {
         "Questions left open": [f"**{council.author(e)}**: {e.text}" for e in left_open],
         "Changes to the council": _changes(council),
-        "Limits of this outcome": [*_files(council), *_sameness(council)],
+        "Limits of this outcome": [*_files(council), *_long_entries(council), *_sameness(council)],
     }
     return view.sections(parts)
 
@@ -70,6 +73,29 @@ def _files(council: Council) -> list[str]:
         if short:
             lines.append(f"{file.name}: {listed(short)}.")
     return list(dict.fromkeys(lines))
+
+
+def _long_entries(council: Council) -> list[str]:
+    """What was too long to send whole, and was not then read to its end."""
+    lines = []
+    for label, seqs in council.seen_in_part.items():
+        read = Counter(key for key, _ in council.pages_read.get(label, ()))
+        entries = [council.entries[seq] for seq in sorted(seqs) if seq != THE_OBJECTIVE]
+        short = [e for e in entries if read[e.page_key] < pages_in(len(e.words))]
+        named = [f"revision {e.revision}" for e in short if e.kind == "proposal"]
+        others = [f"{e.seq}" for e in short if e.kind != "proposal"]
+        if len(others) > 5:
+            named.append(f"{len(others)} entries, from {others[0]} to {others[-1]}")
+        elif others:
+            named.append(f"{'entry' if len(others) == 1 else 'entries'} {listed(others)}")
+        objective = pages_in(len(framing.wording(council)))
+        if THE_OBJECTIVE in seqs and read[OBJECTIVE_PAGES] < objective:
+            named.insert(0, "its objective or task")
+        if named:
+            lines.append(
+                f"Too long for its context, so {label} did not read all of {listed(named)}."
+            )
+    return lines
 
 
 def _sameness(council: Council) -> list[str]:

@@ -9,6 +9,10 @@ MIN_SEATS, MAX_SEATS = 2, 8
 PAGE = 12_000  # Characters in a page of a file.
 
 
+def pages_in(characters: int) -> int:
+    return max(1, -(-characters // PAGE))
+
+
 class Price(Value):
     """Dollars for a million tokens. Cached tokens cost as much as input unless stated."""
 
@@ -97,7 +101,7 @@ class File(Value):
 
     @property
     def pages(self) -> int:
-        return max(1, -(-self.characters // PAGE))
+        return pages_in(self.characters)
 
 
 class Quote(Value):

@@ -63,14 +63,35 @@ class StartTurns:
 
 
 @dataclass(frozen=True)
-class RecordCall:
+class MonthLeft:
+    left: float  # Under the tightest of the monthly caps, with every call in flight counted.
+    sentence: str
+
+
+@dataclass(frozen=True)
+class StartCall:
+    """Asks leave to send a request. The store fills in `month`, and the settings `barred`."""
+
     turn: int
-    call: Call
+    written_at: int  # The council's seq when the request was written.
+    afresh: bool
+    usd: float | None  # What its input will cost, by estimate.
+    month: MonthLeft | None = None
+    barred: str = ""  # Why its seat may no longer see this council.
+
+
+@dataclass(frozen=True)
+class BreakCall:
+    """A call gave no response. `usd` is the estimate for what it had written by then."""
+
+    turn: int
+    billed: bool
+    usd: float = 0
 
 
 @dataclass(frozen=True)
 class Move:
-    """A tool call, or with the name `answer` a one-shot answer."""
+    """A tool call, or with the name `answer` a one-shot answer. Only a post comes by itself."""
 
     turn: int
     name: str
@@ -78,6 +99,17 @@ class Move:
     streamed: bool = False  # Its response has not ended yet.
     file: File | None = None  # What `attach` stored.
     faults: str = ""  # What the scope's check command said against it.
+    refusal: str = ""  # Why it could not even be put to the protocol.
+
+
+@dataclass(frozen=True)
+class Respond:
+    """A whole response: the proof of its call, and the moves that waited for that."""
+
+    turn: int
+    call: Call | None
+    moves: tuple[Move, ...] = ()
+    is_cut: bool = False  # It would have gone on.
 
 
 @dataclass(frozen=True)
@@ -114,7 +146,9 @@ Command = (
     | Act
     | FinishReading
     | StartTurns
-    | RecordCall
+    | StartCall
+    | BreakCall
+    | Respond
     | Move
     | EndTurn
     | FailTurn

@@ -21,6 +21,11 @@ END = Action(
     who="admin",
     confirm="End this council now? It will report where things stand, and claim no agreement.",
 )
+STOP = Action(
+    id="stop",
+    label="Stop",
+    confirm="Stop this seat? What it has posted stays, and you can retry or replace it.",
+)
 GO_ON = Action(id="go_on", label="Go on without")
 TRANSCRIPT = Action(id="transcript", label="Transcript", who="reader")
 SHARE = Action(id="share", label="Share", slack_only=True)
@@ -61,12 +66,14 @@ def for_pause(council: Council) -> list[Action]:
 
 
 def for_member(council: Council, member: Member) -> list[Action]:
-    if council.outcome or member.excused or not council.failure(member.label):
-        return []
-    if not council.rules.may_return(member):
+    if council.outcome or member.excused:
         return []
     who = {"seat": member.label}
-    actions = [Action(id="retry", label="Retry", args=who)]
+    is_working = any(turn.actor == member.label for turn in council.running.values())
+    actions = [STOP.but(args=who)] if is_working else []
+    if not council.failure(member.label) or not council.rules.may_return(member):
+        return actions
+    actions.append(Action(id="retry", label="Retry", args=who))
     if catalogue := council.charter.catalogue:
         options = tuple(Option(value=s.name, label=s.name, hint=s.model) for s in catalogue)
         choice = Field(id="with", label="New seat", kind="choice", options=options)
@@ -152,6 +159,9 @@ def act(council: Council, act: Act) -> str:
             council.rules.stop(council)
         case "go_on":
             council.record(ev.QuestionsPassed())
+        case "stop":
+            for turn in [t for t in council.running.values() if t.actor == values["seat"]]:
+                council.fail(turn, f"{act.by.name} stopped it")
         case "retry":
             council.record(ev.Retried(label=values["seat"]))
         case "excuse":
@@ -173,6 +183,11 @@ def _allowed(council: Council, act: Act) -> Action:
     by_admin = act.admin and any(action.who == "admin" for action in named)
     if not council.is_operator(act.by.id) and not by_admin:
         raise NotAnOperator
+    if act.action == STOP.id and "seat" in act.values:
+        member = roster.find(council, act.values["seat"])
+        named = [action for action in named if action.args["seat"] == member.label]
+        if not named:
+            raise Refused(f"{member} is not working, so there is nothing to stop.")
     if act.action in ("retry", "replace", "excuse") and "seat" in act.values:
         member = roster.find(council, act.values["seat"])
         if member.excused or not council.failure(member.label):

@@ -4,27 +4,22 @@ What all councils share is decided here and in `framing`, `operators` and `contr
 is asked of the council's `Rules`.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
+from bot.council import budget, controls, framing, operators, protocols, roster, turns
 from bot.council import commands as cmd
-from bot.council import controls, framing, operators, protocols, roster, schema
 from bot.council import events as ev
-from bot.council.entry import FACILITATOR
-from bot.council.rules import Brief, Need
-from bot.council.state import Council, Turn, actor_of
+from bot.council.rules import Need
+from bot.council.state import Council, actor_of
+from bot.council.turns import brief as brief
+from bot.council.turns import can_start as can_start
+from bot.council.turns import due as due
 from bot.council.value import Refused
-from bot.council.wording import count, dollars
-
-ANSWER_TRIES = 2
 
 
 class Over(Refused):
     """The council has closed."""
-
-
-class TurnGivenUp(Refused):
-    """A late word from a turn that is no longer running."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +28,7 @@ class Decision:
     events: tuple[ev.Event, ...]
     reply: str = ""
     refusal: Refused | None = None
+    said: Sequence[turns.Said] = ()  # Of each move of a response.
 
 
 def start(id: str, opened: ev.Opened) -> Council:
@@ -77,6 +73,9 @@ def decide(stored: Council, command: cmd.Command, hearing: bool = True) -> Decis
         return Decision(stored, (), refusal=Over(f"Council {stored.id} is over. Continue it."))
     council = stored.fork()
     try:
+        if isinstance(command, cmd.Respond):
+            said = turns.respond(council, command)
+            return replace(_settled(council, hearing), said=said)
         return _settled(council, hearing, reply=_carry_out(council, command))
     except Refused as refusal:
         if not council.new_events:
@@ -95,109 +94,26 @@ def _carry_out(council: Council, command: cmd.Command) -> str:
         case cmd.Act():
             return controls.act(council, command)
         case cmd.Move():
-            return _move(council, _turn(council, command.turn), command)
+            return turns.move(council, command)
         case cmd.StartTurns():
-            _start_turns(council, command.out_of_money)
-        case cmd.RecordCall():
-            council.record(ev.CallMade(turn=_turn(council, command.turn).id, call=command.call))
+            turns.start(council, command.out_of_money)
+        case cmd.StartCall():
+            turns.start_call(council, command)
+        case cmd.BreakCall():
+            council.record(ev.CallBroke(turn=command.turn, billed=command.billed, usd=command.usd))
         case cmd.EndTurn(unfinished=False):
-            _end(council, _turn(council, command.turn), "done")
+            council.end(turns.running(council, command.turn), "done")
         case cmd.EndTurn():
-            _end(council, _turn(council, command.turn), "lost" if council.paused else "unfinished")
+            how: ev.Ending = "lost" if council.paused else "unfinished"
+            council.end(turns.running(council, command.turn), how)
         case cmd.FailTurn():
-            _fail(council, _turn(council, command.turn), command.reason)
+            council.fail(turns.running(council, command.turn), command.reason)
         case cmd.Recover():
             for turn in list(council.running.values()):
-                _end(council, turn, "lost")
+                council.end(turn, "lost")
         case cmd.LosePlace() if not council.lost_place:
             council.record(ev.Paused(cause="place", reason=command.reason))
     return ""
-
-
-def _turn(council: Council, id: int) -> Turn:
-    if id not in council.running:
-        raise TurnGivenUp("That turn is over.")
-    return council.running[id]
-
-
-def _end(council: Council, turn: Turn, how: ev.Ending) -> None:
-    council.record(ev.TurnEnded(turn=turn.id, conversation=turn.conversation, how=how))
-
-
-def _fail(council: Council, turn: Turn, reason: str) -> None:
-    _end(council, turn, "failed")
-    council.record(ev.Failed(conversation=turn.conversation, reason=reason))
-
-
-def _move(council: Council, turn: Turn, move: cmd.Move) -> str:
-    if move.name != "answer":
-        if turn.actor == FACILITATOR:
-            raise Refused("Answer in the schema that you were given.")
-        return council.rules.decide(council, turn, move)
-    wanted = brief(council, turn.conversation).schema
-    if wanted is None:
-        raise Refused("There is no tool called answer.")
-    try:
-        schema.check(move.arguments, wanted)
-        if turn.actor == FACILITATOR:
-            reply = framing.draft(council, turn, move.arguments)
-        else:
-            reply = council.rules.decide(council, turn, move)
-    except Refused as refusal:
-        council.record(ev.AnswerRefused(turn=turn.id))
-        if turn.refusals + 1 == ANSWER_TRIES:
-            _fail(council, turn, f"it gave no valid answer in {ANSWER_TRIES} tries. {refusal}")
-        raise
-    _end(council, turn, "done")
-    return reply
-
-
-def brief(council: Council, conversation: str) -> Brief:
-    if conversation == FACILITATOR:
-        return framing.brief(council)
-    return council.rules.brief(council, conversation)
-
-
-def due(council: Council) -> list[str]:
-    """The conversations that would start a turn now, budget allowing."""
-    # First impressions are formed on the evidence, so the first turns wait for it.
-    if council.outcome or (council.reading and not council.usage.turns):
-        return []
-    wanted = council.rules.due(council) if council.objective else framing.due(council)
-    busy = {turn.conversation for turn in council.running.values()}
-    return [
-        name
-        for name in wanted
-        if name not in busy
-        and name not in council.failures
-        and not council.members[actor_of(name)].excused
-    ]
-
-
-def can_start(council: Council) -> bool:
-    return not council.paused and not _spent(council) and bool(due(council))
-
-
-def _spent(council: Council) -> str:
-    used, budget = council.usage, council.budget
-    if used.usd >= budget.usd:
-        return f"It has spent {dollars(used.usd)} of its {dollars(budget.usd)}."
-    if council.objective and council.rules.caps_turns and used.turns >= budget.turns:
-        return f"It has used its {count(budget.turns, 'turn')}."
-    return ""
-
-
-def _start_turns(council: Council, out_of_money: str) -> None:
-    if not can_start(council):
-        return
-    if out_of_money:
-        if not council.running:
-            council.record(ev.Paused(cause="month", reason=out_of_money))
-        return
-    # With few turns left, whoever has waited longest goes first.
-    for name in sorted(due(council), key=lambda name: council.conversation(name).last_seq):
-        if not _spent(council):
-            council.record(ev.TurnStarted(conversation=name, counted=name != FACILITATOR))
 
 
 def _settled(
@@ -207,7 +123,7 @@ def _settled(
         council.rules.settle(council)
         _close(council, hearing)
     if not council.outcome:
-        _mind_budget(council)
+        budget.pause_or_resume(council, is_stuck=not council.running and bool(due(council)))
         for need in needs(council):
             if need.key not in council.told:
                 council.record(ev.Told(need=need.key))
@@ -222,15 +138,6 @@ def _close(council: Council, hearing: bool) -> None:
         council.record(ev.Closed(outcome=outcome))
     elif council.held != (held := bool(outcome) and deaf):
         council.record(ev.Held(on=held))
-
-
-def _mind_budget(council: Council) -> None:
-    spent = _spent(council)
-    if council.paused:
-        if council.paused.cause == "budget" and not spent:
-            council.record(ev.Resumed())
-    elif spent and not council.running and not council.held and due(council):
-        council.record(ev.Paused(cause="budget", reason=spent))
 
 
 def needs(council: Council) -> list[Need]:

@@ -8,6 +8,8 @@ from bot.council.view import Section
 
 OPERATOR, FACILITATOR, CHAIRMAN = "operator", "facilitator", "chairman"
 CODE = "council"  # The author of a note to people, which no seat is sent.
+THE_OBJECTIVE = 0  # In place of an entry's number.
+OBJECTIVE_PAGES = "(objective)"  # What `read` calls it, and what its pages are counted under.
 
 Position = Literal["agree", "reserve", "object", "abstain"]
 
@@ -29,6 +31,15 @@ class Entry(Value):
     data: Json = {}
     seq: int = 0
 
+    @property
+    def words(self) -> str:
+        return f"{self.text}\n{self.issue}".strip()
+
+    @property
+    def page_key(self) -> str:
+        """What its pages are counted under, as a file's are under its hash."""
+        return f"entry {self.seq}"
+
 
 class Call(Value):
     """The proof of one model call: what its request carried, and what the provider said of it."""
@@ -37,6 +48,7 @@ class Call(Value):
     response_id: str
     carried: tuple[int, ...] = ()  # Entries, beyond those of the conversation's earlier calls.
     skipped: tuple[int, ...] = ()  # Entries that were only listed, for want of room.
+    in_part: tuple[int, ...] = ()  # Those that it must have, and could be sent only in part.
     pages: tuple[tuple[str, int], ...] = ()  # Of files, by hash.
     afresh: bool = False  # The conversation starts, or is rebuilt, with this call.
     cut: bool = False  # The prompt was cut or declined, so nothing was delivered.

@@ -104,6 +104,23 @@ class TurnStarted(Event):
     counted: bool
 
 
+class CallStarted(Event):
+    """`usd` is its input, by estimate. That is what it costs unless a later event says more."""
+
+    turn: int
+    usd: float | None
+
+
+class CallUnaffordable(Event):
+    usd: float
+
+
+class CallBroke(Event):
+    turn: int
+    billed: bool
+    usd: float  # For its output, by estimate.
+
+
 class CallMade(Event):
     turn: int
     call: Call
@@ -136,6 +153,10 @@ class StanceTaken(Event):
     position: Position
     reason: str
     entry: int | None = None
+
+
+class AgreementVoided(Event):
+    label: str
 
 
 class QuestionsPassed(Event):

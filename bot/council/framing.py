@@ -56,7 +56,7 @@ def brief(council: Council) -> Brief:
     plain = Brief(
         system="facilitator/system.md",
         status="facilitator/task.md",
-        entries=list(council.entries.values()),
+        shows=list(council.entries),
         essential=council.operator_posts,
         facts={"question": council.charter.question, "redraft": bool(council.drafts)},
         schema=SMALL_OBJECTIVE if council.members[FACILITATOR].seat.small else OBJECTIVE,

@@ -9,7 +9,7 @@ from bot.council.commands import Move
 from bot.council.entry import OPERATOR, Position
 from bot.council.events import Proposed, StanceTaken
 from bot.council.state import Council, Turn
-from bot.council.value import Refused, Value
+from bot.council.value import Json, Refused, Value
 from bot.council.wording import listed
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -50,13 +50,6 @@ class Attach(Value):
     text: Words
 
 
-class Read(Value):
-    file: str = ""
-    entry: int = 0
-    search: str = ""
-    page: int = 1
-
-
 class Ending(Value):
     """What any tool's arguments say about the turn."""
 
@@ -64,12 +57,16 @@ class Ending(Value):
 
 
 def parse(tool: type[T], move: Move) -> T:
-    given = {name: value for name, value in move.arguments.items() if value is not None}
+    return parse_arguments(tool, move.name, move.arguments)
+
+
+def parse_arguments(tool: type[T], name: str, arguments: Json) -> T:
+    given = {key: value for key, value in arguments.items() if value is not None}
     try:
         return tool.model_validate(given)
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise Refused(f"Wrong arguments for {move.name}. {'; '.join(faults)}.") from None
+        raise Refused(f"Wrong arguments for {name}. {'; '.join(faults)}.") from None
 
 
 def addressees(council: Council, turn: Turn, names: list[str]) -> tuple[str, ...]:

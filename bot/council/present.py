@@ -19,9 +19,10 @@ def title(council: Council) -> str:
 
 def cost(council: Council) -> str:
     used = council.usage
+    known = f"an estimated {dollars(used.usd)}" if used.estimated else dollars(used.usd)
     if not used.unpriced:
-        return dollars(used.usd)
-    return f"{dollars(used.usd)} + price unknown" if used.usd else "price unknown"
+        return known
+    return f"{known} + price unknown" if used.usd else "price unknown"
 
 
 def card(council: Council) -> Card:

@@ -27,22 +27,31 @@ class Brief:
 
     system: str  # The same on every call, so that providers can cache it.
     status: str  # Closes whatever is sent.
-    entries: Sequence[Entry]  # All that it may see, as it may see them.
+    shows: Sequence[int]  # The entries that it may see. Name them, and never copy their words.
     facts: Json = field(default_factory=dict)
     essential: Collection[int] = ()  # Entries that a rebuilt conversation must carry whole.
     moves: Mapping[str, type[Value]] = field(default_factory=dict)
     # For small models: the moves that are legal now, with the values of arguments that have few.
     legal: Mapping[str, Mapping[str, Sequence[object]]] = field(default_factory=dict)
     schema: Json | None = None  # Asks for one answer instead of moves.
-    may_read: bool = True  # Beside an answer, if there is anything to read.
+    may_read: bool = True  # Files and the folder.
     web_search: bool = True  # If the scope allows it.
     # The text, if any, that the scope's check command must judge before this move.
     checked: Callable[[str, Json], str | None] = lambda name, arguments: None
+    aliases: Mapping[int, str] = field(default_factory=dict)  # In place of an entry's author.
+    reword: Callable[[Entry], str] | None = None
 
 
-def one_shot(system: str, task: str, schema: Json, entries: Sequence[Entry], facts: Json) -> Brief:
+@dataclass(frozen=True, kw_only=True)
+class Briefing(Brief):
+    """A brief with its entries, which only the engine fetches."""
+
+    entries: Sequence[Entry]
+
+
+def one_shot(system: str, task: str, schema: Json, shows: Sequence[int], facts: Json) -> Brief:
     """A brief for one answer, which must be given everything that it is shown."""
-    return Brief(system, task, entries, facts, {entry.seq for entry in entries}, schema=schema)
+    return Brief(system, task, shows, facts, set(shows), schema=schema)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,17 @@ from typing import TYPE_CHECKING, Any, Self
 
 from bot.council import events as ev
 from bot.council.charter import Budget, Charter, File, Person, Seat
-from bot.council.entry import CHAIRMAN, CODE, FACILITATOR, OPERATOR, Call, Entry, Outcome, Position
+from bot.council.entry import (
+    CHAIRMAN,
+    CODE,
+    FACILITATOR,
+    OPERATOR,
+    THE_OBJECTIVE,
+    Call,
+    Entry,
+    Outcome,
+    Position,
+)
 
 if TYPE_CHECKING:
     from bot.council.rules import Rules
@@ -65,6 +75,7 @@ class Turn:
 @dataclass(frozen=True)
 class Conversation:
     since: int = 0  # The call with which it started or was last rebuilt. 0: not yet.
+    written_at: int = 0  # When that call's request was written.
     delivered: frozenset[int] = frozenset()
     skipped: frozenset[int] = frozenset()
     unsaved: tuple[int, ...] = ()  # Its own posts, from a response that is not stored yet.
@@ -101,6 +112,7 @@ class Usage:
     usd: float = 0
     unpriced: int = 0
     unconfirmed: int = 0
+    estimated: int = 0  # Calls whose cost is our own estimate.
 
 
 def actor_of(conversation: str) -> str:
@@ -129,12 +141,16 @@ class Council(Forkable):
     files: dict[str, Entry] = field(default_factory=dict)  # The entry that brought each, by name.
     reading: dict[int, ev.FileExpected] = field(default_factory=dict)
     pages_read: dict[str, frozenset[tuple[str, int]]] = field(default_factory=dict)
+    seen_in_part: dict[str, frozenset[int]] = field(default_factory=dict)  # Entries, by label.
+    withdrawn_at: int = 0
     links: frozenset[str] = frozenset()
     running: dict[int, Turn] = field(default_factory=dict)
     conversations: dict[str, Conversation] = field(default_factory=dict)
     unfinished: set[str] = field(default_factory=set)
     failures: dict[str, tuple[int, str]] = field(default_factory=dict)
     usage: Usage = Usage()
+    in_flight: dict[int, tuple[int, ev.CallStarted]] = field(default_factory=dict)  # By turn.
+    next_call_usd: float = 0  # Of a call that could not be afforded.
     budget_added_at: int = 0
     paused: ev.Paused | None = None
     paused_at: int = 0
@@ -160,6 +176,15 @@ class Council(Forkable):
     def lost_place(self) -> str:
         """Why its place cannot be used, if it is paused for that."""
         return self.paused.reason if self.paused and self.paused.cause == "place" else ""
+
+    @property
+    def committed_usd(self) -> float:
+        """What is spent, and the input of the calls in flight."""
+        return self.usage.usd + sum(call.usd or 0 for _, call in self.in_flight.values())
+
+    def must_rebuild(self, conversation: str) -> bool:
+        """It may hold something that has been withdrawn since."""
+        return self.conversation(conversation).written_at < self.withdrawn_at
 
     def stance(self, label: str) -> Stance | None:
         return self.revisions[-1].stances.get(label) if self.revisions else None
@@ -193,9 +218,16 @@ class Council(Forkable):
         entry = Entry(kind=kind, author=turn.actor, name=name, text=text, **more)
         return self.record(ev.Said(entry=entry, turn=turn.id, streamed=streamed))
 
+    def end(self, turn: Turn, how: ev.Ending) -> None:
+        self.record(ev.TurnEnded(turn=turn.id, conversation=turn.conversation, how=how))
+
+    def fail(self, turn: Turn, reason: str) -> None:
+        self.end(turn, "failed")
+        self.record(ev.Failed(conversation=turn.conversation, reason=reason))
+
     def dismiss_turns(self) -> None:
         for turn in list(self.running.values()):
-            self.record(ev.TurnEnded(turn=turn.id, conversation=turn.conversation, how="done"))
+            self.end(turn, "done")
 
     def note(self, text: str) -> int:
         return self.record(ev.Said(entry=Entry(kind="note", author=CODE, text=text)))
@@ -232,12 +264,22 @@ class Council(Forkable):
                 self.running[self.seq] = Turn(self.seq, event.conversation, event.counted)
                 self.unfinished.discard(event.conversation)
                 self.usage = replace(self.usage, turns=self.usage.turns + event.counted)
+                self.next_call_usd = 0
+            case ev.CallStarted():
+                self._charge_unfinished(event.turn)
+                self.in_flight[event.turn] = (self.seq, event)
+            case ev.CallUnaffordable():
+                self.next_call_usd = event.usd
+            case ev.CallBroke():
+                self._charge_unfinished(event.turn, event.billed)
+                self.usage = replace(self.usage, usd=self.usage.usd + event.usd)
             case ev.CallMade():
                 self._called(self.running[event.turn], event.call)
             case ev.AnswerRefused():
                 turn = self.running[event.turn]
                 self.running[turn.id] = replace(turn, refusals=turn.refusals + 1)
             case ev.TurnEnded():
+                self._charge_unfinished(event.turn)
                 self._ended(self.running.pop(event.turn), event.how)
             case ev.Failed():
                 self.failures[event.conversation] = (self.seq, event.reason)
@@ -249,6 +291,8 @@ class Council(Forkable):
                 name = self.members[event.label].seat.name
                 stance = Stance(name, event.position, event.reason, heard, event.entry)
                 self._set_stances({**self.revisions[-1].stances, event.label: stance})
+            case ev.AgreementVoided(label=label):
+                self._drop_stance(label)
             case ev.QuestionsPassed():
                 self.passed_questions += self.questions
                 self.questions = []
@@ -265,6 +309,8 @@ class Council(Forkable):
                 self.told.add(event.need)
                 self.told_at = self.seq
             case ev.Closed():
+                for id in list(self.in_flight):
+                    self._charge_unfinished(id)
                 self.outcome, self.paused, self.held = event.outcome, None, False
                 self.running, self.reading, self.told_at = {}, {}, self.seq
         self.rules.evolve(self, event)
@@ -307,6 +353,7 @@ class Council(Forkable):
         }
         for entry in list(self.entries.values()):
             if entry.key in keys:
+                self.withdrawn_at = self.seq
                 self.entries[entry.seq] = entry.but(kind="withdrawn", text="", files=())
             elif gone.intersection(entry.files):  # A revision that names it, say.
                 self.entries[entry.seq] = entry.but(
@@ -322,10 +369,10 @@ class Council(Forkable):
             self.replaced.append(self.members[label])
             self._forgive(label)
             self.pages_read.pop(label, None)
+            self.seen_in_part.pop(label, None)
             for name in [name for name in self.conversations if actor_of(name) == label]:
                 del self.conversations[name]
-            if self.revision:
-                self._set_stances({k: v for k, v in self.revision.stances.items() if k != label})
+            self._drop_stance(label)
         self.members[label] = Member(label, event.seat, event.votes, since=self.seq)
 
     def _forgive(self, label: str) -> None:
@@ -333,8 +380,19 @@ class Council(Forkable):
             del self.failures[name]
             self.unfinished.add(name)
 
+    def _charge_unfinished(self, turn: int, billed: bool = True) -> None:
+        if started := self.in_flight.pop(turn, None):
+            used, usd = self.usage, started[1].usd if billed else 0
+            self.usage = replace(
+                used,
+                calls=used.calls + 1,
+                usd=used.usd + (usd or 0),
+                unpriced=used.unpriced + (usd is None),
+                estimated=used.estimated + bool(usd),
+            )
+
     def _called(self, turn: Turn, call: Call) -> None:
-        used = self.usage
+        used, (started_at, _) = self.usage, self.in_flight.pop(turn.id, (self.seq, None))
         self.usage = replace(
             used,
             calls=used.calls + 1,
@@ -343,15 +401,22 @@ class Council(Forkable):
             usd=used.usd + (call.usd or 0),
             unpriced=used.unpriced + (call.usd is None),
             unconfirmed=used.unconfirmed + (call.input_tokens is None),
+            estimated=used.estimated + (call.input_tokens is None and bool(call.usd)),
         )
         if call.cut:
             return
         before = self.conversation(turn.conversation)
+        partly = self.seen_in_part.get(turn.actor, frozenset())
+        if partly or call.in_part:
+            partly = partly.union(set(call.in_part) - before.delivered).difference(call.carried)
+            self.seen_in_part[turn.actor] = partly
         if call.afresh:
-            before = Conversation(since=self.seq, unsaved=before.unsaved, calls=before.calls)
+            before = Conversation(self.seq, started_at, unsaved=before.unsaved, calls=before.calls)
         self.conversations[turn.conversation] = Conversation(
             since=before.since,
-            delivered=before.delivered.union(call.carried, before.unsaved),
+            written_at=before.written_at,
+            delivered=before.delivered.union(call.carried, call.in_part, before.unsaved)
+            - {THE_OBJECTIVE},
             skipped=before.skipped.union(call.skipped) if call.skipped else before.skipped,
             last=call,
             last_seq=self.seq,
@@ -372,6 +437,10 @@ class Council(Forkable):
             self.conversations[turn.conversation] = replace(own, delivered=delivered)
         if how in ("lost", "failed"):
             self.usage = replace(self.usage, turns=self.usage.turns - turn.counted)
+
+    def _drop_stance(self, label: str) -> None:
+        if self.revision:
+            self._set_stances({k: v for k, v in self.revision.stances.items() if k != label})
 
     def _set_stances(self, stances: dict[str, Stance]) -> None:
         self.revisions[-1] = replace(self.revisions[-1], stances=stances)

@@ -32,6 +32,7 @@ def of(council: Council) -> Json:
         "usage": {
             "turns": used.turns,
             "calls": used.calls,
+            "estimated_calls": used.estimated,
             "input_tokens": used.input_tokens,
             "output_tokens": used.output_tokens,
             "usd": None if used.unpriced else round(used.usd, 6),

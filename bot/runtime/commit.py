@@ -6,7 +6,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
@@ -16,12 +16,12 @@ from bot.config.settings import Settings
 from bot.council import engine, present
 from bot.council import events as ev
 from bot.council.charter import Address
-from bot.council.commands import Command, Open, StartTurns
+from bot.council.commands import BreakCall, Command, Open, StartCall, StartTurns
 from bot.council.engine import Decision
 from bot.council.state import Council
 from bot.council.value import Json, Refused
 from bot.runtime import spending
-from bot.store import councils, jobs, listener, log, outbox
+from bot.store import councils, jobs, listener, log, outbox, spend
 from bot.store.database import Database
 from bot.store.outbox import OutboxItem
 from bot.store.tables import CouncilRow
@@ -158,6 +158,13 @@ class Committer:
         council = self._fold(db, id, head.seq)
         if isinstance(command, StartTurns):
             command = StartTurns(spending.out_of_money(db, self.settings, council.charter.scope))
+        if isinstance(command, StartCall):
+            spend.lock(db)  # Or two councils could each take the month's last dollar.
+            command = replace(
+                command, month=spending.left(db, self.settings, council.charter.scope)
+            )
+        if isinstance(command, BreakCall) and council.outcome:  # Cancelled by the close.
+            spending.add(db, council.charter.scope, command.usd)
         decision = engine.decide(council, command)
         after = decision.council
         # Nothing that was said in a lost place was heard, whoever resumes the council.
@@ -168,11 +175,16 @@ class Committer:
         if closes and (returns or not listener.hears(db, head.heard_period)):
             decision = engine.decide(council, command, hearing=False)
         if decision.events:
-            self._store(db, decision, with_ or Payload(), head.pending)
+            self._store(db, decision, with_ or Payload(), head.pending, council.committed_usd)
         return decision
 
     def _store(
-        self, db: Connection, decision: Decision, payload: Payload, was_pending: bool
+        self,
+        db: Connection,
+        decision: Decision,
+        payload: Payload,
+        was_pending: bool,
+        had_spent: float = 0,
     ) -> None:
         council, events, now = decision.council, decision.events, time.time()
         before = council.seq - len(events)
@@ -183,10 +195,10 @@ class Committer:
         documents = council.outcome.documents.values() if council.outcome else ()
         log.keep(db, council.id, [*payload.blobs, *(text.encode() for text in documents)])
         items = list(_items(council, events))
+        if usd := council.committed_usd - had_spent:
+            items += spending.charge(db, self.settings, council, usd)
         for event in events:
-            if isinstance(event, ev.CallMade) and event.call.usd:
-                items += spending.charge(db, self.settings, council, event.call.usd)
-            elif isinstance(event, ev.Opened | ev.OperatorsChanged):
+            if isinstance(event, ev.Opened | ev.OperatorsChanged):
                 councils.set_operators(db, council.id, (who.id for who in council.operators))
         outbox.queue(db, council.id, council.seq, items, now)
         councils.update(db, council.id, **_row(council, now))

@@ -6,7 +6,7 @@ import secrets
 from sqlalchemy import Connection
 
 from bot import evidence
-from bot.config.catalogue import Catalogue
+from bot.config.catalogue import Catalogue, why_barred
 from bot.config.settings import Settings
 from bot.council import protocols
 from bot.council.charter import Person, Quote
@@ -51,7 +51,8 @@ def next_round(
     if work_order:
         charter = protocols.as_work_order(charter)
     for seat in (*charter.seats, charter.facilitator, charter.chairman):
-        catalogue.check_allowed(seat)
+        if reason := why_barred(settings, charter, seat):
+            raise Refused(f"{reason.partition('. ')[0]}. Open a new council without it.")
 
     latest = {name: entry.files[0] for name, entry in earlier.files.items()}
     files = list((latest | {file.name: file for file in outcome.files}).values())

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from sqlalchemy import Connection
 
 from bot.config.settings import Settings
+from bot.council.commands import MonthLeft
 from bot.council.state import Council
 from bot.council.view import Message
 from bot.council.wording import dollars
@@ -49,14 +50,16 @@ def caps(db: Connection, settings: Settings, scope: str) -> list[Cap]:
     return sorted(found, key=lambda cap: cap.left)
 
 
-def out_of_money(db: Connection, settings: Settings, scope: str) -> str:
+def left(db: Connection, settings: Settings, scope: str) -> MonthLeft:
     cap = caps(db, settings, scope)[0]
-    if cap.left:
-        return ""
-    return (
-        f"{cap.name}, {dollars(cap.usd)}, is spent. It resets on {cap.resets}, "
-        "or an admin can raise it."
-    )
+    state = f"has {dollars(cap.left)} left" if cap.left else "is spent"
+    fix = f"It resets on {cap.resets}, or an admin can raise it."
+    return MonthLeft(cap.left, f"{cap.name}, {dollars(cap.usd)}, {state}. {fix}")
+
+
+def out_of_money(db: Connection, settings: Settings, scope: str) -> str:
+    month = left(db, settings, scope)
+    return "" if month.left else month.sentence
 
 
 def add(db: Connection, scope: str, usd: float) -> None:
@@ -64,9 +67,9 @@ def add(db: Connection, scope: str, usd: float) -> None:
 
 
 def charge(db: Connection, settings: Settings, council: Council, usd: float) -> list[OutboxItem]:
-    """Count a call's cost, and return any warnings for the admins."""
+    """Count what is spent, set aside or given back. Returns any warnings for the admins."""
     add(db, council.charter.scope, usd)
-    if not settings.admins or not council.charter.address.in_slack:
+    if usd < 0 or not settings.admins or not council.charter.address.in_slack:
         return []
     warnings = []
     for cap in caps(db, settings, council.charter.scope):

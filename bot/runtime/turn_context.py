@@ -3,13 +3,15 @@
 import asyncio
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bot import evidence
+from bot.config.catalogue import why_barred
 from bot.council import present
 from bot.council.charter import File
-from bot.council.commands import Command, RecordCall
+from bot.council.commands import Command, Respond, StartCall
 from bot.council.engine import Decision
 from bot.council.state import Council
 from bot.council.value import Refused
@@ -76,8 +78,11 @@ class TurnContext:
     async def submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
     ) -> Decision:
-        if isinstance(command, RecordCall) and (turn := self.council.running.get(command.turn)):
+        if isinstance(command, Respond) and (turn := self.council.running.get(command.turn)):
             self.written.pop(turn.conversation, None)
+        if isinstance(command, StartCall) and (turn := self.council.running.get(command.turn)):
+            seat = self.council.members[turn.actor].seat
+            command = replace(command, barred=why_barred(self.settings, self.council.charter, seat))
         return await self.committer.commit(self.id, command, self.epoch, Payload(exchange, blobs))
 
     async def exchanges(self, conversation: str, since: int) -> list[str]:
@@ -87,13 +92,15 @@ class TurnContext:
     async def blob(self, sha256: str) -> bytes:
         return await self.committer.database.read(log.blob, self.id, sha256)
 
-    def admit_file(self, name: str, text: str) -> tuple[File, list[bytes]]:
+    def admit_file(
+        self, name: str, text: str, waiting: Collection[str]
+    ) -> tuple[File, list[bytes]]:
         limits, name = self.settings.limits, Path(name.replace("\\", "/")).name[:100]
         if not name.strip(". "):
             raise Refused("Give the file a name, such as plan.md.")
         if len(text) > limits.file_characters:
             raise Refused(f"A file holds at most {limits.file_characters:,} characters.")
-        if name not in self.council.files and len(self.council.files) >= limits.files:
+        if len({name, *waiting, *self.council.files}) > max(limits.files, len(self.council.files)):
             raise Refused(f"The council has {limits.files} files, which is the limit.")
         return describe(name, text.encode(), evidence.Extract(text, "text/plain"))
 

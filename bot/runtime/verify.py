@@ -1,6 +1,5 @@
 """Replays a council's log, and holds its outcome, hashes and deliveries against it."""
 
-import json
 from collections.abc import Iterator
 
 from sqlalchemy import Connection
@@ -8,10 +7,11 @@ from sqlalchemy import Connection
 from bot.council import engine, present, schema
 from bot.council import events as ev
 from bot.council.state import Council, actor_of
-from bot.council.value import Refused
+from bot.council.value import Json, Refused
 from bot.seats import quoting
-from bot.seats.dialogue import MESSAGES
+from bot.seats.conversation import MESSAGES
 from bot.seats.exchange import Reply, Sent
+from bot.seats.providers.wire import as_object
 from bot.store import councils, log
 
 
@@ -42,6 +42,7 @@ class _Replay:
         self.db, self.council = db, council
         self.exchanges: dict[str, dict[int, str]] = {}
         self.replies: dict[str, Reply] = {}
+        self.last_words: dict[str, Json] = {}  # Of the response that each seat last agreed in.
         self.words: dict[int, str] = {}  # As first said, for an entry can be withdrawn later.
 
     def check(self, event: ev.Event) -> Iterator[str]:
@@ -57,9 +58,12 @@ class _Replay:
             case ev.CallMade() if not event.call.cut:
                 yield from self._delivery(council.running[event.turn].conversation, event)
             case ev.StanceTaken(position="agree"):
-                if not _says_agree(self.replies.get(event.conversation)):
+                said = _stances(self.replies.get(event.conversation))
+                self.last_words[event.label] = said[-1] if said else {}
+                if not any(map(_is_agreement, said)):
                     yield f"the stored response of {event.label} holds no agreement."
             case ev.Closed(outcome=outcome) if outcome.concluded:
+                yield from self._taken_back()
                 due = council.rules.outcome(council)
                 if council.reading or due is None or due.kind != outcome.kind:
                     yield f"the rules do not allow the outcome {outcome.kind!r} here."
@@ -68,6 +72,17 @@ class _Replay:
                     outcome.text,
                 ):
                     yield "the outcome is not the revision that the stances are on."
+
+    def _taken_back(self) -> Iterator[str]:
+        """An agreement that the same response went on from, to an objection or a new text."""
+        revision = self.council.revision
+        for label, stance in revision.stances.items() if revision else ():
+            last = self.last_words.get(label)
+            is_newer = (
+                last and "base" in last and str(last["base"]) == str(revision and revision.number)
+            )
+            if last and stance.position == "agree" and (is_newer or not _is_agreement(last)):
+                yield f"{label} took its agreement back in the same response."
 
     def _delivery(self, name: str, event: ev.CallMade) -> Iterator[str]:
         council = self.council
@@ -91,15 +106,15 @@ class _Replay:
                 yield f"entry {seq} is on record as delivered to {name}, and is not in its request."
 
 
-def _says_agree(reply: Reply | None) -> bool:
-    for written in [reply.text, *(call.arguments for call in reply.calls)] if reply else []:
-        try:
-            said = json.loads(schema.unfenced(written))
-        except ValueError:
-            continue
-        if isinstance(said, dict) and (said.get("position") == "agree" or said.get("agree")):
-            return True
-    return False
+def _stances(reply: Reply | None) -> list[Json]:
+    """A response's stances and proposals, in order."""
+    written = [call.arguments for call in reply.calls] or [reply.text] if reply else []
+    said = filter(None, (as_object(schema.unfenced(each)) for each in written))
+    return [each for each in said if each.keys() & {"position", "base"}]
+
+
+def _is_agreement(said: Json) -> bool:
+    return said.get("position") == "agree" or bool(said.get("agree"))
 
 
 def _files(db: Connection, council: Council) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What a turn needs from the runtime."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from bot.council.charter import File
@@ -23,7 +23,10 @@ class Context(Protocol):
 
     async def blob(self, sha256: str) -> bytes: ...
 
-    def admit_file(self, name: str, text: str) -> tuple[File, list[bytes]]: ...
+    def admit_file(
+        self, name: str, text: str, waiting: Collection[str]
+    ) -> tuple[File, list[bytes]]:
+        """`waiting` names those that were admitted and are not stored yet."""
 
     async def read_folder(self, path: str) -> str: ...
 

@@ -8,7 +8,7 @@ from bot.council.charter import Seat
 from bot.council.value import Json, Value
 
 
-class Tool(Value):
+class ToolSpec(Value):
     name: str
     description: str
     parameters: Json
@@ -52,19 +52,39 @@ class Reply(Value):
     native: tuple[Json, ...] = ()
 
 
+MOST_OUTPUT_TOKENS = 64_000  # The most that every current model allows. Thinking counts.
+MOST_TOOL_CALLS = 20
+
+
+@dataclass
+class Output:
+    """How much a call has written so far, by our own count. It outlasts a call that breaks."""
+
+    counted: float = 0
+
+    @property
+    def tokens(self) -> int:
+        return round(self.counted)
+
+    def add(self, piece: object) -> None:
+        if piece:
+            self.counted += max(1, len(str(piece)) / 4)
+
+
 @dataclass(frozen=True)
 class Request:
     seat: Seat
     system: str
     messages: Sequence[Sent | Reply]
     cache_key: str
-    tools: Sequence[Tool] = ()
+    tools: Sequence[ToolSpec] = ()
     # For a model that cannot call tools, and so writes one move as JSON: those that are legal now.
-    legal: Sequence[Tool] = ()
+    legal: Sequence[ToolSpec] = ()
     schema: Json | None = None  # If set, the reply's text is JSON that fits it.
     pictures: Mapping[str, bytes] = field(default_factory=dict)
     web_search: bool = False
     extra_body: Json = field(default_factory=dict)
+    output: Output = field(default_factory=Output)
     # Given the response's text so far, without thinking, whenever it grows. A provider may not.
     on_text: Callable[[str], None] = lambda text: None
 
@@ -113,6 +133,7 @@ class ProviderError(Exception):
         self.kind = kind
         self.retry_after = retry_after
         self.blames = blames
+        self.billed = True  # False only where the server is known to have done no work.
 
 
 OnCall = Callable[[ToolCall], Awaitable[None]]

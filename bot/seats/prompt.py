@@ -1,27 +1,28 @@
 """Writes a conversation's next message, and keeps count of exactly what it carries."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from jinja2 import Template
 
 from bot import resources
-from bot.council.charter import PAGE, File
-from bot.council.entry import Entry
-from bot.council.rules import Brief
+from bot.council.charter import PAGE, File, pages_in
+from bot.council.entry import OBJECTIVE_PAGES, OPERATOR, THE_OBJECTIVE, Entry
+from bot.council.rules import Brief, Briefing
 from bot.council.state import Conversation, Council, Member
 from bot.council.wording import count, gist
-from bot.seats import quoting
+from bot.seats import fitting, quoting
 from bot.seats.context import Context
-from bot.seats.exchange import Picture, ToolResult
+from bot.seats.exchange import Picture
 
 BYTES_A_TOKEN = 3  # On the safe side: English prose has about four.
 PICTURE_BYTES = 2_000 * BYTES_A_TOKEN
 # Anthropic takes 32 MB a request. In base64 this is 28 MB, and the rest is for the words.
 PICTURES_A_REQUEST = 21_000_000
 INDEXED = 60
+TASK = "(task)"  # What `read` calls it.
 
 
 class DoesNotFit(Exception):
@@ -43,6 +44,17 @@ def picture_cost(media_type: str, data: bytes) -> int:
 
 def page(text: str, number: int) -> str:
     return text[(number - 1) * PAGE : number * PAGE]
+
+
+def _start_of(text: str, most: int) -> str:
+    return text.encode(errors="replace")[:most].decode(errors="ignore")
+
+
+def both_ends(task: str, most: int, can_read: bool) -> str:
+    """Its end starts at the start of a line, so that nothing quoted loses its mark."""
+    end = task.encode(errors="replace")[-most // 2 :].decode(errors="ignore").partition("\n")[2]
+    how = f" `read` the file {TASK} for it." if can_read else ""
+    return f"{_start_of(task, most // 2)}\nThere is no room for the middle of this.{how}\n{end}"
 
 
 def render(template: str, council: Council, member: Member, brief: Brief, small: bool) -> str:
@@ -83,6 +95,8 @@ class MessageWriter:
     parts: list[str] = field(default_factory=list)
     carried: list[int] = field(default_factory=list)
     skipped: list[int] = field(default_factory=list)
+    in_part: list[int] = field(default_factory=list)
+    results_in_part: bool = False
     pages: list[tuple[str, int]] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
 
@@ -90,40 +104,75 @@ class MessageWriter:
     def text(self) -> str:
         return "\n\n".join(self.parts)
 
-    async def news(self, brief: Brief, conversation: Conversation) -> None:
+    async def news(self, brief: Briefing, conversation: Conversation) -> None:
         """All that the seat has not been sent yet."""
         await self._carry([entry for entry in brief.entries if not conversation.knows(entry.seq)])
 
-    async def start(
-        self, brief: Brief, objective: str | None, results: Sequence[ToolResult]
-    ) -> None:
-        """A first message, or a rebuild: the essentials, what else fits, and a list of the rest."""
-        if objective is not None:
-            # A small model takes "objective" for what it must bring about.
-            small = self.member.seat.small
-            title = "The question" if small else "The objective, locked by the operator"
-            self._add(f"{title}:\n{quoting.quote(objective)}")
-        chosen = [entry for entry in brief.entries if entry.seq in brief.essential]
-        others = [entry for entry in brief.entries if entry.seq not in brief.essential]
-        lately = "\n".join(result.text for result in results)
-        spare = (self.room - sum(map(self._cost, chosen)) - size(lately)) // 2
-        while others and (spare := spare - self._cost(others[-1])) > 0:
-            chosen.append(others.pop())
-        if others:
-            self.skipped = [entry.seq for entry in others]
-            self._index(others)
-        self.room -= size(lately)
-        await self._carry(sorted(chosen, key=lambda entry: entry.seq))
-        if lately:
-            self.parts.append(f"What your last tool calls returned:\n{lately}")
+    async def start(self, brief: Briefing, results: str, shortened: bool) -> None:
+        """A first message, or a rebuild: the essentials, what else fits, and a list of the rest.
 
-    def _index(self, entries: list[Entry]) -> None:
+        Unless it may be `shortened`, essentials that do not fit whole raise `DoesNotFit`.
+        """
+        if shortened and self.room < 2 * fitting.LEAST:
+            raise DoesNotFit
+        if objective := self.context.council.objective:
+            self._objective(objective.text, self.room // 3 if shortened else None)
+        if shortened and size(results) > self.room // 2:
+            results = f"{_start_of(results, self.room // 2)}\nThere is no room for the rest."
+            self.results_in_part = True
+        self.room -= size(results)
+        shares = self._shortened(brief) if shortened else self._whole(brief)
+        if left_out := [entry for entry in brief.entries if entry.seq not in shares]:
+            for entry in left_out:
+                (self.in_part if entry.seq in brief.essential else self.skipped).append(entry.seq)
+            self._index(left_out, self.room - sum(shares.values()))
+        await self._carry([entry for entry in brief.entries if entry.seq in shares], shares)
+        if results:
+            self.parts.append(f"What your last tool calls returned:\n{results}")
+
+    def _objective(self, text: str, most: int | None) -> None:
+        # A small model takes "objective" for what it must bring about.
+        small = self.member.seat.small
+        title = "The question" if small else "The objective, locked by the operator"
+        block = f"{title}:\n{quoting.quote(text)}"
+        if most and size(block) > most:
+            block = f"{_start_of(block, most)}\n{self._rest(text, f'the file {OBJECTIVE_PAGES}')}"
+            self.in_part.append(THE_OBJECTIVE)
+        self._add(block)
+
+    def _whole(self, brief: Briefing) -> dict[int, int]:
+        costs = {entry.seq: self._cost(entry) for entry in brief.entries}
+        essential = {seq: costs.pop(seq) for seq in list(costs) if seq in brief.essential}
+        return essential | fitting.share_out(costs, (self.room - sum(essential.values())) // 2)
+
+    def _shortened(self, brief: Briefing) -> dict[int, int]:
+        def rank(entry: Entry) -> int:
+            if entry.kind == "evidence":
+                return 3
+            if entry.seq not in brief.essential:
+                return 2
+            return 0 if entry.author == OPERATOR or entry.kind == "proposal" else 1
+
+        ranks = [{e.seq: self._cost(e) for e in brief.entries if rank(e) == n} for n in range(4)]
+        return fitting.by_rank(ranks, int(self.room * 0.9) - 300)  # The rest is for the list.
+
+    def _index(self, entries: list[Entry], room: int) -> None:
         lines = [f"There is no room for {count(len(entries), 'earlier item')} of the record."]
         if self.can_read:
-            lines[0] += " You can `read` any entry by its number. The latest:"
-            for entry in entries[-min(INDEXED, self.room // 2_000 + 1) :]:
-                lines += [quoting.header(entry), quoting.quote(gist(entry.text, 80))]
+            first, last = min(e.seq for e in entries), max(e.seq for e in entries)
+            lines[0] += f" You can `read` them by number, from {first} through {last}."
+            latest, room = [], (room - size(lines[0])) // 2
+            for entry in reversed(entries[-INDEXED:]):
+                line = f"{quoting.header(entry)}\n{quoting.quote(gist(entry.text, 80))}"
+                if (room := room - size(line)) < 0:
+                    break
+                latest.append(line)
+            lines += ["The latest:", *reversed(latest)] if latest else []
         self._add("\n".join(lines))
+
+    def _rest(self, text: str, name: str) -> str:
+        how = f"`read` {name} for it" if self.can_read else "Say so if the rest could matter"
+        return f"That is only its start. The whole has {count(pages_in(len(text)), 'page')}. {how}."
 
     def _cost(self, entry: Entry) -> int:
         return size(quoting.block(entry, self.member.label)) + 200 * len(entry.files)
@@ -132,19 +181,25 @@ class MessageWriter:
         self.room -= size(text)
         self.parts.append(text)
 
-    async def _carry(self, entries: list[Entry]) -> None:
+    async def _carry(self, entries: list[Entry], shares: Mapping[int, int] = {}) -> None:
         # Words come before files, which can be read later a page at a time.
-        self.room -= sum(map(self._cost, entries))
+        self.room -= sum(shares.get(entry.seq) or self._cost(entry) for entry in entries)
         if self.room < 0:
             raise DoesNotFit
         files = dict.fromkeys(file for entry in entries for file in entry.files)
         shown = {f: await self._file(f) for f in sorted(files, key=lambda file: file.characters)}
         for entry in entries:
+            block = quoting.block(entry, self.member.label)
+            if entry.seq in shares and shares[entry.seq] < self._cost(entry):
+                rest = self._rest(entry.words, f"entry {entry.seq}")
+                block = f"{_start_of(block, shares[entry.seq] - size(rest) - 1)}\n{rest}"
+                self.in_part.append(entry.seq)
+            else:
+                self.carried.append(entry.seq)
             enclosed = [
                 shown.pop(f, f"File {quoting.name(f.name)}, as above.") for f in entry.files
             ]
-            self.parts.append("\n".join([quoting.block(entry, self.member.label), *enclosed]))
-            self.carried.append(entry.seq)
+            self.parts.append("\n".join([block, *enclosed]))
 
     async def _file(self, file: File) -> str:
         title = f"File {quoting.name(file.name)}"

@@ -1,25 +1,28 @@
 """One turn: call the model, prove what it was sent, make its moves, and go round again."""
 
 import asyncio
-import json
 import logging
 import random
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 from jinja2 import TemplateError
 
-from bot.council import engine, moves, schema
-from bot.council.commands import Command, EndTurn, FailTurn, Move, RecordCall
-from bot.council.engine import Over, TurnGivenUp
-from bot.council.rules import Brief
+from bot.council import engine, moves
+from bot.council.commands import BreakCall, Command, EndTurn, FailTurn, Move, Respond, StartCall
+from bot.council.engine import Over
+from bot.council.entry import Call
 from bot.council.state import Turn
-from bot.council.value import Json, Refused
-from bot.seats import tools
+from bot.council.turns import TurnGivenUp, WriteAgain
+from bot.council.value import Refused
 from bot.seats.context import Context
-from bot.seats.dialogue import Dialogue, Draft
-from bot.seats.exchange import ProviderError, Response, ToolCall, ToolResult
+from bot.seats.conversation import Conversation, Draft
+from bot.seats.exchange import ProviderError, Response, Tokens, ToolCall, ToolResult
 from bot.seats.models import Connection, Models
+from bot.seats.tools import toolset
+from bot.seats.tools.moves import from_text
+from bot.seats.tools.toolset import Result, Waiting
 
 logger = logging.getLogger(__name__)
 CALLS_A_TURN, CALLS_AN_ANSWER = 12, 60
@@ -39,13 +42,17 @@ async def take_turn(context: Context, models: Models, turn: Turn) -> None:
 class _Turn:
     def __init__(self, context: Context, models: Models, turn: Turn) -> None:
         self.context, self.models, self.turn = context, models, turn
-        self.dialogue = Dialogue(context, turn.conversation)
+        self.conversation = Conversation(context, turn)
         self.seat = context.council.members[turn.actor].seat
         self.streamed: dict[str, ToolResult] = {}
         self.ids = {"council": context.council.id, "turn": turn.id, "seat": turn.conversation}
 
+    @property
+    def is_running(self) -> bool:
+        return self.turn.id in self.context.council.running
+
     async def run(self) -> None:
-        await self.dialogue.load()
+        await self.conversation.load()
         try:
             ending: Command = EndTurn(self.turn.id, unfinished=not await self._calls())
         except ProviderError as error:
@@ -53,8 +60,8 @@ class _Turn:
             ending = FailTurn(self.turn.id, self.models.explain(self.seat, error))
         except TemplateError as error:
             ending = FailTurn(self.turn.id, f"its prompt's template is wrong: {error.message}")
-        if self.turn.id in self.context.council.running:
-            await self.context.submit(ending, self.dialogue.parting())
+        if self.is_running:
+            await self.context.submit(ending, self.conversation.parting())
 
     async def _calls(self) -> bool:
         """True if the turn came to its own end."""
@@ -62,25 +69,28 @@ class _Turn:
         connection = await self.models.connection(self.seat.provider)
         for _ in range(CALLS_A_TURN):
             draft, response = await self._call(connection)
-            await self._record(connection, draft, response)
-            if await self._respond(draft.setup.brief, response):
+            if await self._respond(connection, draft, response):
                 return True
             if self.context.council.paused:
                 return False
         # With no turn cap and perhaps no price, nothing else would stop a seat that only reads.
         calls = self.context.council.conversation(self.turn.conversation).calls
-        if draft.setup.brief.schema is not None and calls >= CALLS_AN_ANSWER:
+        if draft.request.schema is not None and calls >= CALLS_AN_ANSWER:
             raise ProviderError("it kept reading and never answered", "final")
         return False
+
+    # The call.
 
     async def _call(self, connection: Connection) -> tuple[Draft, Response]:
         waits = iter(BACK_OFF_SECONDS)
         while True:
             try:
                 return await self._attempt(connection)
+            except WriteAgain:
+                continue
             except ProviderError as error:
-                if error.kind == "too_long" and self.dialogue.trust > 0.2:
-                    self.dialogue.shrink()
+                if error.kind == "too_long" and self.conversation.trust > 0.2:
+                    self.conversation.shrink()
                     continue
                 wait = next(waits, None)
                 if error.kind != "passing" or wait is None:
@@ -94,117 +104,121 @@ class _Turn:
             self.context.note(self.turn.conversation, "in line for its provider")
         async with connection.slots:
             self.context.note(self.turn.conversation, "")
-            if self.turn.id not in self.context.council.running:
+            if not self.is_running:
                 raise TurnGivenUp
             # Written only now, so that it has all that was said during the wait.
-            draft = await self.dialogue.draft(*self.models.as_set_now(self.seat))
+            draft = await self.conversation.draft(*self.models.as_set_now(self.seat))
+            usd = self.models.cost(self.seat, Tokens(draft.input_tokens, 0))
+            await self._submit(StartCall(self.turn.id, draft.seq, draft.before is None, usd))
             self.streamed = {}
 
             async def on_call(call: ToolCall) -> None:
-                # Any other move rests on delivery, which only the end of the response can prove.
-                if call.name == "post" and "post" in draft.setup.brief.moves:
-                    self.streamed[call.id] = await self._use(draft.setup.brief, call, streamed=True)
+                tool = draft.setup.tools.get(call.name)
+                if tool and tool.streams:
+                    self.streamed[call.id] = await self._stream(draft, call)
 
-            return draft, await connection.provider.call(draft.request, on_call)
+            async with self._charged_if_broken(draft):
+                return draft, await connection.provider.call(draft.request, on_call)
 
-    async def _record(self, connection: Connection, draft: Draft, response: Response) -> None:
-        usd = self.models.cost(draft.request.seat, response.tokens)
-        call = self.dialogue.proof(draft, response, connection.provider, usd)
-        if declined := response.stop == "declined":
-            call = call.but(cut=True, carried=())
-        exchange = None if call.cut else self.dialogue.exchange([*draft.new, response.reply])
-        await self._submit(RecordCall(self.turn.id, call), exchange)
-        logger.info("call", extra=self.ids | {"tokens": call.input_tokens, "usd": usd})
-        if call.cut:
-            raise ProviderError("the model declined to answer" if declined else CUT_PROMPT, "final")
-        self.dialogue.heard(draft, response)
-
-    async def _respond(self, brief: Brief, response: Response) -> bool:
-        """Make the response's moves. True if that ends the turn."""
-        reply, dialogue = response.reply, self.dialogue
-        for call in reply.calls:
-            dialogue.results.append(self.streamed.get(call.id) or await self._use(brief, call))
-        if self.turn.id not in self.context.council.running:
-            return True
-        if response.stop == "cut":
-            dialogue.remark = "Your response was cut off, and its last part is lost. Be briefer."
-        if reply.calls:
-            refused = any(result.refused for result in dialogue.results)
-            ended = any(call.name != "read" and _says_done(call) for call in reply.calls)
-            return ended and not refused and response.stop != "cut"
-        if response.stop == "paused" or (response.stop == "cut" and brief.schema is None):
-            return False
-        if brief.schema is None:
-            if reply.text.strip():
-                await self._move(
-                    Move(self.turn.id, "post", {"kind": "finding", "text": reply.text})
-                )
-            return True
+    @asynccontextmanager
+    async def _charged_if_broken(self, draft: Draft) -> AsyncIterator[None]:
+        """A provider bills what it wrote, even if the call then fails or is cancelled."""
         try:
-            answer = _object(schema.unfenced(reply.text))
-        except Refused:
-            answer = {}
-        result, refused = await self._move(Move(self.turn.id, "answer", answer))
-        dialogue.remark += f" That answer was refused. {result} Answer again, in full." * refused
-        return self.turn.id not in self.context.council.running
+            yield
+        except (ProviderError, Over, TurnGivenUp, asyncio.CancelledError) as error:
+            billed = not isinstance(error, ProviderError) or error.billed
+            usd = self.models.cost(self.seat, Tokens(0, draft.request.output.tokens)) or 0
+            if usd or isinstance(error, ProviderError):
+                await self.context.submit(BreakCall(self.turn.id, billed, usd))
+            raise
 
-    async def _use(self, brief: Brief, call: ToolCall, streamed: bool = False) -> ToolResult:
-        blobs: list[bytes] = []
-        try:
-            move = Move(self.turn.id, call.name, _object(call.arguments), streamed)
-            if call.name == "read":
-                # The seat may have opened since the call began, and so see more.
-                seen = engine.brief(self.context.council, self.turn.conversation)
-                text, pages = await tools.read(self.context, seen, move)
-                self.dialogue.pages += pages
-                return ToolResult(call_id=call.id, text=text)
-            if call.name not in brief.moves:
-                raise Refused(f"There is no tool called {call.name!r} now.")
-            if call.name == "attach":
-                arguments = moves.parse(moves.Attach, move)
-                file, blobs = self.context.admit_file(arguments.name, arguments.text)
-                move = replace(move, file=file)
-            elif package := brief.checked(call.name, move.arguments):
-                move = replace(move, faults=await self.context.check(package))
-        except Refused as refusal:
-            text, refused = str(refusal), True
-        else:
-            text, refused = await self._move(move, blobs)
-        return ToolResult(
-            call_id=call.id, text=f"Refused. {text}" if refused else text, refused=refused
+    async def _stream(self, draft: Draft, call: ToolCall) -> ToolResult:
+        waiting = await self._run(draft, call)
+        assert isinstance(waiting, Waiting)
+        decision = await self._submit(replace(waiting.move, streamed=True))
+        return _result(call, str(decision.refusal or decision.reply), bool(decision.refusal))
+
+    # The response.
+
+    async def _respond(self, connection: Connection, draft: Draft, response: Response) -> bool:
+        """Store it with all its moves, as one command. True if that ends the turn."""
+        conversation, reply, is_cut = self.conversation, response.reply, response.stop == "cut"
+        proof = await self._proof(connection, draft, response)
+        async with self._charged_if_broken(draft):
+            ran = {
+                c.id: await self._run(draft, c) for c in reply.calls if c.id not in self.streamed
+            }
+        waiting = [each for each in ran.values() if isinstance(each, Waiting)]
+        goes_on = response.stop == "paused" or (is_cut and draft.request.schema is None)
+        if not reply.calls and not goes_on:
+            waiting = from_text(self.turn.id, reply.text, draft.request.schema is not None)
+        decision = await self._submit(
+            Respond(self.turn.id, proof, tuple(each.move for each in waiting), is_cut),
+            conversation.exchange([*draft.new, reply]),
+            [blob for each in waiting for blob in each.blobs],
         )
+        conversation.heard(draft, response)
+        said = iter(decision.said)
+        for call in reply.calls:
+            match ran.get(call.id):
+                case None:
+                    conversation.results.append(self.streamed[call.id])
+                case Result() as found:
+                    conversation.results.append(_result(call, found.text))
+                    conversation.pages += found.pages
+                case Waiting():
+                    conversation.results.append(_result(call, *next(said)))
+        if not self.is_running:
+            return True
+        if is_cut:
+            conversation.remark = "Your response was cut off, and its end is lost. Be briefer."
+        if reply.calls:
+            refused = any(result.refused for result in conversation.results)
+            made = (call for call in reply.calls if not isinstance(ran.get(call.id), Result))
+            return not refused and not is_cut and any(map(_says_done, made))
+        if draft.request.schema is not None and not goes_on:
+            why = next(said).text
+            conversation.remark += f" That answer was refused. {why} Answer again, in full."
+            return False
+        return not goes_on
 
-    async def _move(self, move: Move, blobs: list[bytes] | None = None) -> tuple[str, bool]:
-        """What to tell the model, and whether the move was refused."""
-        decision = await self._submit(move, blobs=blobs)
-        return str(decision.refusal or decision.reply), decision.refusal is not None
+    async def _proof(self, connection: Connection, draft: Draft, response: Response) -> Call:
+        """A call that delivered nothing is stored for its cost, and fails the turn."""
+        tokens = response.tokens or Tokens(draft.input_tokens, draft.request.output.tokens)
+        usd = self.models.cost(self.seat, tokens)
+        call = self.conversation.proof(draft, response, connection.provider, usd)
+        logger.info("call", extra=self.ids | {"tokens": call.input_tokens, "usd": usd})
+        declined = response.stop == "declined"
+        if declined or call.cut:
+            await self._submit(Respond(self.turn.id, call.but(cut=True, carried=(), in_part=())))
+            raise ProviderError("the model declined to answer" if declined else CUT_PROMPT, "final")
+        return call
+
+    async def _run(self, draft: Draft, call: ToolCall) -> Result | Waiting:
+        try:
+            return await toolset.run(draft.setup.tools, call.name, call.arguments)
+        except Refused as refusal:
+            return Waiting(Move(self.turn.id, call.name, {}, refusal=str(refusal)))
 
     async def _submit(
-        self,
-        command: Command,
-        exchange: tuple[str, str] | None = None,
-        blobs: list[bytes] | None = None,
+        self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
     ) -> engine.Decision:
-        decision = await self.context.submit(command, exchange, blobs or ())
-        if isinstance(decision.refusal, Over | TurnGivenUp):
+        decision = await self.context.submit(command, exchange, blobs)
+        if isinstance(decision.refusal, Over | TurnGivenUp | WriteAgain):
             raise decision.refusal
         return decision
 
 
-def _object(text: str) -> Json:
-    try:
-        value = json.loads(text or "{}")
-        # Half of a surrogate pair is legal in JSON, and cannot be stored.
-        value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError):
-        value = None
-    if not isinstance(value, dict):
-        raise Refused("The arguments must be one JSON object.")
-    return value
+def _result(call: ToolCall, text: str, refused: bool = False) -> ToolResult:
+    return ToolResult(
+        call_id=call.id, text=f"Refused. {text}" if refused else text, refused=refused
+    )
 
 
 def _says_done(call: ToolCall) -> bool:
     try:
-        return moves.parse(moves.Ending, Move(0, call.name, _object(call.arguments))).done
+        return moves.parse_arguments(
+            moves.Ending, call.name, toolset.as_object(call.arguments)
+        ).done
     except Refused:
         return False

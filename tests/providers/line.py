@@ -3,10 +3,10 @@
 import pytest
 
 from bot.council.charter import Seat
-from bot.seats.exchange import ProviderError, Request, Sent, Tool, ToolResult
+from bot.seats.exchange import ProviderError, Request, Sent, ToolResult, ToolSpec
 from bot.seats.providers import connect
 
-POST = Tool(
+POST = ToolSpec(
     name="post",
     description="Say something to the room.",
     parameters={

@@ -6,13 +6,13 @@ import json
 import jsonschema
 import pytest
 
-from bot.seats.exchange import ProviderError, Reply, Sent, Tool, ToolResult
+from bot.seats.exchange import ProviderError, Reply, Sent, ToolResult, ToolSpec
 from bot.seats.providers import connect, hub, local_grammar, local_prompt, schemas
 from tests.providers.line import POST, request
 
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTION = Sent(text="Should a team of five move from MySQL to Postgres?")
-STANCE = Tool(
+STANCE = ToolSpec(
     name="stance",
     description="Take a stance.",
     parameters={

@@ -6,7 +6,7 @@ from itertools import count
 from bot.config import front_ends, settings
 from bot.council import engine, present, protocols
 from bot.council.charter import Budget, Charter, Person, Seat
-from bot.council.commands import Act, EndTurn, FailTurn, Move, Open, Post, RecordCall, StartTurns
+from bot.council.commands import Act, EndTurn, FailTurn, Move, Open, Post, Respond, StartTurns
 from bot.council.entry import Call
 
 OPERATOR = Person(id="U1", name="operator")
@@ -92,7 +92,7 @@ class Table:
         afresh = not self.council.conversation(name).since
         proof = {"request_sha256": "0" * 64, "response_id": f"r{len(self.log)}", "input_tokens": 9}
         call = Call(carried=tuple(carried), afresh=afresh, usd=usd, **proof)
-        self.do(RecordCall(self.turn(name), call))
+        self.do(Respond(self.turn(name), call))
 
     def move(self, who, tool, /, **arguments):
         return self.do(Move(self.turn(who), tool, arguments))

@@ -16,8 +16,8 @@ from bot.council.commands import (
     StartTurns,
     Withdraw,
 )
-from bot.council.engine import TurnGivenUp
 from bot.council.operators import NotAnOperator
+from bot.council.turns import TurnGivenUp
 from bot.council.value import Refused
 from tests.rules.table import COLLEAGUE, OPERATOR, Table, proposed
 from tests.scripts import OBJECTIVE

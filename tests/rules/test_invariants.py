@@ -30,7 +30,8 @@ from bot.council.commands import (
     Withdraw,
 )
 from bot.report import document
-from bot.seats import prompt, tools
+from bot.seats import prompt
+from bot.seats.tools.moves import Moves
 from tests.filling import fill
 from tests.rules.table import KINDS, OPERATOR, Table
 
@@ -146,7 +147,7 @@ class Life(RuleBasedStateMachine):
         if quiet:
             self.do(EndTurn(turn.id))
             return
-        offered = tools.offered(brief, small=True, has_reading=False)
+        offered = Moves(None, brief, turn.id, only_legal=True).legal()
         tool = _most_useful(offered, brief) if friendly else rng.choice(offered)
         arguments = fill(tool.parameters, rng)
         if friendly:

@@ -12,11 +12,11 @@ def database_url(request):
 def config(tmp_path, models, variables):
     """Write council.toml. It always has the Chat Completions seat `lab`."""
 
-    def write(more="", seat=""):
+    def write(more="", seat="", provider=""):
         variables["LAB_KEY"] = models.key
         (tmp_path / "council.toml").write_text(
             f'[providers.lab]\napi = "openai-chat"\nbase_url = "{models.url}/v1"\n'
-            f'api_key_env = "LAB_KEY"\n[seats.lab]\nprovider = "lab"\nmodel = "qwen"\n'
+            f'api_key_env = "LAB_KEY"\n{provider}\n[seats.lab]\nprovider = "lab"\nmodel = "qwen"\n'
             f"{seat}\n{more}"
         )
 

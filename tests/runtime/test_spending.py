@@ -6,7 +6,7 @@ from bot.council.value import Refused
 from tests import scripts as s
 from tests.runtime.harness import harness
 
-DEAR = "usd_per_million = { input = 1000, output = 0 }"  # About $2 a call.
+DEAR = "usd_per_million = { input = 0, output = 80000 }"  # About $2 a call, known after it.
 
 
 @pytest.mark.parametrize("cap", ["installation", "scope"])

@@ -40,3 +40,18 @@ async def test_a_changed_record_is_found_out(bot, models, script, change, fault)
     council = await bot.ask("opus,gpt", uploads=(Upload(name="sizes.csv", source="F1"),))
     await bot.desk.database.write(lambda db: db.execute(sa.text(change)))
     assert fault in " ".join(await bot.desk.database.read(verify.faults, council.id))
+
+
+async def test_a_close_that_lost_the_rest_of_a_response_is_found_out(bot, models):
+    def script(seen):
+        if s.label(seen) == "B" and s.revision(seen):
+            return [s.stance(seen, reason="first"), s.stance(seen, reason="second")]
+        return s.agreeable(seen)
+
+    models.script = script
+    council = await bot.ask("opus,gpt")
+    second = r"\", \"reason\"\: \"second"
+    change = swap("exchanges", f"agree{second}", f"object{second}")
+    await bot.desk.database.write(lambda db: db.execute(sa.text(change)))
+    faults = await bot.desk.database.read(verify.faults, council.id)
+    assert "B took its agreement back" in " ".join(faults)

@@ -4,14 +4,17 @@ import asyncio
 import json
 from dataclasses import dataclass, field, replace
 from itertools import cycle, islice
+from types import SimpleNamespace
+from typing import cast
 
 from bot import resources
-from bot.council import engine, schema
+from bot.council import engine, schema, turns
 from bot.council.charter import Budget, Charter, Person, Seat
 from bot.council.commands import Open
 from bot.council.value import Refused
 from bot.seats import quoting
-from bot.seats.dialogue import too_few_tokens
+from bot.seats.context import Context
+from bot.seats.conversation import too_few_tokens
 from bot.seats.exchange import (
     ProviderError,
     Reply,
@@ -52,7 +55,9 @@ def room_setup(seat: Seat) -> Setup:
         seed=0,
         lenses=resources.personas(),
     )
-    return Setup.of(engine.open_council("", Open(charter, lock=True)).council, "A", seat.small)
+    council = engine.open_council("", Open(charter, lock=True)).council
+    # No tool is run, so the council is all that is needed of a context.
+    return Setup.of(cast(Context, SimpleNamespace(council=council)), "A", seat)
 
 
 @dataclass
@@ -66,7 +71,7 @@ class Calls:
         setup = room_setup(self.seat)
         text = f"The objective, locked by the operator:\n{quoting.quote(QUESTION)}"
         opening = self._request(setup.system, [Sent(text=f"{text}\n\n{setup.status}")])
-        opening = replace(opening, tools=setup.tools, legal=setup.legal)
+        opening = replace(opening, tools=setup.specs, legal=setup.legal)
         first = await self._call(opening)
         results = tuple(ToolResult(call_id=call.id, text="Done.") for call in first.reply.calls)
         again = Sent(results=results, text=f"Call `post` with one more sentence.\n\n{setup.status}")
@@ -85,9 +90,9 @@ class Calls:
     async def answer(self) -> None:
         """An answer by schema: alone, and beside `read`, as when a council has files."""
         alone = self._asking(TASK)
-        read = [tool for tool in room_setup(self.seat).tools if tool.name == "read"]
+        read = [tool for tool in room_setup(self.seat).specs if tool.name == "read"]
         for request in [alone, *([replace(alone, tools=read, legal=read)] if read else [])]:
-            for _ in range(engine.ANSWER_TRIES):
+            for _ in range(turns.ANSWER_TRIES):
                 if _is_answer((await self._call(request)).reply, may_read=bool(request.tools)):
                     break
             else:

@@ -10,7 +10,7 @@ from bot.config.catalogue import Catalogue, Choice, missing_key
 from bot.config.settings import Settings
 from bot.council.charter import Seat
 from bot.council.wording import count, dollars
-from bot.seats.dialogue import FULL
+from bot.seats.conversation import FULL
 from bot.seats.exchange import ProviderError, Tokens
 from bot.seats.models import Models
 from bot.seats.prompt import BYTES_A_TOKEN

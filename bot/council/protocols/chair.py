@@ -132,12 +132,11 @@ class Chair(Rules):
         ]
         spoke = {entry.author for entry in entries}
         facts = {"task": task, "chair": CHAIR, "unheard": [k for k in others if k not in spoke]}
+        shows = [entry.seq for entry in entries]
         brief = one_shot(
-            "chair/system.md", "chair/task.md", ANSWERS.get(task, chairing), entries, facts
+            "chair/system.md", "chair/task.md", ANSWERS.get(task, chairing), shows, facts
         )
-        return replace(
-            brief, essential=positions.must_read(council) | {e.seq for e in entries[-2:]}
-        )
+        return replace(brief, essential=positions.must_read(council) | {*shows[-2:]})
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
         answer, task = move.arguments, self._task(council, turn.actor)

@@ -67,7 +67,7 @@ class FanOut(Rules):
 
     def brief(self, council: Council, conversation: str) -> Brief:
         entries = [
-            entry
+            entry.seq
             for entry in council.entries.values()
             if (entry.author == OPERATOR and entry.kind != "objective")
             or (entry.kind == "result" and conversation in (entry.author, CHAIRMAN))

@@ -55,7 +55,6 @@ TOOLS: dict[str, type[Value]] = {
     "draft": Draft,
     "review": Review,
     "stance": moves.Stance,
-    "read": moves.Read,
 }
 ITEMS = ("question", "challenge", "revision_request")
 
@@ -316,11 +315,11 @@ class Floor(Rules):
     # What seats and people see.
 
     def brief(self, council: Council, conversation: str) -> Brief:
-        def with_what_it_disputes(entry: Entry) -> Entry:
+        def with_what_it_disputes(entry: Entry) -> str:
             if entry.kind != "challenge" or entry.about is None:
-                return entry
+                return entry.text
             disputed = council.entries[entry.about].text
-            return entry.but(text=f"{entry.text}\n\nThe disputed entry, word for word:\n{disputed}")
+            return f"{entry.text}\n\nThe disputed entry, word for word:\n{disputed}"
 
         entries = [e for e in council.entries.values() if e.kind not in ("objective", "abstention")]
         items, gate = self._open_items(), next(iter(self.gates(council)), None)
@@ -331,7 +330,8 @@ class Floor(Rules):
         return Brief(
             system="floor/system.md",
             status="floor/status.md",
-            entries=[with_what_it_disputes(entry) for entry in entries],
+            shows=[entry.seq for entry in entries],
+            reword=with_what_it_disputes,
             essential=positions.must_read(council) | {item.entry.seq for item in items},
             facts={
                 "gate": gate,

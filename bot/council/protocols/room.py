@@ -25,7 +25,6 @@ TOOLS: dict[str, type[Value]] = {
     "propose": moves.Propose,
     "stance": moves.Stance,
     "attach": moves.Attach,
-    "read": moves.Read,
 }
 TURNS_TO_OPEN = 2
 
@@ -75,6 +74,8 @@ class Room(Rules):
                     self._wake(council, [label], self._required(council))
                 elif event.position != "abstain" and event.entry:
                     self._wake(council, [council.revisions[-1].entry.author], [event.entry])
+            case ev.AgreementVoided():
+                del self.positions[event.label]
             case ev.CallMade():
                 self._wake(council, [council.running[event.turn].actor], [])
             case ev.TurnEnded(conversation=label):
@@ -258,7 +259,7 @@ class Room(Rules):
         return Brief(
             system="room/system.md",
             status="room/status.md",
-            entries=[entry for entry in council.entries.values() if sees(entry)],
+            shows=[entry.seq for entry in council.entries.values() if sees(entry)],
             essential=self._required(council) | {s.entry for s in stances if s.entry},
             facts={
                 "blind": blind,

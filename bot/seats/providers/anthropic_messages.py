@@ -7,6 +7,7 @@ import anthropic
 from bot.council.charter import Seat
 from bot.council.value import Json
 from bot.seats.exchange import (
+    MOST_OUTPUT_TOKENS,
     OnCall,
     Picture,
     ProviderError,
@@ -20,7 +21,6 @@ from bot.seats.providers import wire
 from bot.seats.providers.reader import Reader, Stop
 from bot.seats.providers.remote import Remote
 
-_MAX_TOKENS = 64_000  # The most that every current model allows. Thinking counts towards it.
 # The version that every model supports. Later ones filter results by running code.
 _WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search", "max_uses": 8}
 # Models up to 4.5 think within a budget. Later ones adapt, and take an effort.
@@ -57,10 +57,12 @@ class _MessageReader(Reader):
                 block, delta = self._open[event["index"]], event["delta"]
                 if field := _FIELDS.get(delta["type"]):
                     block[field] = (block.get(field) or "") + delta[field]
+                    self.output.add(delta[field])
                 elif delta["type"] == "citations_delta":
                     block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
             case "content_block_start":
                 self.went_on()
+                self.output.add(event["content_block"].get("input"))
                 self._open[event["index"]] = event["content_block"]
             case "content_block_stop":
                 self._close(self._open.pop(event["index"]))
@@ -132,7 +134,7 @@ class Messages(Remote):
     def _body(self, request: Request) -> Json:
         body: Json = {
             "model": request.seat.model,
-            "max_tokens": _MAX_TOKENS,
+            "max_tokens": MOST_OUTPUT_TOKENS,
             "stream": True,
             "cache_control": {"type": "ephemeral"},
             **_effort(request.seat),

@@ -45,6 +45,8 @@ class ChunkReader(Reader):
         for choice in event.get("choices") or ():
             delta = choice.get("delta") or {}
             self._refused |= bool(delta.get("refusal"))
+            for field in ("content", "refusal", "reasoning_content", "reasoning"):
+                self.output.add(delta.get(field))
             self._write(delta.get("content") or delta.get("refusal") or "")
             if isinstance(thought := delta.get("reasoning_content"), str):
                 self._reasoning = (self._reasoning or "") + thought
@@ -74,12 +76,13 @@ class ChunkReader(Reader):
             content = "".join(part["text"] for part in content if part["type"] == "text")
         self._content += content
         if content and self._on_text:
-            self._on_text(without_thinking(self._content))
+            self._on_text(wire.mended(without_thinking(self._content)))
 
     def _extend(self, fragment: Json) -> None:
         function = fragment.get("function") or {}
         draft = self._draft(fragment.get("index"), fragment.get("id"), function.get("name"))
         piece = function.get("arguments") or ""
+        self.output.add(piece)
         draft.name = draft.name or function.get("name") or ""
         draft.arguments += piece if isinstance(piece, str) else wire.encode(piece).decode()
         # No event ends a call, but nothing can be added to a whole JSON object.

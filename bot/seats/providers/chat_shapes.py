@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from bot import resources
 from bot.council.schema import unfenced
 from bot.council.value import Json
-from bot.seats.exchange import Picture, Reply, Request, Sent, Tool, ToolCall
+from bot.seats.exchange import Picture, Reply, Request, Sent, ToolCall, ToolSpec
 from bot.seats.providers import local_prompt, schemas, wire
 from bot.seats.providers.reader import new_call_id
 
@@ -64,12 +64,12 @@ def understood(reply: Reply, request: Request, shape: Shape) -> Reply:
     return reply.but(text=answers[-1].arguments, calls=calls)
 
 
-def _answer_tool(request: Request) -> list[Tool]:
+def _answer_tool(request: Request) -> list[ToolSpec]:
     if request.schema is None:
         return []
     description = (resources.TEMPLATES / "tools" / f"{_ANSWER}.md").read_text("utf-8").strip()
     parameters = schemas.answer(request.schema)["schema"]
-    return [Tool(name=_ANSWER, description=description, parameters=parameters)]
+    return [ToolSpec(name=_ANSWER, description=description, parameters=parameters)]
 
 
 def _format(answer: Json) -> Json:

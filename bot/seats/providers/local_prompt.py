@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from bot.council.value import Json
-from bot.seats.exchange import Reply, Request, Sent, Tool, ToolCall
+from bot.seats.exchange import Reply, Request, Sent, ToolCall, ToolSpec
 from bot.seats.providers import wire
 
 
@@ -29,7 +29,7 @@ def body(request: Request) -> Json:
     return {"model": request.seat.model, "messages": _alternating(turns), "schema": schema}
 
 
-def _menu(tools: Sequence[Tool], small: bool) -> str:
+def _menu(tools: Sequence[ToolSpec], small: bool) -> str:
     lines = ["Answer in JSON, with one of these tools:"]
     for tool in tools:
         name = json.dumps(tool.name) if small else f"{tool.name}({_names(tool.parameters)})"
@@ -41,7 +41,7 @@ def _names(schema: Json) -> str:
     return ", ".join(schema.get("properties", ()))
 
 
-def _one_of(tools: list[Tool]) -> Json:
+def _one_of(tools: list[ToolSpec]) -> Json:
     choices: list[Json] = []
     definitions: Json = {}
     for tool in tools:

@@ -3,7 +3,16 @@
 import openai
 
 from bot.council.value import Json
-from bot.seats.exchange import OnCall, Picture, Reply, Request, Response, Sent, Tokens
+from bot.seats.exchange import (
+    MOST_OUTPUT_TOKENS,
+    OnCall,
+    Picture,
+    Reply,
+    Request,
+    Response,
+    Sent,
+    Tokens,
+)
 from bot.seats.providers import schemas, wire
 from bot.seats.providers.reader import Reader, Stop, StreamError
 from bot.seats.providers.remote import Remote
@@ -19,7 +28,7 @@ class _ResponseReader(Reader):
         self._refused = False
 
     def feed(self, event: Json) -> None:
-        # Deltas are skipped, as each item comes again whole.
+        self.output.add(event.get("delta"))  # Only counted, as each item comes again whole.
         match event["type"]:
             case "response.output_item.added":
                 self.went_on()
@@ -107,6 +116,9 @@ class Responses(Remote):
             "instructions": request.system,
             "include": ["reasoning.encrypted_content"],
         }
+        # We cannot count reasoning that is not shown. Older models have none, and a lower bound.
+        if not request.seat.model.startswith(("gpt-3", "gpt-4")):
+            body["max_output_tokens"] = MOST_OUTPUT_TOKENS
         if request.seat.effort:
             body["reasoning"] = {"effort": request.seat.effort}
         if request.schema is not None:

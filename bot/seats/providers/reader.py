@@ -1,12 +1,21 @@
 """What every stream's reader shares: deciding when a tool call is complete."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from secrets import token_hex
 from typing import Literal
 
 from bot.council.value import Json
-from bot.seats.exchange import Reply, Request, Response, Tokens, ToolCall
-from bot.seats.providers.wire import as_object
+from bot.seats.exchange import (
+    MOST_OUTPUT_TOKENS,
+    MOST_TOOL_CALLS,
+    Reply,
+    Request,
+    Response,
+    Tokens,
+    ToolCall,
+)
+from bot.seats.providers.wire import as_object, mended
 
 Stop = Literal["end", "cut", "paused", "declined"]
 
@@ -32,6 +41,8 @@ class Reader(ABC):
         self.links: list[str] = []
         self.tokens: Tokens | None = None
         self.stop: Stop | None = None  # Set by the terminal event, which a dropped stream lacks.
+        self.output = request.output
+        self._is_cut_by_us = False
         self._doubtful: ToolCall | None = None
         self._wants_json = request.schema is not None
 
@@ -48,6 +59,7 @@ class Reader(ABC):
         whole JSON is complete at once, and anything else when the model is seen to have gone on.
         """
         self.went_on()
+        name, arguments = mended(name), mended(arguments)
         if not id or any(call.id == id for call in self.calls):
             id = new_call_id()
         if as_object(arguments) is None:
@@ -61,6 +73,14 @@ class Reader(ABC):
             self.calls.append(self._doubtful)
             self._doubtful = None
 
+    def keep_within_bounds(self) -> bool:
+        """Cut a response that would not end by itself. False once that is done."""
+        if len(self.calls) > MOST_TOOL_CALLS or self.output.tokens > MOST_OUTPUT_TOKENS:
+            del self.calls[MOST_TOOL_CALLS:]
+            self._is_cut_by_us, self.stop = not self.stop, "cut"
+            return False
+        return True
+
     def finish(self, stop: Stop) -> None:
         if stop == "end":
             self.went_on()
@@ -71,11 +91,15 @@ class Reader(ABC):
         texts = [text for text in self.texts if text.strip()]
         # Remarks made between searches are no part of an answer that must parse.
         text = "\n\n".join(texts[-1:] if self._wants_json else texts)
+        if self._is_cut_by_us and self.tokens:  # Its count of output comes only at the end.
+            self.tokens = replace(self.tokens, output=self.output.tokens)
         return Response(
-            id=self.id,
-            reply=Reply(text=text, calls=tuple(self.calls), native=tuple(self.native())),
+            id=mended(self.id),
+            reply=Reply(
+                text=mended(text), calls=tuple(self.calls), native=tuple(mended(self.native()))
+            ),
             request_sha256=request_sha256,
             tokens=self.tokens,
             stop=self.stop,
-            links=tuple(dict.fromkeys(self.links)),
+            links=tuple(dict.fromkeys(mended(self.links))),
         )

@@ -21,7 +21,7 @@ import httpx2
 from bot.council.value import Json, merged
 from bot.seats.exchange import OnCall, ProviderError, Reply, Request, Response, ToolCall
 from bot.seats.providers import failures
-from bot.seats.providers.pacing import Paced
+from bot.seats.providers.pacing import OnlyKeptAlive, Paced
 from bot.seats.providers.reader import Reader, StreamError
 from bot.seats.providers.wire import encode
 
@@ -112,14 +112,17 @@ class Remote(ABC):
                     stream=True,
                     stream_cls=self._stream_type,
                 )
-            stream.response.stream = Paced(stream.response.stream, self._silence)
+            stream.response.stream = Paced(stream.response.stream, self._silence, reader.output)
             given = 0
             async with stream:
                 async for event in stream:
                     reader.feed(event)
+                    goes_on = reader.keep_within_bounds()
                     while given < len(reader.calls):
                         yield reader.calls[given]
                         given += 1
+                    if not goes_on:
+                        break
         if reader.stop is None:
             raise ProviderError("the stream ended before the response did", "passing")
 
@@ -133,23 +136,25 @@ class Remote(ABC):
         except self.sdk.APIStatusError as error:
             status = error.status_code if error.status_code >= 300 else None
             headers = error.response.headers
-            raise failures.explain(
-                status, error.body, headers, model=model, secrets=self._secrets
-            ) from None
+            failure = failures.explain(status, error.body, headers, model, self._secrets)
+            failure.billed = status is None  # With none, it came in mid-stream.
+            raise failure from None
         except (self.sdk.APIError, StreamError) as error:
-            raise failures.explain(
-                None, error.body, {}, model=model, secrets=self._secrets
-            ) from None
+            raise failures.explain(None, error.body, {}, model, self._secrets) from None
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             reason = f"the server's answer does not follow this API ({type(error).__name__})"
             raise ProviderError(reason, "passing") from None
 
     def _unreachable(self, error: Exception) -> ProviderError:
         cause = error.__cause__ if isinstance(error, self.sdk.APIError) else error
+        if isinstance(cause, OnlyKeptAlive):
+            return ProviderError(str(cause), "passing")
         if isinstance(cause, httpx2.ReadTimeout | TimeoutError):
             return failures.silence(self._silence)
         if isinstance(cause, httpx2.UnsupportedProtocol):
             return ProviderError("base_url must start with http:// or https://", "final")
         detail = failures.one_line(str(cause or error), self._secrets)
         reason = f"the connection to {self._client.base_url.host} failed: {detail}"
-        return ProviderError(reason, "passing")
+        failure = ProviderError(reason, "passing")
+        failure.billed = not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
+        return failure

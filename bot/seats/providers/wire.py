@@ -2,12 +2,14 @@
 
 import json
 from base64 import b64encode
+from typing import Any, TypeVar, cast
 
 from pydantic_core import PydanticSerializationError, to_json
 
 from bot.council.value import Json
-from bot.seats.exchange import Picture, Request, Sent, Tool
+from bot.seats.exchange import Picture, Request, Sent, ToolSpec
 
+T = TypeVar("T")
 PDF = "application/pdf"
 # The APIs reject a message with nothing in it, and leaving one out would break the order of turns.
 BLANK = "(empty)"
@@ -40,7 +42,7 @@ def data_url(picture: Picture, request: Request) -> str:
     return f"data:{picture.media_type};base64,{base64(picture, request)}"
 
 
-def function(tool: Tool) -> Json:
+def function(tool: ToolSpec) -> Json:
     return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
 
 
@@ -51,3 +53,15 @@ def as_object(arguments: str) -> Json | None:
     except ValueError:
         return None
     return value if isinstance(value, dict) else None
+
+
+def mended(value: T) -> T:
+    """With the halves of a character that came in two deltas joined, and any lone half replaced."""
+    whole: Any = value
+    if isinstance(value, str) and not value.isascii():
+        whole = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    elif isinstance(value, list):
+        whole = list(map(mended, value))
+    elif isinstance(value, dict):
+        whole = {mended(key): mended(each) for key, each in value.items()}
+    return cast(T, whole)

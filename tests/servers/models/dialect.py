@@ -1,11 +1,13 @@
 """What the three wire formats share. One instance reads one request and writes its response."""
 
 import json
+import re
 from secrets import token_hex
 
 from tests.servers.models.rules import require
 
 _DELTA_CHARACTERS = 24
+_AFTER_A_HALF = re.compile("(?<=[\ud800-\udbff])")
 _PICTURE_TOKENS = 1000
 
 
@@ -14,7 +16,9 @@ def new_id(prefix):
 
 
 def deltas(text):
-    return [text[i : i + _DELTA_CHARACTERS] for i in range(0, len(text), _DELTA_CHARACTERS)]
+    """A delta also ends after the first half of a surrogate pair."""
+    pieces = (text[i : i + _DELTA_CHARACTERS] for i in range(0, len(text), _DELTA_CHARACTERS))
+    return [part for piece in pieces for part in _AFTER_A_HALF.split(piece) if part]
 
 
 def _tokens(text):
@@ -36,7 +40,7 @@ class Dialect:
 
         require(self.body.get("stream") is True, "This server only streams")
         self.read()
-        require(len(set(seen.tools)) == len(seen.tools), "Tool names must be unique")
+        require(len(set(seen.tools)) == len(seen.tools), "ToolSpec names must be unique")
         seen.text = "\n".join(self._heard)
         seen.last = "\n".join(self._heard[self._since :])
         fixed = _tokens(seen.system) + _tokens(json.dumps(self.body.get("tools", "")))

@@ -1,6 +1,8 @@
 """Plays a script's steps as one HTTP response."""
 
 import asyncio
+import re
+import struct
 
 from aiohttp import web
 
@@ -9,7 +11,9 @@ from tests.servers.models.script import (
     Cut,
     Decline,
     Drop,
+    Endless,
     Fail,
+    Halves,
     Pause,
     Raw,
     Say,
@@ -28,6 +32,18 @@ def refusal(dialect, fail):
     return web.json_response(dialect.error(fail), status=fail.status, headers=headers)
 
 
+def _in_halves(step):
+    def split(text):
+        return re.sub("[\U00010000-\U0010ffff]", lambda found: halves(found[0]), text)
+
+    def halves(character):
+        return "".join(map(chr, struct.unpack("<2H", character.encode("utf-16-le"))))
+
+    if isinstance(step, Say):
+        return Say(split(step.text))
+    return Use.verbatim(step.tool, split(step.arguments))
+
+
 class Player:
     def __init__(self, request, dialect):
         self._request = request
@@ -44,6 +60,10 @@ class Player:
             match step:
                 case Say() | Use() | Think():
                     await self._send(self._output(step, whole=True))
+                case Halves():
+                    await self._send(self._output(_in_halves(step.step), whole=True))
+                case Endless():
+                    await self._endless(step)
                 case Search():
                     await self._send(dialect.search(step.urls))
                 case Raw():
@@ -89,6 +109,15 @@ class Player:
                 for piece in deltas(text):
                     yield from dialect.think(piece)
                 yield from dialect.end_thought(text, whole)
+
+    async def _endless(self, step):
+        await self._send(())
+        for each in step.steps:
+            await self._send(self._output(each, whole=True))
+            await asyncio.sleep(step.every)
+        while True:
+            await self._response.write(b": keep-alive\n\n")
+            await asyncio.sleep(step.every)
 
     async def _wait(self, step):
         until = step.until

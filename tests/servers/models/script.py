@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 
@@ -127,3 +128,18 @@ class Raw:
     """One event as it stands, for the quirks of other servers. A string need not be JSON."""
 
     event: dict | str
+
+
+@dataclass
+class Endless:
+    """These steps until the client hangs up. With none, it sends only keep-alives."""
+
+    steps: Iterable = ()
+    every: float = 0
+
+
+@dataclass
+class Halves:
+    """A step in which each character past U+FFFF is split between two deltas."""
+
+    step: Say | Use

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bot.council import schema
-from bot.council.entry import OPERATOR, Entry
+from bot.council.entry import OPERATOR
 from bot.council.protocols.elenchus.inquiry import Inquiry
 from bot.council.rules import Brief, one_shot
 from bot.council.shuffle import shuffled
@@ -25,7 +25,7 @@ def framing(inquiry: Inquiry, council: Council, brief: Brief) -> Brief:
 
 def for_seat(inquiry: Inquiry, council: Council) -> Brief:
     plan = inquiry.now.plan
-    brief = _brief(inquiry, council, "seat", "task", plan.answer, [], task=plan.task)
+    brief = _brief(inquiry, council, "seat", "task", plan.answer, {}, task=plan.task)
     return replace(brief, may_read="read" in plan.tools, web_search="web_search" in plan.tools)
 
 
@@ -38,13 +38,13 @@ def item_ids(inquiry: Inquiry, council: Council) -> dict[str, int]:
 def for_chairman(inquiry: Inquiry, council: Council) -> Brief:
     if inquiry.phase == "closing":
         closing = inquiry.front_end.closing
-        found = [e for each in inquiry.tested for e in inquiry.findings(council, each).values()]
+        found = {seq: "" for each in inquiry.tested for seq in each.items}
         brief = _brief(
             inquiry, council, "chairman", "closing", closing.answer, found, task=closing.task
         )
     elif inquiry.now.plan.kind == "ask":
         ids = item_ids(inquiry, council)
-        shown = [council.entries[seq].but(alias=id) for id, seq in ids.items()]
+        shown = {seq: id for id, seq in ids.items()}
         group = schema.record(
             category=schema.text(), items=schema.many(schema.one_of(ids), least=1)
         )
@@ -57,12 +57,12 @@ def for_chairman(inquiry: Inquiry, council: Council) -> Brief:
 
 def _synthesis(inquiry: Inquiry, council: Council) -> Brief:
     findings = inquiry.findings(council, inquiry.now)
-    shown = [entry.but(alias=f"Finding {id}") for id, entry in findings.items()]
-    shown += [
-        council.entries[each.bottom_line].but(alias=f"Bottom line of Seat {label}")
+    shown = {entry.seq: f"Finding {id}" for id, entry in findings.items()}
+    shown |= {
+        each.bottom_line: f"Bottom line of Seat {label}"
         for label, each in sorted(inquiry.now.contributions.items())
         if each.bottom_line
-    ]
+    }
     text = schema.text()
     cites = schema.many(schema.one_of(findings or ["none"]))
     position = schema.record(text=text, wins_when=text, findings=cites)
@@ -95,16 +95,18 @@ def _brief(
     system: str,
     status: str,
     wanted: Json,
-    shown: list[Entry],
+    aliases: dict[int, str],
     /,
     **facts: object,
 ) -> Brief:
     posts = [
-        entry
+        entry.seq
         for entry in council.entries.values()
         if entry.author == OPERATOR
         and entry.kind != "objective"
         and entry.seq not in inquiry.only_answers
     ]
     facts |= {"round": inquiry.now.number, "questions": list(inquiry.questions.values())}
-    return one_shot(f"rounds/{system}.md", f"rounds/{status}.md", wanted, posts + shown, facts)
+    shows = [*posts, *aliases]
+    brief = one_shot(f"rounds/{system}.md", f"rounds/{status}.md", wanted, shows, facts)
+    return replace(brief, aliases=aliases)

@@ -76,13 +76,12 @@ class Forge(Rules):
         draft = council.entries.get(council.objective.draft or 0)
         covered = draft.data["covers"] if draft else 0
         # Replies that the facilitator has restated would bring their leading words back in.
-        evidence = [
-            entry
-            for entry in map(council.entries.__getitem__, sorted(council.operator_posts))
-            if entry.kind in ("evidence", "file", "unreadable") or entry.seq > covered
-        ]
-        hashed = context_hash(council.objective.text, evidence)
-        council.record(Framed(entries=tuple(e.seq for e in evidence), context_hash=hashed))
+        evidence = tuple(
+            seq
+            for seq in sorted(council.operator_posts)
+            if council.entries[seq].kind in ("evidence", "file", "unreadable") or seq > covered
+        )
+        council.record(Framed(entries=evidence, context_hash=context_hash(council, evidence)))
 
     def hear(self, council: Council, entry: Entry) -> None:
         if self.panel.context_hash and entry.kind in ("reply", "correction", "file"):
@@ -123,43 +122,29 @@ class Forge(Rules):
         label, _, task = conversation.partition("/")
         panel, letters = self.panel, self.panel.letters(council)
         if task == "advice":
-            facts = {"role": panel.role(council, label), "alone": self.level == "LIGHT"}
+            facts: Json = {"role": panel.role(council, label), "alone": self.level == "LIGHT"}
             return one_shot("forge/advisor.md", "forge/advise.md", ADVICE, panel.evidence, facts)
         seen = (
             panel.shown[label]
             if task == "review"
             else sorted(panel.advice, key=letters.__getitem__)
         )
-        shown = [
-            panel.anonymous(council, panel.advice[k], f"Advice {letters[k]}", task == "review")
-            for k in seen
-        ]
+        aliases = {panel.advice[other]: f"Advice {letters[other]}" for other in seen}
         legal = [letters[other] for other in seen]
         if task == "review":
-            wanted = schema.record(
-                criticisms=schema.record(**dict.fromkeys(legal, schema.text())),
-                ranking=schema.many(schema.one_of(legal), len(legal), len(legal)),
-            )
-            brief = one_shot(
-                "forge/reviewer.md",
-                "forge/review.md",
-                wanted,
-                panel.evidence + shown,
-                {"letters": legal},
-            )
+            system, status, wanted = "reviewer", "review", _review(legal)
+            facts = {"letters": legal}
         else:
-            shown += [
-                panel.anonymous(council, e, "A review", False) for e in panel.reviews.values()
-            ]
+            aliases |= dict.fromkeys(panel.reviews.values(), "A review")
+            system, status, wanted = "chairman", "decide", _decision(legal)
             facts = {"letters": legal, "borda": panel.borda(council)}
-            brief = one_shot(
-                "forge/chairman.md",
-                "forge/decide.md",
-                _decision(legal),
-                panel.evidence + shown,
-                facts,
-            )
-        return replace(brief, web_search=False)
+        shows = [*panel.evidence, *aliases]
+        return replace(
+            one_shot(f"forge/{system}.md", f"forge/{status}.md", wanted, shows, facts),
+            aliases=aliases,
+            reword=lambda entry: panel.anonymous(council, entry, for_review=task == "review"),
+            web_search=False,
+        )
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
         answer, task = move.arguments, turn.conversation.partition("/")[2]
@@ -187,7 +172,7 @@ class Forge(Rules):
             text = "You rated neither the impact nor the uncertainty as high. Decide it, and go on."
             return Outcome(kind="no_council_needed", headline="No council is needed", text=text)
         if self.level == "LIGHT" and self.panel.advice:
-            (advice,) = self.panel.advice.values()
+            (advice,) = self.panel.advised(council).values()
             why = (
                 f"From {council.author(advice)} alone, with no review, "
                 "as only one of impact and uncertainty is high."
@@ -205,7 +190,9 @@ class Forge(Rules):
         dissenters = {each.role for each in written.minority_report}
         headline = f"The chairman's decision, with {count(len(dissenters), 'dissent')} on record"
         none = "The chairman marked every advisor as with the decision. Their own words are below."
-        by_letter = {panel.letters(council)[label]: entry for label, entry in panel.advice.items()}
+        by_letter = {
+            panel.letters(council)[label]: entry for label, entry in panel.advised(council).items()
+        }
         stood = [
             f"**{council.author(advice).seat.lens}** ({council.author(advice).seat.name}; "
             f"advice {letter}, {count(points, 'point')}): {advice.data['recommendation']}"
@@ -238,7 +225,7 @@ class Forge(Rules):
         )
 
     def cut_short(self, council: Council) -> Outcome:
-        given = [f"**{council.author(e)}**: {e.text}" for e in self.panel.advice.values()]
+        given = [f"**{council.author(e)}**: {e.text}" for e in self.panel.advised(council).values()]
         return Outcome(
             kind="ended",
             headline="Ended before a decision",
@@ -250,7 +237,7 @@ class Forge(Rules):
         if not (written := self.panel.written) or not council.objective:
             return []
         record.validated(written.model_dump(), self.panel.calls(council))
-        same = written.context_hash == context_hash(council.objective.text, self.panel.evidence)
+        same = written.context_hash == self.panel.context_hash and self.panel.framing_matches
         return [] if same else ["The record's context_hash is not that of the framing."]
 
     # What people see.
@@ -269,7 +256,7 @@ class Forge(Rules):
         return f"{len(panel.advice)} of {len(ROLES)} advised, {len(panel.reviews)} reviewed"
 
     def doing(self, council: Council, member: Member) -> str:
-        advice = self.panel.advice.get(member.label)
+        advice = self.panel.advised(council).get(member.label)
         return f"advises: {gist(advice.data['recommendation'], 100)}" if advice else "waiting"
 
     def message(self, council: Council, entry: Entry) -> Message | None:
@@ -284,6 +271,13 @@ class Forge(Rules):
 def _framing(council: Council) -> str:
     own_words = council.objective and council.objective.draft is None
     return "Not neutralised: it was locked in the operator's own words." if own_words else ""
+
+
+def _review(letters: list[str]) -> Json:
+    return schema.record(
+        criticisms=schema.record(**dict.fromkeys(letters, schema.text())),
+        ranking=schema.many(schema.one_of(letters), len(letters), len(letters)),
+    )
 
 
 def _decision(letters: list[str]) -> Json:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bot.council import events as ev
@@ -25,8 +26,10 @@ class Recorded(ev.Event):
     record: record.Record
 
 
-def context_hash(objective: str, evidence: list[Entry]) -> str:
-    framing = [objective, *([e.text, *(file.sha256 for file in e.files)] for e in evidence)]
+def context_hash(council: Council, evidence: Iterable[int]) -> str:
+    assert council.objective is not None
+    entries = map(council.entries.__getitem__, evidence)
+    framing = [council.objective.text, *([e.text, *(f.sha256 for f in e.files)] for e in entries)]
     return hashlib.sha256(json.dumps(framing).encode()).hexdigest()
 
 
@@ -40,10 +43,11 @@ class Panel(Forkable):
     """Keyed by the advisors' seat letters."""
 
     context_hash: str = ""
-    evidence: list[Entry] = field(default_factory=list)
-    advice: dict[str, Entry] = field(default_factory=dict)
+    framing_matches: bool = True  # Judged as it is framed, for evidence can be withdrawn later.
+    evidence: tuple[int, ...] = ()
+    advice: dict[str, int] = field(default_factory=dict)
     shown: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Fixed as a review starts.
-    reviews: dict[str, Entry] = field(default_factory=dict)
+    reviews: dict[str, int] = field(default_factory=dict)
     turns: dict[int, int] = field(default_factory=dict)  # By entry.
     responses: dict[int, str] = field(default_factory=dict)  # By turn.
     deciding: bool = False
@@ -52,8 +56,8 @@ class Panel(Forkable):
     def evolve(self, council: Council, event: ev.Event) -> None:
         match event:
             case Framed():
-                self.context_hash = event.context_hash
-                self.evidence = [council.entries[seq] for seq in event.entries]
+                self.context_hash, self.evidence = event.context_hash, event.entries
+                self.framing_matches = event.context_hash == context_hash(council, event.entries)
             case ev.TurnStarted(conversation=name):
                 label, _, task = name.partition("/")
                 self.deciding |= label == CHAIRMAN
@@ -64,7 +68,7 @@ class Panel(Forkable):
                 self.responses[event.turn] = call.response_id or f"sha256:{call.request_sha256}"
             case ev.Said(entry=entry, turn=int(turn)) if entry.kind in ("advice", "review"):
                 kept = self.advice if entry.kind == "advice" else self.reviews
-                kept[entry.author], self.turns[council.seq] = council.entries[council.seq], turn
+                kept[entry.author], self.turns[council.seq] = council.seq, turn
             case Recorded():
                 self.written = event.record
 
@@ -76,17 +80,24 @@ class Panel(Forkable):
     def role(self, council: Council, label: str) -> str:
         return council.members[label].seat.lens
 
-    def anonymous(self, council: Council, entry: Entry, alias: str, for_review: bool) -> Entry:
+    def advised(self, council: Council) -> dict[str, Entry]:
+        return {label: council.entries[seq] for label, seq in self.advice.items()}
+
+    def anonymous(self, council: Council, entry: Entry, for_review: bool) -> str:
         assert council.objective is not None
+        if entry.seq in self.evidence:
+            return entry.text
         seats = [member.seat for member in [*council.replaced, *council.members.values()]]
-        framing = " ".join([council.objective.text, *(each.text for each in self.evidence)])
-        return entry.but(alias=alias, text=scrubbed(entry.text, seats, framing, for_review))
+        evidence = (council.entries[seq].text for seq in self.evidence)
+        return scrubbed(
+            entry.text, seats, " ".join([council.objective.text, *evidence]), for_review
+        )
 
     def borda(self, council: Council) -> dict[str, int]:
         """Points by letter: in each ranking, one for every advice that is placed below."""
         points = {self.letters(council)[label]: 0 for label in self.advice}
         for review in self.reviews.values():
-            for below, letter in enumerate(reversed(review.data["ranking"])):
+            for below, letter in enumerate(reversed(council.entries[review].data["ranking"])):
                 points[letter] += below
         return dict(sorted(points.items(), key=lambda item: (-item[1], item[0])))
 
@@ -97,7 +108,7 @@ class Panel(Forkable):
     def minority(self, council: Council, answer: Json) -> list[Json]:
         """Anyone whom the chairman did not mark as with the decision, and only so, is in it."""
         found = []
-        for label, advice in sorted(self.advice.items()):
+        for label, advice in sorted(self.advised(council).items()):
             letter = self.letters(council)[label]
             sides = {each["side"] for each in answer["advisors"] if each["advice"] == letter}
             reported = [each for each in answer["minority_report"] if each["advice"] == letter]
@@ -119,7 +130,7 @@ class Panel(Forkable):
 
         def participant(role: str, label: str, turn: int) -> Json:
             seat = (
-                council.author(self.advice[label])
+                council.author(council.entries[self.advice[label]])
                 if label in self.advice
                 else council.members[label]
             ).seat
@@ -131,7 +142,7 @@ class Panel(Forkable):
             }
 
         def response(label: str, advice: Entry) -> Json:
-            review = self.reviews.get(label)
+            review = council.entries.get(self.reviews.get(label, 0))
             return {
                 "role": self.role(council, label),
                 "label": letters[label],
@@ -141,7 +152,7 @@ class Panel(Forkable):
                 "borda": points[letters[label]],
             }
 
-        advice, reviews = sorted(self.advice.items()), len(self.whole_reviews())
+        advice, reviews = sorted(self.advised(council).items()), len(self.whole_reviews())
         assert council.objective is not None
         written = {
             "council_id": council.id,

@@ -1,16 +1,17 @@
 """One conversation with a provider. It only grows at its end, so that it can be cached."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
+from bot.council import state
 from bot.council.charter import Seat
-from bot.council.entry import Call
-from bot.council.rules import Brief
-from bot.council.state import Conversation, actor_of
+from bot.council.entry import THE_OBJECTIVE, Call
+from bot.council.rules import Briefing
 from bot.council.value import Json
 from bot.seats import prompt
 from bot.seats.context import Context
@@ -29,7 +30,7 @@ from bot.seats.setup import Setup
 
 MESSAGES = TypeAdapter(list[Annotated[Sent | Reply, Field(discriminator="role")]])
 # Shares of the context. The rest is for the answer, and after a rebuild for room to grow.
-FULL, FIRST_FILL, REBUILT_FILL = 0.85, 0.75, 0.5
+FULL, FIRST_FILL, SHORT_FILL, REBUILT_FILL = 0.85, 0.75, 0.65, 0.5
 INTERRUPTED = "The turn was interrupted here. Whatever took effect is shown below, as posted."
 
 
@@ -39,15 +40,17 @@ class Draft:
 
     request: Request
     setup: Setup
-    letter: MessageWriter
+    written: MessageWriter
     new: list[Sent | Reply]
-    before: Conversation | None  # None: it starts afresh.
+    before: state.Conversation | None  # None: it starts afresh.
+    seq: int  # Where the council stood.
+    input_tokens: int  # By estimate.
 
 
 @dataclass
-class Dialogue:
+class Conversation:
     context: Context
-    name: str
+    turn: state.Turn
     history: list[Sent | Reply] = field(default_factory=list)
     # What the next request owes the model, or will carry for it.
     results: list[ToolResult] = field(default_factory=list)
@@ -56,6 +59,10 @@ class Dialogue:
     paused: bool = False
     trust: float = 1  # In the stated context size. It halves whenever the provider disagrees.
     must_rebuild: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.turn.conversation
 
     async def load(self) -> None:
         if since := self.context.council.conversation(self.name).since:
@@ -76,34 +83,35 @@ class Dialogue:
 
     async def draft(self, seat: Seat, extra_body: Json) -> Draft:
         council = self.context.council
-        member = council.members[actor_of(self.name)]
-        setup = Setup.of(council, self.name, seat.small)
+        seat = seat.but(context_tokens=int(seat.context_tokens * self.trust))
+        setup = Setup.of(self.context, self.name, seat, self.turn.id)
         brief, closing = setup.brief, "\n\n".join(filter(None, [self.remark, setup.status]))
-        window = int(seat.context_tokens * BYTES_A_TOKEN * self.trust)
-        fixed = setup.size + size(self.remark)
-
-        can_read = any(tool.name == "read" for tool in setup.tools)
+        window, fixed = seat.context_tokens * BYTES_A_TOKEN, setup.size + size(self.remark)
+        if has_withdrawn := council.must_rebuild(self.name):
+            self.results, self.pages = [], []  # They may hold it too.
         earlier = [(p, await self.context.blob(p.sha256)) for p in _pictures(self.history)]
 
-        def letter(share: float, used: int = 0, pictured: int = 0) -> MessageWriter:
+        def writer(share: float, used: int = 0, pictured: int = 0) -> MessageWriter:
             room = int(window * share) - fixed - used
             pictures = int(PICTURES_A_REQUEST * self.trust) - pictured
-            return MessageWriter(self.context, member, room, can_read, pictures)
+            member = replace(council.members[self.turn.actor], seat=seat)
+            return MessageWriter(self.context, member, room, setup.can_read, pictures)
 
-        before: Conversation | None = council.conversation(self.name)
+        before: state.Conversation | None = council.conversation(self.name)
         try:
-            if not before or not self.history or self.must_rebuild or self._is_stale(setup, seat):
+            is_stale = has_withdrawn or self.must_rebuild or self._is_stale(setup, seat)
+            if not before or not self.history or is_stale:
                 raise DoesNotFit
-            pictured = sum(len(data) for _, data in earlier)
-            written = letter(FULL, self._used(before, fixed, earlier), pictured)
+            used = self._used(before, fixed, earlier)
+            written = writer(FULL, used, sum(len(data) for _, data in earlier))
             if not self.paused:
                 await written.news(brief, before)
             sent = Sent(results=tuple(self.results))
         except DoesNotFit:
-            objective = council.objective.text if council.objective else None
-            share = REBUILT_FILL if self.history else FIRST_FILL
-            written = await self._start([letter(share), letter(FULL)], brief, objective)
-            before, sent = None, Sent()
+            written = await self._start(writer, brief)
+            before, sent, used = None, Sent(), 0
+        if setup.task_in_part:
+            written.in_part.append(THE_OBJECTIVE)
         sent = sent.but(
             text=f"{written.text}\n\n{closing}".strip(), pictures=tuple(written.pictures)
         )
@@ -116,7 +124,7 @@ class Dialogue:
             system=setup.system,
             messages=messages,
             cache_key=f"{council.id}-{self.name}",
-            tools=setup.tools,
+            tools=setup.specs,
             legal=setup.legal,
             schema=brief.schema,
             pictures=shown,
@@ -124,7 +132,9 @@ class Dialogue:
             extra_body=extra_body,
             on_text=partial(self.context.writing, self.name),
         )
-        return Draft(request, setup, written, new, before)
+        pictured = sum(prompt.picture_cost(p.media_type, shown[p.sha256]) for p in _pictures(new))
+        tokens = (fixed + used + size(written.text) + pictured) // BYTES_A_TOKEN
+        return Draft(request, setup, written, new, before, council.seq, tokens)
 
     def _is_stale(self, setup: Setup, seat: Seat) -> bool:
         """Thinking is tied to the prompt and tools that it followed, and fails under any others."""
@@ -134,21 +144,24 @@ class Dialogue:
         return bool(last and last.setup != setup.sha256 and (thought or not seat.small))
 
     async def _start(
-        self, tries: list[MessageWriter], brief: Brief, objective: str | None
+        self, writer: Callable[[float], MessageWriter], brief: Briefing
     ) -> MessageWriter:
-        for letter in tries:
-            try:
-                await letter.start(brief, objective, self.results)
-            except DoesNotFit:
-                continue
-            return letter
+        """What fits is sent whole. Failing that, a shortened message leaves room to `read`."""
+        usual = REBUILT_FILL if self.history else FIRST_FILL
+        results = "\n".join(result.text for result in self.results)
+        for share, shortened in [(usual, False), (FULL, False), (SHORT_FILL, True), (FULL, True)]:
+            with suppress(DoesNotFit):
+                written = writer(share)
+                await written.start(brief, results, shortened)
+                return written
         raise ProviderError(
-            "the objective and the posts that it must read do not fit its context. "
-            "Replace it with a larger seat, or raise its context_tokens",
+            "its prompts alone fill its context. Raise its context_tokens, or set small = true",
             "final",
         )
 
-    def _used(self, before: Conversation, fixed: int, shown: list[tuple[Picture, bytes]]) -> int:
+    def _used(
+        self, before: state.Conversation, fixed: int, shown: list[tuple[Picture, bytes]]
+    ) -> int:
         owed = sum(size(result.text) for result in self.results)
         if before.last and before.last.input_tokens:
             tokens = before.last.input_tokens + before.last.output_tokens
@@ -159,14 +172,15 @@ class Dialogue:
     def proof(
         self, draft: Draft, response: Response, provider: Provider, usd: float | None
     ) -> Call:
-        tokens, letter = response.tokens, draft.letter
+        tokens, written = response.tokens, draft.written
         cut = tokens is not None and _was_cut(draft, tokens.input, response.layout, provider)
         return Call(
             request_sha256=response.request_sha256,
             response_id=response.id,
-            carried=() if cut else tuple(letter.carried),
-            skipped=tuple(letter.skipped),
-            pages=(*self.pages, *letter.pages),
+            carried=() if cut else tuple(written.carried),
+            skipped=tuple(written.skipped),
+            in_part=tuple(written.in_part),
+            pages=(*(() if written.results_in_part else self.pages), *written.pages),
             afresh=draft.before is None,
             cut=cut,
             input_tokens=tokens.input if tokens else None,

@@ -1,0 +1,161 @@
+"""A turn, from its start to its end: what may be called, and what a response does."""
+
+from typing import NamedTuple
+
+from bot.council import budget, framing, schema
+from bot.council import commands as cmd
+from bot.council import events as ev
+from bot.council.entry import CODE, FACILITATOR, Entry
+from bot.council.rules import Briefing
+from bot.council.state import Council, Turn, actor_of
+from bot.council.value import Refused
+from bot.council.wording import dollars
+
+ANSWER_TRIES = 2
+VOIDED = " So the agreement in this response does not stand: take your stance again."
+
+
+class TurnGivenUp(Refused):
+    """A late word from a turn that is no longer running."""
+
+
+class WriteAgain(Refused):
+    """The request may hold something that has been withdrawn."""
+
+
+class Said(NamedTuple):
+    """What a seat is told of one move."""
+
+    text: str
+    refused: bool = False
+
+
+def brief(council: Council, conversation: str) -> Briefing:
+    """A protocol names entries, and they are fetched here, as they stand now."""
+    if conversation == FACILITATOR:
+        named = framing.brief(council)
+    else:
+        named = council.rules.brief(council, conversation)
+
+    def shown(entry: Entry) -> Entry:
+        if named.reword and entry.kind != "withdrawn":
+            entry = entry.but(text=named.reword(entry))
+        return entry.but(alias=named.aliases[entry.seq]) if entry.seq in named.aliases else entry
+
+    entries = map(council.entries.__getitem__, named.shows)
+    return Briefing(**vars(named), entries=[shown(e) for e in entries if e.author != CODE])
+
+
+def due(council: Council) -> list[str]:
+    """The conversations that would start a turn now, budget allowing."""
+    # First impressions are formed on the evidence, so the first turns wait for it.
+    if council.outcome or (council.reading and not council.usage.turns):
+        return []
+    wanted = council.rules.due(council) if council.objective else framing.due(council)
+    busy = {turn.conversation for turn in council.running.values()}
+    return [
+        name
+        for name in wanted
+        if name not in busy
+        and name not in council.failures
+        and not council.members[actor_of(name)].excused
+    ]
+
+
+def can_start(council: Council) -> bool:
+    return not council.paused and not budget.why_spent(council) and bool(due(council))
+
+
+def start(council: Council, out_of_money: str) -> None:
+    if not can_start(council):
+        return
+    if out_of_money:
+        if not council.running:
+            council.record(ev.Paused(cause="month", reason=out_of_money))
+        return
+    # With few turns left, whoever has waited longest goes first.
+    for name in sorted(due(council), key=lambda name: council.conversation(name).last_seq):
+        if not budget.why_spent(council):
+            council.record(ev.TurnStarted(conversation=name, counted=name != FACILITATOR))
+
+
+def running(council: Council, id: int) -> Turn:
+    if id not in council.running:
+        raise TurnGivenUp("That turn is over.")
+    return council.running[id]
+
+
+def start_call(council: Council, call: cmd.StartCall) -> None:
+    """Every request passes here, retries too. Its input is counted as spent from now on."""
+    turn, usd = running(council, call.turn), call.usd or 0
+    if call.barred:
+        council.fail(turn, call.barred)
+        raise TurnGivenUp(call.barred)
+    is_stale = not call.afresh and council.must_rebuild(turn.conversation)
+    if is_stale or call.written_at < council.withdrawn_at:
+        raise WriteAgain
+    month = call.month
+    if not council.paused and not budget.can_afford(council, usd):
+        council.record(ev.CallUnaffordable(usd=usd))
+    elif not council.paused and month and (usd > month.left or not month.left):
+        needs = f" The next call needs at least {dollars(usd)}." if month.left else ""
+        council.record(ev.Paused(cause="month", reason=month.sentence + needs))
+    elif not council.paused:
+        council.record(ev.CallStarted(turn=turn.id, usd=call.usd))
+        return
+    council.end(turn, "lost")
+    raise TurnGivenUp("The council cannot make a call now.")
+
+
+def respond(council: Council, response: cmd.Respond) -> list[Said]:
+    """Its moves in order. The caller tests the close once, after the last."""
+    turn = running(council, response.turn)
+    if response.call:
+        council.record(ev.CallMade(turn=turn.id, call=response.call))
+    before, said = council.stance(turn.actor), []
+
+    def void_a_new_agreement() -> bool:
+        """What followed it and was refused or lost may have been an objection."""
+        now = council.stance(turn.actor)
+        if voids := now is not None and now is not before and now.position == "agree":
+            council.record(ev.AgreementVoided(label=turn.actor))
+        return voids
+
+    for each in response.moves:
+        try:
+            said.append(Said(move(council, each)))
+        except Refused as refusal:
+            said.append(Said(f"{refusal}{VOIDED if void_a_new_agreement() else ''}", refused=True))
+    if response.is_cut and turn.id in council.running and void_a_new_agreement():
+        said[-1] = Said(f"The response was cut off after this.{VOIDED}", refused=True)
+    return said
+
+
+def move(council: Council, move: cmd.Move) -> str:
+    turn = running(council, move.turn)
+    if move.refusal:
+        raise Refused(move.refusal)
+    if move.name == "answer":
+        return _answer(council, turn, move)
+    if turn.actor == FACILITATOR:
+        raise Refused("Answer in the schema that you were given.")
+    return council.rules.decide(council, turn, move)
+
+
+def _answer(council: Council, turn: Turn, move: cmd.Move) -> str:
+    wanted = brief(council, turn.conversation).schema
+    if wanted is None:
+        raise Refused("There is no tool called answer.")
+    try:
+        schema.check(move.arguments, wanted)
+        if turn.actor == FACILITATOR:
+            reply = framing.draft(council, turn, move.arguments)
+        else:
+            reply = council.rules.decide(council, turn, move)
+    except Refused as refusal:
+        council.record(ev.AnswerRefused(turn=turn.id))
+        if turn.refusals + 1 == ANSWER_TRIES:
+            council.fail(turn, f"it gave no valid answer in {ANSWER_TRIES} tries. {refusal}")
+        raise
+    council.end(turn, "done")
+    return reply

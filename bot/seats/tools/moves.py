@@ -1,0 +1,76 @@
+"""A protocol's moves as tools. None runs here: each waits for the engine to decide it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from bot.council import moves
+from bot.council.commands import Move
+from bot.council.rules import Brief
+from bot.council.schema import unfenced
+from bot.council.value import Json, Refused, Value
+from bot.seats.context import Context
+from bot.seats.exchange import ToolSpec
+from bot.seats.tools.toolset import Tool, Waiting, as_object, spec_of
+
+
+@dataclass(frozen=True)
+class Moves:
+    context: Context
+    brief: Brief
+    turn: int
+    only_legal: bool
+    attached: set[str] = field(default_factory=set)  # In this response, and not yet stored.
+
+    def tools(self) -> list[Tool]:
+        whole = (spec_of(name, arguments) for name, arguments in self.brief.moves.items())
+        return [
+            # Any other move rests on delivery, which only the end of the response can prove.
+            Tool(spec, partial(self._prepare, spec.name), streams=spec.name == "post")
+            for spec in (self.legal() if self.only_legal else whole)
+        ]
+
+    def legal(self) -> list[ToolSpec]:
+        brief = self.brief
+        return [_narrowed(name, brief.moves[name], legal) for name, legal in brief.legal.items()]
+
+    async def _prepare(self, name: str, arguments: Json) -> Waiting:
+        move = Move(self.turn, name, arguments)
+        if name == "attach":
+            given = moves.parse(moves.Attach, move)
+            file, blobs = self.context.admit_file(given.name, given.text, self.attached)
+            self.attached.add(file.name)
+            return Waiting(replace(move, file=file), blobs)
+        if text := self.brief.checked(name, arguments):
+            move = replace(move, faults=await self.context.check(text))
+        return Waiting(move)
+
+
+def from_text(turn: int, text: str, is_answer: bool) -> list[Waiting]:
+    """The move that a response with no tool call makes, if any."""
+    if not is_answer:
+        finding = Move(turn, "post", {"kind": "finding", "text": text})
+        return [Waiting(finding)] if text.strip() else []
+    try:
+        answer = as_object(unfenced(text))
+    except Refused:
+        answer = {}
+    return [Waiting(Move(turn, "answer", answer))]
+
+
+def _narrowed(name: str, arguments: type[Value], legal: Mapping[str, Sequence[object]]) -> ToolSpec:
+    """A small model makes one whole move a turn, with only the values that can be accepted."""
+    tool = spec_of(name, arguments)
+    properties: Json = {}
+    for argument, schema in tool.parameters["properties"].items():
+        values = [True] if argument == "done" else legal.get(argument)
+        if values is None:
+            properties[argument] = schema | ({"minLength": 1} if schema["type"] == "string" else {})
+        elif values and schema["type"] == "array":
+            properties[argument] = schema | {"items": {"enum": list(values)}, "maxItems": 1}
+        elif values:
+            properties[argument] = schema | {"enum": list(values)}
+    parameters = {"type": "object", "properties": properties, "required": list(properties)}
+    return ToolSpec(
+        name=name, description=tool.description.partition("\n")[0], parameters=parameters
+    )

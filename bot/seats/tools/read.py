@@ -1,0 +1,89 @@
+"""`read`: a file, an entry or the scope's folder, a page at a time."""
+
+from dataclasses import dataclass
+
+from bot.council import engine, framing, moves
+from bot.council.charter import PAGE, pages_in
+from bot.council.entry import OBJECTIVE_PAGES, Entry
+from bot.council.value import Json, Refused, Value
+from bot.council.wording import count
+from bot.seats import prompt, quoting
+from bot.seats.context import Context
+from bot.seats.exchange import ToolSpec
+from bot.seats.tools.toolset import Result, Tool, spec_of
+
+
+class Read(Value):
+    file: str = ""
+    entry: int = 0
+    through: int = 0
+    search: str = ""
+    page: int = 1
+
+
+@dataclass(frozen=True)
+class Reading:
+    context: Context
+    conversation: str
+    task: str  # Whole, where the seat is sent only a part of it.
+    is_needed: bool
+
+    def tools(self) -> list[Tool]:
+        return [Tool(spec_of("read", Read), self._read)]
+
+    def legal(self) -> list[ToolSpec]:
+        return [spec_of("read", Read)] if self.is_needed else []
+
+    async def _read(self, arguments: Json) -> Result:
+        wanted, council = moves.parse_arguments(Read, "read", arguments), self.context.council
+        # The seat may have opened since the call began, and so see more.
+        brief = engine.brief(council, self.conversation)
+        entries = {entry.seq: entry for entry in brief.entries}
+        # A later file of the same name replaces an earlier one, unless an entry is named too.
+        holders = [entries[wanted.entry]] if wanted.entry in entries else entries.values()
+        file = {file.name: file for entry in holders for file in entry.files}.get(wanted.file)
+        if file and not file.text_sha256:
+            name = quoting.name(file.name)
+            raise Refused(f"{name} is an image or a scan, and has no text to read.")
+        if file:
+            text = (await self.context.blob(file.text_sha256)).decode()
+            return _page(f"File {quoting.name(file.name)}", text, wanted.page, file.sha256)
+        if wanted.entry:
+            return _entries(entries, wanted)
+        if wanted.file == OBJECTIVE_PAGES:
+            return _page("The objective", framing.wording(council), wanted.page, OBJECTIVE_PAGES)
+        if wanted.file == prompt.TASK:
+            return _page("Your task", self.task, wanted.page)
+        if not brief.may_read:
+            raise Refused("The folder is not open to you here, and no file has that name.")
+        if wanted.search:
+            matches = await self.context.search_folder(wanted.search)
+            return _page("Matches in the folder", matches, wanted.page)
+        title = f"{quoting.name(wanted.file or '.')} in the folder"
+        return _page(title, await self.context.read_folder(wanted.file), wanted.page)
+
+
+def _entries(entries: dict[int, Entry], wanted: Read) -> Result:
+    run = [entry for seq, entry in entries.items() if wanted.entry <= seq <= wanted.through]
+    if not run and wanted.entry not in entries:
+        raise Refused(f"There is no entry {wanted.entry} that you can read.")
+    first = run[0] if run else entries[wanted.entry]
+    if len(run) < 2 or len(first.words) > PAGE:
+        return _page(quoting.header(first), first.words, wanted.page, first.page_key)
+    blocks: list[str] = []
+    for entry in run:
+        if blocks and sum(map(len, blocks)) + len(entry.words) > PAGE:
+            break
+        blocks.append(quoting.block(entry))
+    pages = [(entry.page_key, 1) for entry in run[: len(blocks)]]
+    if len(blocks) < len(run):
+        blocks.append(f"That is a page. The next entry is {run[len(blocks)].seq}.")
+    return Result("\n\n".join(blocks), pages)
+
+
+def _page(title: str, text: str, number: int, key: str = "") -> Result:
+    pages = pages_in(len(text))
+    if not 1 <= number <= pages:
+        raise Refused(f"That has {count(pages, 'page')}.")
+    shown = f"{title}, page {number} of {pages}:\n{quoting.quote(prompt.page(text, number))}"
+    return Result(shown, [(key, number)] if key else [])

@@ -1,0 +1,81 @@
+"""A tool, a set of them, and running a model's call of one."""
+
+import json
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Protocol
+
+from bot import resources
+from bot.council.commands import Move
+from bot.council.value import Json, Refused, Value
+from bot.seats.exchange import ToolSpec
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a tool found, and the pages of the record that this holds."""
+
+    text: str
+    pages: Sequence[tuple[str, int]] = ()
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """A move for the engine to decide, and the bytes to store with it."""
+
+    move: Move
+    blobs: Sequence[bytes] = ()
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: ToolSpec
+    run: Callable[[Json], Awaitable[Result | Waiting]]  # It may raise `Refused`.
+    streams: bool = False  # It takes effect as soon as it is whole, and rests on no delivery.
+
+
+class Toolset(Protocol):
+    def tools(self) -> list[Tool]: ...
+
+    def legal(self) -> list[ToolSpec]:
+        """Those that are of use now, for a model that can be offered nothing else."""
+
+
+def by_name(toolsets: Iterable[Toolset]) -> dict[str, Tool]:
+    return {tool.spec.name: tool for toolset in toolsets for tool in toolset.tools()}
+
+
+async def run(tools: dict[str, Tool], name: str, arguments: str) -> Result | Waiting:
+    if name not in tools:
+        raise Refused(f"There is no tool called {name!r} now.")
+    return await tools[name].run(as_object(arguments))
+
+
+def as_object(text: str) -> Json:
+    try:
+        value = json.loads(text or "{}")
+        # Half of a surrogate pair is legal in JSON, and cannot be stored.
+        value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise Refused("The arguments must be one JSON object.")
+    return value
+
+
+@cache
+def spec_of(name: str, arguments: type[Value]) -> ToolSpec:
+    """From its arguments' model, and its description in `templates/tools`."""
+    schema = arguments.model_json_schema()
+    properties = {
+        argument: {key: value for key, value in each.items() if key not in ("title", "default")}
+        for argument, each in schema["properties"].items()
+    }
+    description = (resources.TEMPLATES / "tools" / f"{name}.md").read_text("utf-8").strip()
+    parameters = {
+        "type": "object",
+        "properties": properties,
+        "required": schema.get("required", []),
+    }
+    return ToolSpec(name=name, description=description, parameters=parameters)
