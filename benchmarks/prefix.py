@@ -16,7 +16,7 @@ FINDING = "The migration locks the invoices table, so it needs a window. " * 20
 
 def talkative(seen):
     others = [seat for seat in SEATS if seat != scripts.label(seen)]
-    return [scripts.finding(FINDING, notify=others)]
+    return [scripts.finding(FINDING[:-8] + seen.sha256[:8], notify=others)]
 
 
 def parts(seen):

@@ -5,6 +5,7 @@ python -m benchmarks.store
 
 import asyncio
 import os
+import secrets
 import statistics
 import time
 
@@ -17,7 +18,7 @@ from tests.faults.stage import staged
 
 SIZES, SAMPLES = (200, 2_000), 20
 ROOMS, STARTS, FINISHED = 5, 7, 10_000
-FINDING = {"kind": "finding", "text": "The migration locks the invoices table. " * 12}
+FINDING = "The migration locks the invoices table. " * 12
 
 
 async def poster(stage):
@@ -26,8 +27,9 @@ async def poster(stage):
     turns = list((await ledger.commit(room.id, StartTurns())).council.running)
 
     async def post(n):
+        finding = {"kind": "finding", "text": f"{FINDING}{secrets.token_hex(8)}"}
         began = time.perf_counter()
-        decision = await ledger.commit(room.id, Move(turns[n % 4], "post", FINDING))
+        decision = await ledger.commit(room.id, Move(turns[n % 4], "post", finding))
         assert not decision.refusal
         return time.perf_counter() - began
 

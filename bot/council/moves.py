@@ -15,7 +15,6 @@ from bot.council.wording import listed
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 T = TypeVar("T", bound=Value)
 STANCE_ENTRIES = {"object": "objection", "reserve": "reservation", "abstain": "abstention"}
-POSTS = ("finding", "question", "challenge")
 
 
 class Repeat(Refused):
@@ -84,7 +83,7 @@ def post(council: Council, turn: Turn, move: Move) -> str:
     post = parse(Post, move)
     if post.kind == "challenge" and not post.issue.strip():
         raise Refused("A challenge must name the unresolved issue, in `issue`.")
-    if earlier := said_before(council, turn, post.text):
+    if earlier := council.said_before(turn.actor, post.text):
         # After a retry or a restart it cannot know that its post took effect.
         if not council.conversation(turn.conversation).knows(earlier):
             return f"Already posted, as entry {earlier}."
@@ -93,17 +92,6 @@ def post(council: Council, turn: Turn, move: Move) -> str:
     issue = post.issue.strip() if post.kind == "challenge" else ""
     seq = council.say(turn, post.kind, post.text, move.streamed, to=to, issue=issue)
     return f"Posted as entry {seq}."
-
-
-def said_before(council: Council, turn: Turn, text: str) -> int | None:
-    """The seat's own post with these words, whatever their case and spacing."""
-
-    def bare(words: str) -> str:
-        return "".join(words.casefold().split())
-
-    since, wanted = council.members[turn.actor].since, bare(text)
-    own = (e for e in council.entries.values() if e.author == turn.actor and e.seq > since)
-    return next((e.seq for e in own if e.kind in POSTS and bare(e.text) == wanted), None)
 
 
 def attach(council: Council, turn: Turn, move: Move) -> str:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from string import ascii_uppercase
 from typing import TYPE_CHECKING, Any, Self
 
@@ -18,6 +19,8 @@ from bot.council.entry import CHAIRMAN, CODE, FACILITATOR, OPERATOR, Call, Entry
 
 if TYPE_CHECKING:
     from bot.council.rules import Rules
+
+POSTS = ("finding", "question", "challenge")
 
 
 class Forkable:
@@ -120,6 +123,7 @@ class Council(Forkable):
     replaced: list[Member] = field(default_factory=list)
     objective: ev.Locked | None = None
     entries: dict[int, Entry] = field(default_factory=dict)
+    posts: dict[bytes, int] = field(default_factory=dict)  # For `said_before`.
     drafts: list[Entry] = field(default_factory=list)
     operator_posts: frozenset[int] = frozenset()
     questions: list[int] = field(default_factory=list)  # Open, and put to the operator.
@@ -181,6 +185,15 @@ class Council(Forkable):
         """Who held the entry's label when it was said."""
         holders = [*self.replaced, *self.members.values()]
         return [m for m in holders if m.label == entry.author and m.since < entry.seq][-1]
+
+    def said_before(self, label: str, text: str) -> int | None:
+        """This seat's own post with these words, whatever their case and spacing."""
+        return self.posts.get(self._post_key(label, text))
+
+    def _post_key(self, label: str, text: str) -> bytes:
+        words = "".join(text.casefold().split())
+        key = f"{label} {self.members[label].since} {words}"
+        return sha256(key.encode(errors="replace")).digest()
 
     def record(self, event: ev.Event) -> int:
         """Let it happen, as part of the command being decided."""
@@ -281,6 +294,8 @@ class Council(Forkable):
 
     def _said(self, said: ev.Said) -> None:
         entry = self.entries[self.seq] = said.entry.but(seq=self.seq)
+        if entry.kind in POSTS and entry.author in self.members:
+            self.posts.setdefault(self._post_key(entry.author, entry.text), entry.seq)
         if entry.kind in ("file", "attachment"):
             self.files[entry.files[0].name] = entry
         if entry.kind == "objective":

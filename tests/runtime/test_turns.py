@@ -161,7 +161,7 @@ def talkative(rounds):
         if s.label(seen) == "A" and not s.is_blind(seen) and (left := next(rounds, None)):
             return [s.finding(f"Point {left}. " + "word " * 400, notify=["B"])]
         if s.label(seen) == "B" and "Point" in seen.last and "Point 1." not in seen.last:
-            return [s.finding("Go on.", notify=["A"])]
+            return [s.finding(f"Go on, {seen.sha256[:8]}.", notify=["A"])]
         return s.agreeable(seen)
 
     return script

@@ -181,7 +181,7 @@ async def test_a_failed_seat_is_replaced_from_its_message(bot, models, operator,
 async def test_a_refused_form_stays_open_with_the_reason(bot, models, operator, channel):
     card = await bot.convene(operator, channel, {"Budget": "Quick"})
     await card.shows("Lock the objective to start")
-    models.script = lambda seen: [scripts.finding("And you?", notify=["A", "B", "C"])]
+    models.script = lambda seen: [scripts.finding(seen.sha256, notify=["A", "B", "C"])]
     await operator.click(card, "Lock objective")
     await operator.click(card, "Add budget")
     assert "whole number" in (await operator.submit({"More turns": "ten"}))["More turns"]

@@ -15,7 +15,7 @@ from bot.council.commands import Move
 from bot.council.entry import OPERATOR, Entry, Outcome
 from bot.council.protocols import work_order
 from bot.council.rules import Brief, Need, Rules, spoken
-from bot.council.state import Council, Member, Turn
+from bot.council.state import POSTS, Council, Member, Turn
 from bot.council.value import Refused, Value
 from bot.council.view import Message
 from bot.council.wording import inert, listed
@@ -100,7 +100,7 @@ class Room(Rules):
         if entry.seq in council.operator_posts:
             self.progress_at = entry.seq
             self._wake(council, _labels(council), [entry.seq])
-        elif entry.kind in moves.POSTS:
+        elif entry.kind in POSTS:
             self._wake(council, set(entry.to) - {OPERATOR}, [entry.seq])
             if entry.author not in self.opened:
                 self.opened.add(entry.author)
@@ -196,7 +196,7 @@ class Room(Rules):
         current, delivered = council.revision, council.conversation(turn.conversation).delivered
         unseen = current is not None and current.entry.seq not in delivered
         if proposal.base != len(council.revisions) or unseen:
-            if files or not moves.said_before(council, turn, proposal.text):
+            if files or not council.said_before(turn.actor, proposal.text):
                 council.say(turn, "finding", proposal.text, files=files)
             raise Refused(
                 f"The current revision is {len(council.revisions)}, and you did not build on it. "
