@@ -18,7 +18,7 @@ def why_spent(council: Council) -> str:
         if used.usd >= budget.usd:
             return f"{spent}."
         return f"{spent}, and its next call needs at least {dollars(council.next_call_usd)}."
-    if council.objective and council.rules.caps_turns and used.turns >= budget.turns:
+    if council.objective and council.kind.caps_turns and used.turns >= budget.turns:
         return f"It has used its {count(budget.turns, 'turn')}."
     return ""
 

@@ -1,33 +1,17 @@
-"""The buttons that every council has, and what they do."""
+"""Which buttons a council has now, and what pressing one does."""
 
 import math
 
+from bot.council import buttons, closing, framing, kinds, protocols, roster
 from bot.council import events as ev
-from bot.council import framing, roster
-from bot.council.charter import MIN_SEATS, PRESETS, Person
+from bot.council.charter import PRESETS, Person
 from bot.council.commands import Act
 from bot.council.operators import NotAnOperator
-from bot.council.rules import Need
 from bot.council.state import Council, Member
 from bot.council.value import Refused
-from bot.council.view import Action, Field, Option
+from bot.council.view import Action, Field
 from bot.council.wording import count, dollars, listed
 
-PAUSE = Action(id="pause", label="Pause", who="admin")
-RESUME = Action(id="resume", label="Resume", style="primary")
-END = Action(
-    id="end",
-    label="End",
-    who="admin",
-    confirm="End this council now? It will report where things stand, and claim no agreement.",
-)
-STOP = Action(
-    id="stop",
-    label="Stop",
-    confirm="Stop this seat? What it has posted stays, and you can retry or replace it.",
-)
-GO_ON = Action(id="go_on", label="Go on without")
-TRANSCRIPT = Action(id="transcript", label="Transcript", who="reader")
 SHARE = Action(id="share", label="Share", slack_only=True)
 ARCHIVE = Action(
     id="archive",
@@ -35,73 +19,32 @@ ARCHIVE = Action(
     slack_only=True,
     confirm="Archive this channel? Its messages stay, and it can be unarchived.",
 )
-CONTINUE = Action(
-    id="continue",
-    label="Continue",
-    opens=True,
-    fields=(Field(id="text", label="What next?", kind="paragraph", optional=True),),
-)
-WORK_ORDER = Action(
-    id="work_order",
-    label="Work order",
-    opens=True,
-    fields=(Field(id="text", label="Anything to add?", kind="paragraph", optional=True),),
-)
 
 
 def for_council(council: Council) -> list[Action]:
     if council.outcome:
+        usual = [] if council.kind.is_aside else [f.button for f in protocols.follow_ups().values()]
         address = council.charter.address
         in_slack = [SHARE] * address.in_slack + [ARCHIVE] * address.made_by_bot
-        return council.rules.afterwards([CONTINUE, WORK_ORDER, TRANSCRIPT]) + in_slack
-    own = council.rules.actions(council) if council.objective else framing.actions(council)
-    asked = [GO_ON] if council.questions else []
-    return [*own, *asked, *for_pause(council), END, _people(council), TRANSCRIPT]
+        return kinds.presentation(council).afterwards([*usual, buttons.TRANSCRIPT]) + in_slack
+    own = (
+        kinds.steering(council).actions(council) if council.objective else framing.actions(council)
+    )
+    asked = [buttons.GO_ON] if council.questions else []
+    return [*own, *asked, *for_pause(council), buttons.END, _people(council), buttons.TRANSCRIPT]
 
 
 def for_pause(council: Council) -> list[Action]:
     if not council.paused:
-        return [PAUSE]
-    return [_add_budget(council)] if council.paused.cause == "budget" else [RESUME]
-
-
-def for_member(council: Council, member: Member) -> list[Action]:
-    if council.outcome or member.excused:
-        return []
-    who = {"seat": member.label}
-    is_working = any(turn.actor == member.label for turn in council.running.values())
-    actions = [STOP.but(args=who)] if is_working else []
-    if not council.failure(member.label) or not council.rules.may_return(member):
-        return actions
-    actions.append(Action(id="retry", label="Retry", args=who))
-    if catalogue := council.charter.catalogue:
-        options = tuple(Option(value=s.name, label=s.name, hint=s.model) for s in catalogue)
-        choice = Field(id="with", label="New seat", kind="choice", options=options)
-        actions.append(Action(id="replace", label="Replace", args=who, fields=(choice,)))
-    if not _against_excusing(council, member):
-        actions.append(Action(id="excuse", label="Excuse", args=who))
-    return actions
-
-
-def too_few(council: Council, why: str) -> Need:
-    """For a protocol that goes on without lost seats, until it cannot."""
-    lost = [member for member in council.seats if council.failure(member.label)]
-    actions = [
-        action.but(label=f"{action.label} {member.label}")
-        for member in lost
-        for action in for_member(council, member)
-    ]
-    reasons = "; ".join(f"{member}: {council.failure(member.label).rstrip('.')}" for member in lost)
-    latest = max(seq for seq, _ in council.failures.values())
-    sentence = f"{why} Retry or replace a lost seat. {reasons}."
-    return Need(f"few:{latest}:{len(lost)}", sentence, "Too few seats", actions=(*actions, END))
+        return [buttons.PAUSE]
+    return [_add_budget(council)] if council.paused.cause == "budget" else [buttons.RESUME]
 
 
 def offered(council: Council) -> list[Action]:
     """Every action that can be taken now."""
     actions = for_council(council)
     for member in council.members.values():
-        actions += for_member(council, member)
+        actions += buttons.for_member(council, member)
     if not council.outcome and all(action.id != "add_budget" for action in actions):
         actions.append(_add_budget(council))
     return actions
@@ -111,7 +54,7 @@ def _add_budget(council: Council) -> Action:
     more = PRESETS["quick"].pooled(len(council.seated))
     turns = Field(id="turns", label="More turns", initial=str(more.turns), optional=True)
     usd = Field(id="usd", label="More dollars", initial=f"{more.usd:g}", optional=True)
-    fields = (turns, usd) if council.rules.caps_turns else (usd,)
+    fields = (turns, usd) if council.kind.caps_turns else (usd,)
     return Action(id="add_budget", label="Add budget", fields=fields, style="primary")
 
 
@@ -119,19 +62,6 @@ def _people(council: Council) -> Action:
     now = "\n".join(f"{person.id}:{person.name}" for person in council.operators)
     people = Field(id="operators", label="Operators", kind="people", initial=now)
     return Action(id="people", label="People", fields=(people,))
-
-
-def _against_excusing(council: Council, member: Member) -> str:
-    stance = council.stance(member.label)
-    if not member.votes or not council.rules.may_excuse(council, member):
-        return f"{member} cannot be excused here. Retry it or replace it."
-    if len(council.seated) <= MIN_SEATS:
-        return (
-            f"Excusing {member} would leave one seat, which is not a council. Retry or replace it."
-        )
-    if stance and stance.position == "object":
-        return f"{member} cannot be excused while its objection stands. Retry it or replace it."
-    return ""
 
 
 def act(council: Council, act: Act) -> str:
@@ -153,10 +83,9 @@ def act(council: Council, act: Act) -> str:
             council.record(ev.Paused(cause="operator", reason=f"{act.by.name} paused it."))
         case "resume":
             council.record(ev.Resumed())
-        case "end" if council.is_operator(act.by.id):
-            council.rules.end(council)
         case "end":  # An admin stops it, and does not judge it.
-            council.rules.stop(council)
+            if not (council.is_operator(act.by.id) and kinds.steering(council).winds_up(council)):
+                closing.cut_short(council)
         case "go_on":
             council.record(ev.QuestionsPassed())
         case "stop":
@@ -173,7 +102,7 @@ def act(council: Council, act: Act) -> str:
         case "add_budget":
             return _raise_budget(council, act)
         case _:
-            return council.rules.act(council, act)
+            return kinds.steering(council).act(council, act)
     return ""
 
 
@@ -183,7 +112,7 @@ def _allowed(council: Council, act: Act) -> Action:
     by_admin = act.admin and any(action.who == "admin" for action in named)
     if not council.is_operator(act.by.id) and not by_admin:
         raise NotAnOperator
-    if act.action == STOP.id and "seat" in act.values:
+    if act.action == buttons.STOP.id and "seat" in act.values:
         member = roster.find(council, act.values["seat"])
         named = [action for action in named if action.args["seat"] == member.label]
         if not named:
@@ -192,7 +121,7 @@ def _allowed(council: Council, act: Act) -> Action:
         member = roster.find(council, act.values["seat"])
         if member.excused or not council.failure(member.label):
             raise Refused(f"{member} is not a failed seat, so there is nothing to {act.action}.")
-        if act.action == "excuse" and (reason := _against_excusing(council, member)):
+        if act.action == "excuse" and (reason := buttons.against_excusing(council, member)):
             raise Refused(reason)
         named = [action for action in named if action.args["seat"] == member.label]
     if len(named) > 1:
@@ -211,7 +140,7 @@ def _replace(council: Council, member: Member, name: str) -> None:
         if member.seat.persona or member.seat.lens:
             seat = seat.but(lens=member.seat.lens, persona=member.seat.persona)
         others = [other.seat for other in council.seats if other is not member]
-        if council.rules.lenses_are_roles:
+        if council.kind.lenses_are_roles:
             seat = roster.named_apart(seat, others)
         else:
             seat = roster.set_apart(seat, others, council.charter.lenses)

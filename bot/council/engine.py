@@ -7,7 +7,18 @@ is asked of the council's `Rules`.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from bot.council import budget, controls, framing, operators, protocols, roster, turns
+from bot.council import (
+    budget,
+    buttons,
+    closing,
+    controls,
+    framing,
+    kinds,
+    operators,
+    protocols,
+    roster,
+    turns,
+)
 from bot.council import commands as cmd
 from bot.council import events as ev
 from bot.council.rules import Need
@@ -33,8 +44,9 @@ class Decision:
 
 def start(id: str, opened: ev.Opened) -> Council:
     """A council before its first event."""
-    rules, charter = protocols.rules_for(opened.charter).begin(opened.charter)
-    return Council(id, charter, rules, charter.budget, charter.operators)
+    kind = protocols.kind_of(opened.charter)
+    rules, charter = kind.rules.begin(opened.charter)
+    return Council(id, charter, kind, rules, charter.budget, charter.operators)
 
 
 def fold(id: str, events: Iterable[ev.Event], council: Council | None = None) -> Council:
@@ -52,7 +64,9 @@ def open_council(id: str, command: cmd.Open) -> Decision:
     charter = command.charter
     if not charter.question.strip():
         raise Refused("The question is empty. Say what you want the council to decide.")
-    opened = ev.Opened(charter=charter.but(seats=roster.arrange(charter.seats, charter.lenses)))
+    if not protocols.kind_of(charter).is_aside:
+        charter = charter.but(seats=roster.arrange(charter.seats, charter.lenses))
+    opened = ev.Opened(charter=charter)
     council = start(id, opened)
     council.record(opened)
     opener = charter.operators[0].name
@@ -62,7 +76,7 @@ def open_council(id: str, command: cmd.Open) -> Decision:
     for sentence in command.unreadable:
         operators.say(council, "unreadable", sentence, opener)
     operators.expect(council, command.uploads, opener, key="")
-    if command.lock or not council.rules.needs_framing():
+    if command.lock or not framing.is_needed(council):
         framing.lock(council, None)
     return _settled(council, hearing=True)
 
@@ -120,8 +134,8 @@ def _settled(
     council: Council, hearing: bool, reply: str = "", refusal: Refused | None = None
 ) -> Decision:
     if not council.outcome and council.objective:
-        council.rules.settle(council)
-        _close(council, hearing)
+        kinds.rules(council).settle(council)
+        closing.if_reached(council, hearing)
     if not council.outcome:
         budget.pause_or_resume(council, is_stuck=not council.running and bool(due(council)))
         for need in needs(council):
@@ -129,15 +143,6 @@ def _settled(
                 council.record(ev.Told(need=need.key))
     events, council.new_events = tuple(council.new_events), []
     return Decision(council, events, reply, refusal)
-
-
-def _close(council: Council, hearing: bool) -> None:
-    outcome = council.rules.outcome(council)
-    deaf = not hearing or bool(council.lost_place)
-    if outcome and not deaf and not council.reading:
-        council.record(ev.Closed(outcome=outcome))
-    elif council.held != (held := bool(outcome) and deaf):
-        council.record(ev.Held(on=held))
 
 
 def needs(council: Council) -> list[Need]:
@@ -148,24 +153,28 @@ def needs(council: Council) -> list[Need]:
     if paused := council.paused:
         fix = "Add budget" if paused.cause == "budget" else "Resume"
         sentence = f"{paused.reason} {fix} to go on; nothing is lost."
-        actions = (*controls.for_pause(council), controls.END)
+        actions = (*controls.for_pause(council), buttons.END)
         found.append(Need(f"pause:{council.paused_at}", sentence, "Paused", actions=actions))
     for name, (seq, reason) in council.failures.items():
         member = council.members[actor_of(name)]
         if not member.excused and blocks(council, member.label):
             own = [] if council.objective else framing.actions(council)
-            actions = (*controls.for_member(council, member), *own)
+            actions = (*buttons.for_member(council, member), *own)
             sentence = f"{member} failed: {reason.rstrip('.')}."
             found.append(Need(f"failure:{seq}", sentence, "A seat failed", actions=actions))
     for seq in council.questions:
         sentence = f"{council.author(council.entries[seq])} asks you a question. Reply to answer."
-        found.append(Need(f"question:{seq}", sentence, actions=(controls.GO_ON,), entry=seq))
-    return found + (council.rules.needs(council) if council.objective else framing.needs(council))
+        found.append(Need(f"question:{seq}", sentence, actions=(buttons.GO_ON,), entry=seq))
+    found += kinds.rules(council).needs(council) if council.objective else framing.needs(council)
+    if found or council.held or council.running or council.reading or due(council):
+        return found
+    sentence = "Nothing more is going to happen by itself. Reply to the seats, or end it."
+    return [Need(f"stalled:{len(council.entries)}", sentence, "Stalled", actions=(buttons.END,))]
 
 
 def blocks(council: Council, label: str) -> bool:
     """Whether this member's failure leaves the council needing its operator."""
-    return council.rules.needs_every_seat or not council.members[label].votes
+    return council.kind.needs_every_seat or not council.members[label].votes
 
 
 def is_busy(council: Council) -> bool:

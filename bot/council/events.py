@@ -1,7 +1,7 @@
 """What can have happened to any council. Protocols add events of their own.
 
-Events are stored by class name and version, and read back for ever. So never rename one: add
-fields with defaults, or raise `version` and translate the older form in `upgrade`.
+Events are stored under the name that each declares, and read back for ever. So never change that
+name: add fields with defaults, or raise `version` and translate the older form in `upgrade`.
 """
 
 from typing import Any, ClassVar, Literal
@@ -18,10 +18,15 @@ _BY_NAME: dict[str, type["Event"]] = {}
 class Event(Value):
     version: ClassVar[int] = 1
 
-    def __init_subclass__(cls, **options: Any) -> None:
+    stored_as: ClassVar[str]
+
+    def __init_subclass__(cls, *, name: str, was: str = "", **options: Any) -> None:
+        """A protocol's own are named `protocol.Event`. `was` is what format 0001 called it."""
         super().__init_subclass__(**options)
-        assert cls.__name__ not in _BY_NAME, f"two events are called {cls.__name__}"
-        _BY_NAME[cls.__name__] = cls
+        if ("." in name) == (cls.__module__ == __name__) or {name, was} & _BY_NAME.keys():
+            raise TypeError(f"{name} is taken, or does not start with its protocol's name")
+        cls.stored_as = name
+        _BY_NAME.update(dict.fromkeys(filter(None, [name, was]), cls))
 
     @classmethod
     def upgrade(cls, version: int, body: Json) -> Json:
@@ -35,17 +40,17 @@ def revive(name: str, version: int, body: Json) -> Event:
     return kind.model_validate(kind.upgrade(version, body))
 
 
-class Opened(Event):
+class Opened(Event, name="Opened"):
     charter: Charter
 
 
-class Said(Event):
+class Said(Event, name="Said"):
     entry: Entry
     turn: int | None = None
     streamed: bool = False  # The response that holds it may yet be lost.
 
 
-class MessageSeen(Event):
+class MessageSeen(Event, name="MessageSeen"):
     """The newest known state of an operator's message. With no `edition` it is deleted for good."""
 
     key: str
@@ -54,26 +59,26 @@ class MessageSeen(Event):
     sources: tuple[str, ...] = ()
 
 
-class Withdrawn(Event):
+class Withdrawn(Event, name="Withdrawn"):
     keys: tuple[str, ...]
 
 
-class FileExpected(Event):
+class FileExpected(Event, name="FileExpected"):
     upload: Upload
     by: str
     key: str
 
 
-class FileDone(Event):
+class FileDone(Event, name="FileDone"):
     upload: int
 
 
-class Locked(Event):
+class Locked(Event, name="Locked"):
     text: str
     draft: int | None  # The facilitator's entry. None: these are the operator's own words.
 
 
-class Seated(Event):
+class Seated(Event, name="Seated"):
     """Someone takes a label. If it was held, the holder is replaced and this one starts afresh."""
 
     label: str
@@ -81,56 +86,56 @@ class Seated(Event):
     votes: bool = True
 
 
-class RosterChanged(Event):
+class RosterChanged(Event, name="RosterChanged"):
     """Before any seat has started."""
 
     seats: tuple[Seat, ...]
 
 
-class Excused(Event):
+class Excused(Event, name="Excused"):
     label: str
 
 
-class Retried(Event):
+class Retried(Event, name="Retried"):
     label: str
 
 
-class OperatorsChanged(Event):
+class OperatorsChanged(Event, name="OperatorsChanged"):
     operators: tuple[Person, ...]
 
 
-class TurnStarted(Event):
+class TurnStarted(Event, name="TurnStarted"):
     conversation: str
     counted: bool
 
 
-class CallStarted(Event):
+class CallStarted(Event, name="CallStarted"):
     """`usd` is its input, by estimate. That is what it costs unless a later event says more."""
 
     turn: int
     usd: float | None
 
 
-class CallUnaffordable(Event):
+class CallUnaffordable(Event, name="CallUnaffordable"):
     usd: float
 
 
-class CallBroke(Event):
+class CallBroke(Event, name="CallBroke"):
     turn: int
     billed: bool
     usd: float  # For its output, by estimate.
 
 
-class CallMade(Event):
+class CallMade(Event, name="CallMade"):
     turn: int
     call: Call
 
 
-class AnswerRefused(Event):
+class AnswerRefused(Event, name="AnswerRefused"):
     turn: int
 
 
-class TurnEnded(Event):
+class TurnEnded(Event, name="TurnEnded"):
     """A `lost` or `failed` turn is given back to the budget."""
 
     turn: int
@@ -138,16 +143,16 @@ class TurnEnded(Event):
     how: Ending
 
 
-class Failed(Event):
+class Failed(Event, name="Failed"):
     conversation: str
     reason: str
 
 
-class Proposed(Event):
+class Proposed(Event, name="Proposed"):
     entry: int
 
 
-class StanceTaken(Event):
+class StanceTaken(Event, name="StanceTaken"):
     label: str
     conversation: str
     position: Position
@@ -155,37 +160,37 @@ class StanceTaken(Event):
     entry: int | None = None
 
 
-class AgreementVoided(Event):
+class AgreementVoided(Event, name="AgreementVoided"):
     label: str
 
 
-class QuestionsPassed(Event):
+class QuestionsPassed(Event, name="QuestionsPassed"):
     """The operator pressed *Go on without*."""
 
 
-class Paused(Event):
+class Paused(Event, name="Paused"):
     cause: Literal["operator", "budget", "month", "place"]
     reason: str
 
 
-class Resumed(Event):
+class Resumed(Event, name="Resumed"):
     pass
 
 
-class BudgetAdded(Event):
+class BudgetAdded(Event, name="BudgetAdded"):
     turns: int
     usd: float
 
 
-class Held(Event):
+class Held(Event, name="Held"):
     """It would close but cannot hear its operators; or, with `on` false, no longer so."""
 
     on: bool
 
 
-class Told(Event):
+class Told(Event, name="Told"):
     need: str
 
 
-class Closed(Event):
+class Closed(Event, name="Closed"):
     outcome: Outcome

@@ -1,6 +1,6 @@
 """Agreeing on the objective. The facilitator's work ends at the lock."""
 
-from bot.council import schema
+from bot.council import kinds, schema
 from bot.council.commands import Act
 from bot.council.entry import FACILITATOR, OPERATOR, Entry
 from bot.council.events import Locked, Said
@@ -52,7 +52,17 @@ def due(council: Council) -> list[str]:
     return [FACILITATOR] if wanted else []
 
 
+def is_needed(council: Council) -> bool:
+    return not council.kind.is_aside and _brief(council) is not None
+
+
 def brief(council: Council) -> Brief:
+    framed = _brief(council)
+    assert framed is not None
+    return framed
+
+
+def _brief(council: Council) -> Brief | None:
     plain = Brief(
         system="facilitator/system.md",
         status="facilitator/task.md",
@@ -62,7 +72,7 @@ def brief(council: Council) -> Brief:
         schema=SMALL_OBJECTIVE if council.members[FACILITATOR].seat.small else OBJECTIVE,
         web_search=False,
     )
-    return council.rules.frame(council, plain)
+    return kinds.steering(council).frame(council, plain)
 
 
 def draft(council: Council, turn: Turn, answer: Json) -> str:

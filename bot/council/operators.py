@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
+from bot.council import kinds
 from bot.council.charter import File, Quote, Upload
 from bot.council.commands import FinishReading, Post, Withdraw
 from bot.council.entry import OPERATOR, Entry
@@ -75,7 +76,7 @@ def say(council: Council, kind: str, text: str, name: str, **more: Any) -> int:
     entry = Entry(kind=kind, author=OPERATOR, name=name, text=text, **more)
     seq = council.record(Said(entry=entry))
     if council.objective:
-        council.rules.hear(council, council.entries[seq])
+        kinds.steering(council).hear(council, council.entries[seq])
     return seq
 
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable
 
 from bot.council.entry import Entry, Outcome
-from bot.council.rules import spoken
+from bot.council.presentation import spoken
 from bot.council.state import Council, Member
 from bot.council.view import Message, Section
 from bot.council.wording import bullets, count, gist, listed
 
+AGREED = ("unanimous", "agreed_with_excused")  # The outcomes that say so.
 CHANGES_SHOWN = 3
 VERBS = {
     "agree": "agrees with",

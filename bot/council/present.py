@@ -3,11 +3,12 @@
 import hashlib
 from collections.abc import Sequence
 
-from bot.council import caveats, controls, engine, framing
+from bot.council import buttons, caveats, controls, engine, framing, kinds
 from bot.council import events as ev
 from bot.council.charter import File
 from bot.council.entry import FACILITATOR, OPERATOR, Entry
-from bot.council.rules import Need, spoken
+from bot.council.presentation import spoken
+from bot.council.rules import Need
 from bot.council.state import Council, Member, actor_of
 from bot.council.view import Card, Message, Row, Section, Speaker
 from bot.council.wording import bullets, count, dollars, gist
@@ -45,9 +46,9 @@ def _status_line(council: Council) -> str:
     if status == "waiting":
         parts = ["Waiting for you"]
     if council.objective and not council.outcome:
-        parts.append(council.rules.stage(council))
+        parts.append(kinds.presentation(council).stage(council))
     if council.objective:
-        capped = council.rules.caps_turns and not council.outcome
+        capped = council.kind.caps_turns and not council.outcome
         turns = f"{used.turns} of {council.budget.turns} turns"
         parts.append(turns if capped else count(used.turns, "turn"))
     unknown = used.unpriced and not used.usd
@@ -64,7 +65,7 @@ def _rows(council: Council) -> list[Row]:
             who=f"{member.label} {member.name}",
             doing=_doing(council, member, member.label in working),
             working=working.get(member.label, ""),
-            actions=tuple(controls.for_member(council, member)),
+            actions=tuple(buttons.for_member(council, member)),
         )
         for member in council.members.values()
         if (member.votes and council.objective)
@@ -80,7 +81,7 @@ def _doing(council: Council, member: Member, working: bool) -> str:
         return "drafting the objective" if member.label == FACILITATOR else "working"
     if failure := council.failure(member.label):
         return f"failed: {gist(failure, 200)}"
-    return council.rules.doing(council, member)
+    return kinds.presentation(council).doing(council, member)
 
 
 def _open_matters(council: Council) -> list[Section]:
@@ -90,7 +91,7 @@ def _open_matters(council: Council) -> list[Section]:
     for entry in (council.entries[seq] for seq in council.questions):
         sections.append(Section(title=f"{council.author(entry)} asks you", text=entry.text))
     if council.objective:
-        sections += council.rules.sections(council)
+        sections += kinds.presentation(council).sections(council)
     waits = [need.sentence for need in engine.needs(council) if not need.key.startswith("question")]
     waits += [f"Reading {file.upload.name}." for file in council.reading.values()]
     if council.held:
@@ -138,7 +139,7 @@ def entry_message(council: Council, entry: Entry) -> Message | None:
             text=entry.text,
             sections=(Section(title="Before you lock it", text=asks),) if asks else (),
         )
-    return None if entry.author == OPERATOR else council.rules.message(council, entry)
+    return None if entry.author == OPERATOR else kinds.presentation(council).message(council, entry)
 
 
 def agreements(council: Council) -> list[Message]:

@@ -7,11 +7,12 @@ value inside the containers is immutable.
 from __future__ import annotations
 
 import copy
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from bot.council import events as ev
 from bot.council.charter import Budget, Charter, File, Person, Seat
@@ -26,9 +27,7 @@ from bot.council.entry import (
     Outcome,
     Position,
 )
-
-if TYPE_CHECKING:
-    from bot.council.rules import Rules
+from bot.council.facts import Facts
 
 POSTS = ("finding", "question", "challenge")
 
@@ -42,6 +41,17 @@ class Forkable:
             elif isinstance(value, Forkable):
                 setattr(twin, name, value.fork())
         return twin
+
+
+class Follower(Forkable, ABC):
+    """A protocol's state, as far as the fold needs to know it."""
+
+    @abstractmethod
+    def evolve(self, council: Council, event: ev.Event) -> None: ...
+
+
+class BrokenRule(Exception):
+    """A protocol tried what none may. Its command is not stored."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +137,8 @@ def actor_of(conversation: str) -> str:
 class Council(Forkable):
     id: str
     charter: Charter
-    rules: Rules
+    kind: Facts
+    rules: Follower
     budget: Budget
     operators: tuple[Person, ...]
     seq: int = 0
@@ -222,6 +233,8 @@ class Council(Forkable):
 
     def record(self, event: ev.Event) -> int:
         """Let it happen, as part of the command being decided."""
+        if isinstance(event, ev.Closed):
+            raise BrokenRule(f"{self.charter.protocol} tried to close the council itself")
         self.new_events.append(event)
         self.evolve(event)
         return self.seq

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bot.council import budget, framing, schema
+from bot.council import budget, framing, kinds, schema
 from bot.council import commands as cmd
 from bot.council import events as ev
 from bot.council.entry import CODE, FACILITATOR, Entry
@@ -35,7 +35,7 @@ def brief(council: Council, conversation: str) -> Briefing:
     if conversation == FACILITATOR:
         named = framing.brief(council)
     else:
-        named = council.rules.brief(council, conversation)
+        named = kinds.rules(council).brief(council, conversation)
 
     def shown(entry: Entry) -> Entry:
         if named.reword and entry.kind != "withdrawn":
@@ -51,7 +51,7 @@ def due(council: Council) -> list[str]:
     # First impressions are formed on the evidence, so the first turns wait for it.
     if council.outcome or (council.reading and not council.usage.turns):
         return []
-    wanted = council.rules.due(council) if council.objective else framing.due(council)
+    wanted = kinds.rules(council).due(council) if council.objective else framing.due(council)
     busy = {turn.conversation for turn in council.running.values()}
     return [
         name
@@ -139,7 +139,7 @@ def move(council: Council, move: cmd.Move) -> str:
         return _answer(council, turn, move)
     if turn.actor == FACILITATOR:
         raise Refused("Answer in the schema that you were given.")
-    return council.rules.decide(council, turn, move)
+    return kinds.rules(council).decide(council, turn, move)
 
 
 def _answer(council: Council, turn: Turn, move: cmd.Move) -> str:
@@ -151,7 +151,7 @@ def _answer(council: Council, turn: Turn, move: cmd.Move) -> str:
         if turn.actor == FACILITATOR:
             reply = framing.draft(council, turn, move.arguments)
         else:
-            reply = council.rules.decide(council, turn, move)
+            reply = kinds.rules(council).decide(council, turn, move)
     except Refused as refusal:
         council.record(ev.AnswerRefused(turn=turn.id))
         if turn.refusals + 1 == ANSWER_TRIES:

@@ -1,6 +1,6 @@
 """A council as JSON. Other programs rely on this shape: add to it, and rename nothing."""
 
-from bot.council import controls, engine, framing, present
+from bot.council import controls, engine, framing, kinds, present
 from bot.council.entry import OPERATOR, Entry
 from bot.council.state import Council, Member
 from bot.council.value import Json
@@ -43,7 +43,7 @@ def of(council: Council) -> Json:
             for a in controls.offered(council)
             if not a.slack_only
         ],
-    } | council.rules.document(council)
+    } | kinds.presentation(council).document(council)
 
 
 def _seat(council: Council, member: Member) -> Json:

@@ -36,11 +36,11 @@ def next_round(
         raise NotAnOperator
     if outcome is None:
         raise Refused(f"Council {earlier.id} is still open. Reply to it, or end it first.")
-    ask = "Turn the earlier outcome into a work order." if work_order else ""
+    follow_up = protocols.follow_ups()["work_order" if work_order else "continue"]
     catalogue, scope = Catalogue(settings, old.scope), settings.scope(old.scope)
     if shared is None:  # A folder that was off stays off.
         shared = old.address.in_slack and not old.has_folder
-    charter = earlier.rules.sequel(earlier, f"{ask} {text}".strip()).but(
+    charter = follow_up.charter(earlier, {"text": text}).but(
         operators=(by, *(person for person in earlier.operators if person.id != by.id)),
         seed=secrets.randbits(48),
         catalogue=tuple(catalogue.offered()),
@@ -48,8 +48,6 @@ def next_round(
         has_folder=scopes.has_folder(scope, old.address.channel, shared),
         parent=earlier.id,
     )
-    if work_order:
-        charter = protocols.as_work_order(charter)
     for seat in (*charter.seats, charter.facilitator, charter.chairman):
         if reason := why_barred(settings, charter, seat):
             raise Refused(f"{reason.partition('. ')[0]}. Open a new council without it.")

@@ -13,6 +13,7 @@ from bot.council import engine, protocols, roster
 from bot.council.charter import PRESETS, Address, Charter, File, Person, Quote, Upload
 from bot.council.commands import Act, Command, Open, Post
 from bot.council.engine import Decision
+from bot.council.kinds import Kind
 from bot.council.state import Council
 from bot.council.value import Json, Refused, Value
 from bot.runtime import continuation, scopes, spending
@@ -47,7 +48,7 @@ class Desk:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._kinds = protocols.kinds(front_ends.load(settings))
+        self._kinds = protocols.offered(front_ends.load(settings))
         self.database = Database(settings.database_url)
         self.committer = Committer(self.database, settings)
         self.models = Models(settings)
@@ -56,13 +57,13 @@ class Desk:
         await self.models.close()
         self.database.close()
 
-    def protocols(self) -> dict[str, protocols.Kind]:
+    def protocols(self) -> dict[str, Kind]:
         """In the order in which to offer them."""
         return self._kinds
 
     def default_seats(self, protocol: str, scope: str) -> list[str]:
         lineup, kind = Catalogue(self.settings, scope).lineup(), self._kinds.get(protocol)
-        return lineup.by_tier if kind and kind.rules.one_seat_a_tier else lineup.seats
+        return lineup.by_tier if kind and kind.one_seat_a_tier else lineup.seats
 
     async def left_this_month(self, scope: str) -> spending.Cap:
         return (await self.database.read(spending.caps, self.settings, scope))[0]

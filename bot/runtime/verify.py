@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection
 
-from bot.council import engine, present, schema
+from bot.council import engine, kinds, present, schema
 from bot.council import events as ev
 from bot.council.state import Council, actor_of
 from bot.council.value import Json, Refused
@@ -29,7 +29,7 @@ def faults(db: Connection, id: str) -> list[str]:
         council = replay.council
         if (status := engine.status(council)) != row.status:
             found.append(f"It is listed as {row.status}, and its log says {status}.")
-        return found + list(_files(db, council)) + council.rules.audit(council)
+        return found + list(_files(db, council)) + kinds.rules(council).audit(council)
     except (Refused, ValueError, LookupError, AssertionError) as error:
         cause = (
             str(error) if isinstance(error, Refused) else f"it is damaged ({type(error).__name__})."
@@ -64,7 +64,7 @@ class _Replay:
                     yield f"the stored response of {event.label} holds no agreement."
             case ev.Closed(outcome=outcome) if outcome.concluded:
                 yield from self._taken_back()
-                due = council.rules.outcome(council)
+                due = kinds.rules(council).outcome(council)
                 if council.reading or due is None or due.kind != outcome.kind:
                     yield f"the rules do not allow the outcome {outcome.kind!r} here."
                 elif outcome.revision and (due.revision, due.text) != (

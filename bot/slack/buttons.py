@@ -100,7 +100,7 @@ async def _carry_out(
 ) -> None:
     by = await slack.directory.person(asker.id)
     if action.opens:
-        work_order = action.id == controls.WORK_ORDER.id
+        work_order = action.id == "work_order"
         key = f"{council.id}/{action.id}/{request}"
         shared = is_shared(await slack.directory.channel_lately(council.charter.address.channel))
         await slack.desk.carry_on(

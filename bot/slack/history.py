@@ -5,7 +5,7 @@ from math import inf
 
 from slack_sdk.errors import SlackApiError
 
-from bot.council import controls, engine
+from bot.council import buttons, engine
 from bot.council.commands import Act, LosePlace, Withdraw
 from bot.council.events import OperatorsChanged
 from bot.council.state import Council
@@ -31,7 +31,7 @@ async def catch_up(slack: Workspace, row: CouncilRow) -> None:
 
 async def steer(slack: Workspace, council: Council, act: Act) -> Council:
     """Submit an action. A council that lost its place resumes only once it has caught up."""
-    if council.lost_place and act.action == controls.RESUME.id:
+    if council.lost_place and act.action == buttons.RESUME.id:
         await _hear_all(slack, await slack.database.read(councils.get, council.id))
     return (await slack.desk.submit(council.id, act)).council
 

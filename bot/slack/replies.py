@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from slack_sdk.errors import SlackApiError
 
-from bot.council import controls, engine
+from bot.council import buttons, engine
 from bot.council.commands import Post, Withdraw
 from bot.council.value import Json, Refused
 from bot.council.view import Message
@@ -143,13 +143,13 @@ async def offer_next_round(slack: Workspace, row: CouncilRow, message: Json) -> 
     text = (await reading.read(message, slack.directory)).text
     if reading.is_aside(text) or key_of(row.channel, message) in council.messages:
         return
-    fields = tuple(field.but(initial=text) for field in controls.CONTINUE.fields)
+    fields = tuple(field.but(initial=text) for field in buttons.CONTINUE.fields)
     offer = Message(
         council=council.id,
         seq=council.seq,
         text=f"Council {council.id} is over, so the seats did not get that. "
         "Continue opens a next round with it.",
-        actions=(controls.CONTINUE.but(fields=fields, style="primary"),),
+        actions=(buttons.CONTINUE.but(fields=fields, style="primary"),),
     )
     asker = Asker(sender, row.channel, _thread(message))
     if await slack.database.write(once.claim, f"offer:{council.id}:{asker.id}", council.id):

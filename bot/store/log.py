@@ -40,7 +40,7 @@ def append(db: Connection, id: str, after: int, events: Sequence[Event], at: flo
         {
             "council": id,
             "seq": seq,
-            "kind": type(event).__name__,
+            "kind": event.stored_as,
             "version": event.version,
             "body": event.model_dump_json(),
             "at": at,

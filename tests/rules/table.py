@@ -18,7 +18,7 @@ def seat(name, **more):
     return Seat(**{"name": name, "provider": "p", "model": f"m-{name}", "vendor": name} | more)
 
 
-KINDS = protocols.kinds(front_ends.load(settings.load({"COUNCIL_CONFIG": os.devnull})))
+KINDS = protocols.offered(front_ends.load(settings.load({"COUNCIL_CONFIG": os.devnull})))
 
 
 def charter(protocol="room", seats=3, turns=100, usd=10, options=None, **more):

@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from bot.council import controls, engine, present
+from bot.council import buttons, engine, present
 from bot.council.charter import File, Upload
 from bot.council.commands import (
     FinishReading,
@@ -256,7 +256,7 @@ def test_only_operators_steer_and_admins_can_pause_or_end():
     table.act("people", operators="U2:colleague")
     table.act("resume", by=COLLEAGUE)
     assert table.council.operators == (OPERATOR, COLLEAGUE)
-    assert controls.PAUSE in present.card(table.council).actions
+    assert buttons.PAUSE in present.card(table.council).actions
 
 
 def test_a_replaced_objector_is_not_said_to_have_come_round():

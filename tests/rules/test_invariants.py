@@ -15,7 +15,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from bot.council import controls, engine, present
+from bot.council import buttons, controls, engine, present
 from bot.council import events as ev
 from bot.council.charter import File, Upload
 from bot.council.commands import (
@@ -192,7 +192,7 @@ class Life(RuleBasedStateMachine):
     @rule(rng=SEEDS)
     def operator_does_what_is_needed(self, rng):
         wanted = [action for need in engine.needs(self.council) for action in need.actions]
-        self._press([action for action in wanted if action is not controls.END], rng)
+        self._press([action for action in wanted if action is not buttons.END], rng)
 
     @rule(rng=SEEDS)
     def operator_presses_anything(self, rng):
@@ -247,7 +247,7 @@ class Life(RuleBasedStateMachine):
         if not hasattr(self, "table"):
             return
         self._see_it_through(random.Random(len(self.table.log)))
-        stored = [(type(e).__name__, e.version, e.model_dump_json()) for e in self.table.log]
+        stored = [(e.stored_as, e.version, e.model_dump_json()) for e in self.table.log]
         events = [ev.revive(name, version, json.loads(body)) for name, version, body in stored]
         replayed = engine.fold(self.council.id, events)
         assert replayed == self.council

@@ -25,7 +25,7 @@ def settings_check(settings: Settings) -> Check:
 def checks(settings: Settings) -> Iterator[Check]:
     try:
         found = front_ends.load(settings)
-        protocols.kinds(found)
+        protocols.offered(found)
         yield Check("front ends", "ok", listed(found))
     except Refused as refusal:
         yield Check("front ends", "fault", str(refusal))

@@ -1,69 +1,52 @@
 """The kinds of council. Nothing outside this package branches on a protocol's name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
+from bot.council import buttons, kinds
 from bot.council.charter import Charter
-from bot.council.protocols.chair import Chair
-from bot.council.protocols.elenchus import Elenchus
+from bot.council.kinds import FollowUp, Kind
+from bot.council.protocols import chair, elenchus, fanout, floor, forge, room
 from bot.council.protocols.elenchus.front_end import FrontEnd
-from bot.council.protocols.fanout import FanOut
-from bot.council.protocols.floor import Floor
-from bot.council.protocols.forge import Forge
-from bot.council.protocols.room import Room
-from bot.council.rules import Rules
-from bot.council.value import Json, Refused
-from bot.council.view import Field
+from bot.council.protocols.room import work_order
+from bot.council.value import Refused
 
-BUILT_IN: dict[str, type[Rules]] = {
-    "room": Room,
-    "forge": Forge,
-    "chair": Chair,
-    "fanout": FanOut,
-    "floor": Floor,
-}
-
-
-@dataclass(frozen=True)
-class Kind:
-    """A protocol as it is offered."""
-
-    rules: type[Rules]
-    front_end: FrontEnd | None = None
-
-    @property
-    def purpose(self) -> str:
-        return self.front_end.purpose if self.front_end else self.rules.purpose
-
-    @property
-    def flaw(self) -> str:
-        return self.rules.flaw
-
-    @property
-    def builder_fields(self) -> tuple[Field, ...]:
-        return self.rules.builder_fields
-
-    def charter_options(self, chosen: Json) -> Json:
-        if unknown := chosen.keys() - {field.id for field in self.builder_fields}:
-            raise Refused(f"This kind of council takes no {min(unknown)}. Leave it out.")
-        return chosen | (
-            {"front_end": self.front_end.model_dump(mode="json")} if self.front_end else {}
-        )
+# In the order in which they are offered.
+REGISTERED = [
+    room.ROOM,
+    elenchus.ELENCHUS,
+    forge.FORGE,
+    chair.CHAIRED,
+    fanout.FAN_OUT,
+    floor.FLOOR,
+    work_order.WORK_ORDER,
+]
+_CONTINUE = FollowUp(
+    buttons.CONTINUE,
+    lambda earlier, values: kinds.steering(earlier).next_round(earlier, values.get("text", "")),
+)
 
 
-def kinds(front_ends: Mapping[str, FrontEnd]) -> dict[str, Kind]:
-    """In the order in which to offer them."""
-    if taken := front_ends.keys() & BUILT_IN.keys():
-        raise Refused(f"A front end cannot be called {min(taken)}. Rename its folder.")
-    first, *rest = ((name, Kind(rules)) for name, rules in BUILT_IN.items())
-    return dict(
-        [first, *((name, Kind(Elenchus, each)) for name, each in front_ends.items()), *rest]
-    )
+def offered(front_ends: Mapping[str, FrontEnd]) -> dict[str, Kind]:
+    """Those that open from a question alone. An Elenchus is offered once for each front end."""
+    found: dict[str, Kind] = {}
+    for kind in REGISTERED:
+        if kind is elenchus.ELENCHUS:
+            found |= {
+                name: elenchus.with_front_end(name, each) for name, each in front_ends.items()
+            }
+        elif kind.name in front_ends and not kind.follow_up:
+            raise Refused(f"A front end cannot be called {kind.name}. Rename its folder.")
+        elif not kind.follow_up:
+            found[kind.name] = kind
+    return found
 
 
-def rules_for(charter: Charter) -> type[Rules]:
-    return Elenchus if "front_end" in charter.options else BUILT_IN[charter.protocol]
+def follow_ups() -> dict[str, FollowUp]:
+    """What can be opened from a finished council, by the id of its button."""
+    every = [_CONTINUE, *(kind.follow_up for kind in REGISTERED if kind.follow_up)]
+    return {each.button.id: each for each in every}
 
 
-def as_work_order(charter: Charter) -> Charter:
-    return charter.but(protocol="room", options={"work_order": True})
+def kind_of(charter: Charter) -> Kind:
+    marked = [kind for kind in REGISTERED if kind.marker in charter.options]
+    return (marked or [kind for kind in REGISTERED if kind.name == charter.protocol])[0]

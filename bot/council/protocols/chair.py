@@ -8,8 +8,11 @@ from bot.council import events as ev
 from bot.council import moves, positions, schema, view
 from bot.council.commands import Act, Move
 from bot.council.entry import OPERATOR, Entry, Outcome
-from bot.council.rules import Brief, Rules, one_shot, spoken
+from bot.council.kinds import Kind
+from bot.council.presentation import Presentation, spoken
+from bot.council.rules import Brief, Rules, one_shot
 from bot.council.state import Council, Member, Turn
+from bot.council.steering import Steering
 from bot.council.value import Json
 from bot.council.view import Action, Field, Message
 from bot.council.wording import listed
@@ -56,22 +59,19 @@ OUTCOMES: dict[str, tuple[Callable[[Tally], bool], str]] = {
 }
 
 
-class FloorGiven(ev.Event):
+class FloorGiven(ev.Event, name="chair.FloorGiven", was="FloorGiven"):
     """With no label, it goes back to the chair."""
 
     label: str = ""
     task: Task = "speak"
 
 
-class Ruled(ev.Event):
+class Ruled(ev.Event, name="chair.Ruled", was="Ruled"):
     text: str
 
 
 @dataclass
 class Chair(Rules):
-    purpose = "One seat calls the others in turn, and then they vote"
-    flaw = "one model decides who is heard"
-
     floor: FloorGiven | None = None
     challenge_asked: bool = False
     challenged: bool = False
@@ -101,9 +101,6 @@ class Chair(Rules):
             return [m.label for m in council.seated if not positions.is_informed(council, m.label)]
         return [self.floor.label if self.floor else CHAIR]
 
-    def may_excuse(self, council: Council, member: Member) -> bool:
-        return member.label != CHAIR
-
     def _task(self, council: Council, label: str) -> str:
         if council.revision:
             return "vote"
@@ -119,8 +116,8 @@ class Chair(Rules):
 
     def brief(self, council: Council, conversation: str) -> Brief:
         task, others = self._task(council, conversation), self._callable(council)
-        actions = ["call", "challenge"] * bool(others)
-        actions += ["worker"] * (self._workers(council) < MOST_WORKERS) + ["synthesis"]
+        may = {"call": others, "challenge": others, "worker": self._workers(council) < MOST_WORKERS}
+        actions = [*(action for action in may if may[action]), "synthesis"]
         chairing = schema.record(
             action=schema.one_of(actions), seat=schema.one_of(others or [CHAIR]), text=schema.text()
         )
@@ -164,13 +161,6 @@ class Chair(Rules):
         tasks: dict[str, Task] = {"call": "speak", "worker": "work"}
         council.record(FloorGiven(label=label, task=tasks.get(action, "challenge")))
 
-    def actions(self, council: Council) -> list[Action]:
-        return [] if self.ruling else [RULE]
-
-    def act(self, council: Council, act: Act) -> str:
-        council.record(Ruled(text=act.values["text"].strip()))
-        return ""
-
     def outcome(self, council: Council) -> Outcome | None:
         if not self.ruling and (not council.revision or self.due(council) or _failed(council)):
             return None
@@ -213,11 +203,34 @@ class Chair(Rules):
     def cut_short(self, council: Council) -> Outcome:
         return positions.no_agreement(council)
 
+
+def _failed(council: Council) -> bool:
+    return any(council.failure(member.label) for member in council.seated)
+
+
+def _unheard(council: Council) -> list[Member]:
+    spoke = {e.author for e in council.entries.values() if e.kind in ("finding", "challenge")}
+    return [member for member in council.seated if member.label not in {CHAIR, *spoke}]
+
+
+class ChairSteering(Steering[Chair]):
+    def may_excuse(self, member: Member) -> bool:
+        return member.label != CHAIR
+
+    def actions(self, council: Council) -> list[Action]:
+        return [] if self.rules.ruling else [RULE]
+
+    def act(self, council: Council, act: Act) -> str:
+        council.record(Ruled(text=act.values["text"].strip()))
+        return ""
+
+
+class ChairPresentation(Presentation[Chair]):
     def stage(self, council: Council) -> str:
         return (
             "voting"
             if council.revision
-            else f"{self.floor.label if self.floor else CHAIR} has the floor"
+            else f"{self.rules.floor.label if self.rules.floor else CHAIR} has the floor"
         )
 
     def doing(self, council: Council, member: Member) -> str:
@@ -229,10 +242,11 @@ class Chair(Rules):
         return message.but(title="Synthesis") if entry.kind == "proposal" else message
 
 
-def _failed(council: Council) -> bool:
-    return any(council.failure(member.label) for member in council.seated)
-
-
-def _unheard(council: Council) -> list[Member]:
-    spoke = {e.author for e in council.entries.values() if e.kind in ("finding", "challenge")}
-    return [member for member in council.seated if member.label not in {CHAIR, *spoke}]
+CHAIRED = Kind(
+    name="chair",
+    purpose="One seat calls the others in turn, and then they vote",
+    flaw="one model decides who is heard",
+    rules=Chair,
+    steering=ChairSteering,
+    presentation=ChairPresentation,
+)

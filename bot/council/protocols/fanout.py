@@ -11,7 +11,9 @@ from bot.council import events as ev
 from bot.council import schema, view
 from bot.council.commands import Move
 from bot.council.entry import CHAIRMAN, OPERATOR, Entry, Outcome
-from bot.council.rules import Brief, Rules, one_shot, spoken
+from bot.council.kinds import Kind
+from bot.council.presentation import Presentation, spoken
+from bot.council.rules import Brief, Rules, one_shot
 from bot.council.state import Council, Member, Turn
 from bot.council.value import Refused
 from bot.council.view import Message, Speaker
@@ -28,18 +30,15 @@ _CLAIMS_AGREEMENT = re.compile(
 )
 
 
-class Planned(ev.Event):
+class Planned(ev.Event, name="fanout.Planned", was="Planned"):
     rounds: tuple[dict[str, str], ...]
 
 
 @dataclass
 class FanOut(Rules):
-    purpose = "A coordinator splits the work between seats, and sums it up"
-    flaw = "the seats never meet"
-
     plan: tuple[dict[str, str], ...] = ()
     results: dict[str, int] = field(default_factory=dict)  # How many each seat has given.
-    summary: Entry | None = None
+    summary: int | None = None
 
     def evolve(self, council: Council, event: ev.Event) -> None:
         match event:
@@ -50,7 +49,7 @@ class FanOut(Rules):
                 self.summary = None
             case ev.Said(entry=entry) if entry.kind == "summary":
                 heard = council.operator_posts <= council.conversation(CHAIRMAN).delivered
-                self.summary = entry if heard else None
+                self.summary = council.seq if heard else None
             case ev.Said(entry=entry) if entry.author == OPERATOR:
                 self.summary = None
 
@@ -101,13 +100,14 @@ class FanOut(Rules):
     def outcome(self, council: Council) -> Outcome | None:
         if self.summary is None:
             return None
+        summary = council.entries[self.summary]
         what = "The coordinator wrote this from results given in private. No seat has seen it."
         return Outcome(
             kind="summary",
             headline="A summary: the seats never met",
-            text=self.summary.text,
+            text=summary.text,
             sections=view.sections(
-                {"Where the results conflict": self.summary.data["conflicts"], "What this is": what}
+                {"Where the results conflict": summary.data["conflicts"], "What this is": what}
             ),
         )
 
@@ -122,15 +122,30 @@ class FanOut(Rules):
             ),
         )
 
+
+class FanOutPresentation(Presentation[FanOut]):
     def stage(self, council: Council) -> str:
-        return f"{count(len(self.plan), 'round')} planned" if self.plan else "planning"
+        return f"{count(len(self.rules.plan), 'round')} planned" if self.rules.plan else "planning"
 
     def doing(self, council: Council, member: Member) -> str:
-        given = self.results.get(member.label, 0)
-        return f"gave {given} of {count(len(self.plan), 'result')}" if self.plan else "waiting"
+        given = self.rules.results.get(member.label, 0)
+        return (
+            f"gave {given} of {count(len(self.rules.plan), 'result')}"
+            if self.rules.plan
+            else "waiting"
+        )
 
     def message(self, council: Council, entry: Entry) -> Message | None:
         message = spoken(council, entry)
         if entry.author == CHAIRMAN:
             message = message.but(speaker=Speaker(label="coordinator", name=entry.name))
         return None if entry.kind == "summary" else message
+
+
+FAN_OUT = Kind(
+    name="fanout",
+    purpose="A coordinator splits the work between seats, and sums it up",
+    flaw="the seats never meet",
+    rules=FanOut,
+    presentation=FanOutPresentation,
+)

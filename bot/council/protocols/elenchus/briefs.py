@@ -106,7 +106,8 @@ def _brief(
         and entry.kind != "objective"
         and entry.seq not in inquiry.only_answers
     ]
-    facts |= {"round": inquiry.now.number, "questions": list(inquiry.questions.values())}
+    asked = [(each, council.entries[each.items[0]].text) for each in inquiry.questions.values()]
+    facts |= {"round": inquiry.now.number, "questions": asked}
     shows = [*posts, *aliases]
     brief = one_shot(f"rounds/{system}.md", f"rounds/{status}.md", wanted, shows, facts)
     return replace(brief, aliases=aliases)

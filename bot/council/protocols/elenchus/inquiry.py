@@ -20,29 +20,29 @@ class Group(Value):
     items: tuple[int, ...]
 
 
-class Advanced(ev.Event):
+class Advanced(ev.Event, name="elenchus.Advanced", was="Advanced"):
     phase: Phase
     round: int
 
 
-class Contributed(ev.Event):
+class Contributed(ev.Event, name="elenchus.Contributed", was="Contributed"):
     label: str
     items: tuple[int, ...]
     bottom_line: int | None = None
 
 
-class Clustered(ev.Event):
+class Clustered(ev.Event, name="elenchus.Clustered", was="Clustered"):
     groups: tuple[Group, ...]
 
 
-class Answered(ev.Event):
+class Answered(ev.Event, name="elenchus.Answered", was="Answered"):
     number: int
     text: str
     key: str = ""
     entry: int | None = None  # A reply that held nothing but answers.
 
 
-class ChairmanWrote(ev.Event):
+class ChairmanWrote(ev.Event, name="elenchus.ChairmanWrote", was="ChairmanWrote"):
     answer: Json
 
 
@@ -51,13 +51,10 @@ class Question:
     number: int
     round: int
     category: str
-    items: tuple[Entry, ...]
+    items: tuple[int, ...]
+    words: str  # Those of its first item, without the front end's other fields.
     answer: str | None = None
     key: str = ""
-
-    @property
-    def words(self) -> str:
-        return str(self.items[0].data["text"])
 
     @property
     def is_unknown(self) -> bool:
@@ -121,9 +118,9 @@ class Inquiry(Forkable):
                 self.rounds[-1] = replace(self.now, contributions=contributions)
             case Clustered():
                 for number, group in enumerate(event.groups, len(self.questions) + 1):
-                    items = tuple(council.entries[seq] for seq in group.items)
+                    words = str(council.entries[group.items[0]].data["text"])
                     self.questions[number] = Question(
-                        number, self.now.number, group.category, items
+                        number, self.now.number, group.category, group.items, words
                     )
             case Answered(number=number):
                 question = self.questions[number]

@@ -10,22 +10,22 @@ from bot.council.view import Field
 from bot.council.wording import gist, listed
 
 
-class Line(NamedTuple):
+class RosterLine(NamedTuple):
     seat: str
     lens: str = ""
     looks_at: str = ""
 
 
-def suggested(council: Council) -> list[Line]:
+def suggested(council: Council) -> list[RosterLine]:
     """None unless the locked objective is the facilitator's. A typed persona is kept."""
     draft = council.objective and council.entries.get(council.objective.draft or 0)
     lines = []
     for member in council.seats:
         seat, lens = member.seat, draft and draft.data.get("roster", {}).get(member.label)
         if lens and seat.persona and seat.persona not in council.charter.lenses.values():
-            lines.append(Line(seat.name, seat.lens, seat.persona))
+            lines.append(RosterLine(seat.name, seat.lens, seat.persona))
         elif lens:
-            lines.append(Line(seat.name, gist(lens["name"], 24), gist(lens["looks_at"], 600)))
+            lines.append(RosterLine(seat.name, gist(lens["name"], 24), gist(lens["looks_at"], 600)))
     return lines
 
 
@@ -44,11 +44,15 @@ def field(council: Council) -> Field:
     )
 
 
-def typed(text: str) -> list[Line]:
-    return [Line(*map(str.strip, line.split("|", 2))) for line in text.splitlines() if line.strip()]
+def typed(text: str) -> list[RosterLine]:
+    return [
+        RosterLine(*map(str.strip, line.split("|", 2)))
+        for line in text.splitlines()
+        if line.strip()
+    ]
 
 
-def seats(council: Council, lines: list[Line]) -> tuple[Seat, ...]:
+def seats(council: Council, lines: list[RosterLine]) -> tuple[Seat, ...]:
     charter = council.charter
     known = {seat.name.lower(): seat for seat in (*charter.catalogue, *charter.seats)}
     chosen = []

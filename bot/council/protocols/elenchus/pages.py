@@ -23,7 +23,9 @@ def same_page(link: str) -> str:
 
 def marked(council: Council, text: str) -> str:
     returned = {same_page(link) for link in council.links}
-    return _LINK.sub(lambda m: m[0] + " (unverified)" * (same_page(m[0]) not in returned), text)
+    return _LINK.sub(
+        lambda m: m[0] if same_page(m[0]) in returned else f"{m[0]} (unverified)", text
+    )
 
 
 def item_text(item: Json) -> str:
@@ -38,7 +40,7 @@ def item_text(item: Json) -> str:
 def wordings(council: Council, question: Question) -> str:
     """Every item under this number, word for word, with each link given once."""
     texts, links = [], set()
-    for item in (entry.data for entry in question.items):
+    for item in (council.entries[seq].data for seq in question.items):
         link = same_page(str(item.get("link", "")))
         texts.append(item_text(item | {"link": ""} if link in links else item))
         links.add(link)
@@ -62,7 +64,7 @@ def line(question: Question) -> str:
 
 
 def _absent(round: Round) -> str:
-    return f"{listed(round.absent)} did not answer in round {round.number}." * bool(round.absent)
+    return f"{listed(round.absent)} did not answer in round {round.number}." if round.absent else ""
 
 
 def gate(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
@@ -112,13 +114,13 @@ def synthesis(council: Council, inquiry: Inquiry, round: Round) -> tuple[Section
 def what_is_left(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
     unknown = {f"Q{q.number}": q for q in inquiry.questions.values() if q.is_open}
     steps = [
-        f"**{step['claim']}**{f' ({about})' * (about != 'gap')}\n"
+        f"**{step['claim']}**{'' if about == 'gap' else f' ({about})'}\n"
         f"   Source: {step['source']}\n   Learn: {step['learn']}"
         for step in (inquiry.tested[-1].synthesis["study_path"] if inquiry.tested else [])
         if (about := step["about"]) == "gap" or about in unknown
     ]
     for question in inquiry.without_a_step():
-        item = question.items[0].data
+        item = council.entries[question.items[0]].data
         source = item.get("link") or item.get("source") or "none was suggested"
         steps.append(
             f"**{question.words}** (Q{question.number})\n   Source: {source}\n"

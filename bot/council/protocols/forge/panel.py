@@ -17,12 +17,12 @@ from bot.council.wording import labelled
 ROLES = ("Contrarian", "First Principles", "Expansionist", "Outsider", "Executor")
 
 
-class Framed(ev.Event):
+class Framed(ev.Event, name="forge.Framed", was="Framed"):
     entries: tuple[int, ...]
     context_hash: str
 
 
-class Recorded(ev.Event):
+class Recorded(ev.Event, name="forge.Recorded", was="Recorded"):
     record: record.Record
 
 

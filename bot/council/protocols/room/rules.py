@@ -6,19 +6,16 @@ request that produced it carried the revision, every other opening and every ope
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
 
-from bot.council import controls, moves, positions
+from bot.council import buttons, moves, positions
 from bot.council import events as ev
-from bot.council.charter import Charter
 from bot.council.commands import Move
 from bot.council.entry import OPERATOR, Entry, Outcome
-from bot.council.protocols import work_order
-from bot.council.rules import Brief, Need, Rules, spoken
-from bot.council.state import POSTS, Council, Member, Turn
+from bot.council.protocols.room.wakes import WAKES, Moment
+from bot.council.rules import Brief, Need, Rules
+from bot.council.state import POSTS, Council, Turn
 from bot.council.value import Refused, Value
-from bot.council.view import Message
-from bot.council.wording import inert, listed
+from bot.council.wording import listed
 
 TOOLS: dict[str, type[Value]] = {
     "post": moves.Post,
@@ -29,20 +26,17 @@ TOOLS: dict[str, type[Value]] = {
 TURNS_TO_OPEN = 2
 
 
-class Nudged(ev.Event):
+class Nudged(ev.Event, name="room.Nudged", was="Nudged"):
     labels: tuple[str, ...]
 
 
-class Repeated(ev.Event):
+class Repeated(ev.Event, name="room.Repeated"):
     label: str
     move: str
 
 
 @dataclass
 class Room(Rules):
-    purpose = "Work out a plan together, until every seat agrees on one revision"
-
-    is_work_order: bool = False
     opened: set[str] = field(default_factory=set)
     openings: frozenset[int] = frozenset()  # Those of replaced and excused seats too.
     silent_turns: dict[str, int] = field(default_factory=dict)
@@ -54,30 +48,43 @@ class Room(Rules):
     progress_at: int = 0
     nudged_at: int = -1
 
-    @classmethod
-    def begin(cls, charter: Charter) -> tuple[Self, Charter]:
-        return cls(is_work_order=bool(charter.options.get("work_order"))), charter
-
     # Who is woken.
 
     def evolve(self, council: Council, event: ev.Event) -> None:
+        self._keep_count(council, event)
+        rows = [row for row in WAKES if isinstance(event, row.on)]
+        if not rows:
+            return
+        labels = _labels(council)
+        opened = self.opened.intersection(labels)
+        new = opened - self.introduced if len(opened) * 2 > len(labels) else set()
+        self.introduced |= new
+        agreed = [label for label, position in self.positions.items() if position == "agree"]
+        now = Moment(council, event, self.openings, agreed, new)
+        for row in rows:
+            for label in set(row.who(now)) - {OPERATOR}:
+                self._wake(council, label, row.to_read(now))
+
+    def _wake(self, council: Council, label: str, entries: Iterable[int]) -> None:
+        own = council.conversation(label)
+        waiting = self.wakes.get(label, frozenset()).union(entries).difference(own.unsaved)
+        self.wakes[label] = frozenset(seq for seq in waiting if not own.knows(seq))
+
+    def _keep_count(self, council: Council, event: ev.Event) -> None:
         match event:
-            case ev.Said():
-                self._said(council, council.entries[council.seq])
+            case ev.Said() if council.seq in council.operator_posts:
+                self.progress_at = council.seq
+            case ev.Said(entry=entry) if entry.kind in POSTS and entry.author not in self.opened:
+                self.opened.add(entry.author)
+                self.openings, self.progress_at = self.openings | {council.seq}, council.seq
             case ev.Proposed():
                 self.positions, self.progress_at = {}, council.seq
-                self._wake(council, _labels(council), [event.entry])
-            case ev.StanceTaken(label=label):
-                if self.positions.get(label) != event.position:
-                    self.positions[label], self.progress_at = event.position, council.seq
-                if event.position == "agree":
-                    self._wake(council, [label], self._required(council))
-                elif event.position != "abstain" and event.entry:
-                    self._wake(council, [council.revisions[-1].entry.author], [event.entry])
+            case ev.StanceTaken(label=label) if self.positions.get(label) != event.position:
+                self.positions[label], self.progress_at = event.position, council.seq
             case ev.AgreementVoided():
                 del self.positions[event.label]
             case ev.CallMade():
-                self._wake(council, [council.running[event.turn].actor], [])
+                self._wake(council, council.running[event.turn].actor, [])
             case ev.TurnEnded(conversation=label):
                 self.nudged.discard(label)
                 self.repeated.pop(label, None)
@@ -89,42 +96,12 @@ class Room(Rules):
                 if isinstance(event, ev.Seated):
                     self.opened.discard(event.label)
                     self.introduced.discard(event.label)
-                self._introduce(council)
             case ev.QuestionsPassed():
                 self.progress_at = council.seq
             case Nudged():
                 self.nudged, self.nudged_at = set(event.labels), council.seq
             case Repeated(label=label):
                 self.repeated[label] = self.repeated.get(label, frozenset()) | {event.move}
-
-    def _said(self, council: Council, entry: Entry) -> None:
-        if entry.seq in council.operator_posts:
-            self.progress_at = entry.seq
-            self._wake(council, _labels(council), [entry.seq])
-        elif entry.kind in POSTS:
-            self._wake(council, set(entry.to) - {OPERATOR}, [entry.seq])
-            if entry.author not in self.opened:
-                self.opened.add(entry.author)
-                self.openings |= {entry.seq}
-                self.progress_at = entry.seq
-                agreed = [label for label, at in self.positions.items() if at == "agree"]
-                self._wake(council, set(agreed) - {entry.author}, [entry.seq])
-                self._introduce(council)
-
-    def _introduce(self, council: Council) -> None:
-        labels = _labels(council)
-        opened = self.opened.intersection(labels)
-        if len(opened) * 2 > len(labels):
-            for label in opened - self.introduced:
-                others = [seq for seq in self.openings if council.entries[seq].author != label]
-                self._wake(council, [label], others)
-            self.introduced |= opened
-
-    def _wake(self, council: Council, labels: Iterable[str], entries: Iterable[int]) -> None:
-        for label in labels:
-            knows = council.conversation(label).knows
-            waiting = self.wakes.get(label, frozenset()).union(entries)
-            self.wakes[label] = frozenset(seq for seq in waiting if not knows(seq))
 
     def due(self, council: Council) -> list[str]:
         return [
@@ -152,14 +129,14 @@ class Room(Rules):
         able = [label for label in _labels(council) if label not in council.failures]
         if set(able).intersection(self.due(council)):
             return []
-        return [label for label in able if not self._counts(council, label)]
+        return [label for label in able if not self.counts(council, label)]
 
     def needs(self, council: Council) -> list[Need]:
         if not self._idle_and_behind(council):
             return []
         sentence = "The seats have stopped without agreeing. Reply to steer them, or end it."
         where = (positions.in_their_words(council),)
-        return [Need(f"stall:{self.nudged_at}", sentence, "No agreement", where, (controls.END,))]
+        return [Need(f"stall:{self.nudged_at}", sentence, "No agreement", where, (buttons.END,))]
 
     # Moves.
 
@@ -204,13 +181,21 @@ class Room(Rules):
                 "Your text was kept as a finding. Read what you missed, then take a stance or "
                 "propose again."
             )
-        text = work_order.validated(proposal.text) if self.is_work_order else proposal.text
+        text = self.accepted(proposal.text)
         if move.faults:
             raise Refused(f"The team's check rejected this package:\n{move.faults}")
         number = moves.propose(council, turn, text, files)
         if proposal.agree:
             moves.take_stance(council, turn, number, "agree", "")
         return f"That is revision {number}" + (", and you agree." if proposal.agree else ".")
+
+    def accepted(self, text: str) -> str:
+        """A proposal's text as it is stored. It may be refused here."""
+        return text
+
+    def readable(self, text: str) -> str:
+        """A revision's text as people are shown it."""
+        return text
 
     def _has_read_a_peer(self, council: Council, label: str) -> bool:
         read = self.openings & council.conversation(label).delivered
@@ -221,26 +206,20 @@ class Room(Rules):
     def _required(self, council: Council) -> frozenset[int]:
         return self.openings | positions.must_read(council)
 
-    def _counts(self, council: Council, label: str) -> bool:
+    def counts(self, council: Council, label: str) -> bool:
         stance = council.stance(label)
         if stance is None or stance.position != "agree" or label in council.failures:
             return False
         return self._required(council) <= stance.heard
 
     def outcome(self, council: Council) -> Outcome | None:
-        if not all(self._counts(council, label) for label in _labels(council)):
-            return None
-        outcome = positions.agreed(council)
-        if not self.is_work_order:
-            return outcome
-        text = self._readable(outcome.text)
-        documents = {"work-order.json": outcome.text, "work-order.md": inert(text)}
-        return outcome.but(text=text, documents=documents)
+        agreed = all(self.counts(council, label) for label in _labels(council))
+        return positions.agreed(council) if agreed else None
 
     def cut_short(self, council: Council) -> Outcome:
-        return positions.no_agreement(council, self._readable)
+        return positions.no_agreement(council, self.readable)
 
-    # What seats and people see.
+    # What seats see.
 
     def brief(self, council: Council, conversation: str) -> Brief:
         label, member = conversation, council.members[conversation]
@@ -265,14 +244,12 @@ class Room(Rules):
                 "blind": blind,
                 "has_read_a_peer": self._has_read_a_peer(council, label),
                 "position": stance.position if stance else None,
-                "counts": self._counts(council, label),
+                "counts": self.counts(council, label),
                 "nudged": label in self.nudged,
                 "unopened": [other for other in _labels(council) if other not in self.opened],
-                "package": work_order.PACKAGE if self.is_work_order else None,
             },
             moves=TOOLS,
             legal=self._legal(council, label),
-            checked=work_order.to_check if self.is_work_order else Brief.checked,
         )
 
     def _legal(self, council: Council, label: str) -> Mapping[str, Mapping[str, Sequence[object]]]:
@@ -288,27 +265,6 @@ class Room(Rules):
         legal["post"] = {"notify": [*others, OPERATOR]}
         # Refused for a repeat, a small model would only say the same again.
         return {move: legal[move] for move in legal if move not in self.repeated.get(label, ())}
-
-    def stage(self, council: Council) -> str:
-        return f"revision {len(council.revisions)}" if council.revisions else "no revision yet"
-
-    def doing(self, council: Council, member: Member) -> str:
-        stance = council.stance(member.label)
-        if stance and stance.position == "agree" and not self._counts(council, member.label):
-            return f"agreed with r{len(council.revisions)}, and must confirm it"
-        opened = "has opened" if member.label in self.opened else "has not opened"
-        return positions.standing(council, member) or opened
-
-    def message(self, council: Council, entry: Entry) -> Message:
-        if entry.kind == "proposal":
-            return positions.proposal(council, entry).but(text=self._readable(entry.text))
-        message = spoken(council, entry)
-        if entry.seq in self.openings:
-            return message.but(title=f"Opening {message.title[0].lower()}{message.title[1:]}")
-        return message
-
-    def _readable(self, text: str) -> str:
-        return work_order.markdown(text) if self.is_work_order else text
 
 
 def _labels(council: Council) -> list[str]:

@@ -3,10 +3,20 @@
 import graphlib
 import json
 from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
 
-from bot.council import schema
+from bot.council import kinds, schema
+from bot.council.charter import Charter
+from bot.council.entry import Outcome
+from bot.council.kinds import FollowUp, Kind
+from bot.council.protocols.room.presentation import RoomPresentation
+from bot.council.protocols.room.rules import Room
+from bot.council.rules import Brief
+from bot.council.state import Council
 from bot.council.value import Json, Refused
-from bot.council.wording import bullets, listed
+from bot.council.view import Action, Field
+from bot.council.wording import bullets, inert, listed
 
 PACKAGE = schema.record(
     goal=schema.text(),
@@ -70,3 +80,44 @@ def markdown(text: str) -> str:
         "Rollback": package["rollback"],
     }
     return "\n\n".join(f"**{title}**\n\n{body}" for title, body in parts.items() if body)
+
+
+class WorkOrder(Room):
+    def accepted(self, text: str) -> str:
+        return validated(text)
+
+    def readable(self, text: str) -> str:
+        return markdown(text)
+
+    def brief(self, council: Council, conversation: str) -> Brief:
+        brief = super().brief(council, conversation)
+        facts = brief.facts | {"package": PACKAGE}
+        return replace(brief, system="room/work_order.md", facts=facts, checked=to_check)
+
+    def outcome(self, council: Council) -> Outcome | None:
+        if (agreed := super().outcome(council)) is None:
+            return None
+        text = markdown(agreed.text)
+        documents = {"work-order.json": agreed.text, "work-order.md": inert(text)}
+        return agreed.but(text=text, documents=documents)
+
+
+def _charter(earlier: Council, values: Mapping[str, str]) -> Charter:
+    ask = f"Turn the earlier outcome into a work order. {values.get('text', '')}".strip()
+    charter = kinds.steering(earlier).next_round(earlier, ask)
+    return charter.but(protocol="room", options={"work_order": True})
+
+
+BUTTON = Action(
+    id="work_order",
+    label="Work order",
+    opens=True,
+    fields=(Field(id="text", label="Anything to add?", kind="paragraph", optional=True),),
+)
+WORK_ORDER = Kind(
+    name="work_order",
+    marker="work_order",
+    rules=WorkOrder,
+    presentation=RoomPresentation,
+    follow_up=FollowUp(BUTTON, _charter),
+)

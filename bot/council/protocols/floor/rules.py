@@ -1,98 +1,43 @@
-"""The floor: code runs one speaking queue, through five gates, to review and ratification."""
+"""The floor's speaking queue, and what each move does."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from bot.council import controls, moves, positions, view
+from bot.council import buttons, moves, positions, view
 from bot.council import events as ev
 from bot.council.commands import Move
 from bot.council.entry import OPERATOR, Entry, Outcome
-from bot.council.moves import Ending, Words
-from bot.council.rules import Brief, Need, Rules, spoken
-from bot.council.state import Council, Member, Turn
-from bot.council.value import Refused, Value
-from bot.council.view import Message, Section
+from bot.council.protocols.floor.gates import Gate, Item, Progress, shut
+from bot.council.protocols.floor.tools import (
+    TOOLS,
+    Address,
+    Challenge,
+    Draft,
+    Respond,
+    Review,
+    State,
+)
+from bot.council.rules import Brief, Need, Rules
+from bot.council.state import Council, Turn
+from bot.council.value import Refused
+from bot.council.view import Section
 from bot.council.wording import gist, listed
 
-
-class State(Ending):
-    text: Words
-    ready: bool = False
-
-
-class Address(Ending):
-    seat: str
-    text: Words
-
-
-class Challenge(Ending):
-    entry: int
-    issue: Words
-
-
-class Respond(Ending):
-    item: int
-    text: Words
-
-
-class Draft(Ending):
-    text: Words
-
-
-class Review(Ending):
-    revision: int
-    accept: bool
-    text: Words
-
-
-TOOLS: dict[str, type[Value]] = {
-    "state": State,
-    "ask": Address,
-    "challenge": Challenge,
-    "request_revision": Address,
-    "respond": Respond,
-    "resolve": Respond,
-    "draft": Draft,
-    "review": Review,
-    "stance": moves.Stance,
-}
 ITEMS = ("question", "challenge", "revision_request")
 
 
-@dataclass(frozen=True)
-class Item:
-    entry: Entry
-    answered: bool = False
-    closed: bool = False
-
-    @property
-    def with_(self) -> str:
-        """Whose move it is. Only the seat that raised a challenge can close it."""
-        return self.entry.author if self.answered else self.entry.to[0]
-
-
-@dataclass(frozen=True)
-class Gate:
-    name: str
-    wants: str
-    who: list[str]  # Can open it.
-
-
-class CalledOn(ev.Event):
+class CalledOn(ev.Event, name="floor.CalledOn", was="CalledOn"):
     labels: tuple[str, ...]
     occasion: str
 
 
 @dataclass
 class Floor(Rules):
-    purpose = "Seats speak one at a time, settle every challenge, and ratify"
-    flaw = "one long turn holds everybody up"
-
     queue: list[str] = field(default_factory=list)
     turns_spoken: dict[str, frozenset[int]] = field(default_factory=dict)
     ready: set[str] = field(default_factory=set)
     items: dict[int, Item] = field(default_factory=dict)
-    lapsed: list[Entry] = field(default_factory=list)
+    lapsed: list[int] = field(default_factory=list)
     reviews: dict[str, bool] = field(default_factory=dict)  # Of the current revision.
     called: set[str] = field(default_factory=set)
     stirred_at: int = 0
@@ -118,9 +63,9 @@ class Floor(Rules):
             case ev.Excused(label=label):
                 self.queue = [other for other in self.queue if other != label]
                 for item in self._open_items():
-                    if label in (item.entry.author, *item.entry.to):
-                        self.items[item.entry.seq] = replace(item, closed=True)
-                        self.lapsed.append(item.entry)
+                    if label in (item.author, item.to):
+                        self.items[item.seq] = replace(item, closed=True)
+                        self.lapsed.append(item.seq)
             case CalledOn():
                 self.called.add(event.occasion)
                 self._enqueue(event.labels)
@@ -129,7 +74,7 @@ class Floor(Rules):
         label = entry.author
         self.turns_spoken[label] = self.turns_spoken.get(label, frozenset()) | {turn}
         if entry.kind in ITEMS and entry.to and entry.to != (OPERATOR,):
-            self.items[entry.seq] = Item(entry)
+            self.items[entry.seq] = Item(entry.seq, entry.kind, entry.author, entry.to[0])
             self._enqueue(entry.to)
         elif entry.kind == "position":
             self.ready = self.ready | {label} if entry.data["ready"] else self.ready - {label}
@@ -139,9 +84,9 @@ class Floor(Rules):
             self.items[entry.about] = replace(self.items[entry.about], closed=True)
         elif entry.kind == "response" and entry.about:
             item = self.items[entry.about]
-            lasts = item.entry.kind == "challenge"
+            lasts = item.kind == "challenge"
             self.items[entry.about] = replace(item, answered=True, closed=not lasts)
-            self._enqueue([item.entry.author] * lasts)
+            self._enqueue([item.author] if lasts else [])
 
     def _enqueue(self, labels: Sequence[str]) -> None:
         self.queue += [label for label in labels if label not in self.queue]
@@ -152,41 +97,8 @@ class Floor(Rules):
     # The conductor.
 
     def gates(self, council: Council) -> list[Gate]:
-        """Those that are still shut, in order. None: the revision is ratified."""
-        seats = [member.label for member in council.seated]
-        spoke = {label: len(self.turns_spoken.get(label, ())) for label in seats}
-        once = [label for label in seats if spoke[label] < 2]
-        answered = any(i.answered and i.entry.kind == "challenge" for i in self.items.values())
-        items = list(dict.fromkeys(item.with_ for item in self._open_items()))
-        gates = [
-            Gate("opened", "every seat has opened", [label for label in seats if not spoke[label]]),
-            Gate(
-                "twice", "two seats have spoken twice", once if len(seats) - len(once) < 2 else []
-            ),
-            Gate("challenged", "one challenge is answered", [] if answered else items or seats),
-            Gate("closed", "every item is closed", items),
-            Gate("ready", "every seat is ready", [k for k in seats if k not in self.ready]),
-        ]
-        if council.revision is None:
-            able = [label for label in seats if not council.failure(label)]
-            gates.append(Gate("draft", "a seat drafts the proposal", (able or seats)[:1]))
-        else:
-            gates = [gates[0], gates[3], *self._gates_after_the_draft(council, seats)]
-        return [gate for gate in gates if gate.who]
-
-    def _gates_after_the_draft(self, council: Council, seats: list[str]) -> list[Gate]:
-        unreviewed = [label for label in seats if label not in self.reviews]
-        stances = {label: council.stance(label) for label in seats}
-        against = [k for k, its in stances.items() if its and its.position in ("object", "reserve")]
-        wanted = against or [label for label in seats if self.reviews.get(label) is False]
-        author = council.revisions[-1].entry.author
-        amends = [author if author in seats else seats[0]] if wanted else []
-        unratified = [label for label in seats if not positions.agrees_informed(council, label)]
-        return [
-            Gate("review", "every seat has reviewed the draft", unreviewed),
-            Gate("amend", "the changes that were asked for are made", amends),
-            Gate("ratify", "every seat ratifies this exact revision", unratified),
-        ]
+        seats, items = [member.label for member in council.seated], self.items.values()
+        return shut(Progress(council, seats, self.turns_spoken, self.ready, items, self.reviews))
 
     def _occasion(self, council: Council, gate: Gate) -> str:
         moves_made = [(seq, item.answered) for seq, item in self.items.items() if not item.closed]
@@ -217,9 +129,7 @@ class Floor(Rules):
         )
         where = (positions.in_their_words(council),)
         return [
-            Need(
-                f"stuck:{self._occasion(council, gate)}", sentence, "Stuck", where, (controls.END,)
-            )
+            Need(f"stuck:{self._occasion(council, gate)}", sentence, "Stuck", where, (buttons.END,))
         ]
 
     # Moves.
@@ -237,8 +147,8 @@ class Floor(Rules):
             case "respond" | "resolve":
                 seq = self._take_up(council, turn, move)
             case "draft":
-                if not council.revision and (shut := self.gates(council)[:-1]):
-                    raise Refused(f"No proposal until {listed(gate.wants for gate in shut)}.")
+                if not council.revision and (before := self.gates(council)[:-1]):
+                    raise Refused(f"No proposal until {listed(gate.wants for gate in before)}.")
                 number = moves.propose(council, turn, moves.parse(Draft, move).text)
                 return f"That is revision {number}. It goes to review."
             case "review":
@@ -285,10 +195,10 @@ class Floor(Rules):
         item = self.items.get(arguments.item)
         if item is None or item.closed:
             raise Refused(f"There is no open item {arguments.item}.")
-        if move.name == "resolve" and turn.actor != item.entry.author:
-            raise Refused(f"Only Seat {item.entry.author}, who raised it, can resolve that item.")
-        if move.name == "respond" and turn.actor not in item.entry.to:
-            raise Refused(f"That item is for Seat {item.entry.to[0]} to respond to.")
+        if move.name == "resolve" and turn.actor != item.author:
+            raise Refused(f"Only Seat {item.author}, who raised it, can resolve that item.")
+        if move.name == "respond" and turn.actor != item.to:
+            raise Refused(f"That item is for Seat {item.to} to respond to.")
         kind = "resolution" if move.name == "resolve" else "response"
         return council.say(turn, kind, arguments.text, about=arguments.item)
 
@@ -303,16 +213,24 @@ class Floor(Rules):
     def outcome(self, council: Council) -> Outcome | None:
         if self.gates(council) or any(council.failure(m.label) for m in council.seated):
             return None
-        lapsed = [f"**{council.author(e)}** to {e.to[0]}: {e.text}" for e in self.lapsed]
+        entries = map(council.entries.__getitem__, self.lapsed)
+        lapsed = [f"**{council.author(e)}** to {e.to[0]}: {e.text}" for e in entries]
         agreed = positions.agreed(council)
         more = view.sections({"Items that lapsed when a seat was excused": lapsed})
         return agreed.but(sections=(*agreed.sections, *more))
 
     def cut_short(self, council: Council) -> Outcome:
         outcome = positions.no_agreement(council)
-        return outcome.but(sections=(*outcome.sections, *self.sections(council)))
+        return outcome.but(sections=(*outcome.sections, *self.open_items(council)))
 
-    # What seats and people see.
+    def open_items(self, council: Council) -> tuple[Section, ...]:
+        lines = [
+            f"{i.author} to {i.to}, with {i.with_}: {gist(council.entries[i.seq].text)}"
+            for i in self._open_items()
+        ]
+        return view.sections({"Open items": lines})
+
+    # What seats see.
 
     def brief(self, council: Council, conversation: str) -> Brief:
         def with_what_it_disputes(entry: Entry) -> str:
@@ -323,16 +241,14 @@ class Floor(Rules):
 
         entries = [e for e in council.entries.values() if e.kind not in ("objective", "abstention")]
         items, gate = self._open_items(), next(iter(self.gates(council)), None)
-        mine = [item.entry.seq for item in items if item.entry.author == conversation]
-        for_me = [
-            item.entry.seq for item in items if conversation == item.with_ != item.entry.author
-        ]
+        mine = [item.seq for item in items if item.author == conversation]
+        for_me = [item.seq for item in items if conversation == item.with_ != item.author]
         return Brief(
             system="floor/system.md",
             status="floor/status.md",
             shows=[entry.seq for entry in entries],
             reword=with_what_it_disputes,
-            essential=positions.must_read(council) | {item.entry.seq for item in items},
+            essential=positions.must_read(council) | {item.seq for item in items},
             facts={
                 "gate": gate,
                 "mine": mine,
@@ -346,10 +262,8 @@ class Floor(Rules):
     def _legal(
         self, council: Council, label: str, mine: list[int], for_me: list[int]
     ) -> Mapping[str, Mapping[str, Sequence[object]]]:
-        others, revision = (
-            _others(council, label),
-            [len(council.revisions)] * bool(council.revisions),
-        )
+        others = _others(council, label)
+        revision = [len(council.revisions)] if council.revision else []
         legal: dict[str, dict[str, Sequence[object]]] = {
             "state": {},
             "ask": {"seat": others},
@@ -358,40 +272,11 @@ class Floor(Rules):
             "respond": {"item": for_me},
             "resolve": {"item": mine},
             "review": {"revision": revision},
-            "stance": {"revision": revision * self._is_reviewed(council)},
+            "stance": {"revision": revision if self._is_reviewed(council) else []},
         }
         if council.revision or len(self.gates(council)) == 1:
             legal["draft"] = {}
         return {name: values for name, values in legal.items() if all(values.values())}
-
-    def stage(self, council: Council) -> str:
-        return next((f"next: {gate.wants}" for gate in self.gates(council)), "")
-
-    def doing(self, council: Council, member: Member) -> str:
-        label = member.label
-        place = f"number {self.queue.index(label) + 1} in the queue" if label in self.queue else ""
-        state = positions.standing(council, member) or (
-            "ready" if label in self.ready else "not ready"
-        )
-        return state if council.outcome or not place else f"{state}, {place}"
-
-    def sections(self, council: Council) -> list[Section]:
-        lines = [
-            f"{item.entry.author} to {item.entry.to[0]}, with {item.with_}: {gist(item.entry.text)}"
-            for item in self._open_items()
-        ]
-        return [*view.sections({"Open items": lines})]
-
-    def message(self, council: Council, entry: Entry) -> Message:
-        if entry.kind == "proposal":
-            return positions.proposal(council, entry)
-        message = spoken(council, entry)
-        if entry.kind == "review":
-            return message.but(
-                title=message.title + (": accepts" if entry.data["accept"] else ": wants changes")
-            )
-        about = gist(council.entries[entry.about].text, 200) if entry.about else ""
-        return message.but(text=f"> {about}\n\n{entry.text}") if about else message
 
 
 def _others(council: Council, label: str) -> list[str]:

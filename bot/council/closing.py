@@ -1,0 +1,41 @@
+"""The only place where a council closes. A protocol returns an outcome, and cannot record one."""
+
+from bot.council import events as ev
+from bot.council import kinds, positions
+from bot.council.charter import MIN_SEATS
+from bot.council.entry import Outcome
+from bot.council.state import BrokenRule, Council
+
+
+def if_reached(council: Council, hearing: bool) -> None:
+    """`hearing`: whatever operators have said so far has reached the council."""
+    outcome = kinds.rules(council).outcome(council)
+    deaf = not hearing or bool(council.lost_place)
+    if outcome and not deaf and not council.reading:
+        _close(council, outcome)
+    elif council.held != (held := bool(outcome) and deaf):
+        council.record(ev.Held(on=held))
+
+
+def cut_short(council: Council) -> None:
+    _close(council, kinds.rules(council).cut_short(council).but(concluded=False))
+
+
+def _close(council: Council, outcome: Outcome) -> None:
+    if outcome.kind in positions.AGREED and not _did_agree(council, outcome):
+        raise BrokenRule(f"{council.charter.protocol} reported an agreement that did not happen")
+    event = ev.Closed(outcome=outcome)
+    council.new_events.append(event)
+    council.evolve(event)
+
+
+def _did_agree(council: Council, outcome: Outcome) -> bool:
+    labels = [member.label for member in council.seated]
+    return (
+        outcome.concluded
+        and outcome.revision == len(council.revisions)
+        and len(labels) >= MIN_SEATS
+        and (outcome.kind == "unanimous") == (len(labels) == len(council.seats))
+        and all(positions.agrees_informed(council, label) for label in labels)
+        and not any(map(council.failure, labels))
+    )

@@ -1,0 +1,54 @@
+"""A protocol as it is registered: its facts, and its three parts."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bot.council.charter import Charter
+from bot.council.facts import Facts
+from bot.council.presentation import Presentation
+from bot.council.rules import Rules
+from bot.council.state import Council
+from bot.council.steering import Steering
+from bot.council.value import Json, Refused
+from bot.council.view import Action
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """A button on a finished council, and the charter that it makes from its form's values."""
+
+    button: Action
+    charter: Callable[[Council, Mapping[str, str]], Charter]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind(Facts):
+    name: str
+    rules: type[Rules]
+    steering: type[Steering[Any]] = Steering
+    presentation: type[Presentation[Any]] = Presentation
+    follow_up: FollowUp | None = None  # If set, this is the only way to open one.
+    # A council is of this kind if its options have this key, whatever its protocol is called.
+    marker: str = ""
+    own_options: Json | None = None
+
+    def charter_options(self, chosen: Json) -> Json:
+        if unknown := chosen.keys() - {field.id for field in self.builder_fields}:
+            raise Refused(f"This kind of council takes no {min(unknown)}. Leave it out.")
+        return chosen | (self.own_options or {})
+
+
+def rules(council: Council) -> Rules:
+    assert isinstance(council.rules, Rules)
+    return council.rules
+
+
+def steering(council: Council) -> Steering[Any]:
+    assert isinstance(council.kind, Kind)
+    return council.kind.steering(council.rules)
+
+
+def presentation(council: Council) -> Presentation[Any]:
+    assert isinstance(council.kind, Kind)
+    return council.kind.presentation(council.rules)

@@ -1,0 +1,95 @@
+"""The operator's part in an Elenchus: the roster, the answers and the gate."""
+
+from bot.council import events as ev
+from bot.council import operators
+from bot.council.commands import Act
+from bot.council.entry import Entry
+from bot.council.protocols.elenchus import briefs, lenses, numbered, phases
+from bot.council.protocols.elenchus.inquiry import (
+    Answered,
+)
+from bot.council.protocols.elenchus.rules import Elenchus
+from bot.council.rules import Brief
+from bot.council.state import Council
+from bot.council.steering import Steering
+from bot.council.value import Refused
+from bot.council.view import Action
+from bot.council.wording import gist, listed
+
+
+class ElenchusSteering(Steering[Elenchus]):
+    def frame(self, council: Council, brief: Brief) -> Brief:
+        return briefs.framing(self.rules.inquiry, council, brief)
+
+    def hear(self, council: Council, entry: Entry) -> None:
+        inquiry = self.rules.inquiry
+        if entry.kind not in ("reply", "correction") or not entry.text.strip():
+            return
+        questions = inquiry.questions
+        still_open = [number for number, question in questions.items() if question.is_open]
+        # An edit must not undo what a later message answered.
+        asked = still_open if entry.kind == "correction" else questions
+        reading = numbered.read(entry.text, [q.number for q in inquiry.left], still_open, asked)
+        whole = None if reading.stray else entry.seq
+        for number, text in reading.answers.items():
+            council.record(Answered(number=number, text=text, key=entry.key, entry=whole))
+        notes = [self._receipt(list(reading.answers))] if reading.answers else []
+        if changed := [f"Q{number}" for number in reading.answers if number not in still_open]:
+            notes.append(f"That replaces what you had said to {listed(changed)}.")
+        if reading.stray and inquiry.phase == "answers" and inquiry.left:
+            notes.append(
+                f"Which question does “{gist(reading.stray[0], 80)}” answer? Start with its "
+                f"number, as in “{inquiry.left[0].number}. …”, or with a Q to change an "
+                "answer that you gave. The seats will see it either way."
+            )
+        elif not reading.answers and inquiry.phase in ("gate", "roster"):
+            choices = listed((f"*{action.label}*" for action in self.actions(council)), "or")
+            notes.append(f"Noted for the seats. A reply moves nothing on: press {choices}.")
+        if notes:
+            council.note(" ".join(notes))
+
+    def _receipt(self, numbers: list[int]) -> str:
+        left = [f"Q{question.number}" for question in self.rules.inquiry.left]
+        then = f"Left: {listed(left)}." if left else "That is all of them."
+        return f"Recorded {listed(f'Q{number}' for number in sorted(numbers))}. {then}"
+
+    def act(self, council: Council, act: Act) -> str:
+        inquiry = self.rules.inquiry
+        if act.action != "answer" and act.seq is not None and act.seq < inquiry.since:
+            raise Refused("That button belongs to an earlier round. Use the card.")
+        match act.action:
+            case "approve" | "roster":
+                lines = lenses.typed(act.values.get("roster", "")) or lenses.suggested(council)
+                council.record(ev.RosterChanged(seats=lenses.seats(council, lines)))
+                self.rules.go(council, "seats")
+            case "answer":
+                given = {n: act.values.get(f"q{n}", "").strip() for n in inquiry.questions}
+                self._answer(council, act, {n: text for n, text in given.items() if text})
+            case "dont_know":
+                self._answer(council, act, {q.number: numbered.DONT_KNOW for q in inquiry.left})
+            case _:
+                self.rules.go(council, "seats" if act.action == "another_round" else "closing")
+        return ""
+
+    def _answer(self, council: Council, act: Act, answers: dict[int, str]) -> None:
+        if not answers:
+            raise Refused("The form is empty. Answer at least one, if only with “I don't know”.")
+        words = "\n".join(f"Q{number}: {text}" for number, text in answers.items())
+        seq = operators.say(council, "answer", words, act.by.name)
+        for number, text in answers.items():
+            council.record(Answered(number=number, text=text, entry=seq))
+        council.note(self._receipt(list(answers)))
+
+    def winds_up(self, council: Council) -> bool:
+        can_sum_up = not council.paused and council.usage.usd < council.budget.usd
+        if self.rules.inquiry.phase == "gate" and can_sum_up:
+            self.rules.go(council, "closing")
+        elif self.rules.inquiry.phase in ("gate", "closing"):
+            council.dismiss_turns()
+            self.rules.go(council, "closed")
+        else:
+            return False
+        return True
+
+    def actions(self, council: Council) -> list[Action]:
+        return phases.actions(council, self.rules.inquiry)

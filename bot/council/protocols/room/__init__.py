@@ -1,0 +1,12 @@
+"""The room, and the work order that can follow any council."""
+
+from bot.council.kinds import Kind
+from bot.council.protocols.room.presentation import RoomPresentation
+from bot.council.protocols.room.rules import Room
+
+ROOM = Kind(
+    name="room",
+    purpose="Work out a plan together, until every seat agrees on one revision",
+    rules=Room,
+    presentation=RoomPresentation,
+)

@@ -1,0 +1,28 @@
+"""How a room looks to people."""
+
+from bot.council import positions
+from bot.council.entry import Entry
+from bot.council.presentation import Presentation, spoken
+from bot.council.protocols.room.rules import Room
+from bot.council.state import Council, Member
+from bot.council.view import Message
+
+
+class RoomPresentation(Presentation[Room]):
+    def stage(self, council: Council) -> str:
+        return f"revision {len(council.revisions)}" if council.revisions else "no revision yet"
+
+    def doing(self, council: Council, member: Member) -> str:
+        stance = council.stance(member.label)
+        if stance and stance.position == "agree" and not self.rules.counts(council, member.label):
+            return f"agreed with r{len(council.revisions)}, and must confirm it"
+        opened = "has opened" if member.label in self.rules.opened else "has not opened"
+        return positions.standing(council, member) or opened
+
+    def message(self, council: Council, entry: Entry) -> Message:
+        if entry.kind == "proposal":
+            return positions.proposal(council, entry).but(text=self.rules.readable(entry.text))
+        message = spoken(council, entry)
+        if entry.seq in self.rules.openings:
+            return message.but(title=f"Opening {message.title[0].lower()}{message.title[1:]}")
+        return message
