@@ -22,7 +22,7 @@ async def measure(name, floor, script, delays, seats, toml="", **order):
             server.seen.clear()
             council = await bot.ask(",".join(f"s{n}" for n in range(seats)), **order)
             assert engine.status(council) == "concluded"
-            closed = (await bot.desk.database.read(log.tail, council.id))[-1].at
+            closed = (await bot.councils.database.read(log.tail, council.id))[-1].at
             times.append(closed - (time.time() - time.monotonic() + server.seen[0].at))
     print(
         f"{name}: median {statistics.median(times):.2f} s, worst {max(times):.2f} s of {RUNS} runs,"

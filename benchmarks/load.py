@@ -19,7 +19,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from bot.council import events as ev
-from bot.slack.place import label_of
+from bot.slack.outbound.place import label_of
 from bot.store.councils import OUTBOX
 from tests import scripts
 from tests.faults.stage import staged
@@ -143,7 +143,7 @@ async def limited(count, one_channel):
         rooms, waiting, oldest = await open_rooms(stage, count, channel), [], 0
         async with asyncio.timeout(400):
             while not all(room.outcomes for room in rooms):
-                size, since = await stage.desk.database.read(backlog)
+                size, since = await stage.councils.database.read(backlog)
                 waiting.append(size)
                 oldest = max(oldest, time.time() - since if since else 0)
                 await asyncio.sleep(1)

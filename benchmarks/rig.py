@@ -34,5 +34,5 @@ async def scripted(script, delays, more_toml=""):
             config.write_text(f"{seats_toml(server, delays)}\n{more_toml}")  # noqa: ASYNC240
             async with harness(variables_for(server, folder)) as bot:
                 for provider in ("anthropic", "openai"):
-                    await bot.desk.models.connection(provider)
+                    await bot.councils.models.connection(provider)
                 yield bot, server

@@ -23,7 +23,7 @@ FINDING = "The migration locks the invoices table. " * 12
 
 async def poster(stage):
     """A function that stores one more entry in a new room, and returns how long that took."""
-    room, committer = await stage.open(seats="opus gpt sonnet haiku"), stage.desk.committer
+    room, committer = await stage.open(seats="opus gpt sonnet haiku"), stage.councils.committer
     turns = list((await committer.commit(room.id, StartTurns())).council.running)
 
     async def post(n):
@@ -79,7 +79,7 @@ async def start(stage):
 async def starting():
     async with staged(scripts.dutiful) as empty, staged(scripts.dutiful) as full:
         room, _ = await start(full)
-        await full.desk.database.write(multiply, room.id)
+        await full.councils.database.write(multiply, room.id)
         times = [[(await start(stage))[1] for stage in (empty, full)] for _ in range(STARTS)]
     few, many = map(statistics.median, zip(*times, strict=True))
     print(

@@ -39,7 +39,7 @@ class Story:
         for seconds, step in self.steps[:steps]:
             waits[council.seq + 1] = seconds
             council = await (bot.act if step.isidentifier() else bot.reply)(council, step)
-        return paced(await bot.desk.database.read(log.tail, council.id), waits)
+        return paced(await bot.councils.database.read(log.tail, council.id), waits)
 
 
 def paced(stored, waits):

@@ -59,11 +59,11 @@ async def seated(chosen):
     with tempfile.TemporaryDirectory() as folder:
         own = {"DATABASE_URL": f"sqlite:///{folder}/run.db", "COUNCIL_MONTHLY_USD": str(chosen.usd)}
         async with harness(dict(settings.load().variables) | own) as bot:
-            bot.desk.models.say = say
-            catalogue = Catalogue(bot.desk.settings)
+            bot.councils.models.say = say
+            catalogue = Catalogue(bot.councils.settings)
             names = chosen.seats.split(",") if chosen.seats else catalogue.lineup().seats
             for name in names:
-                await bot.desk.models.ready(catalogue.seat(Choice(name=name)))
+                await bot.councils.models.ready(catalogue.seat(Choice(name=name)))
             yield bot, names, None
 
 
@@ -73,7 +73,7 @@ async def run(chosen):
         : chosen.tasks
     ]
     async with seated(chosen) as (bot, names, server):
-        known = bot.desk.protocols()
+        known = bot.councils.protocols()
         protocols = list(known) if chosen.protocols == "all" else chosen.protocols.split(",")
         if unknown := [name for name in protocols if name not in known]:
             raise Refused(
@@ -83,7 +83,7 @@ async def run(chosen):
         done, slots = {}, asyncio.Semaphore(chosen.at_once)
 
         async def has_money():
-            return (await bot.desk.left_this_month("default")).left > 0
+            return (await bot.councils.left_this_month("default")).left > 0
 
         async def attempt(number, design):
             task = wanted[number]

@@ -49,13 +49,13 @@ async def convene(bot, task, names, protocol, budget):
     council = await bot.open(choices(task, names), task.question, protocol=protocol, budget=budget)
     while True:
         await bot.drivers.drive(council.id)
-        council = await bot.desk.council(council.id)
+        council = await bot.councils.council(council.id)
         if council.outcome:
             break
         offered = {action.id for action in controls.offered(council)}
         action = "end" if council.paused else next(id for id in PASSES if id in offered)
-        await bot.desk.submit(council.id, Act(OPERATOR, action))
-    stored, used = await bot.desk.database.read(log.tail, council.id), council.usage
+        await bot.councils.submit(council.id, Act(OPERATOR, action))
+    stored, used = await bot.councils.database.read(log.tail, council.id), council.usage
     has_answer = council.outcome.concluded and council.outcome.kind != "no_consensus"
     return Trial(
         choice=task.choice_in(council.outcome.text) if has_answer else None,
@@ -123,7 +123,7 @@ async def baseline(bot, task, names, which):
         everything = " ".join(task.hidden_information)
         asked = [Choice(name=names[0], persona=f"{PRIVATE} {everything}")]
     began = time.monotonic()
-    alone = await asyncio.gather(*(_alone(bot.desk, task, choice) for choice in asked))
+    alone = await asyncio.gather(*(_alone(bot.councils, task, choice) for choice in asked))
     ((choice, votes),) = Counter(each.choice for each in alone).most_common(1)
     seconds, costs = time.monotonic() - began, [each.usd for each in alone]
     quicker = sorted(each.seconds for each in alone)[:-1]
@@ -140,12 +140,12 @@ async def baseline(bot, task, names, which):
     )
 
 
-async def _alone(desk, task, choice):
-    seat = await desk.models.ready(Catalogue(desk.settings).seat(choice))
+async def _alone(councils, task, choice):
+    seat = await councils.models.ready(Catalogue(councils.settings).seat(choice))
     wanted = schema.record(reasoning=schema.text(), answer=schema.one_of(task.possible_answers))
     system = f"You decide alone. Answer in JSON.\n\n{seat.persona}"
     request = Request(seat, system, [Sent(text=task.question)], secrets.token_hex(8), schema=wanted)
-    line, began = await desk.models.connection(seat.provider), time.monotonic()
+    line, began = await councils.models.connection(seat.provider), time.monotonic()
     for wait in (2, 10, 30, None):
         try:
             async with line.slots:
@@ -153,10 +153,10 @@ async def _alone(desk, task, choice):
             break
         except ProviderError as error:
             if error.kind != "passing" or wait is None:
-                return Trial(failures=(desk.models.explain(seat, error),))
+                return Trial(failures=(councils.models.explain(seat, error),))
             await asyncio.sleep(error.retry_after or wait)
-    usd, tokens = desk.models.cost(seat, response.tokens), response.tokens
-    await desk.database.write(spending.add, "default", usd or 0)
+    usd, tokens = councils.models.cost(seat, response.tokens), response.tokens
+    await councils.database.write(spending.add, "default", usd or 0)
     try:
         answer = json.loads(response.reply.text)["answer"]
     except (ValueError, KeyError, TypeError):

@@ -60,7 +60,8 @@ def message(message: Message) -> RenderableType:
     if who := message.speaker:
         head = plain(f"{who.label} {who.name}", f"bold {colour(who.label)}")
         head.append(plain(f" · {message.title}", "not bold default"))
-    return Group(*[head] * bool(head), Padding(Group(*body), (0, 0, 1, 2), expand=False))
+    indented = Padding(Group(*body), (0, 0, 1, 2), expand=False)
+    return Group(head, indented) if head else indented
 
 
 def card(card: Card, brief: bool = False) -> RenderableType:

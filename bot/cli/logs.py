@@ -11,7 +11,7 @@ from bot.config.settings import Settings
 FIELDS = ("council", "turn", "seat", "tokens", "usd")
 
 
-class Lines(logging.Formatter):
+class JsonLines(logging.Formatter):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.with_text, self.secrets = settings.env.council_log_text, settings.secrets()
@@ -39,6 +39,6 @@ class Lines(logging.Formatter):
 
 def configure(settings: Settings) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(Lines(settings))
+    handler.setFormatter(JsonLines(settings))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("bot").setLevel(logging.INFO)

@@ -13,7 +13,7 @@ from bot.council.state import Council
 from bot.council.value import Refused
 from bot.council.wording import count, listed
 from bot.report import document
-from bot.runtime.desk import Desk
+from bot.runtime.councils import Councils
 from bot.runtime.verify import faults
 from bot.store import log
 
@@ -33,8 +33,8 @@ def conclude(council: Council, terminal: Terminal, as_json: bool) -> None:
             console.print(drawing.plain(f"\nNothing is lost. Run on: council resume {council.id}"))
 
 
-async def show(desk: Desk, id: str, as_json: bool) -> int:
-    council, terminal = await desk.council(id), Terminal(as_json)
+async def show(councils: Councils, id: str, as_json: bool) -> int:
+    council, terminal = await councils.council(id), Terminal(as_json)
     if not as_json:
         for message in present.transcript(council):
             terminal.console.print(drawing.message(message))
@@ -50,15 +50,15 @@ async def show(desk: Desk, id: str, as_json: bool) -> int:
     return DONE
 
 
-async def verify(desk: Desk, id: str, as_json: bool) -> int:
+async def verify(councils: Councils, id: str, as_json: bool) -> int:
     id = id.strip().lower()
-    found = await desk.database.read(faults, id)
+    found = await councils.database.read(faults, id)
     if as_json:
         print(json.dumps({"id": id, "verified": not found, "faults": found}, indent=2))
     elif found:
         print(f"Council {id} does not match its log.", *found, sep="\n")
     else:
-        council = await desk.council(id)
+        council = await councils.council(id)
         print(
             f"Council {id} matches its log: {count(council.seq, 'event')} replayed, and the "
             f"deliveries of {count(council.usage.calls, 'call')}, files and outcome checked."
@@ -66,8 +66,10 @@ async def verify(desk: Desk, id: str, as_json: bool) -> int:
     return FAILED if found else DONE
 
 
-async def export(desk: Desk, id: str, format: str, output: Path | None, name: str | None) -> int:
-    data = await _file(desk, id, name) if name else (await desk.export(id, format)).encode()
+async def export(
+    councils: Councils, id: str, format: str, output: Path | None, name: str | None
+) -> int:
+    data = await _file(councils, id, name) if name else (await councils.export(id, format)).encode()
     if output is None:
         sys.stdout.buffer.write(data)
         return DONE
@@ -78,8 +80,8 @@ async def export(desk: Desk, id: str, format: str, output: Path | None, name: st
     return DONE
 
 
-async def _file(desk: Desk, id: str, name: str) -> bytes:
-    council = await desk.council(id)
+async def _file(councils: Councils, id: str, name: str) -> bytes:
+    council = await councils.council(id)
     files = {name: entry.files[0] for name, entry in council.files.items()}
     if council.outcome:
         files |= {file.name: file for file in present.outcome_message(council).files}
@@ -87,4 +89,4 @@ async def _file(desk: Desk, id: str, name: str) -> bytes:
         raise Refused(
             f"Council {council.id} has no file {name!r}. It has {listed(files) or 'none'}."
         )
-    return await desk.database.read(log.blob, council.id, files[name].sha256)
+    return await councils.database.read(log.blob, council.id, files[name].sha256)

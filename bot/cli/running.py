@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
 if TYPE_CHECKING:
-    from bot.runtime.desk import Desk
+    from bot.runtime.councils import Councils
 
 P = ParamSpec("P")
 DONE, FAILED, WRONG, WAITING = 0, 1, 2, 3
@@ -51,20 +51,20 @@ def on_uvloop() -> None:
 
 
 def run(
-    command: Callable[Concatenate[Desk, P], Awaitable[int]], *args: P.args, **kwargs: P.kwargs
+    command: Callable[Concatenate[Councils, P], Awaitable[int]], *args: P.args, **kwargs: P.kwargs
 ) -> None:
     import asyncio
 
     from bot.config import settings
-    from bot.runtime.desk import Desk
+    from bot.runtime.councils import Councils
 
-    async def with_desk() -> int:
-        desk = Desk(settings.load())
-        desk.models.say = say
+    async def with_councils() -> int:
+        councils = Councils(settings.load())
+        councils.models.say = say
         try:
-            return await command(desk, *args, **kwargs)
+            return await command(councils, *args, **kwargs)
         finally:
-            await desk.close()
+            await councils.close()
 
     with explained():
-        sys.exit(asyncio.run(with_desk()))
+        sys.exit(asyncio.run(with_councils()))

@@ -8,15 +8,15 @@ import signal
 from bot.cli import logs
 from bot.cli.running import DONE
 from bot.council.value import Refused
-from bot.runtime.desk import Desk
-from bot.runtime.service import driving
+from bot.runtime.councils import Councils
+from bot.runtime.serving import driving
 
 logger = logging.getLogger(__name__)
 
 
-def _prepare(desk: Desk) -> None:
+def _prepare(councils: Councils) -> None:
     """Ready the process for hundreds of streams at once."""
-    logs.configure(desk.settings)
+    logs.configure(councils.settings)
     # A full collection stops everything, and by default there is one every few seconds.
     gc.set_threshold(5_000, 5, 100)
 
@@ -28,24 +28,24 @@ def _until_stopped() -> asyncio.Event:
     return stop
 
 
-async def serve(desk: Desk, http: bool, port: int | None) -> int:
+async def serve(councils: Councils, http: bool, port: int | None) -> int:
     from bot.slack import server
 
-    _prepare(desk)
-    if port is None and (http or "PORT" in desk.settings.variables):  # Socket Mode needs none.
-        port = desk.settings.env.port
-    await server.serve(desk, http=http, port=port, stop=_until_stopped())
+    _prepare(councils)
+    if port is None and (http or "PORT" in councils.settings.variables):  # Socket Mode needs none.
+        port = councils.settings.env.port
+    await server.serve(councils, http=http, port=port, stop=_until_stopped())
     return DONE
 
 
-async def work(desk: Desk) -> int:
+async def work(councils: Councils) -> int:
     from bot.slack.workspace import connect
 
-    if desk.database.is_sqlite:
+    if councils.database.is_sqlite:
         raise Refused("Workers share a Postgres: set DATABASE_URL. On SQLite, `serve` does it all.")
-    _prepare(desk)
+    _prepare(councils)
     stop = _until_stopped()
-    async with connect(desk) as slack, driving(desk, slack.place):
+    async with connect(councils) as slack, driving(councils, slack.place):
         logger.info("working")
         await stop.wait()
     return DONE

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bot import evidence
-from bot.cli import records, sitting
+from bot.cli import live, records
 from bot.cli.running import DONE, WAITING, say
 from bot.cli.terminal import Terminal
 from bot.config.catalogue import Choice
@@ -19,7 +19,7 @@ from bot.council.charter import Person
 from bot.council.commands import Act
 from bot.council.state import Council
 from bot.council.value import Refused
-from bot.runtime.desk import Desk, Order
+from bot.runtime.councils import Councils, Order
 from bot.runtime.turn_context import describe
 
 
@@ -37,14 +37,14 @@ def order(question: str, seats: str | None = None, **more: Any) -> Order:
     )
 
 
-async def ask(desk: Desk, order: Order, paths: Sequence[Path], as_json: bool) -> int:
-    council = await convene(desk, order, paths)
-    return await run_on(desk, council, as_json, may_prompt=not order.lock)
+async def ask(councils: Councils, order: Order, paths: Sequence[Path], as_json: bool) -> int:
+    council = await convene(councils, order, paths)
+    return await run_on(councils, council, as_json, may_prompt=not order.lock)
 
 
-async def convene(desk: Desk, order: Order, paths: Sequence[Path] = ()) -> Council:
-    limits = desk.settings.limits
-    desk.check_file_count(len(paths))
+async def convene(councils: Councils, order: Order, paths: Sequence[Path] = ()) -> Council:
+    limits = councils.settings.limits
+    councils.check_file_count(len(paths))
     files, unreadable, blobs = [], [], []
     for path in paths:
         data = await asyncio.to_thread(_bytes_of, path, limits)
@@ -60,8 +60,8 @@ async def convene(desk: Desk, order: Order, paths: Sequence[Path] = ()) -> Counc
             blobs += more
     order = order.but(files=tuple(files), unreadable=tuple(unreadable))
     with _ctrl_c_exits():
-        council = await desk.open(order, secrets.token_hex(), blobs)
-    if caution := desk.models.caution(member.seat for member in council.seats):
+        council = await councils.open(order, secrets.token_hex(), blobs)
+    if caution := councils.models.caution(member.seat for member in council.seats):
         say(caution)
     return council
 
@@ -89,51 +89,57 @@ def _bytes_of(path: Path, limits: Limits) -> bytes:
     return data
 
 
-async def reply(desk: Desk, id: str, text: str, as_json: bool) -> int:
-    council = await desk.council(id)
-    decision = await desk.submit(council.id, sitting.post(council, text))
-    return await run_on(desk, decision.council, as_json)
+async def reply(councils: Councils, id: str, text: str, as_json: bool) -> int:
+    council = await councils.council(id)
+    decision = await councils.submit(council.id, live.post(council, text))
+    return await run_on(councils, decision.council, as_json)
 
 
-async def resume(desk: Desk, id: str, acts: list[tuple[str, dict[str, str]]], as_json: bool) -> int:
-    council = await desk.council(id)
+async def resume(
+    councils: Councils, id: str, acts: list[tuple[str, dict[str, str]]], as_json: bool
+) -> int:
+    council = await councils.council(id)
     if council.outcome and not acts:
         say(f"Council {council.id} is over. `council continue {council.id}` opens the next round.")
     if council.paused and council.paused.cause != "budget":
         acts = [("resume", {}), *acts]
     for action, values in acts:
-        council = (await desk.submit(council.id, Act(council.operators[0], action, values))).council
-    return await run_on(desk, council, as_json)
+        council = (
+            await councils.submit(council.id, Act(council.operators[0], action, values))
+        ).council
+    return await run_on(councils, council, as_json)
 
 
-async def act(desk: Desk, id: str, name: str, words: list[str], as_json: bool) -> int:
-    council = await desk.council(id)
-    command = sitting.act(council, name, words)
+async def act(councils: Councils, id: str, name: str, words: list[str], as_json: bool) -> int:
+    council = await councils.council(id)
+    command = live.act(council, name, words)
     if command.action == "transcript":
-        return await records.show(desk, id, as_json)
+        return await records.show(councils, id, as_json)
     if command.action in ("continue", "work_order"):
         text = command.values.get("text", "")
-        return await carry_on(desk, id, text, command.action == "work_order", False, as_json)
-    decision = await desk.submit(council.id, command)
+        return await carry_on(councils, id, text, command.action == "work_order", False, as_json)
+    decision = await councils.submit(council.id, command)
     if decision.reply:
         say(decision.reply)
-    return await run_on(desk, decision.council, as_json, command.action not in ("pause", "end"))
+    return await run_on(councils, decision.council, as_json, command.action not in ("pause", "end"))
 
 
 async def carry_on(
-    desk: Desk, id: str, text: str, work_order: bool, yes: bool, as_json: bool
+    councils: Councils, id: str, text: str, work_order: bool, yes: bool, as_json: bool
 ) -> int:
-    opener = (await desk.council(id)).operators[0]
-    council = await desk.carry_on(id, opener, text, work_order, lock=yes)
-    return await run_on(desk, council, as_json, may_prompt=not yes)
+    opener = (await councils.council(id)).operators[0]
+    council = await councils.carry_on(id, opener, text, work_order, lock=yes)
+    return await run_on(councils, council, as_json, may_prompt=not yes)
 
 
-async def run_on(desk: Desk, council: Council, as_json: bool, may_prompt: bool = True) -> int:
+async def run_on(
+    councils: Councils, council: Council, as_json: bool, may_prompt: bool = True
+) -> int:
     terminal = Terminal(as_json)
     if council.charter.address.in_slack:
         say(f"Stored. Council {council.id} is in Slack, where the server runs it.")
     else:
-        await sitting.Sitting(desk, council, terminal).run(may_prompt)
-    council = await desk.council(council.id)
+        await live.LiveCouncil(councils, council, terminal).run(may_prompt)
+    council = await councils.council(council.id)
     records.conclude(council, terminal, as_json)
-    return WAITING if sitting.is_waiting(council) else DONE
+    return WAITING if live.is_waiting(council) else DONE

@@ -28,16 +28,16 @@ class CatchUp:
         self.committer, self.database, self.catch_up = committer, committer.database, catch_up
         self.connected = False
         self._gap = True
-        self._stirred = asyncio.Event()
+        self._changed = asyncio.Event()
 
     def lost(self) -> None:
         self.connected, self._gap = False, True
-        self._stirred.set()
+        self._changed.set()
 
     def regained(self) -> None:
         """Also after any other gap in which something may have been missed."""
         self.connected, self._gap = True, True
-        self._stirred.set()
+        self._changed.set()
 
     async def run(self, presence: Connection | None) -> None:
         """Until cancelled. `presence` comes from `store.listener.presence`."""
@@ -45,7 +45,7 @@ class CatchUp:
         beat_at = time.time()
         try:
             while True:
-                self._stirred.clear()
+                self._changed.clear()
                 # After a silence this long, frozen or cut off, anything may have been missed.
                 self._gap |= time.time() - beat_at > listener.STALE_SECONDS
                 try:
@@ -63,7 +63,7 @@ class CatchUp:
                 except SQLAlchemyError as error:
                     self._gap = True
                     logger.warning("the heartbeat failed: %s", type(error).__name__)
-                await _wait(self._stirred, listener.BEAT_SECONDS)
+                await _wait(self._changed, listener.BEAT_SECONDS)
         finally:
             if catching_up:
                 catching_up.cancel()

@@ -29,7 +29,7 @@ DIGEST_AFTER_SECONDS = 30
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.25, 30
 LEASE_SECONDS = 5  # Well under the time after which another worker takes the council.
 GATHER_SECONDS = 0.15  # Changes come in bursts, and the seats' requests should go out first.
-STRIKES, TELL_TRIES = 8, 3
+MOST_FAILURES, TELL_TRIES = 8, 3
 
 
 class Outbox:
@@ -39,8 +39,8 @@ class Outbox:
         self._ids = {"council": context.id}
         self._lost_at_the_end = False
         self._drawn: Card | None = None
-        self._strikes: Counter[str] = Counter()
-        self._excused = ""
+        self._failures: Counter[str] = Counter()
+        self._announced = ""
         self._sent_so_far = 0
 
     @property
@@ -124,7 +124,7 @@ class Outbox:
             await self._write(outbox.change, item, tried_at=None)
             raise
         except Unclear:
-            self._strikes[item.key] += 1
+            self._failures[item.key] += 1
             raise
         except Exception as error:
             if not _is_its_own_fault(error):
@@ -132,7 +132,7 @@ class Outbox:
             logger.warning("a message could not be posted", exc_info=error, extra=self._ids)
             if _is_card(item):
                 raise _as_gone(error) from None
-            self._strikes[item.key] += STRIKES // 2
+            self._failures[item.key] += MOST_FAILURES // 2
             raise Unclear from None
 
     async def _gives_up(self, item: Queued) -> bool:
@@ -140,11 +140,11 @@ class Outbox:
 
         So an outage, however long, drops nothing.
         """
-        if self._strikes[item.key] < STRIKES or _is_card(item):
+        if self._failures[item.key] < MOST_FAILURES or _is_card(item):
             return False
-        if self._excused == item.key:
+        if self._announced == item.key:
             return True
-        key, self._strikes[item.key] = f"{item.key}-notice", STRIKES - 1
+        key, self._failures[item.key] = f"{item.key}-notice", MOST_FAILURES - 1
         try:
             if not await self.place.find(self.site, key, item.queued_at):
                 await self.place.pace(self.site, partial(self._is_urgent, item))
@@ -153,9 +153,9 @@ class Outbox:
         except Exception as error:
             if not _is_its_own_fault(error):
                 raise
-            self._strikes.clear()
+            self._failures.clear()
             raise _as_gone(error) from None
-        self._excused = item.key
+        self._announced = item.key
         return False
 
     def _is_urgent(self, item: Queued) -> bool:

@@ -15,11 +15,11 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from bot.council.value import Refused
 from bot.runtime.catch_up import CatchUp
-from bot.runtime.desk import Desk
-from bot.runtime.service import driving
-from bot.slack import app, history
-from bot.slack.client import Trouble, code
-from bot.slack.trouble import explain
+from bot.runtime.councils import Councils
+from bot.runtime.serving import driving
+from bot.slack.inbound import history, listeners
+from bot.slack.outbound.client import CALL_ERRORS, code
+from bot.slack.outbound.errors import explain
 from bot.slack.workspace import Workspace, connect, required
 from bot.store import listener
 
@@ -28,9 +28,9 @@ PING_SECONDS = HEALTH_SECONDS = 5
 WATCH_SECONDS = 0.1
 
 
-async def serve(desk: Desk, *, http: bool, port: int | None, stop: asyncio.Event) -> None:
+async def serve(councils: Councils, *, http: bool, port: int | None, stop: asyncio.Event) -> None:
     """Until `stop` is set. In Socket Mode the port serves only /healthz, and may be None."""
-    env = desk.settings.env
+    env = councils.settings.env
     required(env.slack_bot_token, "SLACK_BOT_TOKEN", "OAuth & Permissions")
     if http:
         secret = required(env.slack_signing_secret, "SLACK_SIGNING_SECRET", "Basic Information")
@@ -38,12 +38,12 @@ async def serve(desk: Desk, *, http: bool, port: int | None, stop: asyncio.Event
         secret = required(env.slack_app_token, "SLACK_APP_TOKEN", "App-Level Tokens")
     async with AsyncExitStack() as stack:
         # A server that was killed has left a fresh heartbeat, which must not pass for ours.
-        await desk.database.write(listener.beat, False)
-        presence = stack.enter_context(listener.presence(desk.database))
-        slack = await stack.enter_async_context(connect(desk))
-        await stack.enter_async_context(driving(desk, slack.place))
-        catch_up = CatchUp(desk.committer, partial(history.catch_up, slack))
-        bolt = app.build(slack, signing_secret=secret if http else "")
+        await councils.database.write(listener.beat, False)
+        presence = stack.enter_context(listener.presence(councils.database))
+        slack = await stack.enter_async_context(connect(councils))
+        await stack.enter_async_context(driving(councils, slack.place))
+        catch_up = CatchUp(councils.committer, partial(history.catch_up, slack))
+        bolt = listeners.build(slack, signing_secret=secret if http else "")
         socket = None if http else await stack.enter_async_context(_socket(slack, bolt, secret))
         if port is not None:
             await stack.enter_async_context(_site(port, catch_up, bolt if http else None))
@@ -58,7 +58,7 @@ async def serve(desk: Desk, *, http: bool, port: int | None, stop: asyncio.Event
             for task in tasks:
                 task.cancel()
         # Seats work on for a moment yet, and nothing may close unheard.
-        await desk.database.write(listener.beat, False)
+        await councils.database.write(listener.beat, False)
 
 
 @asynccontextmanager
@@ -68,7 +68,7 @@ async def _socket(
     try:
         # Asked for here because the SDK would try a wrong token for ever.
         url = (await slack.client.apps_connections_open(app_token=token))["url"]
-    except Trouble as error:
+    except CALL_ERRORS as error:
         wrong = "Slack refused SLACK_APP_TOKEN. Make an app-level token with connections:write."
         raise Refused(wrong if code(error) else explain(error)) from None
     socket = AsyncSocketModeHandler(bolt, token, ping_interval=PING_SECONDS)

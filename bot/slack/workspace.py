@@ -11,12 +11,12 @@ from pydantic import SecretStr
 from slack_sdk.http_retry.builtin_async_handlers import AsyncRateLimitErrorRetryHandler
 
 from bot.council.value import Refused
-from bot.runtime.desk import Desk
-from bot.slack.client import PacedClient, Paces, Trouble, code
-from bot.slack.directory import Directory
-from bot.slack.notes import Notes
-from bot.slack.place import SlackPlace
-from bot.slack.trouble import explain
+from bot.runtime.councils import Councils
+from bot.slack.outbound.client import CALL_ERRORS, PacedClient, Paces, code
+from bot.slack.outbound.directory import Directory
+from bot.slack.outbound.errors import explain
+from bot.slack.outbound.notes import Notes
+from bot.slack.outbound.place import SlackPlace
 
 logger = logging.getLogger(__name__)
 # Below this level the SDKs log whole requests, with what people wrote.
@@ -28,45 +28,45 @@ FINISH_SECONDS = 3
 
 class Workspace:
     def __init__(
-        self, desk: Desk, client: PacedClient, place: SlackPlace, identity: dict[str, str]
+        self, councils: Councils, client: PacedClient, place: SlackPlace, identity: dict[str, str]
     ) -> None:
-        self.desk, self.database, self.settings = desk, desk.database, desk.settings
+        self.councils, self.database, self.settings = councils, councils.database, councils.settings
         self.client, self.place, self.identity = client, place, identity
         self.directory = Directory(client, identity)
         self.notes = Notes(client)
         self.launching: set[str] = set()
-        self._errands: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
 
-    def later(self, errand: Coroutine[Any, Any, object]) -> None:
+    def later(self, work: Coroutine[Any, Any, object]) -> None:
         """Do it without holding up the caller: Slack allows three seconds to acknowledge."""
-        task = asyncio.create_task(_logged(errand))
-        self._errands.add(task)
-        task.add_done_callback(self._errands.discard)
+        task = asyncio.create_task(_logged(work))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
     async def finish(self) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(FINISH_SECONDS):
-                while self._errands:
-                    await asyncio.wait(self._errands)
-        for task in self._errands:
+                while self._tasks:
+                    await asyncio.wait(self._tasks)
+        for task in self._tasks:
             task.cancel()
-        await asyncio.gather(*self._errands, return_exceptions=True)
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
 
 @asynccontextmanager
-async def connect(desk: Desk) -> AsyncIterator[Workspace]:
-    env = desk.settings.env
+async def connect(councils: Councils) -> AsyncIterator[Workspace]:
+    env = councils.settings.env
     token = required(env.slack_bot_token, "SLACK_BOT_TOKEN", "OAuth & Permissions")
-    paces = Paces(on=desk.settings.slack_pacing)
+    paces = Paces(on=councils.settings.slack_pacing)
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(ANSWER_SECONDS)) as session:
         options = {"token": token, "base_url": env.slack_api_url, "logger": sdk_logger}
         # A throttled call was not carried out, so only that is safe to send again unseen.
         when_throttled = [AsyncRateLimitErrorRetryHandler(max_retry_count=3)]
-        patient = PacedClient(paces, session=session, retry_handlers=when_throttled, **options)
-        once = PacedClient(paces, session=session, retry_handlers=[], **options)
+        retrying = PacedClient(paces, session=session, retry_handlers=when_throttled, **options)
+        single_try = PacedClient(paces, session=session, retry_handlers=[], **options)
         try:
-            answer = await patient.auth_test()
-        except Trouble as error:
+            answer = await retrying.auth_test()
+        except CALL_ERRORS as error:
             unreached = (
                 "Slack cannot be reached. Check the network, and SLACK_API_URL if it is set."
             )
@@ -74,8 +74,8 @@ async def connect(desk: Desk) -> AsyncIterator[Workspace]:
         identity = {
             name: answer[name] for name in ("team_id", "user_id", "bot_id", "enterprise_id")
         }
-        place = SlackPlace(once, session, desk.database, answer["url"])
-        workspace = Workspace(desk, patient, place, identity)
+        place = SlackPlace(single_try, session, councils.database, answer["url"])
+        workspace = Workspace(councils, retrying, place, identity)
         try:
             yield workspace
         finally:
@@ -88,10 +88,10 @@ def required(secret: SecretStr | None, variable: str, page: str) -> str:
     return secret.get_secret_value()
 
 
-async def _logged(errand: Coroutine[Any, Any, object]) -> None:
+async def _logged(work: Coroutine[Any, Any, object]) -> None:
     try:
-        await errand
-    except Trouble as error:
+        await work
+    except CALL_ERRORS as error:
         logger.warning("a call to Slack failed: %s", code(error) or type(error).__name__)
     except Exception:
         logger.exception("a request from Slack could not be finished")

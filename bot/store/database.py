@@ -34,7 +34,7 @@ class Database:
         try:
             self.engine = _sqlite(self.url) if self.is_sqlite else _postgres(self.url)
             self._migrate()
-            self._impatient = _impatient(self.engine) if self.is_sqlite else None
+            self._no_wait = _no_wait(self.engine) if self.is_sqlite else None
         except ImportError:
             raise Refused(
                 "Postgres needs an extra. In Council's checkout: pip install '.[postgres]'"
@@ -56,10 +56,10 @@ class Database:
         self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """A read that is short and frequent."""
-        if self._impatient is None:
+        if self._no_wait is None:
             return await self.read(function, *args, **kwargs)
-        with self._impatient.begin():
-            return function(self._impatient, *args, **kwargs)
+        with self._no_wait.begin():
+            return function(self._no_wait, *args, **kwargs)
 
     async def write(
         self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -74,9 +74,9 @@ class Database:
             then(result)
             return result
 
-        if self._impatient is not None:
+        if self._no_wait is not None:
             try:
-                return run(self._impatient)
+                return run(self._no_wait)
             except OperationalError as error:
                 if not getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
                     raise
@@ -85,8 +85,8 @@ class Database:
     def close(self) -> None:
         self._writer.shutdown()
         self._reader.shutdown()
-        if self._impatient is not None:
-            self._impatient.close()
+        if self._no_wait is not None:
+            self._no_wait.close()
         self.engine.dispose()
 
     def _transact(self, function: Callable[[Connection], T], db: Connection | None = None) -> T:
@@ -143,7 +143,7 @@ def _sqlite(url: sa.URL) -> Engine:
     return engine
 
 
-def _impatient(engine: Engine) -> Connection:
+def _no_wait(engine: Engine) -> Connection:
     """The event loop's own connection, which fails where another would wait for a lock."""
     db = engine.connect()
     db.exec_driver_sql("PRAGMA busy_timeout=0")

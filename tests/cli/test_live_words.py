@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from bot.cli import unfinished
+from bot.cli import partial_response
 from tests import scripts as s
 from tests.runtime.harness import harness, until
 from tests.runtime.test_small_seats import SMALL_SEATS
@@ -85,6 +85,6 @@ async def test_words_never_reach_a_card_and_are_gone_once_posted(finish, variabl
 def test_only_the_prose_in_json_is_shown_wherever_it_breaks_off(written):
     whole = 'Say "no" at the café'
 
-    assert unfinished.words(written) == whole
+    assert partial_response.words(written) == whole
     for end in range(len(written)):
-        assert whole.startswith(unfinished.words(written[:end])), written[:end]
+        assert whole.startswith(partial_response.words(written[:end])), written[:end]

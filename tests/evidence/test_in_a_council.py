@@ -15,7 +15,9 @@ async def ask(bot, folder, files, seats="opus,gpt"):
     for name, data in files.items():
         (folder / name).write_bytes(data)
     order = steering.order("Which database?", seats, lock=True)
-    return await bot.run(await steering.convene(bot.desk, order, [folder / name for name in files]))
+    return await bot.run(
+        await steering.convene(bot.councils, order, [folder / name for name in files])
+    )
 
 
 def openings(models):

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from bot.council import engine, present
 from bot.council import events as ev
-from bot.slack.place import label_of
-from bot.slack.replies import key_of
+from bot.slack.inbound.replies import key_of
+from bot.slack.outbound.place import label_of
 from tests.faults.stage import Sitting
 
 MARK = re.compile(r"\d{5,}")  # Scripted seats put one in each thing that they say.

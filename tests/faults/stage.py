@@ -10,8 +10,8 @@ from bot.config import settings
 from bot.config.catalogue import Choice
 from bot.council.charter import Address, Person
 from bot.runtime import verify
-from bot.runtime.desk import Desk, Order
-from bot.slack.place import label_of
+from bot.runtime.councils import Councils, Order
+from bot.slack.outbound.place import label_of
 from bot.store import log
 from tests.faults.process import Process
 from tests.runtime.harness import variables_for
@@ -54,7 +54,7 @@ class Stage:
     def __init__(self, slack, models, folder, variables):
         self.slack, self.models, self.folder, self.variables = slack, models, folder, variables
         self.operator = slack.person("operator")
-        self.desk = Desk(settings.load(variables))
+        self.councils = Councils(settings.load(variables))
         self.processes = []
 
     def start(self, *arguments, cold=False, **variables):
@@ -77,13 +77,13 @@ class Stage:
             seats=tuple(Choice(name=name) for name in seats.split()) or None,
             **{"lock": True} | more,
         )
-        return Sitting((await self.desk.open(order, secrets.token_hex())).id, channel)
+        return Sitting((await self.councils.open(order, secrets.token_hex())).id, channel)
 
     async def log(self, sitting):
-        return await self.desk.database.read(log.tail, sitting.id)
+        return await self.councils.database.read(log.tail, sitting.id)
 
     async def verify(self, sitting):
-        return await self.desk.database.read(verify.faults, sitting.id)
+        return await self.councils.database.read(verify.faults, sitting.id)
 
 
 @asynccontextmanager
@@ -107,4 +107,4 @@ async def staged(script, database_url=None, toml="", rate_limits=False):
             finally:
                 for process in stage.processes:
                     await process.stop()
-                await stage.desk.close()
+                await stage.councils.close()

@@ -52,7 +52,7 @@ class Storm:
             self.faults += [line for line in process.output.splitlines() if '"error"' in line]
 
     async def _round(self, kills):
-        protocols = self.stage.desk.protocols()
+        protocols = self.stage.councils.protocols()
         cases = [await self._open(name) for name in [*protocols, "room"]]
         cases.append(await self._open("room", dissent=True))
         self._calm = False

@@ -29,7 +29,7 @@ class TestOnEitherDatabase:
         room = await stage.open()
         await seats.caught()
         assert await server.stop(signal.SIGTERM) == 0
-        assert not (await stage.desk.council(room.id)).running
+        assert not (await stage.councils.council(room.id)).running
         seats.go.set()
         await stage.serve()
         await room.agrees()
@@ -51,7 +51,7 @@ async def test_a_killed_servers_heartbeat_lets_nothing_close_unheard(stage):
     await room.shows(HELD)
     connecting.set()
     await until(lambda: stage.slack.called("conversations.replies"))
-    assert not (await stage.desk.council(room.id)).outcome
+    assert not (await stage.councils.council(room.id)).outcome
     reading.set()
     await room.agrees()
     assert {scripts.label(s) for s in stage.models.seen if "March" in s.text} == set("ABC")
@@ -119,7 +119,7 @@ async def test_a_council_resumed_from_the_terminal_catches_up_before_it_closes(s
     await stage.operator.told("/invite @Council")
     seats.go.set()
     async with asyncio.timeout(20):
-        while not (await stage.desk.council(room.id)).held:  # noqa: ASYNC110
+        while not (await stage.councils.council(room.id)).held:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
     room.channel.members.add(BOT)
     assert await stage.start("resume", room.id).ended() == 0

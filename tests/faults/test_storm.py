@@ -30,7 +30,7 @@ async def test_kills_and_faults_lose_nothing_and_the_checks_would_show_it(stage)
     await storm.run(kills=6)
     assert storm.faults == []
     assert storm.tally["kills"] == 6 and stage.slack.spoilt and storm.tally["provider faults"]
-    assert {case.protocol for case in storm.cases.values()} == set(stage.desk.protocols())
+    assert {case.protocol for case in storm.cases.values()} == set(stage.councils.protocols())
 
     case = next(case for case in storm.cases.values() if case.protocol == "room")
     for fault, change in {

@@ -23,7 +23,7 @@ async def test_councils_leave_a_dead_or_frozen_worker_and_close_only_with_a_serv
     crew.seats.go.set()
     for room in crew.rooms:
         await room.shows("once the bot has caught up")
-        assert not (await stage.desk.council(room.id)).outcome
+        assert not (await stage.councils.council(room.id)).outcome
 
     server = await stage.serve()
     for room in crew.rooms:

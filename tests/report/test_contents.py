@@ -17,7 +17,7 @@ from tests.servers.models import Fail
 
 
 async def both(bot, council):
-    return [await bot.desk.export(council.id, format) for format in ("md", "html")]
+    return [await bot.councils.export(council.id, format) for format in ("md", "html")]
 
 
 @pytest.mark.parametrize("story", ["ROOM", "FORGE", "ELENCHUS"])
@@ -41,9 +41,9 @@ async def test_an_open_council_says_what_it_waits_for(bot, models):
 async def test_a_withdrawn_reply_is_nowhere(bot, models):
     models.script = s.dutiful
     council = await bot.ask(protocol="elenchus")
-    await bot.desk.submit(council.id, Post(OPERATOR, "m", "1. The figure is private."))
+    await bot.councils.submit(council.id, Post(OPERATOR, "m", "1. The figure is private."))
     assert all("is private" in text for text in await both(bot, council))
-    await bot.desk.submit(council.id, Withdraw("m"))
+    await bot.councils.submit(council.id, Withdraw("m"))
     assert not any("is private" in text for text in await both(bot, council))
 
 
@@ -65,7 +65,7 @@ async def test_a_stance_is_not_credited_to_the_seat_that_took_over(bot, models):
 
 async def test_a_council_that_needed_no_turn_has_no_timeline(bot):
     council = await bot.ask(protocol="forge", options={"impact": "low", "uncertainty": "low"})
-    page = await bot.desk.export(council.id, "html")
+    page = await bot.councils.export(council.id, "html")
     assert "No council is needed" in page
     assert "<svg" not in page
 
@@ -73,7 +73,7 @@ async def test_a_council_that_needed_no_turn_has_no_timeline(bot):
 async def test_a_turn_lost_in_a_crash_does_not_last_until_the_restart(bot, models):
     models.script = s.agreeable
     council = await bot.ask()
-    stored = await bot.desk.database.read(log.tail, council.id)
+    stored = await bot.councils.database.read(log.tail, council.id)
     started = next(each for each in stored if isinstance(each.event, ev.TurnStarted))
     lost = ev.TurnEnded(turn=started.seq, conversation=started.event.conversation, how="lost")
     restart = replace(started, seq=started.seq + 1, at=started.at + 3 * DAY, event=lost)

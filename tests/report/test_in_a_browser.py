@@ -98,7 +98,7 @@ async def test_what_a_seat_writes_stays_text(bot, models, view):
 
     models.script = script
     council = await bot.ask(question=words)
-    page = await view(await bot.desk.database.read(log.tail, council.id), viewport=PHONE)
+    page = await view(await bot.councils.database.read(log.tail, council.id), viewport=PHONE)
     assert await page.locator("script, img, body style").count() == 0
     assert (await page.title()).startswith("Council k7f2 · <script>")
     for part in (".answer", ".diff", "#objective", "#transcript"):

@@ -1,4 +1,4 @@
-"""Real councils without Slack: the desk, the store, the driver and the SDKs."""
+"""Real councils without Slack: the service, the store, the driver and the SDKs."""
 
 import asyncio
 import secrets
@@ -12,7 +12,7 @@ from bot.council.charter import Person
 from bot.council.commands import Act, Post
 from bot.council.view import Message
 from bot.runtime import verify
-from bot.runtime.desk import Desk, Order
+from bot.runtime.councils import Councils, Order
 from bot.runtime.drivers import Drivers
 
 OPERATOR = Person(id="U1", name="operator")
@@ -63,8 +63,8 @@ class Board:
 
 
 class Harness:
-    def __init__(self, desk, drivers):
-        self.desk, self.drivers, self.board = desk, drivers, drivers.place
+    def __init__(self, councils, drivers):
+        self.councils, self.drivers, self.board = councils, drivers, drivers.place
 
     async def open(self, seats="opus,gpt,sonnet", question="Which database?", **more):
         choices = seats and tuple(
@@ -73,23 +73,23 @@ class Harness:
         )
         fields = {"operators": (OPERATOR,), "lock": True} | more
         order = Order(question=question, seats=choices, **fields)
-        return await self.desk.open(order, secrets.token_hex())
+        return await self.councils.open(order, secrets.token_hex())
 
     async def run(self, council):
         async with asyncio.timeout(60):
             await self.drivers.drive(council.id)
-        assert await self.desk.database.read(verify.faults, council.id) == []
-        return await self.desk.council(council.id)
+        assert await self.councils.database.read(verify.faults, council.id) == []
+        return await self.councils.council(council.id)
 
     async def ask(self, *args, **more):
         return await self.run(await self.open(*args, **more))
 
     async def reply(self, council, text):
-        await self.desk.submit(council.id, Post(OPERATOR, secrets.token_hex(), text))
+        await self.councils.submit(council.id, Post(OPERATOR, secrets.token_hex(), text))
         return await self.run(council)
 
     async def act(self, council, action, **values):
-        await self.desk.submit(council.id, Act(OPERATOR, action, values))
+        await self.councils.submit(council.id, Act(OPERATOR, action, values))
         return await self.run(council)
 
 
@@ -109,13 +109,13 @@ def variables_for(models, folder):
 
 @asynccontextmanager
 async def harness(variables, board=None):
-    desk = Desk(settings.load(variables))
+    councils = Councils(settings.load(variables))
     try:
-        drivers = Drivers(desk.committer, desk.models, board or Board(), adopts=False)
+        drivers = Drivers(councils.committer, councils.models, board or Board(), adopts=False)
         async with drivers.running():
-            yield Harness(desk, drivers)
+            yield Harness(councils, drivers)
     finally:
-        await desk.close()
+        await councils.close()
 
 
 def closing(council):

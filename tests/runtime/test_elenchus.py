@@ -90,9 +90,9 @@ async def test_round_two_waits_for_every_answer_and_pressure_moves_no_gate(bot, 
 
 async def test_an_edit_changes_an_answer_and_a_deletion_takes_it_back(bot, asked):
     for command in (Post(OPERATOR, "m", "1. a\n2. b"), Post(OPERATOR, "m", "1. c", version=1)):
-        council = (await bot.desk.submit(asked.id, command)).council
+        council = (await bot.councils.submit(asked.id, command)).council
     assert [q["answer"] for q in document.of(council)["questions"]] == ["c", None, None]
-    council = (await bot.desk.submit(asked.id, Withdraw("m"))).council
+    council = (await bot.councils.submit(asked.id, Withdraw("m"))).council
     assert [q["answer"] for q in document.of(council)["questions"]] == [None] * 3
 
 
@@ -244,8 +244,8 @@ async def test_either_vendors_key_alone_is_enough(variables, models, protocol, a
             protocol != "forge"
         ):
             council = await bot.act(council, action)
-        assert json.loads(await bot.desk.export(council.id, "json"))["status"] == "concluded"
-        assert council.outcome.headline in await bot.desk.export(council.id, "md")
+        assert json.loads(await bot.councils.export(council.id, "json"))["status"] == "concluded"
+        assert council.outcome.headline in await bot.councils.export(council.id, "md")
     assert len({seen.api for seen in models.seen}) == 1
     assert not council.failures
 
@@ -253,14 +253,14 @@ async def test_either_vendors_key_alone_is_enough(variables, models, protocol, a
 async def test_at_the_gate_an_admin_stops_it_and_does_not_declare_it_done(bot, asked):
     await bot.reply(asked, ALL)
     admin = Act(OPERATOR.but(id="UADMIN"), "end", admin=True)
-    council = (await bot.desk.submit(asked.id, admin)).council
+    council = (await bot.councils.submit(asked.id, admin)).council
     assert (engine.status(council), council.outcome.kind) == ("ended", "ended")
 
 
 async def test_the_next_round_has_the_questions_and_no_models_names(bot, models, asked):
     council = await bot.act(await bot.reply(asked, ALL), "done")
     question = document.of(council)["questions"][0]["text"]
-    await bot.run(await bot.desk.carry_on(council.id, OPERATOR, "", lock=True))
+    await bot.run(await bot.councils.carry_on(council.id, OPERATOR, "", lock=True))
     sent = calls(models, "items")[-1].text
     assert f"**Q1.** {question}" in sent
     assert not re.search("opus|gpt|sonnet", sent)

@@ -83,7 +83,7 @@ async def test_a_cap_is_checked_before_every_call(
     month = {"COUNCIL_MONTHLY_USD": "2"} if cap == "month" else {}
     async with harness(variables | month) as bot:
         council = await bot.ask("lab,lab,lab", budget="quick" if cap == "council" else "deep")
-        spent = (await bot.desk.left_this_month("default")).spent
+        spent = (await bot.councils.left_this_month("default")).spent
     assert engine.status(council) == "paused"
     assert re.search(r"next call needs at least \$0\.\d\d", engine.waiting_for(council))
     assert 1 < council.usage.usd <= 2 and len(models.seen) <= 9
@@ -105,7 +105,7 @@ async def test_a_request_that_was_turned_away_costs_nothing(variables, config, m
     models.script = lambda seen: [Fail(401)]
     async with harness(variables) as bot:
         council = await bot.ask("lab,lab")
-        assert (await bot.desk.left_this_month("default")).spent == pytest.approx(0)
+        assert (await bot.councils.left_this_month("default")).spent == pytest.approx(0)
     assert (council.usage.usd, council.usage.calls) == (0, 2)
 
 
@@ -149,7 +149,7 @@ async def test_stop_fails_a_working_seat_and_what_it_wrote_is_charged(variables,
         await until(lambda: sent_to(models, "A"))
         await asyncio.sleep(0.2)
         assert [action.label for action in bot.board.cards[-1].rows[0].actions] == ["Stop"]
-        await bot.desk.submit(council.id, Act(OPERATOR, "stop", {"seat": "lab"}))
+        await bot.councils.submit(council.id, Act(OPERATOR, "stop", {"seat": "lab"}))
         council = await running
         assert "operator stopped it" in engine.waiting_for(council)
         assert council.usage.usd > 0.5
@@ -225,8 +225,8 @@ async def test_what_is_withdrawn_is_never_sent_again(bot, models, protocol):
     bot.board.files["F1"] = b"A withdrawn file."
     council = await bot.open(protocol=protocol, lock=False)
     uploads = (Upload(name="a.txt", source="F1"),)
-    await bot.desk.submit(council.id, Post(OPERATOR, "m", "Withdrawn words.", uploads=uploads))
-    await bot.desk.submit(council.id, Act(OPERATOR, "lock"))
+    await bot.councils.submit(council.id, Post(OPERATOR, "m", "Withdrawn words.", uploads=uploads))
+    await bot.councils.submit(council.id, Act(OPERATOR, "lock"))
     gone = asyncio.Event()
 
     def script(seen):
@@ -235,8 +235,8 @@ async def test_what_is_withdrawn_is_never_sent_again(bot, models, protocol):
 
     models.script = script
     running = asyncio.create_task(bot.run(council))
-    await until(lambda: len(models.seen) == len(bot.desk.committer.latest(council).running) > 0)
-    await bot.desk.submit(council.id, Withdraw("m"))
+    await until(lambda: len(models.seen) == len(bot.councils.committer.latest(council).running) > 0)
+    await bot.councils.submit(council.id, Withdraw("m"))
     before = len(models.seen)
     gone.set()
     assert not (await running).failures

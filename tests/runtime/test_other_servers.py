@@ -180,7 +180,7 @@ async def test_a_conversation_is_rebuilt_when_its_system_prompt_has_changed(
 async def test_a_conversation_is_rebuilt_when_a_first_file_adds_read(bot, models):
     models.script = lambda seen: [Think(), *s.dutiful(seen)]
     council = await bot.ask("opus,sonnet", lock=False)
-    await bot.desk.submit(council.id, Post(OPERATOR, "key", "Costs.", uploads=with_file(bot)))
+    await bot.councils.submit(council.id, Post(OPERATOR, "key", "Costs.", uploads=with_file(bot)))
     council = await bot.run(council)
     assert (council.failures, models.rejected) == ({}, [])
     assert (models.seen[0].tools, models.seen[-1].tools) == ([], ["read"])

@@ -42,7 +42,7 @@ async def test_the_pictures_of_a_whole_conversation_stay_within_one_request(bot,
     first = uploads(bot, {f"{n}.png": noise(n) for n in range(4)})
     council = await bot.ask("opus,gpt", uploads=first)
     later = uploads(bot, {f"{n}.png": noise(n) for n in range(4, 7)})
-    await bot.desk.submit(council.id, Post(OPERATOR, "key", "And these.", uploads=later))
+    await bot.councils.submit(council.id, Post(OPERATOR, "key", "And these.", uploads=later))
     council = await bot.run(council)
     assert not council.failures and not models.rejected
     last = models.seen[-1]

@@ -13,19 +13,19 @@ from tests.runtime.harness import harness
 AGREE = {"revision": 1, "position": "agree", "reason": ""}
 
 
-async def one_agreement_short(desk, key):
+async def one_agreement_short(service, key):
     """A stored room in which A and B are both in mid-turn, and only B has yet to agree."""
     table = proposed(seats=2)
     table.move("B", "post", kind="finding", text="Look.", notify=["A"])
     table.call("A")
     table.call("B")
-    council = await desk.committer.open(Open(table.council.charter, lock=True), key)
+    council = await service.committer.open(Open(table.council.charter, lock=True), key)
 
     def store(db):
         log.append(db, council.id, council.seq, table.log[council.seq :], 0)
         councils.update(db, council.id, seq=len(table.log))
 
-    await desk.database.write(store)
+    await service.database.write(store)
     return council.id, table.running
 
 
@@ -34,22 +34,22 @@ async def test_the_last_agreement_races(bot, variables, rival):
     winners = set()
     async with harness(variables) as other:
         for attempt in range(30):
-            id, turns = await one_agreement_short(bot.desk, str(attempt))
+            id, turns = await one_agreement_short(bot.councils, str(attempt))
             against = {
                 "proposal": Move(turns["A"], "propose", {"base": 1, "text": "Use MySQL."}),
                 "reply": Post(OPERATOR, "m", "Wait!"),
             }[rival]
 
-            async def commit(desk, command, delay, id=id):
+            async def commit(service, command, delay, id=id):
                 await asyncio.sleep(delay)
-                return await desk.committer.commit(id, command)
+                return await service.committer.commit(id, command)
 
             lead = [-0.2, 0.2, *[0] * 28][attempt]
             _, rivalled = await asyncio.gather(
-                commit(bot.desk, Move(turns["B"], "stance", AGREE), lead),
-                commit(other.desk, against, -lead),
+                commit(bot.councils, Move(turns["B"], "stance", AGREE), lead),
+                commit(other.councils, against, -lead),
             )
-            stored = [each.event for each in await bot.desk.database.read(log.tail, id)]
+            stored = [each.event for each in await bot.councils.database.read(log.tail, id)]
             closes = sum(isinstance(event, ev.Closed) for event in stored)
             # Either it closed and the rival was told so, or the rival stands and it is open.
             assert closes == (rivalled.refusal is not None)

@@ -34,7 +34,7 @@ async def test_a_monthly_cap_pauses_councils_and_refuses_new_ones(variables, con
 async def test_the_facilitators_calls_count(bot, models):
     models.script = s.agreeable
     council = await bot.ask(lock=False)
-    assert 0 < council.usage.usd == (await bot.desk.left_this_month("default")).spent
+    assert 0 < council.usage.usd == (await bot.councils.left_this_month("default")).spent
 
 
 async def test_only_a_scopes_seats_see_its_text(variables, config, models):

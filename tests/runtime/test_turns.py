@@ -50,7 +50,7 @@ async def test_each_call_records_what_it_carried_and_an_idle_council_makes_none(
     models.script = lambda seen: s.agreeable(seen) if s.is_blind(seen) else []
     council = await bot.ask(ALL_APIS)
     assert engine.status(council) == "waiting"
-    stored = await bot.desk.database.read(log.tail, council.id)
+    stored = await bot.councils.database.read(log.tail, council.id)
     calls = [each.event.call for each in stored if isinstance(each.event, ev.CallMade)]
     assert len({call.request_sha256 for call in calls}) == len(calls) == len(models.seen)
     assert all(call.response_id and call.input_tokens for call in calls)
@@ -77,7 +77,7 @@ async def test_after_twelve_calls_a_seat_goes_on_in_a_new_turn(bot, models):
 
     models.script = script
     council = await bot.ask()
-    stored = await bot.desk.database.read(log.tail, council.id)
+    stored = await bot.councils.database.read(log.tail, council.id)
     endings = [each.event for each in stored if isinstance(each.event, ev.TurnEnded)]
     assert [end.conversation for end in endings if end.how == "unfinished"] == ["A"]
     assert council.outcome
@@ -153,7 +153,7 @@ async def test_with_no_usage_delivery_is_unconfirmed_and_the_price_unknown(bot, 
     council = await bot.ask("lab,lab")
     assert "Delivery is unconfirmed" in closing(council)
     assert "price unknown" in closing(council)
-    assert json.loads(await bot.desk.export(council.id, "json"))["usage"]["usd"] is None
+    assert json.loads(await bot.councils.export(council.id, "json"))["usage"]["usd"] is None
 
 
 def talkative(rounds):
@@ -227,5 +227,5 @@ async def test_max_concurrent_holds(variables, config, models):
 async def test_no_key_reaches_a_prompt_or_the_database(bot, models):
     models.script = first_call("B", Fail(401))
     council = await bot.ask()
-    stored = await bot.desk.database.read(log.tail, council.id)
+    stored = await bot.councils.database.read(log.tail, council.id)
     assert models.key not in repr(stored) + repr([seen.body for seen in models.seen])

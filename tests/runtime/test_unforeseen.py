@@ -13,10 +13,10 @@ async def test_an_error_in_a_turn_fails_that_seat(bot, models):
     models.script = lambda seen: scripts.agreeable(seen) if scripts.is_blind(seen) else []
     council = await bot.ask("opus,gpt")
     damage = sa.text("UPDATE exchanges SET body = 'damaged' WHERE conversation = 'B'")
-    await bot.desk.database.write(lambda db: db.execute(damage))
-    await bot.desk.submit(council.id, Post(OPERATOR, "key", "Go on."))
+    await bot.councils.database.write(lambda db: db.execute(damage))
+    await bot.councils.submit(council.id, Post(OPERATOR, "key", "Go on."))
     await bot.drivers.drive(council.id)
-    council = await bot.desk.council(council.id)
+    council = await bot.councils.council(council.id)
     assert list(council.failures) == ["B"] and "error of its own" in engine.waiting_for(council)
     assert any("Go on." in seen.last for seen in models.seen if scripts.label(seen) == "A")
 

@@ -38,8 +38,8 @@ def swap(table, old, new, where="TRUE"):
 async def test_a_changed_record_is_found_out(bot, models, script, change, fault):
     models.script, bot.board.files["F1"] = script, b"rows,40000"
     council = await bot.ask("opus,gpt", uploads=(Upload(name="sizes.csv", source="F1"),))
-    await bot.desk.database.write(lambda db: db.execute(sa.text(change)))
-    assert fault in " ".join(await bot.desk.database.read(verify.faults, council.id))
+    await bot.councils.database.write(lambda db: db.execute(sa.text(change)))
+    assert fault in " ".join(await bot.councils.database.read(verify.faults, council.id))
 
 
 async def test_a_close_that_lost_the_rest_of_a_response_is_found_out(bot, models):
@@ -52,6 +52,6 @@ async def test_a_close_that_lost_the_rest_of_a_response_is_found_out(bot, models
     council = await bot.ask("opus,gpt")
     second = r"\", \"reason\"\: \"second"
     change = swap("exchanges", f"agree{second}", f"object{second}")
-    await bot.desk.database.write(lambda db: db.execute(sa.text(change)))
-    faults = await bot.desk.database.read(verify.faults, council.id)
+    await bot.councils.database.write(lambda db: db.execute(sa.text(change)))
+    faults = await bot.councils.database.read(verify.faults, council.id)
     assert "B took its agreement back" in " ".join(faults)

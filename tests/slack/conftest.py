@@ -1,7 +1,7 @@
 import aiohttp
 import pytest
 
-from bot.slack.client import PacedClient, Paces
+from bot.slack.outbound.client import PacedClient, Paces
 from tests.servers.slack import Slack, until
 from tests.slack.installation import Installation, never_agreeing
 

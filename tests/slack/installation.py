@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from bot.config import settings
-from bot.runtime.desk import Desk
+from bot.runtime.councils import Councils
 from bot.slack.server import serve
 from bot.store import councils, listener
 from tests import scripts
@@ -37,7 +37,7 @@ class Installation:
     def __init__(self, slack, models, variables):
         self.slack, self.models = slack, models
         self.variables = variables | slack.env
-        self.desk = self.port = self._task = None
+        self.councils = self.port = self._task = None
         self._toml = Path(variables["COUNCIL_CONFIG"])
 
     async def start(self, *, http=False, toml="", **variables):
@@ -46,14 +46,14 @@ class Installation:
         self.variables |= variables
         if toml:
             self._toml.write_text(toml)
-        self.desk, self._stop = Desk(settings.load(self.variables)), asyncio.Event()
+        self.councils, self._stop = Councils(settings.load(self.variables)), asyncio.Event()
         self.port = free_port()
         self.slack.delivery.url = f"http://127.0.0.1:{self.port}/slack/events" if http else None
-        before = await self.desk.database.read(listener.period)
+        before = await self.councils.database.read(listener.period)
         self._task = asyncio.create_task(
-            serve(self.desk, http=http, port=self.port, stop=self._stop)
+            serve(self.councils, http=http, port=self.port, stop=self._stop)
         )
-        while await self.desk.database.read(listener.period) == before:
+        while await self.councils.database.read(listener.period) == before:
             if self._task.done():
                 await self.stop()
             await asyncio.sleep(0.01)
@@ -67,10 +67,10 @@ class Installation:
             try:
                 await task
             finally:
-                await self.desk.close()
+                await self.councils.close()
 
     async def rows(self):
-        return await self.desk.database.read(councils.select)
+        return await self.councils.database.read(councils.select)
 
     async def at_rest(self):
         """Wait until no driver has anything left to do."""
@@ -80,10 +80,12 @@ class Installation:
 
     async def age(self, card, hours):
         then = time.time() - hours * 3600
-        await self.desk.database.write(councils.update, id_on(card), told_at=then, changed_at=then)
+        await self.councils.database.write(
+            councils.update, id_on(card), told_at=then, changed_at=then
+        )
 
     async def council(self, card):
-        return await self.desk.council(id_on(card))
+        return await self.councils.council(id_on(card))
 
     async def said(self, card):
         """What its operators have put before it, as (kind, text)."""
@@ -97,7 +99,7 @@ class Installation:
             return [m for m in channel.from_bot if re.match(r"Council \w+ · ", m.text)][nth:]
 
         card = (await until(cards, lambda: f"a card in {[m.text for m in channel.messages]}"))[0]
-        while not (await self.desk.database.read(councils.get, id_on(card))).card:  # noqa: ASYNC110
+        while not (await self.councils.database.read(councils.get, id_on(card))).card:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
         return card
 

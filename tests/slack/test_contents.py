@@ -3,8 +3,8 @@
 import pytest
 
 from bot.council.value import Refused
-from bot.slack import files
-from bot.slack.files import upload_of
+from bot.slack.outbound import files
+from bot.slack.outbound.files import upload_of
 from tests.servers.slack import until
 from tests.servers.slack.blockkit import pasted
 

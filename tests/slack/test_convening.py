@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from bot.slack.launch import channel_name
+from bot.slack.inbound.launch import channel_name
 from tests import scripts
 from tests.servers.slack import BOT, until
 from tests.slack.installation import QUESTION, id_on
@@ -174,12 +174,12 @@ async def test_a_seat_is_offered_only_the_efforts_that_its_model_takes(
 
 
 async def test_each_kind_brings_its_own_seats_and_fields(bot, operator, channel):
-    for nth, (name, kind) in enumerate(bot.desk.protocols().items()):
+    for nth, (name, kind) in enumerate(bot.councils.protocols().items()):
         await operator.command(channel, QUESTION)
         builder = await operator.sees("Kind of council")
         await operator.choose("Kind of council", name.capitalize())
         seats = [label.partition(" · ")[2] for label in builder.buttons if " · " in label]
-        assert seats == bot.desk.default_seats(name, "default")
+        assert seats == bot.councils.default_seats(name, "default")
         chosen = {field: field.options[-1] for field in kind.builder_fields if field.options}
         await operator.submit({field.label: option.label for field, option in chosen.items()})
         charter = (await bot.council(await bot.card(channel, nth))).charter

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.council.view import Action, Card, Field, Message, Option, Row, Section, Speaker
-from bot.slack import blocks, drawing, forms
+from bot.slack.views import blocks, drawing, forms
 from tests.servers.slack import blockkit
 from tests.servers.slack.methods import check_message, check_view
 

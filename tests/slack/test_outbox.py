@@ -6,8 +6,8 @@ import pytest
 from bot.council.charter import Address
 from bot.council.view import Message
 from bot.runtime.place import Site, Unclear
-from bot.slack.client import PacedClient, Paces
-from bot.slack.place import SlackPlace, label_of
+from bot.slack.outbound.client import PacedClient, Paces
+from bot.slack.outbound.place import SlackPlace, label_of
 from tests import scripts
 from tests.faults.seats import Hesitant
 from tests.servers.models import Wait

@@ -7,10 +7,9 @@ from bot.council.charter import Address, Upload
 from bot.council.value import Refused
 from bot.council.view import Card, Message, Speaker
 from bot.runtime.place import Gone, NotSent, Site, Unclear
-from bot.slack.client import Paces
-from bot.slack.files import upload_of
-from bot.slack.pace import Pace
-from bot.slack.place import SlackPlace
+from bot.slack.outbound.client import Pace, Paces
+from bot.slack.outbound.files import upload_of
+from bot.slack.outbound.place import SlackPlace
 from bot.store.database import Database
 from tests.servers.slack import BOT, Slack
 

@@ -154,7 +154,7 @@ async def test_no_token_or_message_reaches_the_log_and_no_token_the_database(
     await operator.command(channel, "A draft that stays in the database")
     assert blockkit.inputs((await operator.sees("Question")).data)
     await bot.stop()
-    stored = Path(bot.desk.database.url.database).read_bytes()  # noqa: ASYNC240
+    stored = Path(bot.councils.database.url.database).read_bytes()  # noqa: ASYNC240
     assert b"A draft that stays" in stored and QUESTION not in caplog.text
     for secret in (slack.env["SLACK_BOT_TOKEN"], slack.env["SLACK_APP_TOKEN"], "/respond/"):
         assert secret not in caplog.text and secret.encode() not in stored

@@ -4,7 +4,7 @@ import pytest
 
 from bot.council import engine
 from bot.council.charter import Person
-from bot.runtime.desk import Order
+from bot.runtime.councils import Order
 from tests import scripts
 from tests.servers.models import Fail
 from tests.servers.slack import BOT, until
@@ -139,7 +139,7 @@ async def test_a_person_is_shown_only_councils_whose_place_they_can_see(
         "private": id_on(await bot.convene(operator, slack.channel("hr", operator, private=True))),
     }
     order = Order(question=QUESTION, operators=(Person(id=operator.id, name="operator"),))
-    ids["terminal"] = (await bot.desk.open(order, "from a terminal")).id
+    ids["terminal"] = (await bot.councils.open(order, "from a terminal")).id
 
     for person, visible in [
         (operator, {"here", "public", "private"}),

@@ -9,15 +9,15 @@ from bot.cli.manifests import manifest
 from bot.config.settings import Environment, Settings
 from bot.council.value import Refused
 from bot.council.wording import listed
-from bot.slack.client import Trouble, code
-from bot.slack.trouble import PASSING
+from bot.slack.outbound.client import CALL_ERRORS, code
+from bot.slack.outbound.errors import PASSING
 from bot.slack.workspace import required, sdk_logger
 
 BOT, SCOPES, REQUESTS = "slack bot token", "slack scopes", "slack requests"
 BOT_FIX = "Copy the Bot User OAuth Token, xoxb-…, from OAuth & Permissions."
 APP_FIX = "Under Basic Information, make an app-level token, xapp-…, with connections:write."
 # A token with a line break in it cannot be put in a header.
-Failure = (*Trouble, ValueError)
+Failure = (*CALL_ERRORS, ValueError)
 
 
 async def checks(settings: Settings) -> list[Check]:
@@ -75,7 +75,7 @@ async def _requests(client: AsyncWebClient, env: Environment) -> Check:
 
 
 def _failed(name: str, variable: str, error: Exception, fix: str) -> Check:
-    if not isinstance(error, Trouble):
+    if not isinstance(error, CALL_ERRORS):
         return Check(name, "fault", f"{variable} has a character that no token has. {fix}")
     if code(error) in {*PASSING, "ratelimited"}:
         detail = "Slack did not answer. Try again, or check the network and SLACK_API_URL."

@@ -9,26 +9,28 @@ from bot.config.file import ConfigFile
 from bot.config.settings import Settings
 from bot.council.value import Refused
 from bot.runtime import spending
-from bot.runtime.desk import Desk
-from bot.runtime.service import disk_warning
+from bot.runtime.councils import Councils
+from bot.runtime.serving import disk_warning
 
 
 async def checks(settings: Settings, spent: float = 0) -> list[Check]:
     """`spent` is what the doctor's own calls cost, which counts towards the monthly caps."""
     try:
         # Without council.toml, so that a broken front end is not taken for the database's fault.
-        desk = Desk(replace(settings, file=ConfigFile()))
+        councils = Councils(replace(settings, file=ConfigFile()))
     except Refused as refusal:
         return [Check("database", "fault", str(refusal))]
     try:
-        await desk.database.write(spending.add, "default", spent)
+        await councils.database.write(spending.add, "default", spent)
     except SQLAlchemyError as error:
         cause = str(getattr(error, "orig", error)).splitlines()[0]
         detail = f"It cannot be written: {cause}. Check its permissions, or DATABASE_URL."
         return [Check("database", "fault", detail)]
     finally:
-        await desk.close()
-    url = desk.database.url
-    where = "SQLite, in" if desk.database.is_sqlite else f"PostgreSQL on {url.host or 'this host'},"
+        await councils.close()
+    url = councils.database.url
+    where = (
+        "SQLite, in" if councils.database.is_sqlite else f"PostgreSQL on {url.host or 'this host'},"
+    )
     found = [Check("database", "ok", f"{where} {url.database}")]
-    return found + [Check("disk", "warning", text) for text in [disk_warning(desk)] if text]
+    return found + [Check("disk", "warning", text) for text in [disk_warning(councils)] if text]

@@ -1,0 +1,189 @@
+"""A live council in the terminal: drives it, shows it live, and takes what is typed."""
+
+import asyncio
+import secrets
+import shlex
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+from rich.console import Group, RenderableType
+from rich.live import Live
+
+from bot.cli import drawing, partial_response
+from bot.cli.running import say
+from bot.cli.terminal import Terminal
+from bot.council import controls, engine, present
+from bot.council.commands import Act, Post
+from bot.council.state import Council, actor_of
+from bot.council.value import Refused
+from bot.council.view import Card, Message
+from bot.runtime.councils import Councils
+from bot.runtime.drivers import Drivers
+from bot.store.councils import Superseded
+
+WRITERS_SHOWN = 3  # More would push the prompt off a small screen.
+
+
+def post(council: Council, text: str) -> Post:
+    if not text.strip():
+        raise Refused("The reply is empty. Say what the seats should hear.")
+    if text.lstrip().lower().startswith("aside:"):
+        raise Refused("That is an aside, so it was not passed on.")
+    return Post(council.operators[0], secrets.token_hex(8), text)
+
+
+def act(council: Council, name: str, words: Sequence[str]) -> Act:
+    """From an action's id or label, and its KEY=VALUE words. A lone word is the first value."""
+    actions = controls.offered(council)
+    wanted = name.lower().replace("-", "_")
+    action = next((a for a in actions if wanted in (a.id, a.label.lower())), None)
+    if action and action.slack_only:
+        raise Refused(f"{action.label} works only in Slack. Press it on the council's card.")
+    keys = [*action.args, *(field.id for field in action.fields)] if action else []
+    values: dict[str, str] = {}
+    for word in words:
+        key, has_key, value = word.partition("=")
+        if not has_key and keys and not values:
+            key, value = keys[0], word
+        elif action and key not in keys:
+            usage = drawing.typed(action)
+            raise Refused(f"{action.id} takes no {key!r}. Write it as: {usage}")
+        values[key] = value
+    return Act(council.operators[0], action.id if action else wanted, values)
+
+
+class LiveCouncil:
+    def __init__(self, councils: Councils, council: Council, terminal: Terminal) -> None:
+        self.councils, self.terminal, self._council = councils, terminal, council
+        self.drivers = Drivers(councils.committer, councils.models, terminal, adopts=False)
+        self.card = present.card(council)
+        self._agreements = present.agreements(council)  # Those not to be shown again.
+        self._posted_to = council.seq
+        terminal.on_card, terminal.on_message = self._on_card, self._on_message
+
+    @property
+    def council(self) -> Council:
+        return self.councils.committer.latest(self._council)
+
+    async def run(self, may_prompt: bool) -> bool:
+        """Until it is over, or needs an operator who cannot be asked. False if it was left."""
+        try:
+            async with self.drivers.running():
+                if may_prompt and self.terminal.can_prompt:
+                    await self._converse()
+                else:
+                    await self._watch()
+                return True
+        except Superseded:
+            say(f"Another process has taken over council {self.council.id}.")
+        except asyncio.CancelledError:
+            task = asyncio.current_task()
+            assert task is not None
+            task.uncancel()  # Ctrl-C
+        return False
+
+    def _on_card(self, card: Card) -> None:
+        self.card = card
+        self._show_agreements()
+
+    def _on_message(self, message: Message) -> None:
+        self._show_agreements()
+        self._posted_to = max(self._posted_to, message.seq)
+
+    def _show_agreements(self) -> None:
+        """In Slack the card keeps them. Here it is soon gone, so each follows its revision."""
+        for message in present.agreements(self.council):
+            if message.seq <= self._posted_to and message not in self._agreements:
+                self._agreements.append(message)
+                self.terminal.console.print(drawing.message(message))
+
+    def _now(self) -> RenderableType:
+        """What seats are in the middle of saying, over the card."""
+        context = self.drivers.contexts.get(self._council.id)
+        written = context.written.copy() if context else {}  # `Live` draws from a thread.
+        writers = [
+            drawing.writing(actor_of(conversation), words, self.terminal.console)
+            for conversation, text in written.items()
+            if (words := partial_response.words(text))
+        ]
+        return Group(*writers[:WRITERS_SHOWN], drawing.card(self.card, brief=True))
+
+    async def _watch(self) -> None:
+        console = self.terminal.console
+        live = Live(console=console, transient=True, get_renderable=self._now)
+        with live if console.is_terminal else nullcontext():
+            await self.drivers.drive(self.council.id)
+
+    async def _converse(self) -> None:
+        from prompt_toolkit.patch_stdout import patch_stdout
+
+        typed = asyncio.Event()
+
+        async def drive() -> None:
+            while True:
+                typed.clear()
+                await self.drivers.drive(self.council.id)
+                if self.council.outcome:
+                    return
+                await typed.wait()
+
+        with patch_stdout(raw=True):
+            tasks = [asyncio.create_task(drive()), asyncio.create_task(self._listen(typed))]
+            try:
+                done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                done.pop().result()
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _listen(self, typed: asyncio.Event) -> None:
+        from prompt_toolkit import ANSI, PromptSession
+
+        session: PromptSession[str] = PromptSession(erase_when_done=True, refresh_interval=0.5)
+        while True:
+            try:
+                line = await session.prompt_async(lambda: ANSI(self._prompt()))
+            except (KeyboardInterrupt, EOFError):
+                return
+            if line.strip():
+                self.terminal.console.print(drawing.plain(f"You: {line}\n", "bold"))
+            try:
+                await self._take(line.strip())
+            except Refused as refusal:
+                self.terminal.console.print(drawing.plain(f"{refusal}\n", "red"))
+            typed.set()
+
+    def _prompt(self) -> str:
+        council, console = self.council, self.terminal.console
+        actions = [*(a for row in self.card.rows for a in row.actions), *self.card.actions]
+        shown = [f"/{drawing.typed(a)}" for a in actions if a.who != "reader" and a.id != "people"]
+        first = "Type to reply" if council.objective else "Type to reply, or press Enter to lock"
+        with console.capture() as drawn:
+            console.rule(style="dim")
+            console.print(self._now())
+            console.print(drawing.plain(" · ".join([first, *shown, "Ctrl-C leaves"]), "dim"))
+        return drawn.get() + "> "
+
+    async def _take(self, line: str) -> None:
+        council = self.council
+        if not line and council.objective:
+            return
+        command: Act | Post
+        if not line or line.startswith("/"):
+            try:
+                name, *words = shlex.split(line[1:]) or ["lock"]
+            except ValueError as error:
+                raise Refused(f"{error}. Put a value with spaces in quotes.") from None
+            command = act(council, name, words)
+        else:
+            command = post(council, line)
+        reply = (await self.councils.submit(council.id, command)).reply
+        if reply and isinstance(command, Act):
+            self.terminal.console.print(drawing.plain(f"{reply}\n", "dim"))
+
+
+def is_waiting(council: Council) -> bool:
+    if council.charter.address.in_slack:
+        return not (council.outcome or council.held or engine.is_busy(council))
+    return not council.outcome

@@ -1,0 +1,1 @@
+"""What Slack sends us: the listeners, and a payload as a command."""

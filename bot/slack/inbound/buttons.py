@@ -1,0 +1,167 @@
+"""A council's buttons and forms. Each press becomes one command, or opens something to read."""
+
+import asyncio
+
+from slack_sdk.models.views import View
+
+from bot.council import controls, present
+from bot.council.commands import Act
+from bot.council.operators import NotAnOperator
+from bot.council.state import Council
+from bot.council.value import Json, Refused
+from bot.council.view import Action, Card, Message, Section
+from bot.slack.inbound import history, joining, outsiders, sharing, visibility
+from bot.slack.outbound.directory import is_shared
+from bot.slack.outbound.notes import Asker
+from bot.slack.views import blocks, drawing, forms
+from bot.slack.views.drawing import Origin, Press
+from bot.slack.workspace import Workspace
+
+TRANSCRIPT = "transcript"  # In place of a message's hash.
+
+
+class Form(Press):
+    """What a form carries: the press that opened it, and the message that was pressed."""
+
+    channel: str = ""
+    ts: str = ""
+
+
+async def press(slack: Workspace, body: Json) -> None:
+    asker, container = Asker.of(body), body.get("container", {})
+    ts = "" if container.get("is_ephemeral") else container.get("message_ts", "")
+    form = Form.model_validate_json(body["actions"][0]["value"]).but(channel=asker.channel, ts=ts)
+    council = await slack.councils.council(form.council)
+    try:
+        action = await _offered(slack, council, form, asker)
+    except NotAnOperator as refusal:
+        slack.later(slack.notes.tell(asker, joining.not_an_operator(council, str(refusal))))
+        return
+    if action.who == "reader":
+        await _read(slack, body, Origin(council=council.id, key=TRANSCRIPT))
+    elif action.id == controls.SHARE.id:
+        await _show(slack, body, await sharing.form(slack, council))
+    elif action.id == controls.ARCHIVE.id:
+        await sharing.archive(slack, council)
+    elif action.fields:
+        warning = [blocks.paragraph(action.confirm)] if action.confirm else []
+        drawn = [*warning, *forms.inputs(action.fields)]
+        modal = blocks.modal(action.label, drawn, id="form", carries=form.packed(), submit="Submit")
+        await _show(slack, body, modal)
+    else:
+        await _carry_out(slack, council, action, form, asker, {}, body["trigger_id"])
+
+
+async def submit(slack: Workspace, body: Json) -> None:
+    view, asker = body["view"], Asker.of(body)
+    form = Form.model_validate_json(view["private_metadata"])
+    council = await slack.councils.council(form.council)
+    action, values = await _offered(slack, council, form, asker), forms.filled(view)
+    for field in action.fields:
+        if field.kind == "people":
+            people = await joining.operators(slack, values.get(field.id, "").split())
+            new = [person for person in people if not council.is_operator(person.id)]
+            await joining.invite(slack, council.charter.address, new)
+            values[field.id] = joining.pairs(people)
+    await _carry_out(slack, council, action, form, asker, values, view["id"])
+
+
+async def turn_page(slack: Workspace, body: Json) -> None:
+    await _read(slack, body, Origin.model_validate_json(body["actions"][0]["value"]))
+
+
+async def _offered(slack: Workspace, council: Council, press: Press, asker: Asker) -> Action:
+    """The action as it was shown, if it can still be taken, and by this person."""
+    shown = (await slack.place.recall(press)).actions if press.key else ()
+    wanted = press.action, press.args
+    drawn = [action for action in shown if (action.id, action.args) == wanted]
+    live = [action for action in controls.offered(council) if (action.id, action.args) == wanted]
+    action = next(iter(drawn or live), None)
+    if action and action.who == "reader":
+        return action
+    if not action or not live:
+        now = "is over" if council.outcome else "has moved on"
+        raise Refused(f"Council {council.id} {now}. Its card shows what can be done now.")
+    as_admin = action.who == "admin" and asker.id in slack.settings.admins
+    if not council.is_operator(asker.id) and not as_admin:
+        raise NotAnOperator
+    if reserved := outsiders.OPEN if action.opens else outsiders.RESERVED.get(action.id):
+        await outsiders.refuse(slack, asker.id, reserved)
+    return action
+
+
+async def _carry_out(
+    slack: Workspace,
+    council: Council,
+    action: Action,
+    form: Form,
+    asker: Asker,
+    values: dict[str, str],
+    request: str,
+) -> None:
+    by = await slack.directory.person(asker.id)
+    if action.opens:
+        work_order = action.id == controls.WORK_ORDER.id
+        key = f"{council.id}/{action.id}/{request}"
+        shared = is_shared(await slack.directory.channel_lately(council.charter.address.channel))
+        await slack.councils.carry_on(
+            council.id, by, values.get("text", ""), work_order, request_key=key, shared=shared
+        )
+        return
+    act = Act(by, action.id, values | action.args, form.seq, admin=by.id in slack.settings.admins)
+    council = await history.steer(slack, council, act)
+    if form.key and form.ts:
+        slack.later(_retire(slack, council, form, f"{by.name} pressed {action.label}."))
+
+
+async def _retire(slack: Workspace, council: Council, form: Form, why: str) -> None:
+    """Take the buttons that are spent off the message that asked for them."""
+    message = await slack.place.recall(form)
+    live = [(action.id, action.args) for action in controls.offered(council)]
+    if (form.action, form.args) in live:
+        return
+    left = tuple(action for action in message.actions if (action.id, action.args) in live)
+    footer = f"{message.footer}\n{why}".strip()
+    content = await slack.place.drawn(message.but(actions=left, footer=footer), edit=True)
+    await slack.client.paces.call("chat.update")
+    await slack.client.chat_update(channel=form.channel, ts=form.ts, parse="none", **content)
+
+
+async def _read(slack: Workspace, body: Json, origin: Origin) -> None:
+    asker, council = Asker.of(body), await slack.councils.council(origin.council)
+    item: Card | Message
+    if origin.key == TRANSCRIPT:
+        item = await asyncio.to_thread(_transcript, council)
+    else:
+        item = await slack.place.recall(origin) if origin.key else present.card(council)
+    allowed = council.is_operator(asker.id) or (isinstance(item, Message) and item.is_shared)
+    if not allowed and not await visibility.sees(slack, asker, council.charter.address.channel):
+        raise Refused("That council is in a place that you cannot see.")
+    modal = await asyncio.to_thread(drawing.in_full, item, origin)
+    if "view" in body and body["actions"][0]["action_id"].startswith("page:"):
+        await slack.client.views_update(view_id=body["view"]["id"], view=modal)
+    else:
+        await _show(slack, body, modal)
+
+
+async def _show(slack: Workspace, body: Json, modal: View) -> None:
+    show = slack.client.views_push if "view" in body else slack.client.views_open
+    await show(trigger_id=body["trigger_id"], view=modal)
+
+
+def _transcript(council: Council) -> Message:
+    sections = []
+    for said in present.transcript(council):
+        who = drawing.byline(said.speaker) if said.speaker else ""
+        title = " · ".join(filter(None, [who, said.title]))
+        files = ", ".join(file.name for file in said.files)
+        more = (f"**{section.title}**\n\n{section.text}" for section in said.sections)
+        sections.append(Section(title=title, text="\n\n".join([said.text, *more, files])))
+    question = council.charter.question
+    return Message(
+        council=council.id,
+        seq=council.seq,
+        title="Question",
+        text=question,
+        sections=tuple(sections),
+    )

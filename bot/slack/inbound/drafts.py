@@ -1,0 +1,64 @@
+"""Keeps drafts between one request and the next."""
+
+import hashlib
+from collections.abc import Callable
+
+from bot.council.value import Refused
+from bot.slack.draft import Draft
+from bot.slack.outbound.notes import Asker
+from bot.slack.workspace import Workspace
+from bot.store import channels, councils, drafts
+
+
+class Launched(Refused):
+    def __init__(self, council: str) -> None:
+        super().__init__(f"Council {council} was opened from this. Start another with /council.")
+
+
+def opener(draft: Draft) -> Asker:
+    """With the place in which to answer them."""
+    in_thread = draft.source and (draft.mentioned or draft.thread != draft.source["ts"])
+    thread = draft.thread if in_thread and not draft.direct else ""
+    return Asker(draft.opener, draft.channel, thread)
+
+
+def named(*request: str) -> str:
+    """An id that is the same when Slack sends the request again."""
+    return hashlib.sha256("/".join(request).encode()).hexdigest()[:24]
+
+
+async def add(slack: Workspace, draft: Draft) -> bool:
+    return await slack.database.write(drafts.add, draft.id, draft.model_dump_json())
+
+
+async def load(slack: Workspace, id: str) -> Draft:
+    await check_not_launched(slack, id)
+    return Draft.model_validate_json(await slack.database.read(drafts.get, id))
+
+
+async def change(slack: Workspace, id: str, by: str, edit: Callable[[Draft], Draft]) -> Draft:
+    def edited(body: str) -> str:
+        draft = Draft.model_validate_json(body)
+        if draft.opener != by:
+            raise Refused("That draft is someone else's. Start your own with /council.")
+        return edit(draft).model_dump_json()
+
+    try:
+        return Draft.model_validate_json(await slack.database.write(drafts.change, id, edited))
+    except Refused:
+        await check_not_launched(slack, id)
+        raise
+
+
+async def remove(slack: Workspace, id: str) -> None:
+    await slack.database.write(drafts.remove, id)
+
+
+async def check_not_launched(slack: Workspace, id: str) -> None:
+    if row := await slack.database.read(councils.by_request, id):
+        raise Launched(row.id)
+
+
+async def scope(slack: Workspace, draft: Draft) -> str:
+    kept = await slack.database.read(channels.scope, draft.channel)
+    return kept or ("default" if draft.direct else slack.settings.scope_of(draft.channel))

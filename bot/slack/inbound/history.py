@@ -1,0 +1,83 @@
+"""Catching up on what was said while nobody was listening."""
+
+from contextlib import suppress
+from math import inf
+
+from slack_sdk.errors import SlackApiError
+
+from bot.council import controls, engine
+from bot.council.commands import Act, LosePlace, Withdraw
+from bot.council.events import OperatorsChanged
+from bot.council.state import Council
+from bot.council.value import Json
+from bot.slack.inbound import replies
+from bot.slack.outbound.client import code, messages
+from bot.slack.outbound.errors import LASTING
+from bot.slack.workspace import Workspace
+from bot.store import councils, log
+from bot.store.tables import CouncilRow
+
+
+async def catch_up(slack: Workspace, row: CouncilRow) -> None:
+    """Submit all that its operators have said since its start, and withdraw what is gone."""
+    try:
+        await _hear_all(slack, row)
+    except SlackApiError as error:
+        if code(error) not in LASTING:
+            raise
+        # It cannot close while it is paused for this, and it catches up when it is resumed.
+        await slack.councils.committer.commit(row.id, LosePlace(LASTING[code(error)]))
+
+
+async def steer(slack: Workspace, council: Council, act: Act) -> Council:
+    """Submit an action. A council that lost its place resumes only once it has caught up."""
+    if council.lost_place and act.action == controls.RESUME.id:
+        await _hear_all(slack, await slack.database.read(councils.get, council.id))
+    return (await slack.councils.submit(council.id, act)).council
+
+
+async def _hear_all(slack: Workspace, row: CouncilRow) -> None:
+    # Loaded first, so that what is said while history is read is not taken for deleted.
+    council = await slack.councils.council(row.id)
+    said = {replies.key_of(row.channel, each): each for each in await _history(slack, row)}
+    since = await _operators_since(slack, council)
+    for key, message in said.items():
+        seen, version = council.messages.get(key), replies.version_of(message)
+        is_news = not seen or (seen.edition is not None and version > seen.edition)
+        # What a colleague said before they were added was not for the seats.
+        counts = max(version, float(message["ts"])) >= since.get(message.get("user", ""), inf)
+        if is_news and counts and await replies.is_spoken(slack, message):
+            home = await replies.locate(slack, row.channel, message)
+            if home and home.id == row.id:
+                await replies.hear(slack, row, message, version)
+    standing = [key for key, seen in council.messages.items() if seen.edition is not None]
+    for key in standing:
+        deleted = key not in said or said[key].get("subtype") == "tombstone"
+        if deleted and key.startswith(f"{row.channel}/"):  # Other keys are a terminal's.
+            with suppress(engine.Over):
+                await slack.councils.submit(row.id, Withdraw(key))
+
+
+async def _history(slack: Workspace, row: CouncilRow) -> list[Json]:
+    since = replies.start_of(row) - 1
+    if row.place != "channel":
+        return await messages(slack.client, row.channel, row.thread, since) if row.thread else []
+    said = await messages(slack.client, row.channel, since=since)
+    for head in [message for message in said if message.get("reply_count")]:
+        ours = slack.directory.is_ours(head)
+        if ours or head.get("subtype") == "tombstone":
+            # Slack omits this under a seat's message, and `locate` would ask for it each time.
+            parent = {"parent_user_id": slack.directory.bot if ours else ""}
+            said += [
+                parent | each for each in await messages(slack.client, row.channel, head["ts"])
+            ]
+    return sorted(said, key=lambda message: float(message["ts"]))
+
+
+async def _operators_since(slack: Workspace, council: Council) -> dict[str, float]:
+    since = {person.id: 0.0 for person in council.charter.operators}
+    if len(council.operators) > 1:
+        for stored in await slack.database.read(log.tail, council.id):
+            if isinstance(stored.event, OperatorsChanged):
+                since = {who.id: since.get(who.id, stored.at) for who in stored.event.operators}
+    return {who.id: since[who.id] for who in council.operators if who.id in since}

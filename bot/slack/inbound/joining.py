@@ -1,0 +1,125 @@
+"""Who may steer a council, how a colleague asks to, and getting them into its place."""
+
+from collections.abc import Sequence
+
+from slack_sdk.errors import SlackApiError
+
+from bot.council.charter import Address, Person
+from bot.council.commands import Act
+from bot.council.state import Council
+from bot.council.value import Json, Refused
+from bot.council.wording import listed
+from bot.runtime.place import Site
+from bot.slack.inbound import outsiders
+from bot.slack.outbound.client import code
+from bot.slack.outbound.errors import explain
+from bot.slack.outbound.notes import Asker, note
+from bot.slack.outbound.place import QUIET, thread_of
+from bot.slack.views import blocks
+from bot.slack.views.drawing import Press
+from bot.slack.views.prose import Span
+from bot.slack.workspace import Workspace
+from bot.store import councils, once
+
+NEEDS_AN_ADMIN = (
+    "user_is_restricted",
+    "ura_max_channels",
+    "cant_invite",
+    "no_external_invite_permission",
+)
+
+
+async def operators(slack: Workspace, ids: list[str]) -> list[Person]:
+    people = await slack.directory.people(ids)
+    if apps := [person.name for person in people if await slack.directory.is_bot(person.id)]:
+        raise Refused(f"An app cannot be an operator. Take out {listed(apps)}.")
+    return people
+
+
+def pairs(people: Sequence[Person]) -> str:
+    return "\n".join(f"{person.id}:{person.name}" for person in people)
+
+
+async def invite(slack: Workspace, address: Address, people: Sequence[Person]) -> None:
+    """The bot opens nobody's private channel, with all its history, to someone new."""
+    await check_outsiders_are_in(slack, address.channel, people)
+    people = [person for person in people if not await slack.directory.is_outsider(person.id)]
+    if not people:
+        return
+    if not address.made_by_bot:
+        info = await slack.directory.channel(address.channel)
+        if not info or info["is_private"]:
+            await check_members(slack, address.channel, people)
+            return
+    for person in people:
+        try:
+            await slack.client.conversations_invite(channel=address.channel, users=person.id)
+        except SlackApiError as error:
+            if code(error) != "already_in_channel":
+                fix = (
+                    "A Slack admin must add a guest."
+                    if code(error) in NEEDS_AN_ADMIN
+                    else explain(error)
+                )
+                raise Refused(f"{person.name} could not be invited. {fix}") from None
+
+
+async def check_outsiders_are_in(slack: Workspace, channel: str, people: Sequence[Person]) -> None:
+    """The bot shares no channel with another organisation. One not yet made has no id."""
+    theirs = [person for person in people if await slack.directory.is_outsider(person.id)]
+    members = await slack.directory.members(channel) if theirs and channel else set()
+    if missing := [person.name for person in theirs if person.id not in members]:
+        raise Refused(
+            f"Council cannot invite people from another organisation. Take {listed(missing)} "
+            "out of the operators, or hold the council in a channel that they are in."
+        )
+
+
+async def check_members(slack: Workspace, channel: str, people: Sequence[Person]) -> None:
+    members = await slack.directory.members(channel) if people else set()
+    if missing := [person.name for person in people if person.id not in members]:
+        raise Refused(
+            f"This private channel does not include {listed(missing)}. "
+            "Invite them to it, or take them out of the operators."
+        )
+
+
+def not_an_operator(council: Council, why: str) -> Json:
+    if council.outcome:
+        return note(f"Only the operators of council {council.id} can continue it.")
+    return note(why, blocks.button("Ask to join", "ask_to_join", council.id))
+
+
+async def ask(slack: Workspace, body: Json) -> None:
+    asker, council = Asker.of(body), await slack.councils.council(body["actions"][0]["value"])
+    address, opener = council.charter.address, council.operators[0]
+    if council.outcome or council.is_operator(asker.id) or asker.channel != address.channel:
+        raise Refused("There is nothing to ask: you are an operator, or the council is over.")
+    if await slack.database.write(once.claim, f"asked:{council.id}:{asker.id}", council.id):
+        row = await slack.database.read(councils.get, council.id)
+        name = (await slack.directory.person(asker.id)).name
+        whence = (
+            ", from another organisation," if await slack.directory.is_outsider(asker.id) else ""
+        )
+        words = f" {name}{whence} asks to join council {council.id} as an operator."
+        press = Press(council=council.id, action="people", args={"person": asker.id})
+        add = blocks.button(f"Add {name}", "let_in", press.packed(), style="primary")
+        drawn = [blocks.paragraph(Span(opener.id, kind="person"), words), *blocks.rows([add])]
+        await slack.client.chat_postMessage(
+            channel=address.channel,
+            thread_ts=thread_of(Site(address, row.opened_at, row.card)) or None,
+            text=f"<@{opener.id}> {blocks.notification(words)}",
+            blocks=drawn,
+            **QUIET,
+        )
+    await slack.notes.amend(asker, note(f"{opener.name} has been asked to add you."))
+
+
+async def let_in(slack: Workspace, body: Json) -> None:
+    asker, press = Asker.of(body), Press.model_validate_json(body["actions"][0]["value"])
+    await outsiders.refuse(slack, asker.id, outsiders.ADD_PEOPLE)
+    by, new = await slack.directory.person(asker.id), await operators(slack, [press.args["person"]])
+    everyone = pairs([*(await slack.councils.council(press.council)).operators, *new])
+    await slack.councils.submit(press.council, Act(by, press.action, {"operators": everyone}))
+    added = f"{by.name} added {new[0].name}. The seats hear what they write from now on."
+    await slack.notes.amend(asker, note(added))

@@ -1,0 +1,180 @@
+"""From a draft to a council: check everything, gather the evidence, and ready the place."""
+
+import re
+import secrets
+import unicodedata
+
+from slack_sdk.errors import SlackApiError
+
+from bot.council.charter import Address, Quote, Upload
+from bot.council.state import Council
+from bot.council.value import Json, Refused
+from bot.runtime.councils import Order
+from bot.slack.draft import Draft
+from bot.slack.inbound import drafts, joining, outsiders, parsing
+from bot.slack.inbound.drafts import Launched
+from bot.slack.outbound.client import CALL_ERRORS, code, messages
+from bot.slack.outbound.directory import is_shared
+from bot.slack.outbound.errors import ARCHIVED, INVITE, explain
+from bot.slack.outbound.notes import note
+from bot.slack.outbound.place import label_of
+from bot.slack.views import blocks, builder
+from bot.slack.views.prose import Span
+from bot.slack.workspace import Workspace
+from bot.store import channels
+
+FILLER = re.compile(r"\b(a|about|an|are|do|for|is|of|our|should|the|this|to|we|what)\b")
+TOPIC_WORDS = 5
+UNREAD = "Council cannot read this conversation, so the seats get only this message."
+
+
+async def warning(slack: Workspace, draft: Draft) -> str:
+    """What the builder should warn of as it opens."""
+    warnings = []
+    try:
+        address, scope = await _address(slack, draft), await drafts.scope(slack, draft)
+        if not draft.direct and is_shared(await _reach(slack, draft.channel)):
+            warnings.append(outsiders.warning(slack, draft.channel, scope))
+        await slack.database.read(slack.councils.committer.admit, address, scope, draft.opener)
+        if draft.direct and draft.source and not await _read_thread(slack, draft):
+            warnings.append(f"{UNREAD} Attach any files below.")
+    except (Refused, *CALL_ERRORS) as error:
+        warnings.insert(0, explain(error))
+    return " ".join(warnings)
+
+
+async def launch(slack: Workspace, draft: Draft) -> None:
+    if draft.id in slack.launching:  # A double click.
+        return
+    slack.launching.add(draft.id)
+    try:
+        council = await _launch(slack, await drafts.load(slack, draft.id))
+    except Launched:
+        return
+    except Exception as error:
+        retry = blocks.button("Retry", "retry", draft.id, style="primary")
+        change = blocks.button("Change", "reopen", draft.id)
+        content = note(f"The council did not open. {explain(error)}", retry, change)
+    else:
+        await drafts.remove(slack, draft.id)
+        if (place := council.charter.address.channel) == draft.channel:
+            return
+        text = f"Council {council.id} is open in "
+        link = blocks.paragraph(text, Span(place, kind="channel"))
+        content = {"text": f"{text}<#{place}>", "blocks": [link.to_dict()]}
+    finally:
+        slack.launching.discard(draft.id)
+    await slack.notes.tell(drafts.opener(draft), content)
+
+
+async def _launch(slack: Workspace, draft: Draft) -> Council:
+    await outsiders.refuse(slack, draft.opener, outsiders.OPEN)
+    place, scope = builder.place(draft), await drafts.scope(slack, draft)
+    others = draft.values.get("operators", "").split()
+    operators = await joining.operators(slack, [draft.opener, *others])
+    here: Json = {}
+    if not draft.direct and (place != "new" or draft.source):
+        here = await _reach(slack, draft.channel)
+        if not here.get("is_member"):
+            await slack.client.conversations_join(channel=draft.channel)
+    quotes, uploads = await _evidence(slack, draft)
+    order = Order(
+        question=draft.values.get("question", ""),
+        operators=tuple(operators),
+        protocol=builder.protocol(slack.councils, draft),
+        seats=draft.seats,
+        budget=draft.values.get("budget", "standard"),
+        address=await _address(slack, draft),
+        scope=scope,
+        shared=place != "new" and is_shared(here),
+        options=builder.options(slack.councils, draft),
+        quotes=quotes,
+        uploads=uploads,
+    )
+    await slack.councils.check(order)
+    if place == "new":
+        await joining.check_outsiders_are_in(slack, draft.made, operators)
+        if here.get("is_private"):
+            # The evidence is a private channel's, and goes only to its members.
+            await joining.check_members(slack, draft.channel, operators[1:])
+        channel = draft.made or await _make_channel(slack, draft, scope)
+        order = order.but(address=order.address.but(channel=channel))
+    await joining.invite(slack, order.address, operators if place == "new" else operators[1:])
+    return await slack.councils.open(order, draft.id)
+
+
+async def _address(slack: Workspace, draft: Draft) -> Address:
+    """A new channel has no id until it is made."""
+    ours = await slack.database.read(channels.scope, draft.channel) is not None
+    here = Address(kind="channel", channel=draft.channel, made_by_bot=ours)
+    return {
+        "card": here.but(kind="card"),
+        "thread": here.but(kind="thread", thread=draft.thread),
+        "channel": here,
+        "new": here.but(channel=draft.made, made_by_bot=True),
+    }[builder.place(draft)]
+
+
+async def _reach(slack: Workspace, channel: str) -> Json:
+    if not (info := await slack.directory.channel_lately(channel)):
+        raise Refused(INVITE)
+    if info.get("is_archived"):
+        raise Refused(ARCHIVED)
+    return info
+
+
+async def _read_thread(slack: Workspace, draft: Draft) -> list[Json]:
+    try:
+        return await messages(slack.client, draft.channel, draft.thread)
+    except SlackApiError as error:
+        if draft.direct and code(error) in ("channel_not_found", "missing_scope", "not_in_channel"):
+            return []
+        if code(error) == "thread_not_found":
+            raise Refused("That message was deleted. Start again with /council.") from None
+        raise
+
+
+async def _evidence(slack: Workspace, draft: Draft) -> tuple[tuple[Quote, ...], tuple[Upload, ...]]:
+    quotes, uploads = [], list(draft.uploads)
+    if draft.source:
+        thread = await _read_thread(slack, draft) or [draft.source]
+        for message in thread:
+            is_source = message["ts"] == draft.source["ts"]
+            said = await parsing.parse(message, slack.directory)
+            if not is_source and not _is_evidence(slack, draft, message, said.text):
+                continue
+            # A mention's own words are the question.
+            if said.text and not (is_source and draft.mentioned):
+                where = "the message that the council is about" if is_source else "the thread"
+                quotes.append(Quote(source=f"{said.author}, in {where}", text=said.text))
+            quotes += said.quotes
+            uploads += said.uploads
+    return tuple(quotes), tuple({upload.source: upload for upload in uploads}.values())
+
+
+def _is_evidence(slack: Workspace, draft: Draft, message: Json, text: str) -> bool:
+    if draft.values.get("evidence") == builder.ALONE.value or parsing.is_aside(text):
+        return False
+    is_a_notice = slack.directory.is_ours(message) and not label_of(message)
+    return not is_a_notice and message.get("subtype") != "tombstone"
+
+
+async def _make_channel(slack: Workspace, draft: Draft, scope: str) -> str:
+    name = channel_name(draft.values["question"])
+    try:
+        made = await slack.client.conversations_create(name=name, is_private=True)
+    except SlackApiError as error:
+        if code(error) != "name_taken":
+            raise
+        name = f"{name}-{secrets.token_hex(2)}"
+        made = await slack.client.conversations_create(name=name, is_private=True)
+    id: str = made["channel"]["id"]
+    await slack.database.write(channels.add, id, scope)
+    await drafts.change(slack, draft.id, draft.opener, lambda draft: draft.but(made=id))
+    return id
+
+
+def channel_name(question: str) -> str:
+    letters = unicodedata.normalize("NFKD", question[:500]).encode("ascii", "ignore").decode()
+    words = re.findall(r"[a-z0-9]+", FILLER.sub("", letters.lower().replace("'", "")))
+    return "-".join(["council", *(words[:TOPIC_WORDS] or ["question"])])[:70].rstrip("-")

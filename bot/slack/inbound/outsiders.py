@@ -1,0 +1,45 @@
+"""People from another organisation, whom Slack Connect lets into a channel and at our buttons."""
+
+from bot.council import controls
+from bot.council.value import Refused
+from bot.runtime import scopes
+from bot.slack.workspace import Workspace
+
+OPEN = "open a council"
+ADD_PEOPLE = "change a council's operators"
+# What one of them may not do even as an operator, besides opening a next round, by the action's id.
+RESERVED = {
+    "people": ADD_PEOPLE,
+    controls.SHARE.id: "share a council",
+    controls.ARCHIVE.id: "archive this channel",
+}
+
+
+def refusal(what: str) -> Refused:
+    return Refused(
+        f"Only people in the organisation that runs Council can {what}. Ask one of them."
+    )
+
+
+async def refuse(slack: Workspace, person: str, what: str) -> None:
+    """Before it is done. If Slack does not say who they are, that stops it too."""
+    await slack.directory.look_up(person)
+    await refuse_early(slack, person, what)
+
+
+async def refuse_early(slack: Workspace, person: str, what: str) -> None:
+    """Before a modal opens, when there is no time to wait for a slow answer."""
+    if await slack.directory.is_outsider(person):
+        raise refusal(what)
+
+
+def warning(slack: Workspace, channel: str, scope: str) -> str:
+    """For the builder, in a shared channel."""
+    table = slack.settings.scope(scope)
+    text = (
+        "This channel is shared with another organisation. Its people will read the council, "
+        "unless you choose a new private channel as its place."
+    )
+    if scopes.has_folder(table, channel, shared=True):
+        return f"{text} Seats can quote the team's folder here."
+    return f"{text} The team's folder is off here." if table.folder else text

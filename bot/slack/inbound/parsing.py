@@ -1,0 +1,184 @@
+"""A Slack message as the person saw it: their own words, what they quoted, and their files."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+from bot.council.charter import Quote, Upload
+from bot.council.value import Json
+from bot.slack.outbound.directory import Directory
+from bot.slack.outbound.files import upload_of
+
+MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+PERSON = re.compile(r"<@(\w+)>")
+ESCAPES = {"&lt;": "<", "&gt;": ">", "&amp;": "&"}
+ASIDE = re.compile(r"[\s*_~`>]*aside[*_~`]*\s*:", re.IGNORECASE)
+CONTROLS = {"actions", "button", "overflow", "static_select"}
+BAR = re.compile(r"(<[^<>]*>)|\|")  # A link's own bar is not a cell's.
+
+
+@dataclass(frozen=True)
+class ParsedMessage:
+    author: str
+    text: str
+    quotes: tuple[Quote, ...] = ()
+    uploads: tuple[Upload, ...] = ()
+
+
+def is_aside(text: str) -> bool:
+    return bool(ASIDE.match(text))
+
+
+async def as_seen(text: str, directory: Directory) -> str:
+    names = {person.id: person.name for person in await directory.people(PERSON.findall(text))}
+
+    def unmarked(match: re.Match[str]) -> str:
+        target, label = match[1], match[2]
+        match target[0]:
+            case "@":
+                return "@" + (label or names.get(target[1:], target[1:]))
+            case "#":
+                return "#" + (label or target[1:])
+            case "!":
+                return label or "@" + target[1:].partition("^")[0]
+        if label and label != target and target.partition(":")[2].lstrip("/") != label:
+            return f"{label} ({target})"
+        return label or target
+
+    return re.sub("|".join(ESCAPES), lambda match: ESCAPES[match[0]], MARKUP.sub(unmarked, text))
+
+
+async def parse(message: Json, directory: Directory) -> ParsedMessage:
+    if sender := await directory.sender(message):
+        author = (await directory.person(sender)).name
+    else:
+        author = message.get("username") or message.get("bot_profile", {}).get("name") or "an app"
+    text = _text(message).removeprefix(f"<@{directory.bot}>")
+    edited = ", as last edited" if "edited" in message else ""
+    tables = _tables(message.get("blocks"))
+    quoted = [(f"a table from {author}{edited}", table) for table in tables if table not in text]
+    files = list(message.get("files") or [])
+    for attachment in message.get("attachments") or []:
+        if _is_forwarded(attachment):
+            source = f"a message forwarded from {attachment.get('author_name') or 'someone'}"
+        elif _is_preview(attachment):
+            continue
+        else:
+            source = f"an attachment by {author}{edited}"
+        files += attachment.get("files") or []
+        quoted.append((source, _attached(attachment)))
+    quotes = [Quote(source=s, text=await as_seen(words, directory)) for s, words in quoted if words]
+    own = (await as_seen(text, directory)).strip()
+    uploads = tuple(upload_of(file) for file in files if file.get("mode") != "tombstone")
+    return ParsedMessage(author, own, tuple(quotes), uploads)
+
+
+def substance(message: Json) -> object:
+    """What a link's preview leaves as it was."""
+    files = [file["id"] for file in message.get("files") or [] if file.get("mode") != "tombstone"]
+    attachments = message.get("attachments") or []
+    own = [_attached(a) for a in attachments if not _is_preview(a) and not _is_forwarded(a)]
+    return _text(message), _tables(message.get("blocks")), own, files
+
+
+def _text(message: Json) -> str:
+    """Beside an app's blocks, `text` may be the same words, or only a notification of them."""
+    text = (message.get("text") or "").strip()
+    if "user" in message and "bot_id" not in message:
+        return text
+    drawn = _words(message.get("blocks"))
+    if _letters(drawn) == _letters(text):
+        return text or drawn
+    if is_aside(drawn) or (_letters(text) in _letters(drawn) and not is_aside(text)):
+        return drawn
+    return f"{text}\n{drawn}".strip()
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
+
+
+def _is_forwarded(attachment: Json) -> bool:
+    return bool(attachment.get("is_share") or attachment.get("is_msg_unfurl"))
+
+
+def _is_preview(attachment: Json) -> bool:
+    """Of a link, and so written by nobody here."""
+    return "from_url" in attachment or "original_url" in attachment
+
+
+def _attached(attachment: Json) -> str:
+    shared = [
+        part.get("message", {}).get("blocks") for part in attachment.get("message_blocks", [])
+    ]
+    fields = attachment.get("fields") or []
+    parts = [
+        *(attachment.get(name) for name in ("pretext", "title", "title_link")),
+        attachment.get("text") or _words(shared),
+        *(f"{field.get('title', '')}: {field.get('value', '')}" for field in fields),
+        _words(attachment.get("blocks")),
+    ]
+    so_far = "\n".join(filter(None, parts))
+    parts += [table for table in _tables(attachment) if table not in so_far]
+    if not any(parts):
+        return str(attachment.get("fallback", ""))
+    return "\n".join(filter(None, [*parts, attachment.get("footer")]))
+
+
+def _words(blocks: Any) -> str:
+    """Of any Block Kit, known or not, in the markup that a message's `text` has."""
+    return re.sub(r"\n{2,}", "\n", "".join(_walk(blocks))).strip()
+
+
+def _tables(node: Any) -> list[str]:
+    """Each table at any depth, once. Slack leaves them out of a message's `text`."""
+    match node:
+        case {"type": "table" | "data_table", "rows": list()}:
+            return [_words(node)]
+        case dict():
+            return _tables(list(node.values()))
+        case list():
+            return list(dict.fromkeys(table for item in node for table in _tables(item)))
+    return []
+
+
+def _walk(node: Any) -> Iterator[str]:
+    match node:
+        case list():
+            for item in node:
+                yield from _walk(item)
+        case {"type": "mrkdwn", "text": str(text)}:
+            yield f"{text}\n"
+        case {"type": "plain_text" | "raw_text" | "markdown", "text": str(text)}:
+            yield f"{_escaped(text)}\n"
+        case {"type": "raw_number"}:  # Its text is how it was shown: 12.5%, and not 0.125.
+            yield _escaped(str(node.get("text") or node.get("value", "")))
+        case {"url": str(url)} if node.get("type") not in CONTROLS:
+            yield f"<{_escaped(url)}|{_escaped(str(node.get('text') or ''))}>"
+        case {"type": "user", "user_id": str(id)}:
+            yield f"<@{id}>"
+        case {"type": "channel", "channel_id": str(id)}:
+            yield f"<#{id}>"
+        case {"type": "usergroup", "usergroup_id": str(id)} | {"range": str(id)}:
+            yield f"<!{id}>"
+        case {"type": "emoji", "name": str(name)}:
+            yield f":{name}:"
+        case {"type": "date", "fallback": str(text)} | {"text": str(text)}:
+            yield _escaped(text)
+        case {"type": "table" | "data_table", "rows": list(rows)}:
+            yield f"{_escaped(str(node.get('caption') or ''))}\n"
+            yield from (f"| {' | '.join(map(_cell, row))} |\n" for row in rows)
+        case dict() if node.get("type") not in CONTROLS:
+            yield from _walk(list(node.values()))
+            yield "\n"
+
+
+def _cell(cell: Any) -> str:
+    """As in Markdown, so that a bar or a line break cannot move its neighbours."""
+    return BAR.sub(lambda match: match[1] or r"\|", _words(cell)).replace("\n", _escaped("<br>"))
+
+
+def _escaped(text: str) -> str:
+    return escape(text, quote=False)

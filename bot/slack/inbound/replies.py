@@ -1,0 +1,172 @@
+"""One message in a council's place: whose it is, and what it means for the council."""
+
+import asyncio
+from collections.abc import Awaitable
+from contextlib import suppress
+
+from slack_sdk.errors import SlackApiError
+
+from bot.council import controls, engine
+from bot.council.commands import Post, Withdraw
+from bot.council.value import Json, Refused
+from bot.council.view import Message
+from bot.slack.inbound import joining, parsing
+from bot.slack.outbound.client import CALL_ERRORS, code
+from bot.slack.outbound.notes import Asker, note
+from bot.slack.outbound.place import label_of
+from bot.slack.workspace import Workspace
+from bot.store import councils, listener, once
+from bot.store.tables import CouncilRow
+
+# A reply with a file, or one also sent to the channel, has a subtype. Joins and topics do too.
+SPOKEN = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
+HEAD_SECONDS = 1.5  # A thread's head is looked up before Slack is acknowledged.
+STORED = "white_check_mark"
+
+
+def key_of(channel: str, message: Json) -> str:
+    return f"{channel}/{message['ts']}"
+
+
+def version_of(message: Json) -> float:
+    return float(message.get("edited", {}).get("ts", 0))
+
+
+async def is_spoken(slack: Workspace, message: Json) -> bool:
+    return message.get("subtype") in SPOKEN and bool(await slack.directory.sender(message))
+
+
+def _thread(message: Json) -> str:
+    thread: str = message.get("thread_ts", "")
+    return "" if thread == message["ts"] else thread
+
+
+def start_of(row: CouncilRow) -> float:
+    """The card's time is by Slack's clock, which ours may be ahead of."""
+    return min(row.opened_at, float(row.card or "inf"))
+
+
+async def locate(slack: Workspace, channel: str, message: Json) -> CouncilRow | None:
+    """The council, open or not, in whose place this was said."""
+    thread = _thread(message)
+    row = await slack.database.peek(councils.at, channel, thread)
+    if thread and not row and (whole := await slack.database.peek(councils.at, channel, "")):
+        in_channel = message.get("subtype") == "thread_broadcast"
+        row = whole if in_channel or await _is_under_ours(slack, whole, message) else None
+    return row if row and float(message["ts"]) >= start_of(row) else None
+
+
+async def _is_under_ours(slack: Workspace, row: CouncilRow, message: Json) -> bool:
+    """A reply does not say whose thread it is in if the head has no `user`, as a seat's has not."""
+    if float(message["thread_ts"]) < start_of(row):
+        return False
+    if message.get("parent_user_id") == slack.directory.bot:
+        return True
+    council = await slack.councils.committer.load(row.id, row.seq)
+    if key_of(row.channel, message) in council.messages:
+        return True
+    if "parent_user_id" in message or (
+        council.outcome and not council.is_operator(message["user"])
+    ):
+        return False
+    try:
+        async with asyncio.timeout(HEAD_SECONDS):
+            return slack.directory.is_ours(await _head(slack, row.channel, message))
+    except CALL_ERRORS:  # It is then read from history, and the council does not close before that.
+        await slack.database.write(listener.fall_behind, row.id)
+        return False
+
+
+async def _head(slack: Workspace, channel: str, message: Json) -> Json:
+    thread = await slack.client.conversations_replies(
+        channel=channel, ts=message["thread_ts"], limit=1, include_all_metadata=True
+    )
+    head: Json = thread["messages"][0]
+    return head
+
+
+async def hear(slack: Workspace, row: CouncilRow, message: Json, version: float) -> None:
+    council, key = (
+        await slack.councils.committer.load(row.id, row.seq),
+        key_of(row.channel, message),
+    )
+    asker = Asker(message["user"], row.channel, _thread(message))
+    if not council.is_operator(asker.id):
+        text = message.get("text", "")
+        if not version and not parsing.is_aside(text):
+            why = f"The seats did not get that: council {row.id} hears only its operators."
+            content = joining.not_an_operator(council, why)
+            slack.later(_tell_once(slack, f"unheard:{row.id}:{asker.id}", row.id, asker, content))
+        return
+    said = await parsing.parse(message, slack.directory)
+    mark = {"channel": row.channel, "timestamp": message["ts"], "name": STORED}
+    try:
+        if not parsing.is_aside(said.text):
+            by = await slack.directory.person(asker.id)
+            post = Post(by, key, said.text, version, said.quotes, said.uploads)
+            if (await slack.councils.submit(row.id, post)).events:
+                slack.later(_quietly(slack.client.reactions_add(**mark)))
+        elif version and (await slack.councils.submit(row.id, Withdraw(key, version))).events:
+            slack.later(_quietly(slack.client.reactions_remove(**mark)))
+    except engine.Over:
+        slack.later(offer_next_round(slack, row, message))
+    except Refused as refusal:
+        content = note(f"The seats did not get that. {refusal}")
+        slack.later(_tell_once(slack, f"refused:{key}:{version}", row.id, asker, content))
+
+
+async def withdraw(slack: Workspace, channel: str, message: Json) -> None:
+    row = await locate(slack, channel, message) if await is_spoken(slack, message) else None
+    if row and row.status in councils.OPEN:
+        council, key = await slack.councils.council(row.id), key_of(channel, message)
+        if key in council.messages or council.is_operator(message["user"]):
+            with suppress(engine.Over):
+                await slack.councils.submit(row.id, Withdraw(key))
+
+
+async def trace(slack: Workspace, channel: str, message: Json) -> None:
+    """A reply under a message of ours that is not known as a place.
+
+    That is an outcome standing in the channel, or a card whose posting is not confirmed yet.
+    """
+    id = label_of(await _head(slack, channel, message)).get("council", "")
+    row = await slack.database.read(councils.first, councils.c.id == id)
+    if row and row.status not in councils.OPEN:
+        await offer_next_round(slack, row, message)
+    elif row and row.place == "card":
+        await hear(slack, row, message, version_of(message))
+
+
+async def offer_next_round(slack: Workspace, row: CouncilRow, message: Json) -> None:
+    """To an operator who writes on after the close, with their words filled in."""
+    council = await slack.councils.council(row.id)
+    sender = message["user"]
+    if not council.is_operator(sender) or await slack.directory.is_outsider(sender):
+        return
+    text = (await parsing.parse(message, slack.directory)).text
+    if parsing.is_aside(text) or key_of(row.channel, message) in council.messages:
+        return
+    fields = tuple(field.but(initial=text) for field in controls.CONTINUE.fields)
+    offer = Message(
+        council=council.id,
+        seq=council.seq,
+        text=f"Council {council.id} is over, so the seats did not get that. "
+        "Continue opens a next round with it.",
+        actions=(controls.CONTINUE.but(fields=fields, style="primary"),),
+    )
+    asker = Asker(sender, row.channel, _thread(message))
+    if await slack.database.write(once.claim, f"offer:{council.id}:{asker.id}", council.id):
+        await slack.notes.tell(asker, await slack.place.drawn(offer))
+
+
+async def _tell_once(slack: Workspace, key: str, council: str, asker: Asker, content: Json) -> None:
+    if await slack.database.write(once.claim, key, council):
+        await slack.notes.tell(asker, content)
+
+
+async def _quietly(reaction: Awaitable[object]) -> None:
+    try:
+        await reaction
+    except SlackApiError as error:
+        if code(error) not in ("already_reacted", "no_reaction", "message_not_found"):
+            raise

@@ -1,0 +1,92 @@
+"""What a finished council offers in Slack alone: *Share* and *Archive*."""
+
+from slack_sdk.models.views import View
+
+from bot import report
+from bot.council import controls, present
+from bot.council.operators import NotAnOperator
+from bot.council.state import Council
+from bot.council.value import Json, Refused
+from bot.slack.inbound import outsiders
+from bot.slack.outbound.errors import ARCHIVED, INVITE, explain
+from bot.slack.outbound.notes import Asker, note
+from bot.slack.outbound.place import QUIET
+from bot.slack.views import forms, share
+from bot.slack.workspace import Workspace
+from bot.store import councils, once
+
+
+async def form(slack: Workspace, council: Council) -> View:
+    return share.modal(council.id, await _is_private(slack, council))
+
+
+async def submit(slack: Workspace, body: Json) -> None:
+    view, asker = body["view"], Asker.of(body)
+    council = await slack.councils.council(view["private_metadata"])
+    if not council.is_operator(asker.id):
+        raise NotAnOperator
+    await outsiders.refuse(slack, asker.id, outsiders.RESERVED[controls.SHARE.id])
+    if not council.outcome:
+        raise Refused("Only an outcome can be shared, and this council is still open.")
+    if await _is_private(slack, council) and not forms.filled(view).get(share.SURE.id):
+        raise Refused("This council is private. Press Share on the outcome again, and confirm.")
+    to = view["state"]["values"]["to"]["value"]["selected_conversation"]
+    if not to.startswith(("U", "W")):  # A person gets it from the bot, by direct message.
+        await _enter(slack, asker, to)
+    if await slack.database.write(once.claim, f"share:{view['id']}", council.id):
+        slack.later(_share(slack, asker, council, to))
+
+
+async def _is_private(slack: Workspace, council: Council) -> bool:
+    info = await slack.directory.channel_lately(council.charter.address.channel)
+    return not info or bool(info["is_private"])
+
+
+async def _enter(slack: Workspace, asker: Asker, channel: str) -> None:
+    if not (info := await slack.directory.channel(channel)):
+        raise Refused(INVITE)
+    if info.get("is_archived"):
+        raise Refused(ARCHIVED)
+    if asker.id not in await slack.directory.members(channel):
+        raise Refused("You can share only to a channel that you are in. Join it first.")
+    if not info.get("is_member"):
+        await slack.client.conversations_join(channel=channel)
+
+
+async def _share(slack: Workspace, asker: Asker, council: Council, to: str) -> None:
+    by, outcome = await slack.directory.person(asker.id), present.outcome_message(council)
+    message = outcome.but(
+        title=f"{present.title(council)} · {outcome.title}",
+        footer=f"Council {council.id}, shared by {by.name}. {outcome.footer}",
+        mention="",
+        actions=(),
+        files=(),
+        is_shared=True,
+    )
+    try:
+        await slack.client.paces.post(to, urgent=lambda: True)
+        content = await slack.place.drawn(message)
+        posted = await slack.client.chat_postMessage(channel=to, **content, **QUIET)
+        await send_reports(slack, council.id, posted["channel"], posted["ts"])
+    except Exception as error:
+        await slack.notes.tell(
+            asker, note(f"Council {council.id} was not shared in full. {explain(error)}")
+        )
+
+
+async def send_reports(slack: Workspace, id: str, channel: str, thread: str | None = None) -> None:
+    for format in report.FOR_PEOPLE:
+        written = (await slack.councils.export(id, format)).encode()
+        await slack.client.files_upload_v2(
+            channel=channel, thread_ts=thread, filename=f"council-{id}.{format}", content=written
+        )
+
+
+async def archive(slack: Workspace, council: Council) -> None:
+    channel = council.charter.address.channel
+    here = councils.c.channel == channel
+    if row := await slack.database.read(councils.first, here, councils.c.status.in_(councils.OPEN)):
+        raise Refused(f"Council {row.id} is still open in this channel. End it first.")
+    if await slack.database.read(councils.first, here, councils.c.pending):
+        raise Refused("The report is still being posted. Try again in a moment.")
+    await slack.client.conversations_archive(channel=channel)

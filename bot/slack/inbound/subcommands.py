@@ -1,0 +1,127 @@
+"""`/council help`, `list`, `status`, `pause`, `resume`, `end` and `export`."""
+
+import re
+
+from bot.council import controls, engine, present
+from bot.council.commands import Act
+from bot.council.value import Json, Refused
+from bot.council.wording import listed
+from bot.slack.inbound import history, sharing, visibility
+from bot.slack.outbound.notes import Asker, note
+from bot.slack.outbound.place import QUIET
+from bot.slack.views import blocks, drawing, prose
+from bot.slack.views.prose import Line, Span, bold
+from bot.slack.workspace import Workspace
+from bot.store import councils
+
+# An id is a letter, a digit and more, so "/council end remote work" and "end q3" are questions.
+PATTERN = re.compile(
+    r"(?P<alone>help|list)"
+    r"|(?P<verb>status|pause|resume|end|export)(\s+(?P<id>[a-z]\d[a-z\d]{2,10}))?"
+)
+DONE = {"pause": "is paused", "resume": "goes on", "end": "has ended"}
+LISTED, LOOKED_AT = 15, 200
+HELP = note(
+    "Council puts several models to work on your decision, "
+    "and reports agreement only when there is some.",
+    more=[
+        prose.draw(
+            prose.parse(
+                """
+**Open one**
+- `/council your question` in a channel
+- *Convene a council* in a message's ⋯ menu, to bring its thread and files
+- `@Council your question` in a thread, or a direct message for a private channel
+
+**While it works**
+- Reply in its thread to speak to the seats. Start with `aside:` to keep it from them
+- `/council list` shows the councils that you can see
+- `/council status`, `pause`, `resume`, `end` and `export` act on the one in this channel, \
+or on the id that you add
+"""
+            )
+        )
+    ],
+)
+
+
+async def run(slack: Workspace, asker: Asker, command: re.Match[str]) -> None:
+    verb, id = command["alone"] or command["verb"], command["id"]
+    if verb == "help":
+        content = HELP
+    elif verb == "list":
+        content = await _list(slack, asker)
+    elif verb in DONE:
+        content = await _steer(slack, asker, verb, id or await _only_one(slack, asker, verb))
+    else:
+        id = await _visible(slack, asker, id or await _only_one(slack, asker, verb))
+        if verb == "export":
+            return await _export(slack, asker, id)
+        content = drawing.compose(present.card(await slack.councils.council(id)))
+    return await slack.notes.tell(asker, content)
+
+
+async def _only_one(slack: Workspace, asker: Asker, verb: str) -> str:
+    """The open council in this channel or, to read, its latest."""
+    here = councils.c.channel == asker.channel
+    rows = await slack.database.read(councils.select, here, councils.c.status.in_(councils.OPEN))
+    if not rows and verb not in DONE:
+        rows = await slack.database.read(councils.select, here, limit=1)
+    if not rows:
+        raise Refused(
+            f"No council is open here. Find an id with /council list, and add it to {verb}."
+        )
+    if len(rows) > 1:
+        ids = listed((row.id for row in rows[:LISTED]), "or")
+        raise Refused(f"Several councils are open here. Add {ids} to /council {verb}.")
+    return rows[0].id
+
+
+async def _visible(slack: Workspace, asker: Asker, id: str) -> str:
+    """A council that they cannot see gets the same answer as one that does not exist."""
+    row = await slack.database.read(councils.first, councils.c.id == id)
+    if not row or not await visibility.sees(slack, asker, row.channel):
+        raise Refused(f"There is no council {id} that you can see. /council list shows those.")
+    return id
+
+
+async def _steer(slack: Workspace, asker: Asker, verb: str, id: str) -> Json:
+    admin = asker.id in slack.settings.admins
+    council = await slack.councils.council(id if admin else await _visible(slack, asker, id))
+    action = next((action for action in controls.offered(council) if action.id == verb), None)
+    if not action:
+        state = engine.status(council)
+        raise Refused(
+            f"Council {id} cannot {verb}, as it is {state}. Its card shows what can be done."
+        )
+    by = await slack.directory.person(asker.id)
+    await history.steer(slack, council, Act(by, verb, admin=admin))
+    return note(f"Council {id} {DONE[verb]}.")
+
+
+async def _list(slack: Workspace, asker: Asker) -> Json:
+    read = slack.database.read
+    here = await read(councils.search, channels=[asker.channel], limit=LOOKED_AT)
+    mine = await read(councils.search, operator=asker.id, limit=LOOKED_AT)
+    others = await read(councils.search, limit=LOOKED_AT)
+    rows = {row["id"]: row for row in (*here, *mine, *others)}.values()
+    open_first = sorted(rows, key=lambda row: row["status"] not in councils.OPEN)
+    found, partial = await visibility.among(slack, asker, open_first, LISTED)
+    if not found:
+        return note("There are no councils that you can see. Open one with /council.")
+    lines = []
+    for row in found:
+        about = Span(f" {blocks.clip(row['title'], 80)} · {row['status']} in ")
+        lines.append(Line((bold(row["id"]), about, Span(row["channel"], kind="channel")), "bullet"))
+    hint = "There may be more. Use /council list in their channel."
+    more = [blocks.small(hint)] if partial else []
+    return note("Councils that you can see, the open ones first:", more=[prose.draw(lines), *more])
+
+
+async def _export(slack: Workspace, asker: Asker, id: str) -> None:
+    """A private note cannot hold a file, so the report goes by direct message."""
+    cover = note(f"The report of council {id}:")
+    direct = (await slack.client.chat_postMessage(channel=asker.id, **cover, **QUIET))["channel"]
+    await sharing.send_reports(slack, id, direct)
+    if direct != asker.channel:
+        await slack.notes.tell(asker, note("The report is in your direct messages from Council."))

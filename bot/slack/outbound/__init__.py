@@ -1,0 +1,1 @@
+"""What we ask of Slack: the paced client, and a council's place."""

@@ -1,0 +1,165 @@
+"""Slack's Web API, at the pace that Slack allows."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
+from http import HTTPStatus
+from typing import Any
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from bot.council.value import Json
+
+# Calls a minute and the burst, for the whole workspace. Together they stay within the tier.
+TIER_2, TIER_3, TIER_4 = (15, 5), (40, 10), (80, 20)
+AWAITED = (25, 25)  # Tier 3 too, for calls that are few and that a person is waiting on.
+LIMITS = {
+    "conversations.archive": TIER_2,
+    "conversations.create": TIER_2,
+    "reactions.remove": TIER_2,
+    "conversations.history": TIER_3,
+    "conversations.info": AWAITED,
+    "conversations.invite": AWAITED,
+    "conversations.join": AWAITED,
+    "conversations.replies": TIER_3,
+    "reactions.add": TIER_3,
+    "chat.postEphemeral": TIER_4,
+    "conversations.members": TIER_4,
+    "files.completeUploadExternal": TIER_4,
+    "files.getUploadURLExternal": TIER_4,
+    "files.info": TIER_4,
+    "views.publish": TIER_4,
+}
+# Their callers wait for a turn first, and only then decide what to send.
+SELF_PACED = {"chat.postMessage": (270, 30), "chat.update": TIER_3}
+IN_A_CHANNEL = (60, 3)
+PAGE = 200
+
+CALL_ERRORS = (SlackApiError, aiohttp.ClientError, TimeoutError)
+
+
+class Pace:
+    """A token bucket with a queue. The urgent go first, and otherwise the earliest."""
+
+    def __init__(self, a_minute: float, burst: int) -> None:
+        self._interval = 60 / a_minute
+        self._head_start = self._interval * (burst - 1)
+        self._next = 0.0  # When the next turn would be due, if there were no bursts.
+        self._waiting: dict[asyncio.Future[None], Callable[[], bool]] = {}
+        self._timer: asyncio.TimerHandle | None = None
+
+    async def turn(self, urgent: Callable[[], bool] = bool) -> None:
+        mine = asyncio.get_running_loop().create_future()
+        self._waiting[mine] = urgent
+        self._give_turns()
+        await mine
+
+    def hold(self, seconds: float) -> None:
+        """Give no turn for this long."""
+        self._next = max(self._next, time.monotonic() + seconds + self._head_start)
+
+    def _give_turns(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        while self._waiting:
+            now = time.monotonic()
+            if (wait := self._next - self._head_start - now) > 0:
+                self._timer = asyncio.get_running_loop().call_later(wait, self._give_turns)
+                return
+            urgent = (waiter for waiter, is_urgent in self._waiting.items() if is_urgent())
+            waiter = next(urgent, None) or next(iter(self._waiting))
+            del self._waiting[waiter]
+            if not waiter.cancelled():
+                self._next = max(self._next, now) + self._interval
+                waiter.set_result(None)
+
+
+class Paces:
+    """Every client of one process shares these."""
+
+    def __init__(self, on: bool) -> None:
+        limits = (LIMITS | SELF_PACED) if on else {}
+        self._on = on
+        self._methods = {method: Pace(*limit) for method, limit in limits.items()}
+        self._channels: dict[str, Pace] = defaultdict(lambda: Pace(*IN_A_CHANNEL))
+
+    async def call(self, method: str, urgent: Callable[[], bool] = bool) -> None:
+        if pace := self._methods.get(method):
+            await pace.turn(urgent)
+
+    async def post(self, channel: str, urgent: Callable[[], bool]) -> None:
+        if self._on:
+            await self._channels[channel].turn(urgent)
+            await self.call("chat.postMessage", urgent)
+
+    def hold(self, method: str, channel: str, seconds: float) -> None:
+        if self._on and method == "chat.postMessage":
+            self._channels[channel].hold(seconds)
+        elif pace := self._methods.get(method):
+            pace.hold(seconds)
+
+
+class PacedClient(AsyncWebClient):
+    def __init__(self, paces: Paces, **options: Any) -> None:
+        super().__init__(**options)
+        self.paces = paces
+
+    async def api_call(self, api_method: str, **request: Any) -> AsyncSlackResponse:
+        if api_method in LIMITS:
+            await self.paces.call(api_method)
+        try:
+            return await super().api_call(api_method, **request)
+        except SlackApiError as error:
+            if wait := retry_after(error):
+                self.paces.hold(api_method, request.get("json", {}).get("channel", ""), wait)
+            raise
+
+
+def code(error: Exception) -> str:
+    """Slack's name for what went wrong, or nothing if Slack gave no proper answer."""
+    if not isinstance(error, SlackApiError) or not isinstance(error.response, AsyncSlackResponse):
+        return ""
+    answer = error.response
+    if answer.status_code == HTTPStatus.TOO_MANY_REQUESTS:
+        return "ratelimited"
+    # Whatever a 5xx says, the work may have been done.
+    is_proper = answer.status_code < 500 and isinstance(answer.data, dict)
+    return str(answer.get("error", "")) if is_proper else ""
+
+
+def retry_after(error: Exception) -> float:
+    """The seconds that Slack asks us to wait. A proxy may give a date, which counts as none."""
+    asked = (
+        error.response.headers.get("Retry-After", "") if isinstance(error, SlackApiError) else ""
+    )
+    return int(asked) if asked.isdecimal() else 0
+
+
+async def paged(
+    method: Callable[..., Awaitable[AsyncSlackResponse]], items: str, **arguments: Any
+) -> AsyncIterator[Any]:
+    """Every item of every page. The SDK's own iterator would go round the pacing."""
+    cursor = None
+    while True:
+        page = await method(**arguments, limit=PAGE, cursor=cursor)
+        for item in page[items]:
+            yield item
+        if not (cursor := (page["response_metadata"] or {}).get("next_cursor")):
+            return
+
+
+async def messages(
+    client: AsyncWebClient, channel: str, thread: str = "", since: float = 0
+) -> list[Json]:
+    """A thread with its head, or else a channel without its threads, oldest first."""
+    method = client.conversations_replies if thread else client.conversations_history
+    where = {"channel": channel, **({"ts": thread} if thread else {})}
+    oldest = f"{since:.6f}" if since > 0 else None
+    found = paged(method, "messages", **where, oldest=oldest, include_all_metadata=True)
+    # A thread's head comes again on every page.
+    by_ts = {message["ts"]: message async for message in found}
+    return [by_ts[ts] for ts in sorted(by_ts, key=float)]

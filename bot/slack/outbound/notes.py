@@ -1,0 +1,93 @@
+"""Words for one person only, as near as possible to where they asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from slack_sdk.errors import SlackApiError
+from slack_sdk.models.blocks import Block, ButtonElement
+from slack_sdk.webhook.async_client import AsyncWebhookClient
+
+from bot.council.value import Json
+from bot.slack.outbound.client import PacedClient, code
+from bot.slack.outbound.errors import PASSING
+from bot.slack.outbound.place import QUIET
+from bot.slack.views import blocks
+
+REMEMBERED = 1_000
+
+
+@dataclass(frozen=True)
+class Asker:
+    id: str
+    channel: str = ""  # Empty in a modal.
+    thread: str = ""
+    response_url: str = ""
+
+    @classmethod
+    def of(cls, body: Json) -> Self:
+        """Who sent a slash command, used a shortcut, pressed a button or sent a form."""
+        if "command" in body:
+            return cls(body["user_id"], body["channel_id"], response_url=body["response_url"])
+        channel = (body.get("channel") or {}).get("id", "")
+        source = body.get("message") or body.get("container") or {}
+        thread = source.get("thread_ts", "")
+        # The head of a thread is in the channel.
+        thread = "" if thread == source.get("ts", source.get("message_ts")) else thread
+        return cls(body["user"]["id"], channel, thread, body.get("response_url", ""))
+
+
+def note(text: str, *buttons: ButtonElement, more: Sequence[Block] = ()) -> Json:
+    drawn = [blocks.paragraph(blocks.clip(text, 3000)), *more, *blocks.rows(buttons)]
+    return {"text": blocks.notification(text), "blocks": [block.to_dict() for block in drawn]}
+
+
+class Notes:
+    """Each is sent at most once: a note that may have arrived is not tried another way."""
+
+    def __init__(self, client: PacedClient) -> None:
+        self._client = client
+        # A `response_url` lets anyone who holds it post, so it stays out of the database.
+        self._response_urls: dict[tuple[str, str], str] = {}
+
+    def expect(self, asker: Asker) -> None:
+        """Keep the way back to someone who is opening a modal, whose submission has none."""
+        self._response_urls.pop((asker.id, asker.channel), None)
+        self._response_urls[asker.id, asker.channel] = asker.response_url
+        if len(self._response_urls) > REMEMBERED:
+            del self._response_urls[next(iter(self._response_urls))]
+
+    async def tell(self, asker: Asker, content: Json) -> None:
+        url = asker.response_url or self._response_urls.get((asker.id, asker.channel), "")
+        asker = replace(asker, response_url=url)
+        ways = [self._respond, self._post_ephemeral]
+        for way in reversed(ways) if asker.thread else ways:
+            if await way(asker, content):
+                return
+        await self._client.chat_postMessage(channel=asker.id, **content, **QUIET)
+
+    async def amend(self, asker: Asker, content: Json) -> None:
+        """Put this in place of the message whose button they pressed."""
+        await self._respond(asker, content | {"replace_original": True})
+
+    async def _respond(self, asker: Asker, content: Json) -> bool:
+        if not asker.response_url:
+            return False
+        client = self._client
+        hook = AsyncWebhookClient(
+            asker.response_url, session=client.session, logger=client.logger, retry_handlers=[]
+        )
+        private = {"response_type": "ephemeral", "replace_original": False}
+        answer = await hook.send_dict(private | content | QUIET)
+        return not 400 <= answer.status_code < 500
+
+    async def _post_ephemeral(self, asker: Asker, content: Json) -> bool:
+        if not asker.channel:
+            return False
+        try:
+            await self._client.chat_postEphemeral(
+                channel=asker.channel, user=asker.id, thread_ts=asker.thread or None, **content
+            )
+        except SlackApiError as error:
+            return code(error) in PASSING
+        return True

@@ -1,0 +1,164 @@
+"""A council's place in Slack: where each thing goes, and what a failure means for the outbox."""
+
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+import aiohttp
+
+from bot.council.charter import Address, Upload
+from bot.council.value import Json
+from bot.council.view import Card, Message
+from bot.runtime.place import Gone, NotSent, Rejected, Site, Unclear
+from bot.slack.outbound import directory, errors, files
+from bot.slack.outbound.client import CALL_ERRORS, PacedClient, code, messages, retry_after
+from bot.slack.views import drawing
+from bot.store import log
+from bot.store.database import Database
+
+QUIET: Json = {"unfurl_links": False, "unfurl_media": False, "mrkdwn": False}
+METADATA = "council_message"
+CLOCK_SKEW = 60  # Seconds by which our clock may be ahead of Slack's.
+UNSHARED_SECONDS = 10  # How long that answer is trusted: seats read in bursts.
+
+
+class SlackPlace:
+    """The client must not retry: a post whose answer was lost may have arrived."""
+
+    def __init__(
+        self, client: PacedClient, session: aiohttp.ClientSession, database: Database, url: str
+    ) -> None:
+        self._client, self._session, self._database = client, session, database
+        self._url = url.rstrip("/")  # The workspace's.
+        self._unshared_until: dict[str, float] = {}
+
+    async def drawn(self, message: Message, *, edit: bool = False) -> Json:
+        """Its `text` and `blocks`. One with buttons is kept, since they refer back to it."""
+        content = drawing.compose(message, edit=edit)
+        if any(block["type"] == "actions" for block in content["blocks"]):
+            body = message.model_dump_json().encode()
+            await self._database.write(log.keep, message.council, [body])
+        return content
+
+    async def recall(self, origin: drawing.Origin) -> Message:
+        body = await self._database.read(log.blob, origin.council, origin.key)
+        return Message.model_validate_json(body)
+
+    def link(self, site: Site) -> str:
+        address = site.address
+        link = f"{self._url}/archives/{address.channel}"
+        link += f"/p{site.card.replace('.', '')}" if site.card else ""
+        return link + (f"?thread_ts={address.thread}" if address.kind == "thread" else "")
+
+    async def pace(self, site: Site, urgent: Callable[[], bool]) -> None:
+        await self._client.paces.post(site.address.channel, urgent)
+
+    async def post(self, site: Site, key: str, item: Card | Message) -> str:
+        in_channel = isinstance(item, Card) or item.is_outcome
+        if isinstance(item, Card):
+            content = drawing.compose(item, _how_to_reply(site))
+        else:
+            content = await self.drawn(item) | drawing.signature(item.speaker)
+        label = {"council": item.council, "key": key}
+        with _one_attempt():
+            posted = await self._client.chat_postMessage(
+                channel=site.address.channel,
+                thread_ts=(site.address.thread if in_channel else thread_of(site)) or None,
+                metadata={"event_type": METADATA, "event_payload": label},
+                **content,
+                **QUIET,
+            )
+        return str(posted["ts"])
+
+    async def update(self, site: Site, card: Callable[[], Card]) -> None:
+        await self._client.paces.call("chat.update")
+        content = drawing.compose(card(), _how_to_reply(site))
+        with _one_attempt("message_not_found"):
+            await self._client.chat_update(
+                channel=site.address.channel, ts=site.card, parse="none", **content
+            )
+
+    async def find(self, site: Site, key: str, since: float) -> str | None:
+        with _one_attempt():
+            for thread in dict.fromkeys([thread_of(site), site.address.thread]):
+                found = await messages(
+                    self._client, site.address.channel, thread, since - CLOCK_SKEW
+                )
+                for message in found:
+                    if label_of(message).get("key") == key:
+                        return str(message["ts"])
+        return None
+
+    async def upload(
+        self, site: Site, name: str, data: bytes, remember: Callable[[str], Awaitable[None]]
+    ) -> None:
+        # These are the steps of `files_upload_v2`, which gives no chance to store the id.
+        data = data or b"\n"  # Slack takes no empty file.
+        with _one_attempt():
+            slot = await self._client.files_getUploadURLExternal(filename=name, length=len(data))
+            sent = self._session.post(slot["upload_url"], data=data, proxy=self._client.proxy)
+            async with sent as response:
+                response.raise_for_status()
+            await remember(slot["file_id"])
+            await self._client.files_completeUploadExternal(
+                files=[{"id": slot["file_id"], "title": name}],
+                channel_id=site.address.channel,
+                thread_ts=thread_of(site) or None,
+            )
+
+    async def uploaded(self, reference: str) -> bool:
+        with _one_attempt("file_not_found"):
+            return bool((await self._client.files_info(file=reference))["file"].get("shares"))
+        return False
+
+    async def download(self, upload: Upload, limit: int) -> bytes:
+        return await files.download(self._client, self._session, upload, limit)
+
+    async def is_shared(self, address: Address) -> bool:
+        if time.monotonic() < self._unshared_until.get(address.channel, 0):
+            return False
+        with _one_attempt():
+            info = await self._client.conversations_info(channel=address.channel)
+        if directory.is_shared(info["channel"]):
+            return True
+        self._unshared_until[address.channel] = time.monotonic() + UNSHARED_SECONDS
+        return False
+
+    async def tell(self, person: str, message: Message) -> None:
+        await self._client.paces.post(person, urgent=lambda: True)
+        content = await self.drawn(message)
+        with _one_attempt():
+            await self._client.chat_postMessage(channel=person, **content, **QUIET)
+
+
+def thread_of(site: Site) -> str:
+    """The thread that holds the work, or nothing where the council has the whole channel."""
+    return site.card if site.address.kind == "card" else site.address.thread
+
+
+def label_of(message: Json) -> Json:
+    """The `council` and the outbox's `key`, if this is one of a council's messages."""
+    metadata = message.get("metadata", {})
+    return metadata["event_payload"] if metadata.get("event_type") == METADATA else {}
+
+
+def _how_to_reply(site: Site) -> str:
+    how = "Write in this channel" if site.address.kind == "channel" else "Reply in this thread"
+    return f'{how} to speak to the seats. Start with "aside:" to keep it from them.'
+
+
+@contextmanager
+def _one_attempt(*harmless: str) -> Iterator[None]:
+    try:
+        yield
+    except aiohttp.ClientConnectorError:
+        raise NotSent(5) from None
+    except CALL_ERRORS as error:
+        if code(error) in harmless:
+            return
+        if code(error) in ("ratelimited", "rate_limited"):
+            raise NotSent(retry_after(error) or 5) from None
+        if code(error) in errors.PASSING:
+            raise Unclear(retry_after(error)) from None
+        lasts = code(error) in (*errors.LASTING, "missing_scope")
+        raise (Gone if lasts else Rejected)(errors.explain(error)) from None
