@@ -18,8 +18,6 @@ from bot.council.state import Council, actor_of
 from bot.council.value import Refused
 from bot.council.view import Card, Message
 from bot.runtime.councils import Councils
-from bot.runtime.drivers import Drivers
-from bot.store.councils import Superseded
 
 WRITERS_SHOWN = 3  # More would push the prompt off a small screen.
 
@@ -52,10 +50,14 @@ def act(council: Council, name: str, words: Sequence[str]) -> Act:
     return Act(council.operators[0], action.id if action else wanted, values)
 
 
+class _TakenOver(Exception):
+    pass
+
+
 class LiveCouncil:
     def __init__(self, councils: Councils, council: Council, terminal: Terminal) -> None:
         self.councils, self.terminal, self._council = councils, terminal, council
-        self.drivers = Drivers(councils.committer, councils.models, terminal, adopts=False)
+        self.drivers = councils.serving.drivers(terminal)
         self.card = present.card(council)
         self._agreements = present.agreements(council)  # Those not to be shown again.
         self._posted_to = council.seq
@@ -63,7 +65,7 @@ class LiveCouncil:
 
     @property
     def council(self) -> Council:
-        return self.councils.committer.latest(self._council)
+        return self.councils.latest(self._council)
 
     async def run(self, may_prompt: bool) -> bool:
         """Until it is over, or needs an operator who cannot be asked. False if it was left."""
@@ -74,13 +76,17 @@ class LiveCouncil:
                 else:
                     await self._watch()
                 return True
-        except Superseded:
+        except _TakenOver:
             say(f"Another process has taken over council {self.council.id}.")
         except asyncio.CancelledError:
             task = asyncio.current_task()
             assert task is not None
             task.uncancel()  # Ctrl-C
         return False
+
+    async def _drive(self) -> None:
+        if not await self.drivers.drive(self.council.id):
+            raise _TakenOver
 
     def _on_card(self, card: Card) -> None:
         self.card = card
@@ -112,7 +118,7 @@ class LiveCouncil:
         console = self.terminal.console
         live = Live(console=console, transient=True, get_renderable=self._now)
         with live if console.is_terminal else nullcontext():
-            await self.drivers.drive(self.council.id)
+            await self._drive()
 
     async def _converse(self) -> None:
         from prompt_toolkit.patch_stdout import patch_stdout
@@ -122,7 +128,7 @@ class LiveCouncil:
         async def drive() -> None:
             while True:
                 typed.clear()
-                await self.drivers.drive(self.council.id)
+                await self._drive()
                 if self.council.outcome:
                     return
                 await typed.wait()

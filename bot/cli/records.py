@@ -14,8 +14,6 @@ from bot.council.value import Refused
 from bot.council.wording import count, listed
 from bot.report import document
 from bot.runtime.councils import Councils
-from bot.runtime.verify import faults
-from bot.store import log
 
 
 def conclude(council: Council, terminal: Terminal, as_json: bool) -> None:
@@ -52,7 +50,7 @@ async def show(councils: Councils, id: str, as_json: bool) -> int:
 
 async def verify(councils: Councils, id: str, as_json: bool) -> int:
     id = id.strip().lower()
-    found = await councils.database.read(faults, id)
+    found = await councils.verify(id)
     if as_json:
         print(json.dumps({"id": id, "verified": not found, "faults": found}, indent=2))
     elif found:
@@ -89,4 +87,4 @@ async def _file(councils: Councils, id: str, name: str) -> bytes:
         raise Refused(
             f"Council {council.id} has no file {name!r}. It has {listed(files) or 'none'}."
         )
-    return await councils.database.read(log.blob, council.id, files[name].sha256)
+    return await councils.storage.blob(council.id, files[name].sha256)

@@ -9,7 +9,6 @@ from bot.cli import logs
 from bot.cli.running import DONE
 from bot.council.value import Refused
 from bot.runtime.councils import Councils
-from bot.runtime.serving import driving
 
 logger = logging.getLogger(__name__)
 
@@ -41,11 +40,11 @@ async def serve(councils: Councils, http: bool, port: int | None) -> int:
 async def work(councils: Councils) -> int:
     from bot.slack.workspace import connect
 
-    if councils.database.is_sqlite:
+    if not councils.serving.takes_workers:
         raise Refused("Workers share a Postgres: set DATABASE_URL. On SQLite, `serve` does it all.")
     _prepare(councils)
     stop = _until_stopped()
-    async with connect(councils) as slack, driving(councils, slack.place):
+    async with connect(councils) as slack, councils.serving.driving(slack.place):
         logger.info("working")
         await stop.wait()
     return DONE

@@ -19,7 +19,8 @@ from bot.council.charter import Person
 from bot.council.commands import Act
 from bot.council.state import Council
 from bot.council.value import Refused
-from bot.runtime.councils import Councils, Order
+from bot.runtime.councils import Councils
+from bot.runtime.orders import Order
 from bot.runtime.turn_context import describe
 
 

@@ -1,4 +1,4 @@
-"""No close while deaf: a Slack council closes only if a listener is up and it has caught up."""
+"""No close while deaf: a council closes only if a listener is up and it has caught up."""
 
 import asyncio
 import logging
@@ -10,22 +10,26 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from bot.council.commands import Settle
 from bot.runtime.commit import Committer
+from bot.runtime.index import Summary, summary
 from bot.store import councils, listener
 from bot.store.tables import CouncilRow
 
 logger = logging.getLogger(__name__)
 LOOK_SECONDS, RETRY_SECONDS = 0.5, 3
-ReadHistory = Callable[[CouncilRow], Awaitable[None]]
+ReadHistory = Callable[[Summary], Awaitable[None]]
 
 
 class CatchUp:
-    """Run by a server. `catch_up` submits all that a council's operators have said, from history.
+    """Run by a server. `read_history` submits all that a council's operators have said.
 
     Tell it when the connection is `lost` and `regained`. It starts out lost.
     """
 
-    def __init__(self, committer: Committer, catch_up: ReadHistory) -> None:
-        self.committer, self.database, self.catch_up = committer, committer.database, catch_up
+    def __init__(
+        self, committer: Committer, read_history: ReadHistory, presence: Connection | None
+    ) -> None:
+        self.committer, self.database = committer, committer.database
+        self._read_history, self._presence = read_history, presence
         self.connected = False
         self._gap = True
         self._changed = asyncio.Event()
@@ -39,8 +43,12 @@ class CatchUp:
         self.connected, self._gap = True, True
         self._changed.set()
 
-    async def run(self, presence: Connection | None) -> None:
-        """Until cancelled. `presence` comes from `store.listener.presence`."""
+    async def stop_hearing(self) -> None:
+        """After `run`. Seats work on for a moment yet, and nothing may close unheard."""
+        await self.database.write(listener.beat, False)
+
+    async def run(self) -> None:
+        """Until cancelled."""
         catching_up: asyncio.Task[None] | None = None
         beat_at = time.time()
         try:
@@ -51,8 +59,8 @@ class CatchUp:
                 try:
                     if self._gap and catching_up:
                         catching_up.cancel()
-                    if presence is not None:
-                        await asyncio.to_thread(_hold, presence)
+                    if self._presence is not None:
+                        await asyncio.to_thread(_hold, self._presence)
                     if self.connected and self._gap:
                         self._gap = False
                         await self.database.write(listener.start_period)
@@ -82,7 +90,7 @@ class CatchUp:
                 continue
             try:
                 if row.heard_period < period:
-                    await self.catch_up(row)
+                    await self._read_history(summary(row))
                     await self.database.write(listener.caught_up, row, period)
                 if not (await self.committer.commit(row.id, Settle())).council.held:
                     continue

@@ -1,49 +1,37 @@
-"""Where Slack and the terminal bring what people ask for."""
+"""The one object that a front talks to."""
 
 import asyncio
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot import report, resources
+from bot import report
 from bot.config import front_ends
-from bot.config.catalogue import Catalogue, Choice
 from bot.config.settings import Settings, suggest
-from bot.council import engine, protocols, roster
-from bot.council.charter import PRESETS, Address, Charter, File, Person, Quote, Upload
-from bot.council.commands import Act, Command, Open, Post
+from bot.council import engine, protocols
+from bot.council.charter import PRESETS, Address, Person
+from bot.council.commands import Act, Command, LosePlace, Open, Post
 from bot.council.engine import Decision
+from bot.council.events import OperatorsChanged
 from bot.council.state import Council
-from bot.council.value import Json, Refused, Value
-from bot.runtime import continuation, scopes, spending
+from bot.council.value import Refused
+from bot.runtime import continuation, orders, spending, verify
 from bot.runtime.commit import Committer
+from bot.runtime.index import Index, Summary
+from bot.runtime.orders import Order
+from bot.runtime.serving import Serving
+from bot.runtime.storage import Storage
 from bot.seats.models import Models
-from bot.store import councils, log
+from bot.store import councils, listener, log
 from bot.store.database import Database
 
 
-class Order(Value):
-    """A council as the operator asked for it. The caller works out `scope`, never a payload."""
-
-    question: str
-    operators: tuple[Person, ...]
-    protocol: str = "room"
-    seats: tuple[Choice, ...] | None = None  # None: the defaults.
-    budget: str = "standard"
-    max_turns: int | None = None
-    address: Address = Address()
-    scope: str = "default"
-    shared: bool = False  # Its channel is shared with another organisation.
-    options: Json = {}
-    quotes: tuple[Quote, ...] = ()
-    uploads: tuple[Upload, ...] = ()
-    files: tuple[File, ...] = ()
-    unreadable: tuple[str, ...] = ()
-    lock: bool = False
-
-
 class Councils:
-    """Every method raises `Refused` with a sentence for the person."""
+    """Every method raises `Refused` with a sentence for the person.
+
+    Its parts for a front are `index`, `storage` and `serving`. `database` and `committer` are the
+    runtime's own.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -51,6 +39,8 @@ class Councils:
         self.database = Database(settings.database_url)
         self.committer = Committer(self.database, settings)
         self.models = Models(settings)
+        self.index, self.storage = Index(self.database), Storage(self.database)
+        self.serving = Serving(self.committer, self.models)
 
     async def close(self) -> None:
         await self.models.close()
@@ -61,11 +51,18 @@ class Councils:
         return self._kinds
 
     def default_seats(self, protocol: str, scope: str) -> list[str]:
-        lineup, kind = Catalogue(self.settings, scope).lineup(), self._kinds.get(protocol)
-        return lineup.by_tier if kind and kind.rules.one_seat_a_tier else lineup.seats
+        return orders.default_seats(self.settings, self._kinds.get(protocol), scope)
 
     async def left_this_month(self, scope: str) -> spending.Cap:
         return (await self.database.read(spending.caps, self.settings, scope))[0]
+
+    async def spend(self, scope: str, usd: float) -> None:
+        """Count calls that were made outside any council."""
+        await self.database.write(spending.add, scope, usd)
+
+    async def admit(self, address: Address, scope: str, opener: str) -> None:
+        """Refuse a new council that there is no money, place or allowance for."""
+        await self.database.read(self.committer.admit, address, scope, opener)
 
     async def check(self, order: Order) -> Open:
         """Everything that `open` would refuse, for before a place is made."""
@@ -77,7 +74,7 @@ class Councils:
             hint = suggest(order.protocol, known)
             raise Refused(f"There is no protocol {order.protocol!r}. {hint}")
         command = Open(
-            self._charter(order),
+            orders.charter(self.settings, order, known[order.protocol]),
             order.quotes,
             order.uploads,
             order.files,
@@ -85,14 +82,12 @@ class Councils:
             order.lock,
         )
         engine.open_council("", command)
-        await self.database.read(
-            self.committer.admit, order.address, order.scope, order.operators[0].id
-        )
+        await self.admit(order.address, order.scope, order.operators[0].id)
         return await self._with_models_ready(command)
 
     async def open(self, order: Order, request_key: str, blobs: Sequence[bytes] = ()) -> Council:
         """The same `request_key` opens the same council."""
-        if row := await self.database.read(councils.by_request, request_key):
+        if row := await self.index.opened_by(request_key):
             return await self.council(row.id)
         return await self.committer.open(await self.check(order), request_key, blobs)
 
@@ -109,8 +104,22 @@ class Councils:
         command = await self._with_models_ready(command)
         return await self.committer.open(command, request_key or secrets.token_hex(), blobs)
 
-    async def council(self, id: str) -> Council:
-        return await self.committer.load(id.strip().lower())
+    async def council(self, id: str, seq: int | None = None) -> Council:
+        """A `seq` that was only just read saves a look at the database."""
+        return await self.committer.load(id.strip().lower(), seq)
+
+    def latest(self, council: Council) -> Council:
+        """The newest state of it that this process has seen."""
+        return self.committer.latest(council)
+
+    async def operators_since(self, council: Council) -> dict[str, float]:
+        """When each of its operators became one."""
+        since = {person.id: 0.0 for person in council.charter.operators}
+        if len(council.operators) > 1:
+            for stored in await self.database.read(log.tail, council.id):
+                if isinstance(stored.event, OperatorsChanged):
+                    since = {who.id: since.get(who.id, stored.at) for who in stored.event.operators}
+        return {who.id: since[who.id] for who in council.operators if who.id in since}
 
     async def submit(self, id: str, command: Command) -> Decision:
         """Store a `Post`, a `Withdraw` or an `Act`. With no `events`, it changed nothing."""
@@ -123,10 +132,33 @@ class Councils:
             raise decision.refusal
         return decision
 
+    async def lose_place(self, id: str, reason: str) -> None:
+        """Pause it, if it is open, until a person has mended its place."""
+        await self.committer.commit(id, LosePlace(reason))
+
+    async def fall_behind(self, id: str) -> None:
+        """It may have missed a reply, and will not close before it has caught up."""
+        await self.database.write(listener.fall_behind, id)
+
     async def export(self, id: str, format: str) -> str:
         council = await self.council(id)
         stored = await self.database.read(log.tail, council.id)
         return await asyncio.to_thread(report.render, format, council.id, stored)
+
+    async def verify(self, id: str) -> list[str]:
+        """What does not match its log."""
+        return await self.database.read(verify.faults, id)
+
+    async def deletable(self, id: str) -> Summary:
+        row = await self.index.get(id)
+        if row.is_open:
+            raise Refused(f"Council {row.id} is still open. End it first: council end {row.id}")
+        return row
+
+    async def delete(self, id: str) -> None:
+        id = (await self.deletable(id)).id
+        await self.database.write(councils.delete, id)
+        self.committer.forget(id)
 
     async def _check_act(self, id: str, act: Act) -> None:
         for value in act.values.values():
@@ -147,33 +179,6 @@ class Councils:
                 f"That {what} has {len(text):,} characters, and the limit is {limit:,}. "
                 "Send the long part as a file."
             )
-
-    def _charter(self, order: Order) -> Charter:
-        catalogue, scope = Catalogue(self.settings, order.scope), self.settings.scope(order.scope)
-        lineup, lenses = catalogue.lineup(), resources.personas()
-        choices = order.seats
-        if choices is None:
-            names = self.default_seats(order.protocol, order.scope)
-            choices = tuple(Choice(name=name) for name in names)
-        seats = roster.arrange([catalogue.seat(choice) for choice in choices], lenses)
-        budget = PRESETS[order.budget].pooled(len(seats))
-        return Charter(
-            protocol=order.protocol,
-            question=order.question.strip(),
-            seats=seats,
-            facilitator=catalogue.seat(Choice(name=lineup.facilitator)),
-            chairman=catalogue.seat(Choice(name=lineup.chairman)),
-            budget=budget.but(turns=order.max_turns or budget.turns),
-            operators=tuple({person.id: person for person in order.operators}.values()),
-            seed=secrets.randbits(48),
-            address=order.address,
-            scope=order.scope,
-            catalogue=tuple(catalogue.offered()),
-            lenses=lenses,
-            web_search=scope.web_search,
-            has_folder=scopes.has_folder(scope, order.address.channel, order.shared),
-            options=self._kinds[order.protocol].charter_options(order.options),
-        )
 
     async def _with_models_ready(self, command: Open) -> Open:
         charter = command.charter

@@ -42,8 +42,8 @@ class Drivers:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def drive(self, id: str) -> None:
-        """Until the council rests. Raises `Superseded` if another driver takes it."""
+    async def drive(self, id: str) -> bool:
+        """Until the council rests. False if another driver takes it first."""
         asked_at = time.monotonic()
         row = await self.committer.database.write(councils.take, id)
         council = await self.committer.load(id, row.seq)
@@ -52,6 +52,8 @@ class Drivers:
         site = Site(council.charter.address, row.opened_at, row.card)
         try:
             await Driver(context, self.models, self.place, site).run()
+        except councils.Superseded:
+            return False
         except asyncio.CancelledError:
             # Leave no turn looking as if it were running.
             with suppress(councils.Superseded, SQLAlchemyError):
@@ -60,6 +62,7 @@ class Drivers:
         finally:
             if self.contexts.get(id) is context:
                 del self.contexts[id]
+        return True
 
     def _changed(self, council: Council) -> None:
         if context := self.contexts.get(council.id):
@@ -74,7 +77,7 @@ class Drivers:
     async def _drive_adopted(self, id: str) -> None:
         try:
             await self.drive(id)
-        except (councils.Superseded, councils.NoSuchCouncil):
+        except councils.NoSuchCouncil:
             pass
         except Exception:
             logger.exception("the driver stopped, and will start again", extra={"council": id})

@@ -26,7 +26,7 @@ async def working(drivers: Drivers) -> AsyncIterator[Callable[[], Awaitable[None
 
     @app.task(name=jobs.TASK)
     async def drive(council: str) -> None:
-        with suppress(councils.Superseded, councils.NoSuchCouncil):
+        with suppress(councils.NoSuchCouncil):
             await drivers.drive(council)
 
     async def sweep() -> None:

@@ -11,20 +11,17 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.socket_mode.request import SocketModeRequest
-from sqlalchemy.exc import SQLAlchemyError
 
 from bot.council.value import Refused
 from bot.runtime.catch_up import CatchUp
 from bot.runtime.councils import Councils
-from bot.runtime.serving import driving
 from bot.slack.inbound import history, listeners
 from bot.slack.outbound.client import CALL_ERRORS, code
 from bot.slack.outbound.errors import explain
 from bot.slack.workspace import Workspace, connect, required
-from bot.store import listener
 
 logger = logging.getLogger(__name__)
-PING_SECONDS = HEALTH_SECONDS = 5
+PING_SECONDS = 5
 WATCH_SECONDS = 0.1
 
 
@@ -37,18 +34,16 @@ async def serve(councils: Councils, *, http: bool, port: int | None, stop: async
     else:
         secret = required(env.slack_app_token, "SLACK_APP_TOKEN", "App-Level Tokens")
     async with AsyncExitStack() as stack:
-        # A server that was killed has left a fresh heartbeat, which must not pass for ours.
-        await councils.database.write(listener.beat, False)
-        presence = stack.enter_context(listener.presence(councils.database))
         slack = await stack.enter_async_context(connect(councils))
-        await stack.enter_async_context(driving(councils, slack.place))
-        catch_up = CatchUp(councils.committer, partial(history.catch_up, slack))
+        listening = councils.serving.listening(partial(history.catch_up, slack))
+        catch_up = await stack.enter_async_context(listening)
+        await stack.enter_async_context(councils.serving.driving(slack.place))
         bolt = listeners.build(slack, signing_secret=secret if http else "")
         socket = None if http else await stack.enter_async_context(_socket(slack, bolt, secret))
         if port is not None:
-            await stack.enter_async_context(_site(port, catch_up, bolt if http else None))
+            await stack.enter_async_context(_site(councils, port, catch_up, bolt if http else None))
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(catch_up.run(presence))]
+            tasks = [group.create_task(catch_up.run())]
             if socket:
                 tasks.append(group.create_task(_listen(socket, catch_up)))
             else:
@@ -57,8 +52,7 @@ async def serve(councils: Councils, *, http: bool, port: int | None, stop: async
             await stop.wait()
             for task in tasks:
                 task.cancel()
-        # Seats work on for a moment yet, and nothing may close unheard.
-        await councils.database.write(listener.beat, False)
+        await catch_up.stop_hearing()
 
 
 @asynccontextmanager
@@ -105,13 +99,12 @@ async def _listen(socket: AsyncSocketModeHandler, catch_up: CatchUp) -> None:
 
 
 @asynccontextmanager
-async def _site(port: int, catch_up: CatchUp, bolt: AsyncApp | None) -> AsyncIterator[None]:
+async def _site(
+    councils: Councils, port: int, catch_up: CatchUp, bolt: AsyncApp | None
+) -> AsyncIterator[None]:
     async def health(_: web.Request) -> web.Response:
-        try:
-            async with asyncio.timeout(HEALTH_SECONDS):
-                await catch_up.database.read(listener.period)
-        except (SQLAlchemyError, TimeoutError):
-            return web.Response(status=503, text="The database does not answer.\n")
+        if problem := await councils.serving.problem():
+            return web.Response(status=503, text=f"{problem}\n")
         if not catch_up.connected:
             return web.Response(status=503, text="The connection to Slack is down.\n")
         return web.Response(text="ok\n")

@@ -30,7 +30,7 @@ class Workspace:
     def __init__(
         self, councils: Councils, client: PacedClient, place: SlackPlace, identity: dict[str, str]
     ) -> None:
-        self.councils, self.database, self.settings = councils, councils.database, councils.settings
+        self.councils, self.settings = councils, councils.settings
         self.client, self.place, self.identity = client, place, identity
         self.directory = Directory(client, identity)
         self.notes = Notes(client)
@@ -74,7 +74,7 @@ async def connect(councils: Councils) -> AsyncIterator[Workspace]:
         identity = {
             name: answer[name] for name in ("team_id", "user_id", "bot_id", "enterprise_id")
         }
-        place = SlackPlace(single_try, session, councils.database, answer["url"])
+        place = SlackPlace(single_try, session, councils.storage, answer["url"])
         workspace = Workspace(councils, retrying, place, identity)
         try:
             yield workspace

@@ -1,6 +1,6 @@
 """The `councils` row: what must be known of a council without folding it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -153,21 +153,21 @@ def search(
     db: Connection,
     words: str = "",
     operator: str | None = None,
-    channels: Collection[str] | None = None,
-    limit: int | None = None,
+    channel: str | None = None,
     over: bool | None = None,
-) -> list[sa.RowMapping]:
+    limit: int | None = None,
+) -> Sequence[sa.Row[Any]]:
     """Councils whose question or answer has every word, the newest first."""
     where = [c.words.contains(word, autoescape=True) for word in words.casefold().split()]
     if operator is not None:
         where.append(c.id.in_(sa.select(OPERATORS.c.council).where(OPERATORS.c.person == operator)))
-    if channels is not None:
-        where.append(c.channel.in_(channels))
+    if channel is not None:
+        where.append(c.channel == channel)
     if over is not None:
         where.append(c.status.not_in(OPEN) if over else c.status.in_(OPEN))
     shown = [column for column in COUNCILS.columns if column.name != "words"]
     query = sa.select(*shown).where(*where).order_by(c.opened_at.desc()).limit(limit)
-    return list(db.execute(query).mappings())
+    return db.execute(query).all()
 
 
 def delete(db: Connection, id: str) -> None:

@@ -10,7 +10,8 @@ from bot.config import settings
 from bot.config.catalogue import Choice
 from bot.council.charter import Address, Person
 from bot.runtime import verify
-from bot.runtime.councils import Councils, Order
+from bot.runtime.councils import Councils
+from bot.runtime.orders import Order
 from bot.slack.outbound.place import label_of
 from bot.store import log
 from tests.faults.process import Process

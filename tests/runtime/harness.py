@@ -12,8 +12,9 @@ from bot.council.charter import Person
 from bot.council.commands import Act, Post
 from bot.council.view import Message
 from bot.runtime import verify
-from bot.runtime.councils import Councils, Order
+from bot.runtime.councils import Councils
 from bot.runtime.drivers import Drivers
+from bot.runtime.orders import Order
 
 OPERATOR = Person(id="U1", name="operator")
 

@@ -7,6 +7,7 @@ from bot.council.charter import Address, Upload
 from bot.council.value import Refused
 from bot.council.view import Card, Message, Speaker
 from bot.runtime.place import Gone, NotSent, Site, Unclear
+from bot.runtime.storage import Storage
 from bot.slack.outbound.client import Pace, Paces
 from bot.slack.outbound.files import upload_of
 from bot.slack.outbound.place import SlackPlace
@@ -23,7 +24,7 @@ OUTCOME = Message(council="k7f2", seq=3, text="Move.", is_outcome=True)
 @pytest.fixture
 def place(client, database_url):
     with closing(Database(database_url)) as database:
-        yield SlackPlace(client, client.session, database, "https://team.example")
+        yield SlackPlace(client, client.session, Storage(database), "https://team.example")
 
 
 async def opened(place, channel, kind="card", thread=""):

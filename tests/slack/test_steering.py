@@ -4,7 +4,7 @@ import pytest
 
 from bot.council import engine
 from bot.council.charter import Person
-from bot.runtime.councils import Order
+from bot.runtime.orders import Order
 from tests import scripts
 from tests.servers.models import Fail
 from tests.servers.slack import BOT, until

@@ -8,9 +8,7 @@ from bot.cli.doctor.check import Check
 from bot.config.file import ConfigFile
 from bot.config.settings import Settings
 from bot.council.value import Refused
-from bot.runtime import spending
 from bot.runtime.councils import Councils
-from bot.runtime.serving import disk_warning
 
 
 async def checks(settings: Settings, spent: float = 0) -> list[Check]:
@@ -21,16 +19,14 @@ async def checks(settings: Settings, spent: float = 0) -> list[Check]:
     except Refused as refusal:
         return [Check("database", "fault", str(refusal))]
     try:
-        await councils.database.write(spending.add, "default", spent)
+        await councils.spend("default", spent)
     except SQLAlchemyError as error:
         cause = str(getattr(error, "orig", error)).splitlines()[0]
         detail = f"It cannot be written: {cause}. Check its permissions, or DATABASE_URL."
         return [Check("database", "fault", detail)]
     finally:
         await councils.close()
-    url = councils.database.url
-    where = (
-        "SQLite, in" if councils.database.is_sqlite else f"PostgreSQL on {url.host or 'this host'},"
-    )
-    found = [Check("database", "ok", f"{where} {url.database}")]
-    return found + [Check("disk", "warning", text) for text in [disk_warning(councils)] if text]
+    found = [Check("database", "ok", councils.serving.database_name())]
+    if warning := councils.serving.disk_warning():
+        found.append(Check("disk", "warning", warning))
+    return found

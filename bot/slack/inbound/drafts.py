@@ -7,7 +7,6 @@ from bot.council.value import Refused
 from bot.slack.draft import Draft
 from bot.slack.outbound.notes import Asker
 from bot.slack.workspace import Workspace
-from bot.store import channels, councils, drafts
 
 
 class Launched(Refused):
@@ -28,12 +27,12 @@ def named(*request: str) -> str:
 
 
 async def add(slack: Workspace, draft: Draft) -> bool:
-    return await slack.database.write(drafts.add, draft.id, draft.model_dump_json())
+    return await slack.councils.storage.add_draft(draft.id, draft.model_dump_json())
 
 
 async def load(slack: Workspace, id: str) -> Draft:
     await check_not_launched(slack, id)
-    return Draft.model_validate_json(await slack.database.read(drafts.get, id))
+    return Draft.model_validate_json(await slack.councils.storage.draft(id))
 
 
 async def change(slack: Workspace, id: str, by: str, edit: Callable[[Draft], Draft]) -> Draft:
@@ -44,21 +43,21 @@ async def change(slack: Workspace, id: str, by: str, edit: Callable[[Draft], Dra
         return edit(draft).model_dump_json()
 
     try:
-        return Draft.model_validate_json(await slack.database.write(drafts.change, id, edited))
+        return Draft.model_validate_json(await slack.councils.storage.change_draft(id, edited))
     except Refused:
         await check_not_launched(slack, id)
         raise
 
 
 async def remove(slack: Workspace, id: str) -> None:
-    await slack.database.write(drafts.remove, id)
+    await slack.councils.storage.remove_draft(id)
 
 
 async def check_not_launched(slack: Workspace, id: str) -> None:
-    if row := await slack.database.read(councils.by_request, id):
+    if row := await slack.councils.index.opened_by(id):
         raise Launched(row.id)
 
 
 async def scope(slack: Workspace, draft: Draft) -> str:
-    kept = await slack.database.read(channels.scope, draft.channel)
+    kept = await slack.councils.storage.channel_scope(draft.channel)
     return kept or ("default" if draft.direct else slack.settings.scope_of(draft.channel))

@@ -6,19 +6,17 @@ from math import inf
 from slack_sdk.errors import SlackApiError
 
 from bot.council import controls, engine
-from bot.council.commands import Act, LosePlace, Withdraw
-from bot.council.events import OperatorsChanged
+from bot.council.commands import Act, Withdraw
 from bot.council.state import Council
 from bot.council.value import Json
+from bot.runtime.index import Summary
 from bot.slack.inbound import replies
 from bot.slack.outbound.client import code, messages
 from bot.slack.outbound.errors import LASTING
 from bot.slack.workspace import Workspace
-from bot.store import councils, log
-from bot.store.tables import CouncilRow
 
 
-async def catch_up(slack: Workspace, row: CouncilRow) -> None:
+async def catch_up(slack: Workspace, row: Summary) -> None:
     """Submit all that its operators have said since its start, and withdraw what is gone."""
     try:
         await _hear_all(slack, row)
@@ -26,21 +24,21 @@ async def catch_up(slack: Workspace, row: CouncilRow) -> None:
         if code(error) not in LASTING:
             raise
         # It cannot close while it is paused for this, and it catches up when it is resumed.
-        await slack.councils.committer.commit(row.id, LosePlace(LASTING[code(error)]))
+        await slack.councils.lose_place(row.id, LASTING[code(error)])
 
 
 async def steer(slack: Workspace, council: Council, act: Act) -> Council:
     """Submit an action. A council that lost its place resumes only once it has caught up."""
     if council.lost_place and act.action == controls.RESUME.id:
-        await _hear_all(slack, await slack.database.read(councils.get, council.id))
+        await _hear_all(slack, await slack.councils.index.get(council.id))
     return (await slack.councils.submit(council.id, act)).council
 
 
-async def _hear_all(slack: Workspace, row: CouncilRow) -> None:
+async def _hear_all(slack: Workspace, row: Summary) -> None:
     # Loaded first, so that what is said while history is read is not taken for deleted.
     council = await slack.councils.council(row.id)
     said = {replies.key_of(row.channel, each): each for each in await _history(slack, row)}
-    since = await _operators_since(slack, council)
+    since = await slack.councils.operators_since(council)
     for key, message in said.items():
         seen, version = council.messages.get(key), replies.version_of(message)
         is_news = not seen or (seen.edition is not None and version > seen.edition)
@@ -58,7 +56,7 @@ async def _hear_all(slack: Workspace, row: CouncilRow) -> None:
                 await slack.councils.submit(row.id, Withdraw(key))
 
 
-async def _history(slack: Workspace, row: CouncilRow) -> list[Json]:
+async def _history(slack: Workspace, row: Summary) -> list[Json]:
     since = replies.start_of(row) - 1
     if row.place != "channel":
         return await messages(slack.client, row.channel, row.thread, since) if row.thread else []
@@ -72,12 +70,3 @@ async def _history(slack: Workspace, row: CouncilRow) -> list[Json]:
                 parent | each for each in await messages(slack.client, row.channel, head["ts"])
             ]
     return sorted(said, key=lambda message: float(message["ts"]))
-
-
-async def _operators_since(slack: Workspace, council: Council) -> dict[str, float]:
-    since = {person.id: 0.0 for person in council.charter.operators}
-    if len(council.operators) > 1:
-        for stored in await slack.database.read(log.tail, council.id):
-            if isinstance(stored.event, OperatorsChanged):
-                since = {who.id: since.get(who.id, stored.at) for who in stored.event.operators}
-    return {who.id: since[who.id] for who in council.operators if who.id in since}

@@ -19,7 +19,6 @@ from bot.slack.views import blocks
 from bot.slack.views.drawing import Press
 from bot.slack.views.prose import Span
 from bot.slack.workspace import Workspace
-from bot.store import councils, once
 
 NEEDS_AN_ADMIN = (
     "user_is_restricted",
@@ -95,8 +94,8 @@ async def ask(slack: Workspace, body: Json) -> None:
     address, opener = council.charter.address, council.operators[0]
     if council.outcome or council.is_operator(asker.id) or asker.channel != address.channel:
         raise Refused("There is nothing to ask: you are an operator, or the council is over.")
-    if await slack.database.write(once.claim, f"asked:{council.id}:{asker.id}", council.id):
-        row = await slack.database.read(councils.get, council.id)
+    if await slack.councils.storage.claim(f"asked:{council.id}:{asker.id}", council.id):
+        row = await slack.councils.index.get(council.id)
         name = (await slack.directory.person(asker.id)).name
         whence = (
             ", from another organisation," if await slack.directory.is_outsider(asker.id) else ""

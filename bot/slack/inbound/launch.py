@@ -9,7 +9,7 @@ from slack_sdk.errors import SlackApiError
 from bot.council.charter import Address, Quote, Upload
 from bot.council.state import Council
 from bot.council.value import Json, Refused
-from bot.runtime.councils import Order
+from bot.runtime.orders import Order
 from bot.slack.draft import Draft
 from bot.slack.inbound import drafts, joining, outsiders, parsing
 from bot.slack.inbound.drafts import Launched
@@ -21,7 +21,6 @@ from bot.slack.outbound.place import label_of
 from bot.slack.views import blocks, builder
 from bot.slack.views.prose import Span
 from bot.slack.workspace import Workspace
-from bot.store import channels
 
 FILLER = re.compile(r"\b(a|about|an|are|do|for|is|of|our|should|the|this|to|we|what)\b")
 TOPIC_WORDS = 5
@@ -35,7 +34,7 @@ async def warning(slack: Workspace, draft: Draft) -> str:
         address, scope = await _address(slack, draft), await drafts.scope(slack, draft)
         if not draft.direct and is_shared(await _reach(slack, draft.channel)):
             warnings.append(outsiders.warning(slack, draft.channel, scope))
-        await slack.database.read(slack.councils.committer.admit, address, scope, draft.opener)
+        await slack.councils.admit(address, scope, draft.opener)
         if draft.direct and draft.source and not await _read_thread(slack, draft):
             warnings.append(f"{UNREAD} Attach any files below.")
     except (Refused, *CALL_ERRORS) as error:
@@ -105,7 +104,7 @@ async def _launch(slack: Workspace, draft: Draft) -> Council:
 
 async def _address(slack: Workspace, draft: Draft) -> Address:
     """A new channel has no id until it is made."""
-    ours = await slack.database.read(channels.scope, draft.channel) is not None
+    ours = await slack.councils.storage.channel_scope(draft.channel) is not None
     here = Address(kind="channel", channel=draft.channel, made_by_bot=ours)
     return {
         "card": here.but(kind="card"),
@@ -169,7 +168,7 @@ async def _make_channel(slack: Workspace, draft: Draft, scope: str) -> str:
         name = f"{name}-{secrets.token_hex(2)}"
         made = await slack.client.conversations_create(name=name, is_private=True)
     id: str = made["channel"]["id"]
-    await slack.database.write(channels.add, id, scope)
+    await slack.councils.storage.add_channel(id, scope)
     await drafts.change(slack, draft.id, draft.opener, lambda draft: draft.but(made=id))
     return id
 

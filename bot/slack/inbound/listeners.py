@@ -6,14 +6,12 @@ from collections.abc import Awaitable, Callable
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
-from bot.council.commands import LosePlace
 from bot.council.value import Json
 from bot.slack.inbound import buttons, convening, home, joining, parsing, replies, sharing
 from bot.slack.outbound.errors import INVITE, explain
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.views import blocks, forms
 from bot.slack.workspace import Workspace, sdk_logger
-from bot.store import councils
 
 Listener = Callable[[Workspace, Json], Awaitable[None]]
 BoltListener = Callable[[AsyncAck, Json], Awaitable[None]]
@@ -127,7 +125,7 @@ async def _message(slack: Workspace, body: Json) -> None:
     version = float(event["ts"]) if changed else replies.version_of(message)
     row = await replies.locate(slack, channel, message)
     calls = channel.startswith("D") or f"<@{slack.directory.bot}>" in message.get("text", "")
-    if row and row.status in councils.OPEN:
+    if row and row.is_open:
         await replies.hear(slack, row, message, version)
     elif calls and (message is event or changed):
         await convening.offer(slack, channel, message)
@@ -139,6 +137,5 @@ async def _message(slack: Workspace, body: Json) -> None:
 
 async def _removed(slack: Workspace, channel: str) -> None:
     """Nothing said there reaches us now, and a council could close before any post failed."""
-    here = councils.c.channel == channel, councils.c.status.in_(councils.OPEN)
-    for row in await slack.database.read(councils.select, *here):
-        await slack.councils.committer.commit(row.id, LosePlace(INVITE))
+    for row in await slack.councils.index.search(channel=channel, over=False):
+        await slack.councils.lose_place(row.id, INVITE)

@@ -10,13 +10,12 @@ from bot.council import controls, engine
 from bot.council.commands import Post, Withdraw
 from bot.council.value import Json, Refused
 from bot.council.view import Message
+from bot.runtime.index import Summary
 from bot.slack.inbound import joining, parsing
 from bot.slack.outbound.client import CALL_ERRORS, code
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import label_of
 from bot.slack.workspace import Workspace
-from bot.store import councils, listener, once
-from bot.store.tables import CouncilRow
 
 # A reply with a file, or one also sent to the channel, has a subtype. Joins and topics do too.
 SPOKEN = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
@@ -41,28 +40,28 @@ def _thread(message: Json) -> str:
     return "" if thread == message["ts"] else thread
 
 
-def start_of(row: CouncilRow) -> float:
+def start_of(row: Summary) -> float:
     """The card's time is by Slack's clock, which ours may be ahead of."""
     return min(row.opened_at, float(row.card or "inf"))
 
 
-async def locate(slack: Workspace, channel: str, message: Json) -> CouncilRow | None:
+async def locate(slack: Workspace, channel: str, message: Json) -> Summary | None:
     """The council, open or not, in whose place this was said."""
     thread = _thread(message)
-    row = await slack.database.peek(councils.at, channel, thread)
-    if thread and not row and (whole := await slack.database.peek(councils.at, channel, "")):
+    row = await slack.councils.index.at(channel, thread)
+    if thread and not row and (whole := await slack.councils.index.at(channel, "")):
         in_channel = message.get("subtype") == "thread_broadcast"
         row = whole if in_channel or await _is_under_ours(slack, whole, message) else None
     return row if row and float(message["ts"]) >= start_of(row) else None
 
 
-async def _is_under_ours(slack: Workspace, row: CouncilRow, message: Json) -> bool:
+async def _is_under_ours(slack: Workspace, row: Summary, message: Json) -> bool:
     """A reply does not say whose thread it is in if the head has no `user`, as a seat's has not."""
     if float(message["thread_ts"]) < start_of(row):
         return False
     if message.get("parent_user_id") == slack.directory.bot:
         return True
-    council = await slack.councils.committer.load(row.id, row.seq)
+    council = await slack.councils.council(row.id, row.seq)
     if key_of(row.channel, message) in council.messages:
         return True
     if "parent_user_id" in message or (
@@ -73,7 +72,7 @@ async def _is_under_ours(slack: Workspace, row: CouncilRow, message: Json) -> bo
         async with asyncio.timeout(HEAD_SECONDS):
             return slack.directory.is_ours(await _head(slack, row.channel, message))
     except CALL_ERRORS:  # It is then read from history, and the council does not close before that.
-        await slack.database.write(listener.fall_behind, row.id)
+        await slack.councils.fall_behind(row.id)
         return False
 
 
@@ -85,9 +84,9 @@ async def _head(slack: Workspace, channel: str, message: Json) -> Json:
     return head
 
 
-async def hear(slack: Workspace, row: CouncilRow, message: Json, version: float) -> None:
+async def hear(slack: Workspace, row: Summary, message: Json, version: float) -> None:
     council, key = (
-        await slack.councils.committer.load(row.id, row.seq),
+        await slack.councils.council(row.id, row.seq),
         key_of(row.channel, message),
     )
     asker = Asker(message["user"], row.channel, _thread(message))
@@ -117,7 +116,7 @@ async def hear(slack: Workspace, row: CouncilRow, message: Json, version: float)
 
 async def withdraw(slack: Workspace, channel: str, message: Json) -> None:
     row = await locate(slack, channel, message) if await is_spoken(slack, message) else None
-    if row and row.status in councils.OPEN:
+    if row and row.is_open:
         council, key = await slack.councils.council(row.id), key_of(channel, message)
         if key in council.messages or council.is_operator(message["user"]):
             with suppress(engine.Over):
@@ -130,14 +129,14 @@ async def trace(slack: Workspace, channel: str, message: Json) -> None:
     That is an outcome standing in the channel, or a card whose posting is not confirmed yet.
     """
     id = label_of(await _head(slack, channel, message)).get("council", "")
-    row = await slack.database.read(councils.first, councils.c.id == id)
-    if row and row.status not in councils.OPEN:
+    row = await slack.councils.index.find(id)
+    if row and not row.is_open:
         await offer_next_round(slack, row, message)
     elif row and row.place == "card":
         await hear(slack, row, message, version_of(message))
 
 
-async def offer_next_round(slack: Workspace, row: CouncilRow, message: Json) -> None:
+async def offer_next_round(slack: Workspace, row: Summary, message: Json) -> None:
     """To an operator who writes on after the close, with their words filled in."""
     council = await slack.councils.council(row.id)
     sender = message["user"]
@@ -155,12 +154,12 @@ async def offer_next_round(slack: Workspace, row: CouncilRow, message: Json) -> 
         actions=(controls.CONTINUE.but(fields=fields, style="primary"),),
     )
     asker = Asker(sender, row.channel, _thread(message))
-    if await slack.database.write(once.claim, f"offer:{council.id}:{asker.id}", council.id):
+    if await slack.councils.storage.claim(f"offer:{council.id}:{asker.id}", council.id):
         await slack.notes.tell(asker, await slack.place.drawn(offer))
 
 
 async def _tell_once(slack: Workspace, key: str, council: str, asker: Asker, content: Json) -> None:
-    if await slack.database.write(once.claim, key, council):
+    if await slack.councils.storage.claim(key, council):
         await slack.notes.tell(asker, content)
 
 

@@ -13,7 +13,6 @@ from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import QUIET
 from bot.slack.views import forms, share
 from bot.slack.workspace import Workspace
-from bot.store import councils, once
 
 
 async def form(slack: Workspace, council: Council) -> View:
@@ -33,7 +32,7 @@ async def submit(slack: Workspace, body: Json) -> None:
     to = view["state"]["values"]["to"]["value"]["selected_conversation"]
     if not to.startswith(("U", "W")):  # A person gets it from the bot, by direct message.
         await _enter(slack, asker, to)
-    if await slack.database.write(once.claim, f"share:{view['id']}", council.id):
+    if await slack.councils.storage.claim(f"share:{view['id']}", council.id):
         slack.later(_share(slack, asker, council, to))
 
 
@@ -84,9 +83,9 @@ async def send_reports(slack: Workspace, id: str, channel: str, thread: str | No
 
 async def archive(slack: Workspace, council: Council) -> None:
     channel = council.charter.address.channel
-    here = councils.c.channel == channel
-    if row := await slack.database.read(councils.first, here, councils.c.status.in_(councils.OPEN)):
+    here = await slack.councils.index.search(channel=channel)
+    if row := next((row for row in here if row.is_open), None):
         raise Refused(f"Council {row.id} is still open in this channel. End it first.")
-    if await slack.database.read(councils.first, here, councils.c.pending):
+    if any(row.pending for row in here):
         raise Refused("The report is still being posted. Try again in a moment.")
     await slack.client.conversations_archive(channel=channel)

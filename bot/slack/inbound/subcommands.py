@@ -12,7 +12,6 @@ from bot.slack.outbound.place import QUIET
 from bot.slack.views import blocks, drawing, prose
 from bot.slack.views.prose import Line, Span, bold
 from bot.slack.workspace import Workspace
-from bot.store import councils
 
 # An id is a letter, a digit and more, so "/council end remote work" and "end q3" are questions.
 PATTERN = re.compile(
@@ -63,10 +62,10 @@ async def run(slack: Workspace, asker: Asker, command: re.Match[str]) -> None:
 
 async def _only_one(slack: Workspace, asker: Asker, verb: str) -> str:
     """The open council in this channel or, to read, its latest."""
-    here = councils.c.channel == asker.channel
-    rows = await slack.database.read(councils.select, here, councils.c.status.in_(councils.OPEN))
+    search = slack.councils.index.search
+    rows = await search(channel=asker.channel, over=False)
     if not rows and verb not in DONE:
-        rows = await slack.database.read(councils.select, here, limit=1)
+        rows = await search(channel=asker.channel, limit=1)
     if not rows:
         raise Refused(
             f"No council is open here. Find an id with /council list, and add it to {verb}."
@@ -79,7 +78,7 @@ async def _only_one(slack: Workspace, asker: Asker, verb: str) -> str:
 
 async def _visible(slack: Workspace, asker: Asker, id: str) -> str:
     """A council that they cannot see gets the same answer as one that does not exist."""
-    row = await slack.database.read(councils.first, councils.c.id == id)
+    row = await slack.councils.index.find(id)
     if not row or not await visibility.sees(slack, asker, row.channel):
         raise Refused(f"There is no council {id} that you can see. /council list shows those.")
     return id
@@ -100,19 +99,19 @@ async def _steer(slack: Workspace, asker: Asker, verb: str, id: str) -> Json:
 
 
 async def _list(slack: Workspace, asker: Asker) -> Json:
-    read = slack.database.read
-    here = await read(councils.search, channels=[asker.channel], limit=LOOKED_AT)
-    mine = await read(councils.search, operator=asker.id, limit=LOOKED_AT)
-    others = await read(councils.search, limit=LOOKED_AT)
-    rows = {row["id"]: row for row in (*here, *mine, *others)}.values()
-    open_first = sorted(rows, key=lambda row: row["status"] not in councils.OPEN)
+    search = slack.councils.index.search
+    here = await search(channel=asker.channel, limit=LOOKED_AT)
+    mine = await search(operator=asker.id, limit=LOOKED_AT)
+    others = await search(limit=LOOKED_AT)
+    rows = {row.id: row for row in (*here, *mine, *others)}.values()
+    open_first = sorted(rows, key=lambda row: not row.is_open)
     found, partial = await visibility.among(slack, asker, open_first, LISTED)
     if not found:
         return note("There are no councils that you can see. Open one with /council.")
     lines = []
     for row in found:
-        about = Span(f" {blocks.clip(row['title'], 80)} · {row['status']} in ")
-        lines.append(Line((bold(row["id"]), about, Span(row["channel"], kind="channel")), "bullet"))
+        about = Span(f" {blocks.clip(row.title, 80)} · {row.status} in ")
+        lines.append(Line((bold(row.id), about, Span(row.channel, kind="channel")), "bullet"))
     hint = "There may be more. Use /council list in their channel."
     more = [blocks.small(hint)] if partial else []
     return note("Councils that you can see, the open ones first:", more=[prose.draw(lines), *more])

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import RowMapping
-
+from bot.runtime.index import Summary
 from bot.slack.outbound.notes import Asker
 from bot.slack.workspace import Workspace
 
@@ -18,13 +17,13 @@ async def sees(slack: Workspace, asker: Asker, channel: str) -> bool:
 
 
 async def among(
-    slack: Workspace, asker: Asker, rows: Iterable[RowMapping], most: int
-) -> tuple[list[RowMapping], bool]:
+    slack: Workspace, asker: Asker, rows: Iterable[Summary], most: int
+) -> tuple[list[Summary], bool]:
     """The first that they can see, and whether there may be more. Each channel costs a call."""
     seen: dict[str, bool] = {}
     found = []
     for row in rows:
-        channel = row["channel"]
+        channel = row.channel
         if channel not in seen and len(seen) < CHANNELS_ASKED_ABOUT:
             seen[channel] = await sees(slack, asker, channel)
         if seen.get(channel):

@@ -10,11 +10,10 @@ from bot.council.charter import Address, Upload
 from bot.council.value import Json
 from bot.council.view import Card, Message
 from bot.runtime.place import Gone, NotSent, Rejected, Site, Unclear
+from bot.runtime.storage import Storage
 from bot.slack.outbound import directory, errors, files
 from bot.slack.outbound.client import CALL_ERRORS, PacedClient, code, messages, retry_after
 from bot.slack.views import drawing
-from bot.store import log
-from bot.store.database import Database
 
 QUIET: Json = {"unfurl_links": False, "unfurl_media": False, "mrkdwn": False}
 METADATA = "council_message"
@@ -26,9 +25,9 @@ class SlackPlace:
     """The client must not retry: a post whose answer was lost may have arrived."""
 
     def __init__(
-        self, client: PacedClient, session: aiohttp.ClientSession, database: Database, url: str
+        self, client: PacedClient, session: aiohttp.ClientSession, storage: Storage, url: str
     ) -> None:
-        self._client, self._session, self._database = client, session, database
+        self._client, self._session, self._storage = client, session, storage
         self._url = url.rstrip("/")  # The workspace's.
         self._unshared_until: dict[str, float] = {}
 
@@ -37,11 +36,11 @@ class SlackPlace:
         content = drawing.compose(message, edit=edit)
         if any(block["type"] == "actions" for block in content["blocks"]):
             body = message.model_dump_json().encode()
-            await self._database.write(log.keep, message.council, [body])
+            await self._storage.keep(message.council, body)
         return content
 
     async def recall(self, origin: drawing.Origin) -> Message:
-        body = await self._database.read(log.blob, origin.council, origin.key)
+        body = await self._storage.blob(origin.council, origin.key)
         return Message.model_validate_json(body)
 
     def link(self, site: Site) -> str:
