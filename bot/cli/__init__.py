@@ -1,13 +1,22 @@
 """The terminal, and the place where everything is wired together."""
 
-import io
 import sys
 
 
 def main() -> None:
+    from bot.cli import streams
     from bot.cli.commands import app
+    from bot.cli.running import FAILED, say
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
-    # A byte that is not UTF-8 arrives as half a character, which nothing could store.
-    app([word.encode(errors="replace").decode() for word in sys.argv[1:]], prog_name="council")
+    streams.guard()
+    try:
+        try:
+            # A byte that is not UTF-8 arrives as half a character, which nothing could store.
+            words = [word.encode(errors="replace").decode() for word in sys.argv[1:]]
+            app(words, prog_name="council")
+        finally:
+            sys.stdout.flush()
+    except streams.OutputFailed as failed:
+        if not isinstance(failed.error, BrokenPipeError):  # A reader such as `head` had enough.
+            say(f"Standard output cannot be written: {failed.error.strerror}. Send it elsewhere.")
+        sys.exit(FAILED)
