@@ -9,6 +9,7 @@ from sqlalchemy import Connection, text
 from sqlalchemy.exc import SQLAlchemyError
 
 from bot.council.commands import Settle
+from bot.runtime import replay
 from bot.runtime.commit import Committer
 from bot.runtime.index import Summary, summary
 from bot.store import councils, listener
@@ -88,16 +89,20 @@ class CatchUp:
             if row is None:
                 await asyncio.sleep(LOOK_SECONDS)
                 continue
+            rest = RETRY_SECONDS
             try:
                 if row.heard_period < period:
                     await self._read_history(summary(row))
                     await self.database.write(listener.caught_up, row, period)
                 if not (await self.committer.commit(row.id, Settle())).council.held:
                     continue
+            except replay.Damaged as damaged:
+                damaged.log_once()
+                rest = replay.RETRY_SECONDS
             except Exception as error:
                 name = type(error).__name__
                 logger.warning("catching up failed: %s", name, extra={"council": row.id})
-            resting[row.id] = time.monotonic() + RETRY_SECONDS
+            resting[row.id] = time.monotonic() + rest
 
 
 def _next(db: Connection, resting: list[str]) -> tuple[int, CouncilRow | None]:

@@ -15,14 +15,14 @@ from bot.council.engine import Decision
 from bot.council.events import OperatorsChanged
 from bot.council.state import Council
 from bot.council.value import Refused
-from bot.runtime import continuation, orders, spending, verify
+from bot.runtime import continuation, orders, replay, spending, verify
 from bot.runtime.commit import Committer
 from bot.runtime.index import Index, Summary
 from bot.runtime.orders import Order
 from bot.runtime.serving import Serving
 from bot.runtime.storage import Storage
 from bot.seats.models import Models
-from bot.store import councils, listener, log
+from bot.store import councils, listener
 from bot.store.database import Database
 
 
@@ -116,7 +116,7 @@ class Councils:
         """When each of its operators became one."""
         since = {person.id: 0.0 for person in council.charter.operators}
         if len(council.operators) > 1:
-            for stored in await self.database.read(log.tail, council.id):
+            for stored in await self.database.read(replay.events, council.id):
                 if isinstance(stored.event, OperatorsChanged):
                     since = {who.id: since.get(who.id, stored.at) for who in stored.event.operators}
         return {who.id: since[who.id] for who in council.operators if who.id in since}
@@ -134,7 +134,10 @@ class Councils:
 
     async def lose_place(self, id: str, reason: str) -> None:
         """Pause it, if it is open, until a person has mended its place."""
-        await self.committer.commit(id, LosePlace(reason))
+        try:
+            await self.committer.commit(id, LosePlace(reason))
+        except replay.Damaged as damaged:  # It is stopped already.
+            damaged.log_once()
 
     async def fall_behind(self, id: str) -> None:
         """It may have missed a reply, and will not close before it has caught up."""
@@ -142,16 +145,19 @@ class Councils:
 
     async def export(self, id: str, format: str) -> str:
         council = await self.council(id)
-        stored = await self.database.read(log.tail, council.id)
+        stored = await self.database.read(replay.events, council.id)
         return await asyncio.to_thread(report.render, format, council.id, stored)
 
     async def verify(self, id: str) -> list[str]:
         """What does not match its log."""
+        if damaged := await self._damage(id):
+            return [f"The log is damaged: {damaged.fault}."]
         return await self.database.read(verify.faults, id)
 
     async def deletable(self, id: str) -> Summary:
+        """One that is over, or that is damaged and so cannot be ended."""
         row = await self.index.get(id)
-        if row.is_open:
+        if row.is_open and not await self._damage(row.id):
             raise Refused(f"Council {row.id} is still open. End it first: council end {row.id}")
         return row
 
@@ -159,6 +165,13 @@ class Councils:
         id = (await self.deletable(id)).id
         await self.database.write(councils.delete, id)
         self.committer.forget(id)
+
+    async def _damage(self, id: str) -> replay.Damaged | None:
+        try:
+            await self.database.read(replay.fold, id)
+        except replay.Damaged as damaged:
+            return damaged
+        return None
 
     async def _check_act(self, id: str, act: Act) -> None:
         for value in act.values.values():

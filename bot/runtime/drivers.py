@@ -10,6 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from bot.council.commands import Recover
 from bot.council.state import Council
+from bot.runtime import replay
 from bot.runtime.commit import Committer
 from bot.runtime.driver import Driver
 from bot.runtime.place import Place, Site
@@ -19,7 +20,7 @@ from bot.store import councils
 
 logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.25
-RESTART_SECONDS = 2
+RESTART_SECONDS, LONGEST_RESTART_SECONDS = 2, 300
 
 
 class Drivers:
@@ -28,6 +29,7 @@ class Drivers:
         self.committer, self.models, self.place, self.adopts = committer, models, place, adopts
         self.contexts: dict[str, TurnContext] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._pauses: dict[str, float] = {}
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Drivers"]:
@@ -44,6 +46,7 @@ class Drivers:
 
     async def drive(self, id: str) -> bool:
         """Until the council rests. False if another driver takes it first."""
+        await self.committer.database.until_writable()
         asked_at = time.monotonic()
         row = await self.committer.database.write(councils.take, id)
         council = await self.committer.load(id, row.seq)
@@ -56,13 +59,33 @@ class Drivers:
             return False
         except asyncio.CancelledError:
             # Leave no turn looking as if it were running.
-            with suppress(councils.Superseded, SQLAlchemyError):
+            with suppress(councils.Superseded, replay.Damaged, SQLAlchemyError):
                 await context.submit(Recover())
             raise
         finally:
             if self.contexts.get(id) is context:
                 del self.contexts[id]
         return True
+
+    async def serve(self, id: str) -> None:
+        """Drive it for a server, which will ask again at once. So after a failure, wait here."""
+        pause = self._pauses.pop(id, RESTART_SECONDS)
+        try:
+            await self.drive(id)
+        except councils.NoSuchCouncil:
+            pass
+        except replay.Damaged as damaged:
+            damaged.log_once()
+            await asyncio.sleep(replay.RETRY_SECONDS)
+        except Exception as error:
+            if isinstance(error, SQLAlchemyError):
+                name = type(error).__name__
+                logger.warning("the database stopped a driver: %s", name, extra={"council": id})
+            else:
+                logger.exception("the driver stopped, and will start again", extra={"council": id})
+            # Each start pays for its calls again, and what failed may keep failing.
+            self._pauses[id] = min(pause * 2, LONGEST_RESTART_SECONDS)
+            await asyncio.sleep(pause)
 
     def _changed(self, council: Council) -> None:
         if context := self.contexts.get(council.id):
@@ -76,12 +99,7 @@ class Drivers:
 
     async def _drive_adopted(self, id: str) -> None:
         try:
-            await self.drive(id)
-        except councils.NoSuchCouncil:
-            pass
-        except Exception:
-            logger.exception("the driver stopped, and will start again", extra={"council": id})
-            await asyncio.sleep(RESTART_SECONDS)
+            await self.serve(id)
         finally:
             del self._tasks[id]
 
@@ -105,7 +123,10 @@ class Drivers:
                 continue
             context.confirmed_at = asked_at
             if seq > context.council.seq:
-                await self.committer.load(id)
+                try:
+                    await self.committer.load(id)
+                except replay.Damaged:  # Its driver stops, and the next one says why.
+                    context.superseded = True
                 context.changed.set()
         if self.adopts:
             for id in heads.keys() - contexts.keys():

@@ -19,9 +19,10 @@ from bot.background import give_way
 from bot.council import engine, present
 from bot.council.commands import LosePlace
 from bot.council.view import Card, Message, Section
+from bot.runtime import replay
 from bot.runtime.place import Gone, NotSent, Place, Rejected, Site, Unclear
 from bot.runtime.turn_context import TurnContext
-from bot.store import councils, listener, log, once, outbox
+from bot.store import councils, listener, once, outbox
 from bot.store.outbox import OutboxItem, Queued
 
 logger = logging.getLogger(__name__)
@@ -210,7 +211,7 @@ class Outbox:
             data = await self.context.blob(content.file.sha256)
             await self.place.upload(self.site, content.file.name, data, remember)
         elif content.report:
-            stored = await self.database.read(log.tail, id)
+            stored = await self.database.read(replay.events, id)
             text = await asyncio.to_thread(report.render, content.report, id, stored)
             name = f"council-{id}.{content.report}"
             await self.place.upload(self.site, name, text.encode(), remember)

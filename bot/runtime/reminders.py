@@ -8,6 +8,7 @@ from bot.council import engine
 from bot.council.view import Message
 from bot.runtime.commit import Committer
 from bot.runtime.place import Gone, NotSent, Place, Rejected, Site, Unclear
+from bot.runtime.replay import Damaged
 from bot.store import councils, once
 from bot.store.tables import CouncilRow
 
@@ -23,7 +24,10 @@ async def send_due(committer: Committer, place: Place) -> None:
         hours = next(hours for hours in AFTER_HOURS if now - (row.told_at or now) >= hours * 3600)
         key = f"reminder:{row.id}:{row.told_at}:{hours}"
         if await committer.database.write(once.claim, key, row.id):
-            await _remind(committer, place, row, AFTER_HOURS[hours])
+            try:
+                await _remind(committer, place, row, AFTER_HOURS[hours])
+            except Damaged as damaged:
+                damaged.log_once()
 
 
 async def _remind(committer: Committer, place: Place, row: CouncilRow, waited: str) -> None:

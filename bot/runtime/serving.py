@@ -65,6 +65,8 @@ class Serving:
                 await self._database.read(listener.period)
         except (SQLAlchemyError, TimeoutError):
             return "The database does not answer."
+        if self._database.write_failed:
+            return "The database cannot be written. Is its disk full?"
         return ""
 
     def drivers(self, place: Place) -> Drivers:
@@ -96,6 +98,8 @@ class Serving:
         every = partial(scheduler.add_job, _until_stopped, "interval")
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(drivers.running())
+            retrying = asyncio.create_task(self._retry_writing())
+            stack.callback(retrying.cancel)
             if self.takes_workers:
                 from bot.runtime import workers
 
@@ -108,6 +112,12 @@ class Serving:
             scheduler.start()
             stack.callback(scheduler.shutdown, wait=False)
             yield
+
+    async def _retry_writing(self) -> None:
+        """So that a server with no council at work gets well again too."""
+        while True:
+            await self._database.until_writable()
+            await asyncio.sleep(1)
 
 
 async def _until_stopped(job: Callable[[], Awaitable[None]]) -> None:

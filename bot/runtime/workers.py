@@ -10,7 +10,7 @@ from procrastinate.exceptions import ProcrastinateException
 from procrastinate.jobs import Status
 
 from bot.runtime.drivers import Drivers
-from bot.store import councils, jobs
+from bot.store import jobs
 
 logger = logging.getLogger(__name__)
 COUNCILS_AT_ONCE = 500
@@ -26,8 +26,7 @@ async def working(drivers: Drivers) -> AsyncIterator[Callable[[], Awaitable[None
 
     @app.task(name=jobs.TASK)
     async def drive(council: str) -> None:
-        with suppress(councils.NoSuchCouncil):
-            await drivers.drive(council)
+        await drivers.serve(council)
 
     async def sweep() -> None:
         # A new job and not a retry: a frozen worker that wakes would finish the one it had.

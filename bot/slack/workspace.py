@@ -12,6 +12,7 @@ from slack_sdk.http_retry.builtin_async_handlers import AsyncRateLimitErrorRetry
 
 from bot.council.value import Refused
 from bot.runtime.councils import Councils
+from bot.runtime.replay import Damaged
 from bot.slack.outbound.client import CALL_ERRORS, PacedClient, Paces, code
 from bot.slack.outbound.directory import Directory
 from bot.slack.outbound.errors import explain
@@ -93,5 +94,7 @@ async def _logged(work: Coroutine[Any, Any, object]) -> None:
         await work
     except CALL_ERRORS as error:
         logger.warning("a call to Slack failed: %s", code(error) or type(error).__name__)
+    except Damaged as damaged:
+        damaged.log_once()
     except Exception:
         logger.exception("a request from Slack could not be finished")

@@ -6,23 +6,30 @@ each statement than on the statement.
 """
 
 import asyncio
+import logging
+import secrets
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy import Connection, Engine
 from sqlalchemy.dialects import sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from bot.council.value import Refused
+from bot.store.tables import ExchangeRow, table
 
+logger = logging.getLogger(__name__)
 P = ParamSpec("P")
 T = TypeVar("T")
 MIGRATIONS = Path(__file__).parent / "migrations"
 MIGRATION_LOCK = 0xC0C1_0001
+TRIAL_BYTES = 2_000_000  # As much as the largest response.
+FIRST_TRIAL_WAIT, LONGEST_TRIAL_WAIT = 0.5, 10
 
 
 class Database:
@@ -31,6 +38,8 @@ class Database:
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._writer = ThreadPoolExecutor(1 if self.is_sqlite else 4, "store-write")
         self._reader = ThreadPoolExecutor(2, "store-read")
+        self.write_failed = False  # Since the last trial write that succeeded.
+        self._trying = asyncio.Lock()
         try:
             self.engine = _sqlite(self.url) if self.is_sqlite else _postgres(self.url)
             self._migrate()
@@ -70,17 +79,53 @@ class Database:
         """`then` follows the commit at once, even if the caller is cancelled meanwhile."""
 
         def run(db: Connection | None = None) -> T:
-            result = self._transact(function, db)
+            try:
+                result = self._transact(function, db)
+            except SQLAlchemyError as error:
+                if db is None or not _is_busy(error):
+                    self.write_failed = True
+                raise
             then(result)
             return result
 
         if self._no_wait is not None:
             try:
                 return run(self._no_wait)
-            except OperationalError as error:
-                if not getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+            except SQLAlchemyError as error:
+                if not _is_busy(error):
                     raise
         return await asyncio.get_running_loop().run_in_executor(self._writer, run)
+
+    async def until_writable(self) -> None:
+        """After a failed write, wait until one as large as a response has succeeded.
+
+        A disk that is nearly full takes the small writes that start a call, and not its result.
+        """
+        if not self.write_failed:
+            return
+        async with self._trying:
+            wait = FIRST_TRIAL_WAIT
+            while self.write_failed:
+                try:
+                    await asyncio.get_running_loop().run_in_executor(self._writer, self._trial)
+                except SQLAlchemyError:
+                    if wait == FIRST_TRIAL_WAIT:
+                        logger.warning("the database cannot be written, so no call will start")
+                    await asyncio.sleep(wait)
+                    wait = min(wait * 2, LONGEST_TRIAL_WAIT)
+            if wait > FIRST_TRIAL_WAIT:
+                logger.info("the database can be written again")
+
+    def _trial(self) -> None:
+        """Random, so that it cannot be compressed, and committed, so that it reaches the disk."""
+        exchanges = table(ExchangeRow)
+        body = secrets.token_urlsafe(TRIAL_BYTES * 3 // 4)
+        row = {"council": "", "conversation": secrets.token_hex(8), "seq": 0, "body": body}
+        remove = exchanges.delete().where(exchanges.c.council == "")
+        # First too, or a trial that could not be removed would add to the last.
+        for statement in (remove, exchanges.insert().values(row), remove):
+            self._transact(partial(Connection.execute, statement=statement))
+        self.write_failed = False
 
     def close(self) -> None:
         self._writer.shutdown()
@@ -104,6 +149,12 @@ class Database:
             raise Refused("A newer version of Council wrote this database. Upgrade to open it.")
         if version != known[-1]:
             self._transact(_upgrade)
+
+
+def _is_busy(error: SQLAlchemyError) -> bool:
+    """Another process holds SQLite's lock."""
+    name: str = getattr(getattr(error, "orig", None), "sqlite_errorname", "")
+    return name.startswith("SQLITE_BUSY")
 
 
 def _upgrade(db: Connection) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
@@ -11,7 +12,7 @@ from sqlalchemy import Connection
 from bot.council.events import Event, revive
 from bot.council.value import Refused
 from bot.store.database import upsert
-from bot.store.tables import BlobRow, EventRow, ExchangeRow, table
+from bot.store.tables import BlobRow, CouncilRow, EventRow, ExchangeRow, table
 
 EVENTS, EXCHANGES, BLOBS = table(EventRow), table(ExchangeRow), table(BlobRow)
 _APPEND, _ADD_EXCHANGE = EVENTS.insert(), EXCHANGES.insert()
@@ -21,11 +22,28 @@ _SINCE = (
     .where(EXCHANGES.c.conversation == sa.bindparam("name"))
     .order_by(EXCHANGES.c.seq)
 )
-_TAIL = (
-    sa.select(EVENTS.c.seq, EVENTS.c.at, EVENTS.c.kind, EVENTS.c.version, EVENTS.c.body)
-    .where(EVENTS.c.council == sa.bindparam("id"), EVENTS.c.seq > sa.bindparam("after"))
-    .order_by(EVENTS.c.seq)
-)
+
+
+def _tail(body: sa.ColumnElement[Any]) -> sa.Select[Any]:
+    """With the seq in the council's row, as of the same moment, to show an end that is missing."""
+    e, councils = EVENTS.c, table(CouncilRow)
+    later = (e.council == councils.c.id) & (e.seq > sa.bindparam("after"))
+    return (
+        sa.select(councils.c.seq.label("last"), e.seq, e.at, e.kind, e.version, body.label("body"))
+        .outerjoin_from(councils, EVENTS, later)
+        .where(councils.c.id == sa.bindparam("id"))
+        .order_by(e.seq)
+    )
+
+
+# SQLite can hold text that is not UTF-8, and would fail the whole query on it.
+_TAIL = {"sqlite": _tail(EVENTS.c.body.cast(sa.LargeBinary)), "postgresql": _tail(EVENTS.c.body)}
+
+
+class BadEvent(Refused):
+    def __init__(self, seq: int, problem: str) -> None:
+        super().__init__(f"Event {seq} {problem}.")
+        self.fault = f"event {seq} {problem}"
 
 
 @dataclass(frozen=True)
@@ -51,8 +69,22 @@ def append(db: Connection, id: str, after: int, events: Sequence[Event], at: flo
 
 
 def tail(db: Connection, id: str, after: int = 0) -> list[Stored]:
-    rows = db.execute(_TAIL, {"id": id, "after": after})
-    return [Stored(r.seq, r.at, revive(r.kind, r.version, json.loads(r.body))) for r in rows]
+    """Empty if there is no such council."""
+    stored: list[Stored] = []
+    rows = db.execute(_TAIL[db.dialect.name], {"id": id, "after": after}).all()
+    for seq, row in enumerate(rows, after + 1):
+        if row.seq != seq:
+            break
+        try:
+            event = revive(row.kind, row.version, json.loads(row.body))
+            stored.append(Stored(seq, float(row.at), event))
+        except Refused:
+            raise BadEvent(seq, "is of a kind that this version does not know") from None
+        except (ValueError, TypeError, LookupError, RecursionError) as error:
+            raise BadEvent(seq, f"cannot be read ({type(error).__name__})") from None
+    if rows and after + len(stored) < rows[0].last:
+        raise BadEvent(after + len(stored) + 1, "is missing")
+    return stored
 
 
 def add_exchange(db: Connection, id: str, conversation: str, seq: int, body: str) -> None:

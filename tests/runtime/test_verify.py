@@ -27,7 +27,7 @@ def swap(table, old, new, where="TRUE"):
         (s.agreeable, swap("events", "to Postgres", "to Oracle"), "is not in its request"),
         (s.agreeable, swap("events", '"agree"', '"abstain"'), "do not allow the outcome"),
         (holdout, swap("events", '"abstain"', '"agree"'), "holds no agreement"),
-        (s.agreeable, "DELETE FROM events WHERE seq = 9", "some are missing"),
+        (s.agreeable, "DELETE FROM events WHERE seq = 9", "Event 9 is missing"),
         (s.agreeable, "DELETE FROM exchanges", "no stored response"),
         (s.agreeable, "UPDATE blobs SET data = substr(data, 2)", "does not match its hash"),
         (s.agreeable, "UPDATE councils SET status = 'ended'", "listed as ended"),

@@ -7,6 +7,7 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
 from bot.council.value import Json
+from bot.runtime.replay import Damaged
 from bot.slack.inbound import buttons, convening, home, joining, parsing, replies, sharing
 from bot.slack.outbound.errors import INVITE, explain
 from bot.slack.outbound.notes import Asker, note
@@ -63,7 +64,10 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
 
     async def message(body: Json) -> None:
         # If this fails Slack gets no acknowledgement, and sends the event again.
-        await _message(slack, body)
+        try:
+            await _message(slack, body)
+        except Damaged as damaged:  # Sending it again would not help.
+            slack.later(replies.tell_of_damage(slack, body["event"], damaged))
 
     async def removed(body: Json) -> None:
         await _removed(slack, body["event"]["channel"])

@@ -11,6 +11,7 @@ from bot.council.commands import Post, Withdraw
 from bot.council.value import Json, Refused
 from bot.council.view import Message
 from bot.runtime.index import Summary
+from bot.runtime.replay import Damaged
 from bot.slack.inbound import joining, parsing
 from bot.slack.outbound.client import CALL_ERRORS, code
 from bot.slack.outbound.notes import Asker, note
@@ -156,6 +157,14 @@ async def offer_next_round(slack: Workspace, row: Summary, message: Json) -> Non
     asker = Asker(sender, row.channel, _thread(message))
     if await slack.councils.storage.claim(f"offer:{council.id}:{asker.id}", council.id):
         await slack.notes.tell(asker, await slack.place.drawn(offer))
+
+
+async def tell_of_damage(slack: Workspace, event: Json, damaged: Damaged) -> None:
+    damaged.log_once()
+    if "user" in event:  # An edit or a deletion has none.
+        asker = Asker(event["user"], event["channel"], _thread(event))
+        content = note(f"The seats did not get that. {damaged}")
+        await _tell_once(slack, f"damaged:{damaged.id}:{asker.id}", damaged.id, asker, content)
 
 
 async def _tell_once(slack: Workspace, key: str, council: str, asker: Asker, content: Json) -> None:
