@@ -20,7 +20,7 @@ from bot.council.commands import BreakCall, Command, Open, StartCall, StartTurns
 from bot.council.engine import Decision
 from bot.council.state import Council
 from bot.council.value import Json, Refused
-from bot.runtime import spending
+from bot.runtime import replay, spending
 from bot.store import councils, jobs, listener, log, outbox, spend
 from bot.store.database import Database
 from bot.store.outbox import OutboxItem
@@ -78,6 +78,8 @@ class Committer:
     async def commit(
         self, id: str, command: Command, epoch: int | None = None, payload: Payload | None = None
     ) -> Decision:
+        if isinstance(command, StartCall):  # Its response would be paid for, and lost.
+            await self.database.until_writable()
         return await self._write(lambda db: self._commit(db, id, command, epoch, payload))
 
     async def _write(self, transaction: Callable[[Connection], Decision]) -> Decision:
@@ -101,14 +103,11 @@ class Committer:
         known = self._folded.get(id)
         if known and known.seq == head:
             return known
-        # Reading one event twice shows whether the council has been deleted meanwhile.
-        stored = log.tail(db, id, known.seq - 1 if known else 0)
-        if not stored:
+        try:
+            return replay.fold(db, id, known)
+        except councils.NoSuchCouncil:
             self.forget(id)
-            raise councils.NoSuchCouncil(id)
-        if known and len(stored) == 1:
-            return known
-        return engine.fold(id, (each.event for each in stored[bool(known) :]), known)
+            raise
 
     def _open(
         self, db: Connection, command: Open, request_key: str, blobs: Sequence[bytes]
