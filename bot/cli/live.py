@@ -18,6 +18,7 @@ from bot.council.state import Council, actor_of
 from bot.council.value import Refused
 from bot.council.view import Card, Message
 from bot.runtime.councils import Councils
+from bot.slack.views import actions as slack_actions
 
 WRITERS_SHOWN = 3  # More would push the prompt off a small screen.
 
@@ -35,8 +36,9 @@ def act(council: Council, name: str, words: Sequence[str]) -> Act:
     actions = controls.offered(council)
     wanted = name.lower().replace("-", "_")
     action = next((a for a in actions if wanted in (a.id, a.label.lower())), None)
-    if action and action.slack_only:
-        raise Refused(f"{action.label} works only in Slack. Press it on the council's card.")
+    for button in slack_actions.own(council.charter.address) if council.outcome else ():
+        if button.id == wanted:
+            raise Refused(f"{button.label} works only in Slack. Press it on the council's card.")
     keys = [*action.args, *(field.id for field in action.fields)] if action else []
     values: dict[str, str] = {}
     for word in words:
@@ -190,6 +192,6 @@ class LiveCouncil:
 
 
 def is_waiting(council: Council) -> bool:
-    if council.charter.address.in_slack:
+    if council.charter.address.can.be_served:
         return not (council.outcome or council.held or engine.is_busy(council))
     return not council.outcome

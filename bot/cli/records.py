@@ -27,7 +27,7 @@ def conclude(council: Council, terminal: Terminal, as_json: bool) -> None:
         card = present.card(council)
         actions = [a for a in controls.offered(council) if a.who != "reader" and a.id != "people"]
         console.print(drawing.card(card), drawing.how_to(council.id, actions, card.takes_replies))
-        if engine.is_busy(council) and not council.charter.address.in_slack:
+        if engine.is_busy(council) and not council.charter.address.can.be_served:
             console.print(drawing.plain(f"\nNothing is lost. Run on: council resume {council.id}"))
 
 

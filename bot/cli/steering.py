@@ -137,8 +137,10 @@ async def run_on(
     councils: Councils, council: Council, as_json: bool, may_prompt: bool = True
 ) -> int:
     terminal = Terminal(as_json)
-    if council.charter.address.in_slack:
-        say(f"Stored. Council {council.id} is in Slack, where the server runs it.")
+    if (address := council.charter.address).can.be_served:
+        say(
+            f"Stored. Council {council.id} is in {address.front.title()}, where the server runs it."
+        )
     else:
         await live.LiveCouncil(councils, council, terminal).run(may_prompt)
     council = await councils.council(council.id)

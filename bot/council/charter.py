@@ -1,6 +1,8 @@
 """What a council is opened with. The first event holds a copy, so replay needs no settings."""
 
-from typing import Literal
+from typing import Any, Literal, NamedTuple
+
+from pydantic import model_validator
 
 from bot.council.value import Json, Value
 
@@ -64,6 +66,25 @@ class Person(Value):
     name: str
 
 
+class Abilities(NamedTuple):
+    """What a place can do. Code below the fronts asks these, and never which front it is."""
+
+    be_served: bool = False  # A server drives its councils, and not the command that opened them.
+    be_heard: bool = False  # A listener brings its replies, and no council closes while it is deaf.
+    remind: bool = False  # A person can be told something when they are not looking.
+    take_reports: bool = False  # The reports are posted with the outcome.
+    lag: bool = False  # Posting is rationed, so changes are gathered and a backlog is digested.
+    have_outsiders: bool = False  # Another organisation can be let in.
+
+
+FRONTS = {
+    "terminal": Abilities(),
+    "slack": Abilities(
+        be_served=True, be_heard=True, remind=True, take_reports=True, lag=True, have_outsiders=True
+    ),
+}
+
+
 class Address(Value):
     """A council's place.
 
@@ -71,14 +92,25 @@ class Address(Value):
     `thread`: everything is in `thread`. `channel`: the council has the whole channel.
     """
 
+    front: str = "terminal"
     kind: Literal["terminal", "card", "thread", "channel"] = "terminal"
     channel: str = ""
     thread: str = ""
     made_by_bot: bool = False
+    aside: bool = False  # The council posts there, and neither holds the place nor hears it.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_0001(cls, stored: Any) -> Any:
+        """It named no front, and only Slack had channels."""
+        if isinstance(stored, dict) and "front" not in stored and stored.get("channel"):
+            return stored | {"front": "slack"}
+        return stored
 
     @property
-    def in_slack(self) -> bool:
-        return self.kind != "terminal"
+    def can(self) -> Abilities:
+        can = FRONTS[self.front]
+        return can._replace(be_heard=False) if self.aside else can
 
 
 class Upload(Value):

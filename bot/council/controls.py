@@ -28,13 +28,6 @@ STOP = Action(
 )
 GO_ON = Action(id="go_on", label="Go on without")
 TRANSCRIPT = Action(id="transcript", label="Transcript", who="reader")
-SHARE = Action(id="share", label="Share", slack_only=True)
-ARCHIVE = Action(
-    id="archive",
-    label="Archive",
-    slack_only=True,
-    confirm="Archive this channel? Its messages stay, and it can be unarchived.",
-)
 CONTINUE = Action(
     id="continue",
     label="Continue",
@@ -51,9 +44,7 @@ WORK_ORDER = Action(
 
 def for_council(council: Council) -> list[Action]:
     if council.outcome:
-        address = council.charter.address
-        in_slack = [SHARE] * address.in_slack + [ARCHIVE] * address.made_by_bot
-        return council.rules.afterwards([CONTINUE, WORK_ORDER, TRANSCRIPT]) + in_slack
+        return council.rules.afterwards([CONTINUE, WORK_ORDER, TRANSCRIPT])
     own = council.rules.actions(council) if council.objective else framing.actions(council)
     asked = [GO_ON] if council.questions else []
     return [*own, *asked, *for_pause(council), END, _people(council), TRANSCRIPT]

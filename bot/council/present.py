@@ -35,6 +35,7 @@ def card(council: Council) -> Card:
         rows=tuple(_rows(council)),
         sections=tuple(sections),
         takes_replies=not council.outcome,
+        is_over=bool(council.outcome),
         actions=tuple(controls.for_council(council)),
     )
 

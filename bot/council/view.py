@@ -34,7 +34,7 @@ class Action(Value):
     """A button. Pressing it, and filling in its fields if it has any, makes one `Act` command.
 
     A `reader` action changes nothing in the council, so the place carries it out by itself.
-    So it does with one that `opens` another council, or is `slack_only`.
+    So it does with one that `opens` another council.
     Admins may use `admin` actions too.
     """
 
@@ -46,7 +46,6 @@ class Action(Value):
     confirm: str = ""
     who: Literal["operator", "admin", "reader"] = "operator"
     opens: bool = False
-    slack_only: bool = False
 
 
 class Section(Value):
@@ -80,6 +79,7 @@ class Card(Value):
     rows: tuple[Row, ...] = ()
     sections: tuple[Section, ...] = ()
     takes_replies: bool = True  # The place adds a line on how to reply.
+    is_over: bool = False
     actions: tuple[Action, ...] = ()
 
 

@@ -41,7 +41,6 @@ def of(council: Council) -> Json:
         "actions": [
             {"id": a.id, "label": a.label, "args": a.args, "fields": [f.id for f in a.fields]}
             for a in controls.offered(council)
-            if not a.slack_only
         ],
     } | council.rules.document(council)
 

@@ -127,6 +127,8 @@ class Committer:
             words=charter.question.casefold().replace("\0", ""),
             scope=charter.scope,
             opener=charter.operators[0].id,
+            front=address.front,
+            aside=address.aside,
             channel=address.channel,
             thread=address.thread,
             place=address.kind,
@@ -147,7 +149,7 @@ class Committer:
         if place and (holder := councils.first(db, councils.c.open_place == place)):
             raise Refused(f"Council {holder.id} is still open here. End it, or use another place.")
         limit = self.settings.limits.open_councils
-        if address.in_slack and councils.count_open(db, opener) >= limit:
+        if address.can.be_served and councils.count_open(db, opener) >= limit:
             raise Refused(f"You have {limit} open councils, which is the limit. End one first.")
 
     def _commit(
@@ -170,7 +172,7 @@ class Committer:
         returns = council.lost_place and not after.lost_place
         if returns:
             listener.fall_behind(db, id)
-        closes = after.outcome and not council.outcome and council.charter.address.in_slack
+        closes = after.outcome and not council.outcome and council.charter.address.can.be_heard
         if closes and (returns or not listener.hears(db, head.heard_period)):
             decision = engine.decide(council, command, hearing=False)
         if decision.events:
@@ -201,7 +203,7 @@ class Committer:
                 councils.set_operators(db, council.id, (who.id for who in council.operators))
         outbox.queue(db, council.id, council.seq, items, now)
         councils.update(db, council.id, **_row(council, now))
-        if council.charter.address.in_slack and not was_pending:
+        if council.charter.address.can.be_served and not was_pending:
             jobs.defer(db, council.id)
 
 
@@ -216,7 +218,8 @@ def _free_id(db: Connection) -> str:
 
 def _open_place(address: Address) -> str | None:
     # A card's thread does not exist until the card is posted.
-    return f"{address.channel}/{address.thread}" if address.kind in ("thread", "channel") else None
+    holds = address.kind in ("thread", "channel") and not address.aside
+    return f"{address.channel}/{address.thread}" if holds else None
 
 
 def _items(council: Council, events: Sequence[ev.Event]) -> Iterable[OutboxItem]:
@@ -224,7 +227,7 @@ def _items(council: Council, events: Sequence[ev.Event]) -> Iterable[OutboxItem]
         yield OutboxItem()
     for message in present.messages(council, events):
         yield OutboxItem(message=message)
-        if message.is_outcome and council.charter.address.in_slack:
+        if message.is_outcome and council.charter.address.can.take_reports:
             yield from (OutboxItem(report=format) for format in report.FOR_PEOPLE)
         yield from (OutboxItem(file=file) for file in message.files)
 

@@ -39,7 +39,7 @@ def next_round(
     ask = "Turn the earlier outcome into a work order." if work_order else ""
     catalogue, scope = Catalogue(settings, old.scope), settings.scope(old.scope)
     if shared is None:  # A folder that was off stays off.
-        shared = old.address.in_slack and not old.has_folder
+        shared = old.address.can.have_outsiders and not old.has_folder
     charter = earlier.rules.sequel(earlier, f"{ask} {text}".strip()).but(
         operators=(by, *(person for person in earlier.operators if person.id != by.id)),
         seed=secrets.randbits(48),
@@ -47,6 +47,7 @@ def next_round(
         web_search=scope.web_search,
         has_folder=scopes.has_folder(scope, old.address.channel, shared),
         parent=earlier.id,
+        address=old.address.but(aside=False),
     )
     if work_order:
         charter = protocols.as_work_order(charter)

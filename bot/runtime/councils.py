@@ -104,6 +104,15 @@ class Councils:
         command = await self._with_models_ready(command)
         return await self.committer.open(command, request_key or secrets.token_hex(), blobs)
 
+    async def aside_address(self, earlier: Council) -> Address:
+        """For a council that posts where a finished one worked, and does not hold that place."""
+        if not earlier.outcome:
+            raise Refused(f"Council {earlier.id} is still open. Reply to it, or end it first.")
+        address = earlier.charter.address.but(aside=True)
+        if address.kind == "card" and (card := (await self.index.get(earlier.id)).card):
+            return address.but(kind="thread", thread=card)
+        return address
+
     async def council(self, id: str, seq: int | None = None) -> Council:
         """A `seq` that was only just read saves a look at the database."""
         return await self.committer.load(id.strip().lower(), seq)

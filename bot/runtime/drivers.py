@@ -25,7 +25,7 @@ RESTART_SECONDS, LONGEST_RESTART_SECONDS = 2, 300
 
 class Drivers:
     def __init__(self, committer: Committer, models: Models, place: Place, adopts: bool) -> None:
-        """`adopts`: drive every Slack council that has work, and not only those handed over."""
+        """`adopts`: drive every council that waits for a server, not only those handed over."""
         self.committer, self.models, self.place, self.adopts = committer, models, place, adopts
         self.contexts: dict[str, TurnContext] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
@@ -90,7 +90,7 @@ class Drivers:
     def _changed(self, council: Council) -> None:
         if context := self.contexts.get(council.id):
             context.changed.set()
-        if self.adopts and council.charter.address.in_slack:
+        if self.adopts and council.charter.address.can.be_served:
             self._adopt(council.id)
 
     def _adopt(self, id: str) -> None:

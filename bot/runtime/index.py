@@ -20,6 +20,8 @@ class Summary(NamedTuple):
     status: str
     waiting_for: str | None
     answer: str
+    front: str
+    aside: bool
     place: str  # `Address.kind`
     channel: str
     thread: str  # Also a card's own, once it is posted.
@@ -34,9 +36,8 @@ class Summary(NamedTuple):
 
     @property
     def address(self) -> Address:
-        return Address.model_validate(
-            {"kind": self.place, "channel": self.channel, "thread": self.thread}
-        )
+        where = {"kind": self.place, "channel": self.channel, "thread": self.thread}
+        return Address.model_validate({"front": self.front, "aside": self.aside, **where})
 
 
 _COLUMNS = attrgetter(*Summary._fields)
@@ -62,7 +63,7 @@ class Index:
         return summary(row) if row else None
 
     async def at(self, channel: str, thread: str) -> Summary | None:
-        """The newest council in this thread or, with no thread, in the whole of this channel."""
+        """The council that a reply in this thread belongs to. With no thread: in the channel."""
         row = await self._database.peek(councils.at, channel, thread)
         return summary(row) if row else None
 

@@ -54,7 +54,7 @@ class Outbox:
             await self._alert(present.need_message(council, engine.needs(council)[0]))
 
     async def redraw(self) -> None:
-        if self.site.address.in_slack:
+        if self.site.address.can.lag:
             await asyncio.sleep(GATHER_SECONDS)
             await give_way()
         await self._persist(self._redraw)
@@ -178,7 +178,7 @@ class Outbox:
         run = list(takewhile(_can_be_digested, waiting))
         late = now - item.queued_at
         holds_up = late > DIGEST_AFTER_SECONDS or (late > 2 and self._is_urgent(item))
-        if len(run) > 1 and holds_up and self.site.address.in_slack:
+        if len(run) > 1 and holds_up and self.site.address.can.lag:
             item = replace(item, content=_digest(run))
             outbox.remove(db, run[1:])
         outbox.change(db, item, tried_at=now, body=item.content.model_dump_json())
@@ -295,7 +295,7 @@ def _digest(run: Sequence[Queued]) -> OutboxItem:
         )
         for m in messages
     ]
-    title = f"{len(messages)} entries, together because the seats are ahead of Slack"
+    title = f"{len(messages)} entries, together because the seats are ahead of the posting"
     last = messages[-1]
     return OutboxItem(
         message=Message(council=last.council, seq=last.seq, title=title, sections=tuple(sections))

@@ -19,7 +19,7 @@ async def check_folder(scope: ScopeTable, address: Address, place: Place) -> Non
         shared = await place.is_shared(address)
     except (NotSent, Unclear, Gone):
         raise Refused(
-            "The folder is off for now: Slack did not say who can read this channel. Try again."
+            "The folder is off for now: it is not known who can read this channel. Try again."
         ) from None
     if shared:
         raise Refused("The folder is off: this channel is now shared with another organisation.")

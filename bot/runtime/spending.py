@@ -69,7 +69,7 @@ def add(db: Connection, scope: str, usd: float) -> None:
 def charge(db: Connection, settings: Settings, council: Council, usd: float) -> list[OutboxItem]:
     """Count what is spent, set aside or given back. Returns any warnings for the admins."""
     add(db, council.charter.scope, usd)
-    if usd < 0 or not settings.admins or not council.charter.address.in_slack:
+    if usd < 0 or not settings.admins or not council.charter.address.can.remind:
         return []
     warnings = []
     for cap in caps(db, settings, council.charter.scope):

@@ -7,19 +7,23 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 from sqlmodel import SQLModel
 
+from bot.council.charter import FRONTS
 from bot.council.value import Refused
 from bot.store.tables import CouncilRow, OperatorRow, OutboxRow, table
 
 COUNCILS, OPERATORS, OUTBOX = table(CouncilRow), table(OperatorRow), table(OutboxRow)
 OPEN = ("framing", "working", "waiting", "paused")
 c = COUNCILS.c
+IS_SERVED = c.front.in_([name for name, can in FRONTS.items() if can.be_served])
+_IS_HEARD = c.front.in_([name for name, can in FRONTS.items() if can.be_heard]) & ~c.aside
+_REMINDS = c.front.in_([name for name, can in FRONTS.items() if can.remind])
 _THIS = c.id == sa.bindparam("this")
 _HEAD = sa.select(c.seq, c.epoch, c.pending, c.heard_period).where(_THIS).with_for_update()
 _GET, _UPDATE = COUNCILS.select().where(_THIS), COUNCILS.update().where(_THIS)
 _AT = (
     COUNCILS.select()
     .where(c.channel == sa.bindparam("channel"), c.thread == sa.bindparam("thread"))
-    .where((c.thread != "") | (c.place == "channel"))
+    .where((c.thread != "") | (c.place == "channel"), ~c.aside)
     .order_by(c.opened_at.desc())
     .limit(1)
 )
@@ -82,15 +86,15 @@ def card_posted(db: Connection, id: str, reference: str) -> None:
     row = get(db, id)
     update(db, id, card=reference)
     if row.place == "card":
-        place = f"{row.channel}/{reference}" if row.status in OPEN else None
+        place = f"{row.channel}/{reference}" if row.status in OPEN and not row.aside else None
         update(db, id, thread=reference, open_place=place)
 
 
 def heads(db: Connection, ids: Collection[str], or_pending: bool) -> dict[str, tuple[int, int]]:
-    """The seq and epoch of these councils, and if asked of Slack's that want a driver."""
+    """The seq and epoch of these councils, and if asked of those that want a server's driver."""
     wanted: sa.ColumnElement[bool] = c.id.in_(ids)
     if or_pending:
-        wanted |= (c.pending == sa.true()) & (c.place != "terminal")
+        wanted |= (c.pending == sa.true()) & IS_SERVED
     return {
         r.id: (r.seq, r.epoch) for r in db.execute(sa.select(c.id, c.seq, c.epoch).where(wanted))
     }
@@ -117,15 +121,15 @@ def by_request(db: Connection, key: str) -> CouncilRow | None:
 
 
 def at(db: Connection, channel: str, thread: str) -> CouncilRow | None:
-    """The newest council in this thread or, with no thread, in the whole of this channel."""
+    """The newest council to hold this thread or, with no thread, the whole of this channel."""
     row = db.execute(_AT, {"channel": channel, "thread": thread}).mappings().first()
     return CouncilRow(**row) if row else None
 
 
 def behind(db: Connection, period: int, but: Collection[str]) -> CouncilRow | None:
-    """The most pressing of Slack's open councils that have not caught up, or wait to close."""
+    """The most pressing of the open councils that have not caught up, or wait to close."""
     # A card's thread cannot be read until the card is known.
-    readable = (c.place != "terminal") & ((c.place != "card") | (c.thread != ""))
+    readable = _IS_HEARD & ((c.place != "card") | (c.thread != ""))
     query = COUNCILS.select().where(
         c.status.in_(OPEN), readable, (c.heard_period < period) | c.held, c.id.not_in(but)
     )
@@ -135,9 +139,9 @@ def behind(db: Connection, period: int, but: Collection[str]) -> CouncilRow | No
 
 
 def waiting_since(db: Connection, moment: float) -> list[CouncilRow]:
-    """Slack's councils that told their operator of a need before this, and still have one."""
+    """Councils that told their operator of a need before this, and still have one."""
     waits = c.status.in_(OPEN), c.waiting_for.is_not(None), c.told_at <= moment
-    return select(db, *waits, c.place != "terminal")
+    return select(db, *waits, _REMINDS)
 
 
 def over_since(db: Connection, moment: float) -> list[str]:

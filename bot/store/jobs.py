@@ -1,4 +1,4 @@
-"""On Postgres, a Slack council with work has one Procrastinate job, which places its driver.
+"""On Postgres, a council with work for a server has one Procrastinate job, to place its driver.
 
 Jobs take neither `lock` nor `queueing_lock`: a conflict would abort our own transaction.
 """
@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from bot.store import councils
+
 if TYPE_CHECKING:
     from procrastinate.manager import JobManager
 
 TASK = "drive"
 SWEEP_LOCK = 0xC0C1_0003
-_ORPHANS = sa.text(
-    "SELECT id FROM councils WHERE pending AND place != 'terminal' AND NOT EXISTS"
-    " (SELECT FROM procrastinate_jobs"
-    "  WHERE status IN ('todo', 'doing') AND args ->> 'council' = councils.id)"
+_HAS_NO_JOB = sa.text(
+    "NOT EXISTS (SELECT FROM procrastinate_jobs"
+    " WHERE status IN ('todo', 'doing') AND args ->> 'council' = councils.id)"
 )
+_ORPHANS = sa.select(councils.c.id).where(councils.c.pending, councils.IS_SERVED, _HAS_NO_JOB)
 
 
 @cache

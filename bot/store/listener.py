@@ -1,4 +1,4 @@
-"""Whether anyone is listening to Slack, as every process can see it."""
+"""Whether anyone is listening for operators' replies, as every process can see it."""
 
 import time
 from collections.abc import Iterator

@@ -18,6 +18,8 @@ class CouncilRow(SQLModel, table=True):
     title: str
     scope: str
     opener: str
+    front: str
+    aside: bool = False  # It posts in its place, and does not hold it.
     channel: str  # Empty in a terminal.
     thread: str  # Empty for a whole channel, and until a card that starts the thread is posted.
     place: str  # `Address.kind`
@@ -97,7 +99,7 @@ class SpendRow(SQLModel, table=True):
 
 
 class ListenerRow(SQLModel, table=True):
-    """One row. A period is a stretch in which nothing said in Slack was missed."""
+    """One row. A period is a stretch in which no operator's reply was missed."""
 
     __tablename__ = "listener"
 

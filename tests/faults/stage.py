@@ -74,7 +74,7 @@ class Stage:
         order = Order(
             question=question,
             operators=(Person(id=self.operator.id, name=self.operator.name),),
-            address=Address(kind=place, channel=channel.id, thread=thread),
+            address=Address(front="slack", kind=place, channel=channel.id, thread=thread),
             seats=tuple(Choice(name=name) for name in seats.split()) or None,
             **{"lock": True} | more,
         )

@@ -17,7 +17,7 @@ from tests.servers.models import Wait
 
 
 def thread(ts):
-    return Address(kind="thread", channel="C1", thread=ts)
+    return Address(front="slack", kind="thread", channel="C1", thread=ts)
 
 
 async def test_each_kind_of_damage_is_named_and_can_be_deleted(bot):

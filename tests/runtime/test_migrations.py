@@ -1,10 +1,12 @@
 import pytest
 import sqlalchemy as sa
+from alembic import command, config
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from bot.council.value import Refused
-from bot.store.database import Database
+from bot.store import councils
+from bot.store.database import MIGRATIONS, Database
 from bot.store.tables import CouncilRow
 
 
@@ -25,3 +27,22 @@ def test_a_newer_versions_database_is_refused(database_url):
     database.close()
     with pytest.raises(Refused, match="newer version"):
         Database(database_url)
+
+
+def test_the_rows_of_format_0001_get_their_front(database_url):
+    engine = sa.create_engine(database_url.replace("postgresql:", "postgresql+psycopg:"))
+    with engine.begin() as db:
+        settings = config.Config(attributes={"connection": db})
+        settings.set_main_option("script_location", str(MIGRATIONS))
+        command.upgrade(settings, "0001")
+        old = sa.Table("councils", sa.MetaData(), autoload_with=db)
+        blank = {column.name: column.type.python_type() for column in old.c if not column.nullable}
+        for place in ("terminal", "card", "thread", "channel"):
+            db.execute(old.insert(), blank | {"id": place, "request_key": place, "place": place})
+    engine.dispose()
+    database = Database(database_url)
+    with database.engine.connect() as db:
+        fronts = {row.id: (row.front, row.aside) for row in councils.select(db)}
+    database.close()
+    assert fronts.pop("terminal") == ("terminal", False)
+    assert list(fronts.values()) == [("slack", False)] * 3

@@ -15,7 +15,7 @@ async def test_a_monthly_cap_pauses_councils_and_refuses_new_ones(variables, con
     config("[scopes.default]\nmonthly_usd = 3" * (cap == "scope"), seat=DEAR)
     tight = {"COUNCIL_ADMINS": "UADMIN"} | ({} if cap == "scope" else {"COUNCIL_MONTHLY_USD": "3"})
     async with harness(variables | tight) as bot:
-        address = Address(kind="thread", channel="C1", thread="1.0")
+        address = Address(front="slack", kind="thread", channel="C1", thread="1.0")
         council = await bot.ask("lab,lab", budget="deep", address=address)
         assert engine.status(council) == "paused"
         assert [person for person, _ in bot.board.told] == ["UADMIN"]

@@ -13,7 +13,7 @@ from bot.store import councils
 from tests import scripts as s
 from tests.runtime.harness import harness
 
-THREAD = Address(kind="thread", channel="C1", thread="1.0")
+THREAD = Address(front="slack", kind="thread", channel="C1", thread="1.0")
 
 
 async def test_each_reminder_goes_once_from_any_number_of_processes(bot, variables, models):

@@ -49,7 +49,7 @@ async def test_a_post_that_times_out_is_unclear(slack, channel):
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(0.2)) as session:
         where = {"token": slack.env["SLACK_BOT_TOKEN"], "base_url": slack.env["SLACK_API_URL"]}
         client = PacedClient(Paces(on=False), session=session, retry_handlers=[], **where)
-        site = Site(Address(kind="channel", channel=channel.id), 0)
+        site = Site(Address(front="slack", kind="channel", channel=channel.id), 0)
         with pytest.raises(Unclear):
             await SlackPlace(client, session, None, slack.url).post(
                 site, "key", Message(council="k7f2", seq=1, text="Hello")

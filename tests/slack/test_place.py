@@ -28,7 +28,7 @@ def place(client, database_url):
 
 
 async def opened(place, channel, kind="card", thread=""):
-    address = Address(kind=kind, channel=channel.id, thread=thread)
+    address = Address(front="slack", kind=kind, channel=channel.id, thread=thread)
     return Site(address, 0, await place.post(Site(address, 0), "card", CARD))
 
 

@@ -1,5 +1,7 @@
 import pytest
 
+from bot.council import present
+from bot.slack.views import actions
 from tests import scripts
 from tests.servers.slack import until
 from tests.slack.test_home import finished
@@ -18,6 +20,17 @@ async def test_an_outcome_is_shared_once_with_its_reports(bot, slack, models, op
     assert "shared by operator" in shared.text
     assert (len(board.saying("Move to Postgres.")), shared.pings) == (1, set())
     assert sorted(name.rpartition(".")[2] for name, *_ in slack.shared(board)) == ["html", "md"]
+
+
+async def test_share_is_added_once_to_a_finished_card_and_outcome(bot, models, operator, channel):
+    card, outcome = await finished(bot, operator, channel, models)
+    await bot.at_rest()
+    assert card.buttons.count("Share") == outcome.buttons.count("Share") == 1
+    council = await bot.council(card)
+    queued_by_format_0001 = present.outcome_message(council).but(actions=(actions.SHARE,))
+    assert actions.added_to(queued_by_format_0001, council.charter.address).actions == (
+        actions.SHARE,
+    )
 
 
 async def test_a_private_council_asks_first_and_only_its_outcome_can_be_read(

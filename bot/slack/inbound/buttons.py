@@ -13,7 +13,7 @@ from bot.council.view import Action, Card, Message, Section
 from bot.slack.inbound import history, joining, outsiders, sharing, visibility
 from bot.slack.outbound.directory import is_shared
 from bot.slack.outbound.notes import Asker
-from bot.slack.views import blocks, drawing, forms
+from bot.slack.views import actions, blocks, drawing, forms
 from bot.slack.views.drawing import Origin, Press
 from bot.slack.workspace import Workspace
 
@@ -39,9 +39,9 @@ async def press(slack: Workspace, body: Json) -> None:
         return
     if action.who == "reader":
         await _read(slack, body, Origin(council=council.id, key=TRANSCRIPT))
-    elif action.id == controls.SHARE.id:
+    elif action.id == actions.SHARE.id:
         await _show(slack, body, await sharing.form(slack, council))
-    elif action.id == controls.ARCHIVE.id:
+    elif action.id == actions.ARCHIVE.id:
         await sharing.archive(slack, council)
     elif action.fields:
         warning = [blocks.paragraph(action.confirm)] if action.confirm else []
@@ -75,7 +75,7 @@ async def _offered(slack: Workspace, council: Council, press: Press, asker: Aske
     shown = (await slack.place.recall(press)).actions if press.key else ()
     wanted = press.action, press.args
     drawn = [action for action in shown if (action.id, action.args) == wanted]
-    live = [action for action in controls.offered(council) if (action.id, action.args) == wanted]
+    live = [action for action in actions.offered(council) if (action.id, action.args) == wanted]
     action = next(iter(drawn or live), None)
     if action and action.who == "reader":
         return action
@@ -117,7 +117,7 @@ async def _carry_out(
 async def _retire(slack: Workspace, council: Council, form: Form, why: str) -> None:
     """Take the buttons that are spent off the message that asked for them."""
     message = await slack.place.recall(form)
-    live = [(action.id, action.args) for action in controls.offered(council)]
+    live = [(action.id, action.args) for action in actions.offered(council)]
     if (form.action, form.args) in live:
         return
     left = tuple(action for action in message.actions if (action.id, action.args) in live)
@@ -132,8 +132,10 @@ async def _read(slack: Workspace, body: Json, origin: Origin) -> None:
     item: Card | Message
     if origin.key == TRANSCRIPT:
         item = await asyncio.to_thread(_transcript, council)
+    elif origin.key:
+        item = await slack.place.recall(origin)
     else:
-        item = await slack.place.recall(origin) if origin.key else present.card(council)
+        item = actions.added_to(present.card(council), council.charter.address)
     allowed = council.is_operator(asker.id) or (isinstance(item, Message) and item.is_shared)
     if not allowed and not await visibility.sees(slack, asker, council.charter.address.channel):
         raise Refused("That council is in a place that you cannot see.")

@@ -105,7 +105,7 @@ async def _launch(slack: Workspace, draft: Draft) -> Council:
 async def _address(slack: Workspace, draft: Draft) -> Address:
     """A new channel has no id until it is made."""
     ours = await slack.councils.storage.channel_scope(draft.channel) is not None
-    here = Address(kind="channel", channel=draft.channel, made_by_bot=ours)
+    here = Address(front="slack", kind="channel", channel=draft.channel, made_by_bot=ours)
     return {
         "card": here.but(kind="card"),
         "thread": here.but(kind="thread", thread=draft.thread),

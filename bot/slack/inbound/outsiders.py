@@ -1,8 +1,8 @@
 """People from another organisation, whom Slack Connect lets into a channel and at our buttons."""
 
-from bot.council import controls
 from bot.council.value import Refused
 from bot.runtime import scopes
+from bot.slack.views import actions
 from bot.slack.workspace import Workspace
 
 OPEN = "open a council"
@@ -10,8 +10,8 @@ ADD_PEOPLE = "change a council's operators"
 # What one of them may not do even as an operator, besides opening a next round, by the action's id.
 RESERVED = {
     "people": ADD_PEOPLE,
-    controls.SHARE.id: "share a council",
-    controls.ARCHIVE.id: "archive this channel",
+    actions.SHARE.id: "share a council",
+    actions.ARCHIVE.id: "archive this channel",
 }
 
 

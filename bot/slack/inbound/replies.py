@@ -131,9 +131,11 @@ async def trace(slack: Workspace, channel: str, message: Json) -> None:
     """
     id = label_of(await _head(slack, channel, message)).get("council", "")
     row = await slack.councils.index.find(id)
-    if row and not row.is_open:
+    if not row or row.aside:
+        return
+    if not row.is_open:
         await offer_next_round(slack, row, message)
-    elif row and row.place == "card":
+    elif row.place == "card":
         await hear(slack, row, message, version_of(message))
 
 

@@ -3,7 +3,7 @@
 from slack_sdk.models.views import View
 
 from bot import report
-from bot.council import controls, present
+from bot.council import present
 from bot.council.operators import NotAnOperator
 from bot.council.state import Council
 from bot.council.value import Json, Refused
@@ -11,7 +11,7 @@ from bot.slack.inbound import outsiders
 from bot.slack.outbound.errors import ARCHIVED, INVITE, explain
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import QUIET
-from bot.slack.views import forms, share
+from bot.slack.views import actions, forms, share
 from bot.slack.workspace import Workspace
 
 
@@ -24,7 +24,7 @@ async def submit(slack: Workspace, body: Json) -> None:
     council = await slack.councils.council(view["private_metadata"])
     if not council.is_operator(asker.id):
         raise NotAnOperator
-    await outsiders.refuse(slack, asker.id, outsiders.RESERVED[controls.SHARE.id])
+    await outsiders.refuse(slack, asker.id, outsiders.RESERVED[actions.SHARE.id])
     if not council.outcome:
         raise Refused("Only an outcome can be shared, and this council is still open.")
     if await _is_private(slack, council) and not forms.filled(view).get(share.SURE.id):

@@ -9,7 +9,7 @@ from bot.council.wording import listed
 from bot.slack.inbound import history, sharing, visibility
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import QUIET
-from bot.slack.views import blocks, drawing, prose
+from bot.slack.views import actions, blocks, drawing, prose
 from bot.slack.views.prose import Line, Span, bold
 from bot.slack.workspace import Workspace
 
@@ -56,16 +56,19 @@ async def run(slack: Workspace, asker: Asker, command: re.Match[str]) -> None:
         id = await _visible(slack, asker, id or await _only_one(slack, asker, verb))
         if verb == "export":
             return await _export(slack, asker, id)
-        content = drawing.compose(present.card(await slack.councils.council(id)))
+        council = await slack.councils.council(id)
+        content = drawing.compose(actions.added_to(present.card(council), council.charter.address))
     return await slack.notes.tell(asker, content)
 
 
 async def _only_one(slack: Workspace, asker: Asker, verb: str) -> str:
-    """The open council in this channel or, to read, its latest."""
-    search = slack.councils.index.search
-    rows = await search(channel=asker.channel, over=False)
+    """The open council in this channel or, to read, its latest. An aside needs its id."""
+    here = [
+        row for row in await slack.councils.index.search(channel=asker.channel) if not row.aside
+    ]
+    rows = [row for row in here if row.is_open]
     if not rows and verb not in DONE:
-        rows = await search(channel=asker.channel, limit=1)
+        rows = here[:1]
     if not rows:
         raise Refused(
             f"No council is open here. Find an id with /council list, and add it to {verb}."

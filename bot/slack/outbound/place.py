@@ -13,7 +13,7 @@ from bot.runtime.place import Gone, NotSent, Rejected, Site, Unclear
 from bot.runtime.storage import Storage
 from bot.slack.outbound import directory, errors, files
 from bot.slack.outbound.client import CALL_ERRORS, PacedClient, code, messages, retry_after
-from bot.slack.views import drawing
+from bot.slack.views import actions, drawing
 
 QUIET: Json = {"unfurl_links": False, "unfurl_media": False, "mrkdwn": False}
 METADATA = "council_message"
@@ -55,9 +55,10 @@ class SlackPlace:
     async def post(self, site: Site, key: str, item: Card | Message) -> str:
         in_channel = isinstance(item, Card) or item.is_outcome
         if isinstance(item, Card):
-            content = drawing.compose(item, _how_to_reply(site))
+            content = _drawn_card(site, item)
         else:
-            content = await self.drawn(item) | drawing.signature(item.speaker)
+            content = await self.drawn(actions.added_to(item, site.address))
+            content |= drawing.signature(item.speaker)
         label = {"council": item.council, "key": key}
         with _one_attempt():
             posted = await self._client.chat_postMessage(
@@ -71,7 +72,7 @@ class SlackPlace:
 
     async def update(self, site: Site, card: Callable[[], Card]) -> None:
         await self._client.paces.call("chat.update")
-        content = drawing.compose(card(), _how_to_reply(site))
+        content = _drawn_card(site, card())
         with _one_attempt("message_not_found"):
             await self._client.chat_update(
                 channel=site.address.channel, ts=site.card, parse="none", **content
@@ -125,7 +126,10 @@ class SlackPlace:
 
     async def tell(self, person: str, message: Message) -> None:
         await self._client.paces.post(person, urgent=lambda: True)
-        content = await self.drawn(message)
+        # An outcome comes here when its place is lost, and can still be shared.
+        content = await self.drawn(
+            actions.added_to(message, Address(front="slack", kind="channel"))
+        )
         with _one_attempt():
             await self._client.chat_postMessage(channel=person, **content, **QUIET)
 
@@ -141,7 +145,13 @@ def label_of(message: Json) -> Json:
     return metadata["event_payload"] if metadata.get("event_type") == METADATA else {}
 
 
+def _drawn_card(site: Site, card: Card) -> Json:
+    return drawing.compose(actions.added_to(card, site.address), _how_to_reply(site))
+
+
 def _how_to_reply(site: Site) -> str:
+    if site.address.aside:
+        return ""
     how = "Write in this channel" if site.address.kind == "channel" else "Reply in this thread"
     return f'{how} to speak to the seats. Start with "aside:" to keep it from them.'
 
