@@ -12,21 +12,11 @@ from bot.council.value import Refused
 from bot.council.view import Action, Field
 from bot.council.wording import count, dollars, listed
 
-SHARE = Action(id="share", label="Share", slack_only=True)
-ARCHIVE = Action(
-    id="archive",
-    label="Archive",
-    slack_only=True,
-    confirm="Archive this channel? Its messages stay, and it can be unarchived.",
-)
-
 
 def for_council(council: Council) -> list[Action]:
     if council.outcome:
         usual = [] if council.kind.is_aside else [f.button for f in protocols.follow_ups().values()]
-        address = council.charter.address
-        in_slack = [SHARE] * address.in_slack + [ARCHIVE] * address.made_by_bot
-        return kinds.presentation(council).afterwards([*usual, buttons.TRANSCRIPT]) + in_slack
+        return kinds.presentation(council).afterwards([*usual, buttons.TRANSCRIPT])
     own = (
         kinds.steering(council).actions(council) if council.objective else framing.actions(council)
     )

@@ -146,7 +146,8 @@ def change(council: Council, number: int) -> str:
     found += [(len(words), f"Dropped: {gist(each, 200)}") for each, words in gone.items()]
     largest = sorted(found, reverse=True)[:CHANGES_SHOWN]
     lines = [line for size, line in found if (size, line) in largest]
-    lines += [count(len(found) - len(lines), "smaller change")] * (len(found) > len(lines))
+    if len(found) > len(lines):
+        lines.append(count(len(found) - len(lines), "smaller change"))
     if files := {file.name for file in set(old.files) ^ set(new.files)}:
         lines.append(f"Files: {', '.join(sorted(files))}")
     return bullets(lines or ["Only the layout or the order"])

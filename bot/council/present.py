@@ -36,6 +36,7 @@ def card(council: Council) -> Card:
         rows=tuple(_rows(council)),
         sections=tuple(sections),
         takes_replies=not council.outcome,
+        is_over=bool(council.outcome),
         actions=tuple(controls.for_council(council)),
     )
 
@@ -60,7 +61,7 @@ def _rows(council: Council) -> list[Row]:
     working = {turn.actor: turn.conversation for turn in council.running.values()}
     waiting = [] if council.objective else council.seats
     seats = " · ".join(f"{member.label} {member.name}" for member in waiting)
-    return [Row(who="Seats", doing=seats)] * bool(seats) + [
+    return ([Row(who="Seats", doing=seats)] if seats else []) + [
         Row(
             who=f"{member.label} {member.name}",
             doing=_doing(council, member, member.label in working),
@@ -130,12 +131,12 @@ def entry_message(council: Council, entry: Entry) -> Message | None:
         text = f"{entry.text.rstrip('.')}. The council goes on without it."
         return Message(council=council.id, seq=entry.seq, text=text)
     if entry.kind == "objective":
-        asks = bullets(entry.data.get("asks", []))
+        asks, is_edited = bullets(entry.data.get("asks", [])), entry.author == OPERATOR
         return Message(
             council=council.id,
             seq=entry.seq,
             speaker=spoken(council, entry).speaker if entry.author == FACILITATOR else None,
-            title="Objective" + (f", as edited by {entry.name}" * (entry.author == OPERATOR)),
+            title=f"Objective, as edited by {entry.name}" if is_edited else "Objective",
             text=entry.text,
             sections=(Section(title="Before you lock it", text=asks),) if asks else (),
         )

@@ -20,7 +20,7 @@ from bot.council.commands import BreakCall, Command, Open, StartCall, StartTurns
 from bot.council.engine import Decision
 from bot.council.state import Council
 from bot.council.value import Json, Refused
-from bot.runtime import spending
+from bot.runtime import replay, spending
 from bot.store import councils, jobs, listener, log, outbox, spend
 from bot.store.database import Database
 from bot.store.outbox import OutboxItem
@@ -78,6 +78,8 @@ class Committer:
     async def commit(
         self, id: str, command: Command, epoch: int | None = None, payload: Payload | None = None
     ) -> Decision:
+        if isinstance(command, StartCall):  # Its response would be paid for, and lost.
+            await self.database.until_writable()
         return await self._write(lambda db: self._commit(db, id, command, epoch, payload))
 
     async def _write(self, transaction: Callable[[Connection], Decision]) -> Decision:
@@ -101,14 +103,11 @@ class Committer:
         known = self._folded.get(id)
         if known and known.seq == head:
             return known
-        # Reading one event twice shows whether the council has been deleted meanwhile.
-        stored = log.tail(db, id, known.seq - 1 if known else 0)
-        if not stored:
+        try:
+            return replay.fold(db, id, known)
+        except councils.NoSuchCouncil:
             self.forget(id)
-            raise councils.NoSuchCouncil(id)
-        if known and len(stored) == 1:
-            return known
-        return engine.fold(id, (each.event for each in stored[bool(known) :]), known)
+            raise
 
     def _open(
         self, db: Connection, command: Open, request_key: str, blobs: Sequence[bytes]
@@ -128,6 +127,8 @@ class Committer:
             words=charter.question.casefold().replace("\0", ""),
             scope=charter.scope,
             opener=charter.operators[0].id,
+            front=address.front,
+            aside=address.aside,
             channel=address.channel,
             thread=address.thread,
             place=address.kind,
@@ -148,7 +149,7 @@ class Committer:
         if place and (holder := councils.first(db, councils.c.open_place == place)):
             raise Refused(f"Council {holder.id} is still open here. End it, or use another place.")
         limit = self.settings.limits.open_councils
-        if address.in_slack and councils.count_open(db, opener) >= limit:
+        if address.can.be_served and councils.count_open(db, opener) >= limit:
             raise Refused(f"You have {limit} open councils, which is the limit. End one first.")
 
     def _commit(
@@ -171,7 +172,7 @@ class Committer:
         returns = council.lost_place and not after.lost_place
         if returns:
             listener.fall_behind(db, id)
-        closes = after.outcome and not council.outcome and council.charter.address.in_slack
+        closes = after.outcome and not council.outcome and council.charter.address.can.be_heard
         if closes and (returns or not listener.hears(db, head.heard_period)):
             decision = engine.decide(council, command, hearing=False)
         if decision.events:
@@ -202,7 +203,7 @@ class Committer:
                 councils.set_operators(db, council.id, (who.id for who in council.operators))
         outbox.queue(db, council.id, council.seq, items, now)
         councils.update(db, council.id, **_row(council, now))
-        if council.charter.address.in_slack and not was_pending:
+        if council.charter.address.can.be_served and not was_pending:
             jobs.defer(db, council.id)
 
 
@@ -217,7 +218,8 @@ def _free_id(db: Connection) -> str:
 
 def _open_place(address: Address) -> str | None:
     # A card's thread does not exist until the card is posted.
-    return f"{address.channel}/{address.thread}" if address.kind in ("thread", "channel") else None
+    holds = address.kind in ("thread", "channel") and not address.aside
+    return f"{address.channel}/{address.thread}" if holds else None
 
 
 def _items(council: Council, events: Sequence[ev.Event]) -> Iterable[OutboxItem]:
@@ -225,7 +227,7 @@ def _items(council: Council, events: Sequence[ev.Event]) -> Iterable[OutboxItem]
         yield OutboxItem()
     for message in present.messages(council, events):
         yield OutboxItem(message=message)
-        if message.is_outcome and council.charter.address.in_slack:
+        if message.is_outcome and council.charter.address.can.take_reports:
             yield from (OutboxItem(report=format) for format in report.FOR_PEOPLE)
         yield from (OutboxItem(file=file) for file in message.files)
 

@@ -39,7 +39,7 @@ def next_round(
     follow_up = protocols.follow_ups()["work_order" if work_order else "continue"]
     catalogue, scope = Catalogue(settings, old.scope), settings.scope(old.scope)
     if shared is None:  # A folder that was off stays off.
-        shared = old.address.in_slack and not old.has_folder
+        shared = old.address.can.have_outsiders and not old.has_folder
     charter = follow_up.charter(earlier, {"text": text}).but(
         operators=(by, *(person for person in earlier.operators if person.id != by.id)),
         seed=secrets.randbits(48),
@@ -47,6 +47,7 @@ def next_round(
         web_search=scope.web_search,
         has_folder=scopes.has_folder(scope, old.address.channel, shared),
         parent=earlier.id,
+        address=old.address.but(aside=False),
     )
     for seat in (*charter.seats, charter.facilitator, charter.chairman):
         if reason := why_barred(settings, charter, seat):

@@ -19,9 +19,10 @@ from bot.background import give_way
 from bot.council import engine, present
 from bot.council.commands import LosePlace
 from bot.council.view import Card, Message, Section
+from bot.runtime import replay
 from bot.runtime.place import Gone, NotSent, Place, Rejected, Site, Unclear
 from bot.runtime.turn_context import TurnContext
-from bot.store import councils, listener, log, once, outbox
+from bot.store import councils, listener, once, outbox
 from bot.store.outbox import OutboxItem, Queued
 
 logger = logging.getLogger(__name__)
@@ -29,7 +30,7 @@ DIGEST_AFTER_SECONDS = 30
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.25, 30
 LEASE_SECONDS = 5  # Well under the time after which another worker takes the council.
 GATHER_SECONDS = 0.15  # Changes come in bursts, and the seats' requests should go out first.
-STRIKES, TELL_TRIES = 8, 3
+MOST_FAILURES, TELL_TRIES = 8, 3
 
 
 class Outbox:
@@ -39,8 +40,8 @@ class Outbox:
         self._ids = {"council": context.id}
         self._lost_at_the_end = False
         self._drawn: Card | None = None
-        self._strikes: Counter[str] = Counter()
-        self._excused = ""
+        self._failures: Counter[str] = Counter()
+        self._announced = ""
         self._sent_so_far = 0
 
     @property
@@ -53,7 +54,7 @@ class Outbox:
             await self._alert(present.need_message(council, engine.needs(council)[0]))
 
     async def redraw(self) -> None:
-        if self.site.address.in_slack:
+        if self.site.address.can.lag:
             await asyncio.sleep(GATHER_SECONDS)
             await give_way()
         await self._persist(self._redraw)
@@ -124,7 +125,7 @@ class Outbox:
             await self._write(outbox.change, item, tried_at=None)
             raise
         except Unclear:
-            self._strikes[item.key] += 1
+            self._failures[item.key] += 1
             raise
         except Exception as error:
             if not _is_its_own_fault(error):
@@ -132,7 +133,7 @@ class Outbox:
             logger.warning("a message could not be posted", exc_info=error, extra=self._ids)
             if _is_card(item):
                 raise _as_gone(error) from None
-            self._strikes[item.key] += STRIKES // 2
+            self._failures[item.key] += MOST_FAILURES // 2
             raise Unclear from None
 
     async def _gives_up(self, item: Queued) -> bool:
@@ -140,11 +141,11 @@ class Outbox:
 
         So an outage, however long, drops nothing.
         """
-        if self._strikes[item.key] < STRIKES or _is_card(item):
+        if self._failures[item.key] < MOST_FAILURES or _is_card(item):
             return False
-        if self._excused == item.key:
+        if self._announced == item.key:
             return True
-        key, self._strikes[item.key] = f"{item.key}-notice", STRIKES - 1
+        key, self._failures[item.key] = f"{item.key}-notice", MOST_FAILURES - 1
         try:
             if not await self.place.find(self.site, key, item.queued_at):
                 await self.place.pace(self.site, partial(self._is_urgent, item))
@@ -153,9 +154,9 @@ class Outbox:
         except Exception as error:
             if not _is_its_own_fault(error):
                 raise
-            self._strikes.clear()
+            self._failures.clear()
             raise _as_gone(error) from None
-        self._excused = item.key
+        self._announced = item.key
         return False
 
     def _is_urgent(self, item: Queued) -> bool:
@@ -177,7 +178,7 @@ class Outbox:
         run = list(takewhile(_can_be_digested, waiting))
         late = now - item.queued_at
         holds_up = late > DIGEST_AFTER_SECONDS or (late > 2 and self._is_urgent(item))
-        if len(run) > 1 and holds_up and self.site.address.in_slack:
+        if len(run) > 1 and holds_up and self.site.address.can.lag:
             item = replace(item, content=_digest(run))
             outbox.remove(db, run[1:])
         outbox.change(db, item, tried_at=now, body=item.content.model_dump_json())
@@ -210,7 +211,7 @@ class Outbox:
             data = await self.context.blob(content.file.sha256)
             await self.place.upload(self.site, content.file.name, data, remember)
         elif content.report:
-            stored = await self.database.read(log.tail, id)
+            stored = await self.database.read(replay.events, id)
             text = await asyncio.to_thread(report.render, content.report, id, stored)
             name = f"council-{id}.{content.report}"
             await self.place.upload(self.site, name, text.encode(), remember)
@@ -294,7 +295,7 @@ def _digest(run: Sequence[Queued]) -> OutboxItem:
         )
         for m in messages
     ]
-    title = f"{len(messages)} entries, together because the seats are ahead of Slack"
+    title = f"{len(messages)} entries, together because the seats are ahead of the posting"
     last = messages[-1]
     return OutboxItem(
         message=Message(council=last.council, seq=last.seq, title=title, sections=tuple(sections))

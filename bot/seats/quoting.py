@@ -46,7 +46,10 @@ def header(entry: Entry, reader: str = "") -> str:
     elif entry.revision:
         what += f" on revision {entry.revision}"
     to = ["you" if label == reader else label for label in entry.to]
-    what += f", for {listed(to)}" * bool(to) + f", on entry {entry.about}" * bool(entry.about)
+    if to:
+        what += f", for {listed(to)}"
+    if entry.about:
+        what += f", on entry {entry.about}"
     return f"[Entry {entry.seq}] {who}, {what}"
 
 

@@ -27,7 +27,7 @@ def swap(table, old, new, where="TRUE"):
         (s.agreeable, swap("events", "to Postgres", "to Oracle"), "is not in its request"),
         (s.agreeable, swap("events", '"agree"', '"abstain"'), "do not allow the outcome"),
         (holdout, swap("events", '"abstain"', '"agree"'), "holds no agreement"),
-        (s.agreeable, "DELETE FROM events WHERE seq = 9", "some are missing"),
+        (s.agreeable, "DELETE FROM events WHERE seq = 9", "Event 9 is missing"),
         (s.agreeable, "DELETE FROM exchanges", "no stored response"),
         (s.agreeable, "UPDATE blobs SET data = substr(data, 2)", "does not match its hash"),
         (s.agreeable, "UPDATE councils SET status = 'ended'", "listed as ended"),
@@ -38,8 +38,8 @@ def swap(table, old, new, where="TRUE"):
 async def test_a_changed_record_is_found_out(bot, models, script, change, fault):
     models.script, bot.board.files["F1"] = script, b"rows,40000"
     council = await bot.ask("opus,gpt", uploads=(Upload(name="sizes.csv", source="F1"),))
-    await bot.desk.database.write(lambda db: db.execute(sa.text(change)))
-    assert fault in " ".join(await bot.desk.database.read(verify.faults, council.id))
+    await bot.councils.database.write(lambda db: db.execute(sa.text(change)))
+    assert fault in " ".join(await bot.councils.database.read(verify.faults, council.id))
 
 
 async def test_a_close_that_lost_the_rest_of_a_response_is_found_out(bot, models):
@@ -52,6 +52,6 @@ async def test_a_close_that_lost_the_rest_of_a_response_is_found_out(bot, models
     council = await bot.ask("opus,gpt")
     second = r"\", \"reason\"\: \"second"
     change = swap("exchanges", f"agree{second}", f"object{second}")
-    await bot.desk.database.write(lambda db: db.execute(sa.text(change)))
-    faults = await bot.desk.database.read(verify.faults, council.id)
+    await bot.councils.database.write(lambda db: db.execute(sa.text(change)))
+    faults = await bot.councils.database.read(verify.faults, council.id)
     assert "B took its agreement back" in " ".join(faults)

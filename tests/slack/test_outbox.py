@@ -6,8 +6,8 @@ import pytest
 from bot.council.charter import Address
 from bot.council.view import Message
 from bot.runtime.place import Site, Unclear
-from bot.slack.client import PacedClient, Paces
-from bot.slack.place import SlackPlace, label_of
+from bot.slack.outbound.client import PacedClient, Paces
+from bot.slack.outbound.place import SlackPlace, label_of
 from tests import scripts
 from tests.faults.seats import Hesitant
 from tests.servers.models import Wait
@@ -49,7 +49,7 @@ async def test_a_post_that_times_out_is_unclear(slack, channel):
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(0.2)) as session:
         where = {"token": slack.env["SLACK_BOT_TOKEN"], "base_url": slack.env["SLACK_API_URL"]}
         client = PacedClient(Paces(on=False), session=session, retry_handlers=[], **where)
-        site = Site(Address(kind="channel", channel=channel.id), 0)
+        site = Site(Address(front="slack", kind="channel", channel=channel.id), 0)
         with pytest.raises(Unclear):
             await SlackPlace(client, session, None, slack.url).post(
                 site, "key", Message(council="k7f2", seq=1, text="Hello")

@@ -7,10 +7,10 @@ from bot.council.charter import Address, Upload
 from bot.council.value import Refused
 from bot.council.view import Card, Message, Speaker
 from bot.runtime.place import Gone, NotSent, Site, Unclear
-from bot.slack.client import Paces
-from bot.slack.files import upload_of
-from bot.slack.pace import Pace
-from bot.slack.place import SlackPlace
+from bot.runtime.storage import Storage
+from bot.slack.outbound.client import Pace, Paces
+from bot.slack.outbound.files import upload_of
+from bot.slack.outbound.place import SlackPlace
 from bot.store.database import Database
 from tests.servers.slack import BOT, Slack
 
@@ -24,11 +24,11 @@ OUTCOME = Message(council="k7f2", seq=3, text="Move.", is_outcome=True)
 @pytest.fixture
 def place(client, database_url):
     with closing(Database(database_url)) as database:
-        yield SlackPlace(client, client.session, database, "https://team.example")
+        yield SlackPlace(client, client.session, Storage(database), "https://team.example")
 
 
 async def opened(place, channel, kind="card", thread=""):
-    address = Address(kind=kind, channel=channel.id, thread=thread)
+    address = Address(front="slack", kind=kind, channel=channel.id, thread=thread)
     return Site(address, 0, await place.post(Site(address, 0), "card", CARD))
 
 

@@ -8,27 +8,25 @@ from bot.cli.doctor.check import Check
 from bot.config.file import ConfigFile
 from bot.config.settings import Settings
 from bot.council.value import Refused
-from bot.runtime import spending
-from bot.runtime.desk import Desk
-from bot.runtime.service import disk_warning
+from bot.runtime.councils import Councils
 
 
 async def checks(settings: Settings, spent: float = 0) -> list[Check]:
     """`spent` is what the doctor's own calls cost, which counts towards the monthly caps."""
     try:
         # Without council.toml, so that a broken front end is not taken for the database's fault.
-        desk = Desk(replace(settings, file=ConfigFile()))
+        councils = Councils(replace(settings, file=ConfigFile()))
     except Refused as refusal:
         return [Check("database", "fault", str(refusal))]
     try:
-        await desk.database.write(spending.add, "default", spent)
+        await councils.spend("default", spent)
     except SQLAlchemyError as error:
         cause = str(getattr(error, "orig", error)).splitlines()[0]
         detail = f"It cannot be written: {cause}. Check its permissions, or DATABASE_URL."
         return [Check("database", "fault", detail)]
     finally:
-        await desk.close()
-    url = desk.database.url
-    where = "SQLite, in" if desk.database.is_sqlite else f"PostgreSQL on {url.host or 'this host'},"
-    found = [Check("database", "ok", f"{where} {url.database}")]
-    return found + [Check("disk", "warning", text) for text in [disk_warning(desk)] if text]
+        await councils.close()
+    found = [Check("database", "ok", councils.serving.database_name())]
+    if warning := councils.serving.disk_warning():
+        found.append(Check("disk", "warning", warning))
+    return found

@@ -3,36 +3,20 @@
 This engine knows rounds, and nothing about building or studying: that is a `FrontEnd`.
 """
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
-from bot.council import buttons, controls, operators, view
-from bot.council import events as ev
-from bot.council.charter import MIN_SEATS, Charter
-from bot.council.commands import Act, Move
-from bot.council.entry import CHAIRMAN, CODE, Entry, Outcome
-from bot.council.kinds import FollowUp, Kind
+from bot.council import view
+from bot.council.entry import CODE, Entry
+from bot.council.kinds import Kind
 from bot.council.presentation import Presentation, spoken
-from bot.council.protocols.elenchus import briefs, lenses, numbered, pages, phases
+from bot.council.protocols.elenchus import pages, phases
 from bot.council.protocols.elenchus.front_end import FrontEnd
-from bot.council.protocols.elenchus.inquiry import (
-    Advanced,
-    Answered,
-    ChairmanWrote,
-    Clustered,
-    Contributed,
-    Group,
-    Inquiry,
-    Phase,
-)
 from bot.council.protocols.elenchus.rules import Elenchus
 from bot.council.protocols.elenchus.steering import ElenchusSteering
-from bot.council.rules import Brief, Need, Rules
-from bot.council.state import Council, Member, Turn, actor_of
-from bot.council.steering import Steering
-from bot.council.value import Json, Refused
-from bot.council.view import Action, Field, Message, Section
-from bot.council.wording import bullets, count, gist, inert, labelled, listed
+from bot.council.state import Council, Member
+from bot.council.value import Json
+from bot.council.view import Message, Section
+from bot.council.wording import bullets, count, gist, listed
 
 
 class ElenchusPresentation(Presentation[Elenchus]):

@@ -1,22 +1,13 @@
 """The floor: code runs one speaking queue, through five gates, to review and ratification."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-
-from bot.council import buttons, controls, moves, positions, view
-from bot.council import events as ev
-from bot.council.commands import Move
-from bot.council.entry import OPERATOR, Entry, Outcome
-from bot.council.kinds import FollowUp, Kind
-from bot.council.moves import Ending, Words
+from bot.council import positions
+from bot.council.entry import Entry
+from bot.council.kinds import Kind
 from bot.council.presentation import Presentation, spoken
 from bot.council.protocols.floor.rules import Floor
-from bot.council.rules import Brief, Need, Rules
-from bot.council.state import Council, Member, Turn
-from bot.council.steering import Steering
-from bot.council.value import Refused, Value
+from bot.council.state import Council, Member
 from bot.council.view import Message, Section
-from bot.council.wording import gist, listed
+from bot.council.wording import gist
 
 
 class FloorPresentation(Presentation[Floor]):

@@ -1,26 +1,18 @@
 """Forge: five advisors, anonymous review, and a decision with its dissent on record."""
 
-from dataclasses import dataclass, field, replace
-from itertools import cycle
-from typing import Self
-
-from bot.council import buttons, controls, roster, schema, view
-from bot.council import events as ev
-from bot.council.charter import Charter, Seat
-from bot.council.commands import Move
-from bot.council.entry import CHAIRMAN, CODE, Entry, Outcome
-from bot.council.kinds import FollowUp, Kind
+from bot.council import buttons
+from bot.council.charter import Charter
+from bot.council.entry import CODE, Entry
+from bot.council.kinds import Kind
 from bot.council.presentation import Presentation, spoken
-from bot.council.protocols.forge import record
-from bot.council.protocols.forge.panel import ROLES, Framed, Panel, Recorded, as_prose, context_hash
+from bot.council.protocols.forge.panel import ROLES
 from bot.council.protocols.forge.rules import RATINGS, Forge
-from bot.council.protocols.forge.trigger import Level, trigger
-from bot.council.rules import Brief, Need, Rules, one_shot
-from bot.council.state import Council, Member, Turn
+from bot.council.rules import Brief
+from bot.council.state import Council, Member
 from bot.council.steering import Steering
-from bot.council.value import Json, Refused
+from bot.council.value import Json
 from bot.council.view import Action, Field, Message, Option
-from bot.council.wording import bullets, count, gist, listed
+from bot.council.wording import gist
 
 FULL_COUNCIL = Action(id="continue", label="Convene anyway", style="primary", opens=True)
 

@@ -1,0 +1,213 @@
+"""The one object that a front talks to."""
+
+import asyncio
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot import report
+from bot.config import front_ends
+from bot.config.settings import Settings, suggest
+from bot.council import engine, protocols
+from bot.council.charter import PRESETS, Address, Person
+from bot.council.commands import Act, Command, LosePlace, Open, Post
+from bot.council.engine import Decision
+from bot.council.events import OperatorsChanged
+from bot.council.kinds import Kind
+from bot.council.state import Council
+from bot.council.value import Refused
+from bot.runtime import continuation, orders, replay, spending, verify
+from bot.runtime.commit import Committer
+from bot.runtime.index import Index, Summary
+from bot.runtime.orders import Order
+from bot.runtime.serving import Serving
+from bot.runtime.storage import Storage
+from bot.seats.models import Models
+from bot.store import councils, listener
+from bot.store.database import Database
+
+
+class Councils:
+    """Every method raises `Refused` with a sentence for the person.
+
+    Its parts for a front are `index`, `storage` and `serving`. `database` and `committer` are the
+    runtime's own.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._kinds = protocols.offered(front_ends.load(settings))
+        self.database = Database(settings.database_url)
+        self.committer = Committer(self.database, settings)
+        self.models = Models(settings)
+        self.index, self.storage = Index(self.database), Storage(self.database)
+        self.serving = Serving(self.committer, self.models)
+
+    async def close(self) -> None:
+        await self.models.close()
+        self.database.close()
+
+    def protocols(self) -> dict[str, Kind]:
+        """In the order in which to offer them."""
+        return self._kinds
+
+    def default_seats(self, protocol: str, scope: str) -> list[str]:
+        return orders.default_seats(self.settings, self._kinds.get(protocol), scope)
+
+    async def left_this_month(self, scope: str) -> spending.Cap:
+        return (await self.database.read(spending.caps, self.settings, scope))[0]
+
+    async def spend(self, scope: str, usd: float) -> None:
+        """Count calls that were made outside any council."""
+        await self.database.write(spending.add, scope, usd)
+
+    async def admit(self, address: Address, scope: str, opener: str) -> None:
+        """Refuse a new council that there is no money, place or allowance for."""
+        await self.database.read(self.committer.admit, address, scope, opener)
+
+    async def check(self, order: Order) -> Open:
+        """Everything that `open` would refuse, for before a place is made."""
+        self._check_length(order.question, "question")
+        self.check_file_count(len(order.uploads) + len(order.files) + len(order.unreadable))
+        if order.budget not in PRESETS:
+            raise Refused(f"There is no budget {order.budget!r}. {suggest(order.budget, PRESETS)}")
+        if order.protocol not in (known := self.protocols()):
+            hint = suggest(order.protocol, known)
+            raise Refused(f"There is no protocol {order.protocol!r}. {hint}")
+        command = Open(
+            orders.charter(self.settings, order, known[order.protocol]),
+            order.quotes,
+            order.uploads,
+            order.files,
+            order.unreadable,
+            order.lock,
+        )
+        engine.open_council("", command)
+        await self.admit(order.address, order.scope, order.operators[0].id)
+        return await self._with_models_ready(command)
+
+    async def open(self, order: Order, request_key: str, blobs: Sequence[bytes] = ()) -> Council:
+        """The same `request_key` opens the same council."""
+        if row := await self.index.opened_by(request_key):
+            return await self.council(row.id)
+        return await self.committer.open(await self.check(order), request_key, blobs)
+
+    async def carry_on(
+        self, id: str, by: Person, text: str, work_order: bool = False, lock: bool = False,
+        request_key: str | None = None, shared: bool | None = None,
+    ) -> Council:  # fmt: skip
+        """Open the next round of a finished council. A terminal does not know `shared`."""
+        self._check_length(text, "question")
+        earlier = await self.council(id)
+        command, blobs = await self.database.read(
+            continuation.next_round, self.settings, earlier, by, text, work_order, lock, shared
+        )
+        command = await self._with_models_ready(command)
+        return await self.committer.open(command, request_key or secrets.token_hex(), blobs)
+
+    async def aside_address(self, earlier: Council) -> Address:
+        """For a council that posts where a finished one worked, and does not hold that place."""
+        if not earlier.outcome:
+            raise Refused(f"Council {earlier.id} is still open. Reply to it, or end it first.")
+        address = earlier.charter.address.but(aside=True)
+        if address.kind == "card" and (card := (await self.index.get(earlier.id)).card):
+            return address.but(kind="thread", thread=card)
+        return address
+
+    async def council(self, id: str, seq: int | None = None) -> Council:
+        """A `seq` that was only just read saves a look at the database."""
+        return await self.committer.load(id.strip().lower(), seq)
+
+    def latest(self, council: Council) -> Council:
+        """The newest state of it that this process has seen."""
+        return self.committer.latest(council)
+
+    async def operators_since(self, council: Council) -> dict[str, float]:
+        """When each of its operators became one."""
+        since = {person.id: 0.0 for person in council.charter.operators}
+        if len(council.operators) > 1:
+            for stored in await self.database.read(replay.events, council.id):
+                if isinstance(stored.event, OperatorsChanged):
+                    since = {who.id: since.get(who.id, stored.at) for who in stored.event.operators}
+        return {who.id: since[who.id] for who in council.operators if who.id in since}
+
+    async def submit(self, id: str, command: Command) -> Decision:
+        """Store a `Post`, a `Withdraw` or an `Act`. With no `events`, it changed nothing."""
+        if isinstance(command, Post):
+            self._check_length(command.text, "reply")
+        if isinstance(command, Act):
+            await self._check_act(id, command)
+        decision = await self.committer.commit(id, command)
+        if decision.refusal:
+            raise decision.refusal
+        return decision
+
+    async def lose_place(self, id: str, reason: str) -> None:
+        """Pause it, if it is open, until a person has mended its place."""
+        try:
+            await self.committer.commit(id, LosePlace(reason))
+        except replay.Damaged as damaged:  # It is stopped already.
+            damaged.log_once()
+
+    async def fall_behind(self, id: str) -> None:
+        """It may have missed a reply, and will not close before it has caught up."""
+        await self.database.write(listener.fall_behind, id)
+
+    async def export(self, id: str, format: str) -> str:
+        council = await self.council(id)
+        stored = await self.database.read(replay.events, council.id)
+        return await asyncio.to_thread(report.render, format, council.id, stored)
+
+    async def verify(self, id: str) -> list[str]:
+        """What does not match its log."""
+        if damaged := await self._damage(id):
+            return [f"The log is damaged: {damaged.fault}."]
+        return await self.database.read(verify.faults, id)
+
+    async def deletable(self, id: str) -> Summary:
+        """One that is over, or that is damaged and so cannot be ended."""
+        row = await self.index.get(id)
+        if row.is_open and not await self._damage(row.id):
+            raise Refused(f"Council {row.id} is still open. End it first: council end {row.id}")
+        return row
+
+    async def delete(self, id: str) -> None:
+        id = (await self.deletable(id)).id
+        await self.database.write(councils.delete, id)
+        self.committer.forget(id)
+
+    async def _damage(self, id: str) -> replay.Damaged | None:
+        try:
+            await self.database.read(replay.fold, id)
+        except replay.Damaged as damaged:
+            return damaged
+        return None
+
+    async def _check_act(self, id: str, act: Act) -> None:
+        for value in act.values.values():
+            self._check_length(value, "reply")
+        if act.action == "add_budget":
+            scope = (await self.council(id)).charter.scope
+            if reason := await self.database.read(spending.out_of_money, self.settings, scope):
+                raise Refused(reason)
+
+    def check_file_count(self, files: int) -> None:
+        if files > (limit := self.settings.limits.files):
+            raise Refused(f"A council holds at most {limit} files. Bring fewer.")
+
+    def _check_length(self, text: str, what: str) -> None:
+        limit = self.settings.limits.message_characters
+        if len(text) > limit:
+            raise Refused(
+                f"That {what} has {len(text):,} characters, and the limit is {limit:,}. "
+                "Send the long part as a file."
+            )
+
+    async def _with_models_ready(self, command: Open) -> Open:
+        charter = command.charter
+        *seats, facilitator, chairman = [
+            await self.models.ready(seat)
+            for seat in (*charter.seats, charter.facilitator, charter.chairman)
+        ]
+        charter = charter.but(seats=tuple(seats), facilitator=facilitator, chairman=chairman)
+        return replace(command, charter=charter)
