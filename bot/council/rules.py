@@ -30,6 +30,7 @@ class Brief:
     essential: Collection[int] = ()  # Entries that a rebuilt conversation must carry whole.
     moves: Mapping[str, type[Value]] = field(default_factory=dict)
     # For small models: the moves that are legal now, with the values of arguments that have few.
+    # The one that takes the council on comes first, as a small model favours the first.
     legal: Mapping[str, Mapping[str, Sequence[object]]] = field(default_factory=dict)
     schema: Json | None = None  # Asks for one answer instead of moves.
     may_read: bool = True  # Files and the folder.

@@ -38,6 +38,7 @@ class Progress:
 class Gate:
     name: str
     wants: str
+    move: str  # That opens it.
     who: list[str]  # Can open it.
 
 
@@ -59,6 +60,10 @@ def _to_challenge(now: Progress) -> list[str]:
     return [] if answered else _with_open_items(now) or now.seats
 
 
+def _not_ready(now: Progress) -> list[str]:
+    return [label for label in now.seats if label not in now.ready]
+
+
 def _to_draft(now: Progress) -> list[str]:
     return ([label for label in now.seats if not now.council.failure(label)] or now.seats)[:1]
 
@@ -76,29 +81,30 @@ def _to_ratify(now: Progress) -> list[str]:
     return [label for label in now.seats if not positions.agrees_informed(now.council, label)]
 
 
-Table = dict[str, tuple[str, Callable[[Progress], list[str]]]]
+Table = dict[str, tuple[str, str, Callable[[Progress], list[str]]]]
 TO_THE_DRAFT: Table = {
-    "opened": ("every seat has opened", lambda now: _spoke_less_than(now, 1)),
-    "twice": ("two seats have spoken twice", _to_speak_again),
-    "challenged": ("one challenge is answered", _to_challenge),
-    "closed": ("every item is closed", _with_open_items),
-    "ready": ("every seat is ready", lambda now: [k for k in now.seats if k not in now.ready]),
-    "draft": ("a seat drafts the proposal", _to_draft),
+    "opened": ("every seat has opened", "state", lambda now: _spoke_less_than(now, 1)),
+    "twice": ("two seats have spoken twice", "state", _to_speak_again),
+    "challenged": ("one challenge is answered", "challenge", _to_challenge),
+    "closed": ("every item is closed", "resolve", _with_open_items),
+    "ready": ("every seat is ready", "state", _not_ready),
+    "draft": ("a seat drafts the proposal", "draft", _to_draft),
 }
 TO_THE_CLOSE: Table = {
     "opened": TO_THE_DRAFT["opened"],
     "closed": TO_THE_DRAFT["closed"],
     "review": (
         "every seat has reviewed the draft",
+        "review",
         lambda now: [label for label in now.seats if label not in now.reviews],
     ),
-    "amend": ("the changes that were asked for are made", _to_amend),
-    "ratify": ("every seat ratifies this exact revision", _to_ratify),
+    "amend": ("the changes that were asked for are made", "draft", _to_amend),
+    "ratify": ("every seat ratifies this exact revision", "stance", _to_ratify),
 }
 
 
 def shut(now: Progress) -> list[Gate]:
     """None: the revision is ratified."""
     table = TO_THE_CLOSE if now.council.revision else TO_THE_DRAFT
-    gates = (Gate(name, wants, who(now)) for name, (wants, who) in table.items())
+    gates = (Gate(name, wants, move, who(now)) for name, (wants, move, who) in table.items())
     return [gate for gate in gates if gate.who]

@@ -274,9 +274,13 @@ class Floor(Rules):
             "review": {"revision": revision},
             "stance": {"revision": revision if self._is_reviewed(council) else []},
         }
-        if council.revision or len(self.gates(council)) == 1:
+        gates = self.gates(council)
+        if council.revision or len(gates) == 1:
             legal["draft"] = {}
-        return {name: values for name, values in legal.items() if all(values.values())}
+        first = ["respond"]
+        first += ["resolve" for seq in mine if self.items[seq].answered]
+        first += [gate.move for gate in gates[:1] if label in gate.who]
+        return {name: legal[name] for name in [*first, *legal] if all(legal[name].values())}
 
 
 def _others(council: Council, label: str) -> list[str]:

@@ -256,7 +256,6 @@ class Room(Rules):
         if label not in self.opened:
             return {"post": {"kind": ["finding"], "notify": [], "issue": []}}
         others, number = [o for o in _labels(council) if o != label], len(council.revisions)
-        # The move that takes the council on comes first, as a small model favours the first.
         legal: dict[str, dict[str, Sequence[object]]] = {}
         if number:
             legal["stance"] = {"revision": [number]}
