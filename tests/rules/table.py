@@ -18,7 +18,8 @@ def seat(name, **more):
     return Seat(**{"name": name, "provider": "p", "model": f"m-{name}", "vendor": name} | more)
 
 
-KINDS = protocols.offered(front_ends.load(settings.load({"COUNCIL_CONFIG": os.devnull})))
+FRONT_ENDS = front_ends.load(settings.load({"COUNCIL_CONFIG": os.devnull}))
+KINDS = protocols.offered(FRONT_ENDS)
 
 
 def charter(protocol="room", seats=3, turns=100, usd=10, options=None, **more):
@@ -149,6 +150,13 @@ class Table:
 def proposed(seats=3, **more):
     """Everyone has opened, and A has proposed and agreed."""
     table = Table(seats=seats, **more)
-    table.open(*"ABCDEFGH"[:seats])
+    table.open(*table.due)
     table.propose("A")
+    return table
+
+
+def agreed(**more):
+    table = proposed(**more)
+    for member in table.council.seats[1:]:
+        table.stance(member.label)
     return table

@@ -1,0 +1,282 @@
+"""One random life of a council: seats, an operator and a driver, all drawn from one seed.
+
+A seat plays from its brief alone, so no protocol has a script. A willing one makes the first of
+its legal moves, says yes, and agrees.
+"""
+
+import json
+import random
+from dataclasses import replace
+from itertools import count
+
+from bot.council import buttons, controls, engine, protocols
+from bot.council import commands as cmd
+from bot.council.charter import Budget, File, Quote, Upload
+from bot.council.entry import Call
+from bot.seats.tools.moves import Moves, from_text
+from tests.filling import fill
+from tests.rules import table
+from tests.rules.checked import FORGED, PRIVATE, Checked
+from tests.rules.table import COLLEAGUE, OPERATOR
+
+WORDS = f"Some words.{FORGED}"
+MOST_STEPS = 400
+
+
+def every_kind():
+    """Each front end, and each kind that opens only from a finished council."""
+    return protocols.offered(table.FRONT_ENDS) | {
+        kind.name: kind for kind in protocols.REGISTERED if kind.follow_up
+    }
+
+
+def charter_for(kind, seats, rng):
+    names = [f"{PRIVATE}{n}" for n in range(seats + 3)]
+    facilitator, chairman, spare, *seated = map(table.seat, names)
+    if rng.random() < 0.3:
+        seated[-1] = seated[0]
+    others = {"facilitator": facilitator, "chairman": chairman, "catalogue": (spare, seated[0])}
+    if not kind.follow_up:
+        chosen = filled(kind.builder_fields, rng) if rng.random() < 0.3 else {}
+        options = kind.charter_options(chosen)
+        return table.charter(seats=tuple(seated)).but(protocol=kind.name, options=options, **others)
+    earlier = table.agreed(seats=tuple(seated)).council
+    earlier = replace(earlier, charter=earlier.charter.but(**others))
+    values = filled(kind.follow_up.button.fields, rng)
+    return kind.follow_up.charter(earlier, values).but(parent=earlier.id)
+
+
+def filled(fields, rng):
+    return {
+        field.id: rng.choice(field.options).value if field.options else field.initial or WORDS
+        for field in fields
+    }
+
+
+class Walk:
+    def __init__(self, kind, seed):
+        self.rng = rng = random.Random(seed)
+        self.numbers, self.messages = count(), {}
+        self.written = {}  # Requests that have not been sent, by turn.
+        self.calls = {}  # The cost of each call's input, by turn. That turn may be over.
+        self.surprises = rng.randint(1, 3)
+        budget = Budget(turns=rng.choice([3, 8, 100]), usd=rng.choice([0.2, 0.5, 100]))
+        charter = charter_for(kind, rng.choice([2, 2, 3, 3, 4]), rng).but(budget=budget)
+        self.checked = Checked(
+            cmd.Open(charter, self._quotes(), self._uploads(), lock=rng.random() < 0.7)
+        )
+        self.do = self.checked.do
+
+    @property
+    def council(self):
+        return self.checked.council
+
+    def run(self):
+        """Calm and rough stretches by turns, and then calm until it closes."""
+        rng = self.rng
+        for _ in range(3):
+            willing, rough = rng.choice([0, 0.5, 1]), rng.choice([0.05, 0.3, 0.5])
+            for _ in range(rng.randint(5, 30)):
+                self._disturb() if rng.random() < rough else self._go_on(willing)
+            self.checked.check_what_people_see()
+        for _ in range(MOST_STEPS):
+            if self.council.outcome:
+                break
+            self._go_on(willing=1)
+        self._post()
+        self.checked.check_what_people_see()
+        return self.checked
+
+    def _go_on(self, willing):
+        """Whatever is next: the driver, a seat, or the operator if nothing else can move."""
+        council, rng = self.council, self.rng
+        if council.outcome:
+            return
+        if engine.can_start(council):
+            self.do(cmd.StartTurns())
+        elif council.reading and (not council.running or rng.random() < 0.2):
+            self._finish_reading()
+        elif turns := [*{*council.running, *self.calls}]:
+            self._work(rng.choice(turns), is_willing=rng.random() < willing)
+        elif not self.checked.hearing:
+            self._hear(True)
+        else:
+            needed = [action for need in engine.needs(council) for action in need.actions]
+            needed = [action for action in needed if action != buttons.END]
+            self._press(needed) if needed and rng.random() < 0.8 else self._post()
+
+    def _disturb(self):
+        rng, running = self.rng, list(self.council.running)
+        turn = rng.choice(running or [0])
+        offered = [action for action in controls.offered(self.council) if action != buttons.END]
+        choices = [
+            (5, self._post),
+            (4, self._withdraw),
+            (3, lambda: self._press(offered)),
+            (2, lambda: self.do(cmd.FailTurn(turn, "the key was refused"))),
+            (2, self._break_call),
+            (1, lambda: self.do(cmd.Recover())),
+            (1, lambda: self._hear(not self.checked.hearing)),
+            (1, lambda: self.do(cmd.EndTurn(turn, unfinished=True))),
+            (0.5, lambda: self.do(cmd.StartTurns(rng.choice(["", "The month is spent."])))),
+            (0.5, lambda: self.do(cmd.LosePlace("The channel is gone."))),
+            (0.5, lambda: self.do(cmd.StartCall(turn, 0, True, 0, barred="it left the scope"))),
+            (0.2, lambda: self.do(cmd.Post(COLLEAGUE, "other", "Me too."))),
+            (0.1, lambda: self._press([buttons.END])),
+        ]
+        weights, steps = zip(*choices, strict=True)
+        if not self.council.outcome:
+            rng.choices(steps, weights)[0]()
+
+    # The operator.
+
+    def _marker(self):
+        return f"marker{next(self.numbers)}x"
+
+    def _quotes(self):
+        quote = Quote(source=self._marker(), text=self._marker() + FORGED)
+        return (quote,) if self.rng.random() < 0.3 else ()
+
+    def _uploads(self):
+        name = self._marker()
+        return (Upload(name=f"{name}.txt", source=name),) if self.rng.random() < 0.3 else ()
+
+    def _post(self):
+        """A new message or an edit, which may come out of order, and may drop a file."""
+        rng, version = self.rng, next(self.numbers)
+        key = rng.choice([f"m{version}", f"m{version}", *list(self.messages)[-1:]])
+        kept = self.messages.get(key, ()) if rng.random() < 0.5 else ()
+        start = rng.choice(["", "1. ", f"Q{rng.randint(1, 4)}: "])
+        text, uploads = f"{start}{self._marker()}{FORGED}", (*kept, *self._uploads())
+        version = version if rng.random() < 0.9 else 0
+        if self.do(cmd.Post(OPERATOR, key, text, version, self._quotes(), uploads)).reply:
+            self.messages[key] = uploads
+
+    def _withdraw(self):
+        key = self.rng.choice(list(self.messages)[-3:] or ["unknown"])
+        self.messages.pop(key, None)
+        self.do(cmd.Withdraw(key, self.rng.choice([None, next(self.numbers)])))
+
+    def _finish_reading(self):
+        seq, expected = self.rng.choice(list(self.council.reading.items()))
+        name = expected.upload.name
+        file = File(name=name, sha256=name, text_sha256=name) if self.rng.random() < 0.7 else None
+        self.do(cmd.FinishReading(seq, file, "it is broken"))
+
+    def _press(self, actions):
+        action = self.rng.choice(actions)
+        self.do(cmd.Act(OPERATOR, action.id, filled(action.fields, self.rng) | action.args))
+
+    def _hear(self, hearing):
+        self.checked.hearing = hearing
+        self.do(cmd.Settle())
+
+    # A turn.
+
+    def _work(self, id, is_willing):
+        """Its next step. Anything can happen between two of them."""
+        if id in self.calls:
+            self._respond(id, is_willing)
+            return
+        if id not in self.written:
+            turn = self.council.running[id]
+            # Half the time it overlooks a withdrawal, which the engine must then catch.
+            rebuilds = self.council.must_rebuild(turn.conversation) and self.rng.random() < 0.5
+            afresh = rebuilds or not self.council.conversation(turn.conversation).since
+            self.written[id] = self.checked.write(turn, afresh, small=self.rng.random() < 0.3)
+            if self.rng.random() < 0.3:
+                return
+        request = self.checked.requests[id] = self.written.pop(id)
+        usd = self.rng.choice([None, 0.01, 0.05, 0.1])
+        month = None if is_willing else cmd.MonthLeft(self.rng.random(), "The month is spent.")
+        if not self.do(cmd.StartCall(id, request.written_at, request.afresh, usd, month)).refusal:
+            self.calls[id] = usd
+
+    def _break_call(self):
+        if self.calls:
+            id = self.rng.choice(list(self.calls))
+            del self.calls[id]
+            self.do(cmd.BreakCall(id, billed=self.rng.random() < 0.7, usd=0.01))
+
+    def _respond(self, id, is_willing):
+        rng, request = self.rng, self.checked.requests[id]
+        brief = request.brief
+        if not is_willing and "post" in brief.moves and rng.random() < 0.3:
+            self.do(replace(self._move(id, brief, "post"), streamed=True))
+            return
+        usd = self.calls.pop(id)
+        call = Call(
+            request_sha256="0" * 64,
+            response_id=f"r{next(self.numbers)}",
+            carried=request.carried,
+            afresh=request.afresh,
+            input_tokens=9,
+            usd=usd and usd + rng.choice([0, 0.02, 0.1]),
+        )
+        if not is_willing and rng.random() < 0.05:
+            self.do(cmd.Respond(id, call.but(cut=True)))
+            self.do(cmd.FailTurn(id, "its server cut the prompt short"))
+            return
+        is_cut = not is_willing and not brief.schema and rng.random() < 0.15
+        response = cmd.Respond(id, call, self._moves(id, brief, is_willing), is_cut)
+        if self.surprises and engine.decide(self.council, response).council.outcome:
+            self.surprises -= 1
+            response = self._at_the_last_moment(response, brief)
+        self.do(response)
+        if id in self.council.running and not brief.schema and (is_willing or rng.random() < 0.7):
+            self.do(cmd.EndTurn(id))
+
+    def _at_the_last_moment(self, response, brief):
+        """This response would close the council, which is when a fault does most harm."""
+        id, rng = response.turn, self.rng
+        if brief.schema or rng.random() < 0.5:
+            upload = Upload(name="late.txt", source="late")
+            late_file = cmd.Post(OPERATOR, f"m{next(self.numbers)}", "", uploads=(upload,))
+            rng.choice(
+                [
+                    self._post,
+                    self._withdraw,
+                    lambda: self._hear(False),
+                    lambda: self.do(late_file),
+                    lambda: self.do(cmd.LosePlace("The channel is gone.")),
+                ]
+            )()
+            return response
+        last = response.moves[-1] if response.moves else self._move(id, brief)
+        objection = replace(last, arguments=last.arguments | {"position": "object"})
+        garbled = cmd.Move(id, last.name, {}, refusal="The arguments must be one JSON object.")
+        then = rng.choice([objection, garbled, self._move(id, brief), None])
+        if then is None:
+            return replace(response, is_cut=True)
+        return replace(response, moves=(*response.moves, then))
+
+    def _moves(self, id, brief, is_willing):
+        rng = self.rng
+        if brief.schema:
+            answer = fill(brief.schema, rng, WORDS) if is_willing or rng.random() < 0.9 else {}
+            return (cmd.Move(id, "answer", _agreeing(answer) if is_willing else answer),)
+        if not brief.moves or (not is_willing and rng.random() < 0.1):
+            return tuple(each.move for each in from_text(id, WORDS, is_answer=False))
+        if is_willing:
+            move = self._move(id, brief, next(iter(brief.legal or brief.moves)))
+            return (replace(move, arguments=_agreeing(move.arguments)),)
+        return tuple(self._move(id, brief) for _ in range(rng.randint(0, 3)))
+
+    def _move(self, id, brief, name=None):
+        """With legal values if the move is legal now, and otherwise with any."""
+        rng, name = self.rng, name or self.rng.choice([*brief.moves, *brief.legal])
+        only = replace(brief, moves={name: brief.moves[name]})
+        only = replace(only, legal={name: brief.legal[name]} if name in brief.legal else {})
+        (tool,) = Moves(None, only, id, only_legal=bool(only.legal)).tools()
+        arguments = fill(tool.spec.parameters, rng, WORDS)
+        # A model that is shown a schema in its prompt writes its text to fit.
+        shown = [f for f in brief.facts.values() if isinstance(f, dict) and "properties" in f]
+        if shown and "text" in arguments:
+            arguments["text"] = json.dumps(fill(shown[0], rng, most=0))
+        file = File(name=f"own{next(self.numbers)}.txt", sha256="own", text_sha256="own")
+        return cmd.Move(id, name, arguments, file=file if name == "attach" else None)
+
+
+def _agreeing(arguments):
+    yes = {name: True for name, value in arguments.items() if isinstance(value, bool)}
+    return arguments | yes | ({"position": "agree"} if "position" in arguments else {})
