@@ -42,8 +42,21 @@ def brief(council: Council, conversation: str) -> Briefing:
             entry = entry.but(text=named.reword(entry))
         return entry.but(alias=named.aliases[entry.seq]) if entry.seq in named.aliases else entry
 
-    entries = map(council.entries.__getitem__, named.shows)
+    shows = [*named.shows, *(s for s in _inherited(council, conversation) if s not in named.shows)]
+    entries = map(council.entries.__getitem__, shows)
     return Briefing(**vars(named), entries=[shown(e) for e in entries if e.author != CODE])
+
+
+def _inherited(council: Council, conversation: str) -> list[int]:
+    """A replacement is shown what those who held its seat had said against a revision."""
+    member = council.members[actor_of(conversation)]
+    return [
+        entry.seq
+        for entry in (council.entries.values() if member.since else ())
+        if entry.author == member.label
+        and entry.kind in ("objection", "reservation")
+        and entry.seq < member.since
+    ]
 
 
 def due(council: Council) -> list[str]:

@@ -100,3 +100,13 @@ def test_an_untested_synthesis_that_the_seats_reject_is_not_the_answer():
     vote(table, "agree object object object")
     assert (table.outcome.kind, table.outcome.revision) == ("challenge_unavailable", None)
     assert table.outcome.text != CLAIM
+
+
+def test_a_replacement_is_shown_the_objection_of_the_seat_before_it():
+    table = at_the_vote()
+    vote(table, "agree object object")
+    table.say("Costs have doubled.")
+    table.fail("B")
+    table.act("replace", seat="B", **{"with": "spare"})
+    assert "Reason of B." in table.sees("B")
+    assert "Reason of C." not in table.sees("B")

@@ -230,8 +230,7 @@ class Room(Rules):
                 return False
             if not blind or entry.author == OPERATOR:
                 return True
-            inherited = entry.kind in ("objection", "reservation")
-            return entry.author == label and (entry.seq > member.since or inherited)
+            return entry.author == label and entry.seq > member.since
 
         stances = council.revision.stances.values() if council.revision else ()
         stance = council.stance(label)
