@@ -43,7 +43,10 @@ class Presentation(Generic[R]):
 def spoken(council: Council, entry: Entry) -> Message:
     """An entry as a message under its author's name."""
     if entry.author == CODE:
-        return Message(council=council.id, seq=entry.seq, text=entry.text)
+        text = (
+            "A note on a message that was withdrawn." if entry.kind == "withdrawn" else entry.text
+        )
+        return Message(council=council.id, seq=entry.seq, text=text)
     title = entry.kind.replace("_", " ").capitalize()
     if entry.kind == "proposal":
         title += f" r{entry.revision}"

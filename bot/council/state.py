@@ -255,8 +255,9 @@ class Council(Forkable):
         for turn in list(self.running.values()):
             self.end(turn, "done")
 
-    def note(self, text: str) -> int:
-        return self.record(ev.Said(entry=Entry(kind="note", author=CODE, text=text)))
+    def note(self, text: str, key: str = "") -> int:
+        """`key`: an operator's message that it quotes, and is withdrawn with."""
+        return self.record(ev.Said(entry=Entry(kind="note", author=CODE, text=text, key=key)))
 
     def evolve(self, event: ev.Event) -> None:
         self.seq += 1

@@ -36,7 +36,8 @@ class ElenchusSteering(Steering[Elenchus]):
         notes = [self._receipt(list(reading.answers))] if reading.answers else []
         if changed := [f"Q{number}" for number in reading.answers if number not in still_open]:
             notes.append(f"That replaces what you had said to {listed(changed)}.")
-        if reading.stray and inquiry.phase == "answers" and inquiry.left:
+        quotes_it = reading.stray and inquiry.phase == "answers" and inquiry.left
+        if quotes_it:
             notes.append(
                 f"Which question does “{gist(reading.stray[0], 80)}” answer? Start with its "
                 f"number, as in “{inquiry.left[0].number}. …”, or with a Q to change an "
@@ -46,7 +47,7 @@ class ElenchusSteering(Steering[Elenchus]):
             choices = listed((f"*{action.label}*" for action in self.actions(council)), "or")
             notes.append(f"Noted for the seats. A reply moves nothing on: press {choices}.")
         if notes:
-            council.note(" ".join(notes))
+            council.note(" ".join(notes), key=entry.key if quotes_it else "")
 
     def _receipt(self, numbers: list[int]) -> str:
         left = [f"Q{question.number}" for question in self.rules.inquiry.left]
