@@ -6,7 +6,7 @@ spent and withdrawn, so that they do not take the engine's word for it.
 Some shared rules are about requests, time or the store, which the pure core cannot show.
 `tests/runtime/test_guarantees.py` holds that length fails no seat, that a call runs only the tools
 it was offered, that every call ends, and that a tool's result repeats nothing withdrawn. Other
-tests in `tests/runtime` hold how a cut prompt is noticed, and that a failing store stops calls.
+tests in `tests/runtime` hold how a cut prompt is noticed, and that a full disk stops calls.
 """
 
 import io
@@ -24,6 +24,7 @@ from bot.council.charter import MAX_SEATS, MIN_SEATS
 from bot.council.entry import OPERATOR, Entry
 from bot.council.rules import Briefing
 from bot.council.state import actor_of
+from bot.council.turns import TurnGivenUp
 from bot.report import document
 from bot.seats import prompt, quoting
 
@@ -105,16 +106,20 @@ class Checked:
             if (entry.kind, entry.author) == ("objection", turn.actor) and entry.seq < member.since
         }
         assert inherited <= blocks.keys(), "a new seat is not shown its predecessor's objections"
+        if any(entry.kind == "withdrawn" for entry in brief.entries):
+            self.seen["request with a withdrawn entry"] += 1
         known = council.conversation(turn.conversation)
         carried = tuple(seq for seq in blocks if afresh or not known.knows(seq))
         markers = frozenset(MARKER.findall(" ".join([fixed, *map(blocks.get, carried)])))
         return Request(brief, council.seq, afresh, carried, markers)
 
     def check_what_people_see(self):
-        card = present.card(self.council)
-        assert card == present.card(self.replayed)
-        assert len(present.transcript(self.council)) == len(document.of(self.council)["entries"])
-        assert self.council == self.replayed, "the stored council was changed"
+        council = self.council
+        card, transcript = present.card(council), present.transcript(council)
+        assert len(transcript) == len(document.of(council)["entries"])
+        words = [(message.text, message.files) for message in transcript]
+        self._nothing_withdrawn(f"{card} {words}", "people are shown withdrawn words")
+        assert council == self.replayed, "the stored council was changed"
 
     def _check(self, before, command, decision):
         self.council = council = decision.council
@@ -233,6 +238,8 @@ class Checked:
         gone = [m for m in council.seats if m.excused or council.failure(m.label)]
         for member in [*council.replaced, *gone]:
             assert str(member) in said, "the outcome does not say that a seat was lost"
+        continued = f"{outcome} {quoting.transcript(council)}"
+        self._nothing_withdrawn(continued, "a continuation would be sent withdrawn words")
         if outcome.concluded:
             assert self.hearing and not self.place_is_lost, "it closed while deaf"
             assert not self.reading, "it closed while a file was being read"
@@ -336,6 +343,9 @@ class Checked:
             case cmd.FailTurn(turn=turn, reason=why) | cmd.StartCall(turn=turn, barred=why) if why:
                 assert before.running.keys() - council.running.keys() == {turn}, "others stopped"
                 assert before.running[turn].conversation in council.failures, "it did not fail"
+            case cmd.StartCall(month=None) if isinstance(decision.refusal, TurnGivenUp):
+                fits = self.usd + (command.usd or 0) < self.usd_cap - ROUNDING
+                assert before.paused or not fits, "a running turn was not left to finish"
             case cmd.Act(action="stop", values={"seat": label}) if not decision.refusal:
                 others = {id for id, turn in before.running.items() if turn.actor != label}
                 assert council.running.keys() == others, "Stop did not stop just that seat"

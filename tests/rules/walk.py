@@ -72,16 +72,16 @@ class Walk:
         return self.checked.council
 
     def run(self):
-        """Calm and rough stretches by turns, and then calm until it closes."""
+        """Calm stretches take it on, so that rough ones meet it at every stage."""
         rng = self.rng
-        for _ in range(3):
-            willing, rough = rng.choice([0, 0.5, 1]), rng.choice([0.05, 0.3, 0.5])
-            for _ in range(rng.randint(5, 30)):
+        for _ in range(4):
+            for _ in range(rng.choice([0, 5, 15, 30])):
+                self._go_on(willing=1)
+            willing, rough = rng.choice([0, 0.5]), rng.choice([0.1, 0.4, 0.6])
+            for _ in range(rng.randint(5, 20)):
                 self._disturb() if rng.random() < rough else self._go_on(willing)
             self.checked.check_what_people_see()
         for _ in range(MOST_STEPS):
-            if self.council.outcome:
-                break
             self._go_on(willing=1)
         self._post()
         self.checked.check_what_people_see()
@@ -109,10 +109,12 @@ class Walk:
         rng, running = self.rng, list(self.council.running)
         turn = rng.choice(running or [0])
         offered = [action for action in controls.offered(self.council) if action != buttons.END]
+        for_a_seat = [action for action in offered if "seat" in action.args]
         choices = [
             (5, self._post),
             (4, self._withdraw),
-            (3, lambda: self._press(offered)),
+            (2, lambda: self._press(offered)),
+            (4, lambda: self._press(for_a_seat or offered)),
             (2, lambda: self.do(cmd.FailTurn(turn, "the key was refused"))),
             (2, self._break_call),
             (1, lambda: self.do(cmd.Recover())),
@@ -153,6 +155,10 @@ class Walk:
             self.messages[key] = uploads
 
     def _withdraw(self):
+        if not self.messages:
+            self._post()
+            for _ in range(self.rng.randint(0, 6)):  # So that seats have been sent it.
+                self._go_on(willing=0.5)
         key = self.rng.choice(list(self.messages)[-3:] or ["unknown"])
         self.messages.pop(key, None)
         self.do(cmd.Withdraw(key, self.rng.choice([None, next(self.numbers)])))
@@ -229,6 +235,8 @@ class Walk:
     def _at_the_last_moment(self, response, brief):
         """This response would close the council, which is when a fault does most harm."""
         id, rng = response.turn, self.rng
+        if brief.schema and rng.random() < 0.3:
+            return replace(response, moves=self._moves(id, brief, is_willing=False))
         if brief.schema or rng.random() < 0.5:
             upload = Upload(name="late.txt", source="late")
             late_file = cmd.Post(OPERATOR, f"m{next(self.numbers)}", "", uploads=(upload,))
