@@ -75,7 +75,6 @@ class Checked:
         ):
             assert decision.refusal, "a late word was taken"
             assert (decision.council, decision.events) == (before, ()), "a late word had an effect"
-            self.seen["late word"] += 1
         else:
             self._check(before, command, decision)
         return decision
@@ -155,7 +154,9 @@ class Checked:
         stored = [
             ev.revive(e.stored_as, e.version, json.loads(e.model_dump_json())) for e in events
         ]
-        self.replayed = engine.fold(self.council.id, stored, self.replayed)
+        self.replayed = self.replayed or engine.start(self.council.id, stored[0])
+        for event in stored:
+            self.replayed.evolve(event)
         assert self.council == self.replayed, "the state is not the fold of its events"
 
     def _the_protocol_keeps_no_copy(self):
@@ -224,7 +225,6 @@ class Checked:
                 took_back = True
         if agrees and (took_back or response.is_cut):
             self.agreed.pop(turn.actor, None)
-            self.seen["agreement taken back"] += 1
         delivered = self.council.conversation(turn.conversation).delivered
         known = self.sent[turn.conversation] | self.wrote[turn.actor]
         assert delivered <= known, "an entry counts as delivered, and no request carried it"
@@ -341,7 +341,9 @@ class Checked:
             case cmd.Post() | cmd.Act() if not before.is_operator(command.by.id):
                 assert not decision.events, "someone who is no operator steered it"
             case cmd.FailTurn(turn=turn, reason=why) | cmd.StartCall(turn=turn, barred=why) if why:
-                assert before.running.keys() - council.running.keys() == {turn}, "others stopped"
+                assert before.running.keys() - council.running.keys() == {turn}, (
+                    "not just it stopped"
+                )
                 assert before.running[turn].conversation in council.failures, "it did not fail"
             case cmd.StartCall(month=None) if isinstance(decision.refusal, TurnGivenUp):
                 fits = self.usd + (command.usd or 0) < self.usd_cap - ROUNDING

@@ -98,12 +98,10 @@ class ResendsWords(KeepsWords):
 
 class ResendsEntries(ResendsWords):
     def brief(self, council, conversation):
-        words = dict(zip(self.seqs(council), self.kept, strict=True))
+        posts = [entry.seq for entry in council.entries.values() if entry.author == OPERATOR]
+        words = dict(zip(posts, self.kept, strict=True))
         brief = Careful.brief(self, council, conversation)
         return replace(brief, reword=lambda entry: words[entry.seq][::-1])
-
-    def seqs(self, council):
-        return [entry.seq for entry in council.entries.values() if entry.author == OPERATOR]
 
 
 class ChangesStateInDecide(Careful):
@@ -135,15 +133,17 @@ def walks(monkeypatch):
     def register_and_walk(rules, **more):
         kind = Kind(name="careless", rules=rules, **more)
         monkeypatch.setattr(protocols, "REGISTERED", [*protocols.REGISTERED, kind])
-        return [Walk(every_kind()["careless"], seed).run() for seed in range(8)]
+        return (Walk(every_kind()["careless"], seed).run() for seed in range(50))
 
     return register_and_walk
 
 
-def test_an_outcome_is_held_while_deaf_and_a_withdrawn_entry_is_sent_empty(walks):
-    lives = walks(ResendsEntries)
-    assert any(life.seen["Held"] and life.council.outcome == DONE for life in lives)
-    assert any(life.seen["request with a withdrawn entry"] for life in lives)
+def test_the_engine_holds_its_outcome_until_the_council_can_hear(walks):
+    assert any(life.seen["Held"] and life.council.outcome == DONE for life in walks(Careful))
+
+
+def test_the_engine_sends_a_withdrawn_entry_empty_however_it_is_reworded(walks):
+    assert any(life.seen["request with a withdrawn entry"] for life in walks(ResendsEntries))
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_an_outcome_is_held_while_deaf_and_a_withdrawn_entry_is_sent_empty(walks
 )
 def test_the_engine_stops_it(walks, rules, error):
     with pytest.raises(BrokenRule, match=error):
-        walks(rules)
+        list(walks(rules))
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_the_engine_stops_it(walks, rules, error):
 )
 def test_the_walk_catches_it(walks, rules, rule):
     with pytest.raises(AssertionError, match=rule):
-        walks(rules)
+        list(walks(rules))
 
 
 def test_a_follow_up_with_one_seat_is_walked_once_it_is_registered(walks):

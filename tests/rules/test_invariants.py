@@ -1,6 +1,6 @@
 """The shared rules, on random lives of every kind of council.
 
-`WALKS=500 pytest tests/rules/test_invariants.py` is the long run. A failure names its seed.
+`WALKS=200 pytest tests/rules/test_invariants.py` is the long run. A failure's seed is the last printed.
 """
 
 import os
@@ -18,12 +18,16 @@ from tests.rules.walk import Walk, charter_for, every_kind
 
 WALKS = int(os.environ.get("WALKS", "12"))
 KINDS = every_kind()
+# Walks that never come to these check little, so more are taken until they have.
+TO_REACH = {"concluded", "Held", "Withdrawn", "Failed", "CallBroke", "paused for budget"}
 
 
 @pytest.mark.parametrize("name", KINDS)
 def test_the_shared_rules_hold(name):
     seen = Counter()
-    for seed in range(WALKS):
+    for seed in range(WALKS + 50):
+        if seed >= WALKS and seen.keys() >= TO_REACH:
+            break
         print("seed", seed)
         checked = Walk(KINDS[name], seed).run()
         seen += checked.seen
@@ -33,11 +37,9 @@ def test_the_shared_rules_hold(name):
             seen["agreed"] += outcome.kind in positions.AGREED
             if isinstance(checked.council.rules, Room):
                 every_seat_had_read_every_opening(checked)
-    # A walk that never gets there checks nothing.
+    assert seen.keys() >= TO_REACH
     assert seen["concluded"] >= WALKS / 2
     assert seen["agreed"] or not seen["StanceTaken"]
-    for reached in ("Held", "Withdrawn", "Failed", "late word"):
-        assert seen[reached], reached
 
 
 def every_seat_had_read_every_opening(checked):

@@ -59,6 +59,7 @@ class Walk:
         self.numbers, self.messages = count(), {}
         self.written = {}  # Requests that have not been sent, by turn.
         self.calls = {}  # The cost of each call's input, by turn. That turn may be over.
+        self.is_silent = False
         self.surprises = rng.randint(1, 3)
         budget = Budget(turns=rng.choice([3, 8, 100]), usd=rng.choice([0.2, 0.5, 100]))
         charter = charter_for(kind, rng.choice([2, 2, 3, 3, 4]), rng).but(budget=budget)
@@ -74,12 +75,16 @@ class Walk:
     def run(self):
         """Calm stretches take it on, so that rough ones meet it at every stage."""
         rng = self.rng
-        for _ in range(4):
+        if rng.random() < 0.5:
+            self._post(self._uploads(chance=1))
+        for _ in range(3):
             for _ in range(rng.choice([0, 5, 15, 30])):
                 self._go_on(willing=1)
             willing, rough = rng.choice([0, 0.5]), rng.choice([0.1, 0.4, 0.6])
             for _ in range(rng.randint(5, 20)):
                 self._disturb() if rng.random() < rough else self._go_on(willing)
+            if rng.random() < 0.2:
+                self._fall_silent()
             self.checked.check_what_people_see()
         for _ in range(MOST_STEPS):
             self._go_on(willing=1)
@@ -104,6 +109,14 @@ class Walk:
             needed = [action for need in engine.needs(council) for action in need.actions]
             needed = [action for action in needed if action != buttons.END]
             self._press(needed) if needed and rng.random() < 0.8 else self._post()
+
+    def _fall_silent(self):
+        """Seats make no move until nothing is left to wake them."""
+        self.is_silent = True
+        for _ in range(30):
+            if engine.is_busy(self.council):
+                self._go_on(willing=1)
+        self.is_silent = False
 
     def _disturb(self):
         rng, running = self.rng, list(self.council.running)
@@ -139,17 +152,17 @@ class Walk:
         quote = Quote(source=self._marker(), text=self._marker() + FORGED)
         return (quote,) if self.rng.random() < 0.3 else ()
 
-    def _uploads(self):
+    def _uploads(self, chance=0.3):
         name = self._marker()
-        return (Upload(name=f"{name}.txt", source=name),) if self.rng.random() < 0.3 else ()
+        return (Upload(name=f"{name}.txt", source=name),) if self.rng.random() < chance else ()
 
-    def _post(self):
+    def _post(self, uploads=()):
         """A new message or an edit, which may come out of order, and may drop a file."""
         rng, version = self.rng, next(self.numbers)
         key = rng.choice([f"m{version}", f"m{version}", *list(self.messages)[-1:]])
         kept = self.messages.get(key, ()) if rng.random() < 0.5 else ()
         start = rng.choice(["", "1. ", f"Q{rng.randint(1, 4)}: "])
-        text, uploads = f"{start}{self._marker()}{FORGED}", (*kept, *self._uploads())
+        text, uploads = f"{start}{self._marker()}{FORGED}", (*kept, *(uploads or self._uploads()))
         version = version if rng.random() < 0.9 else 0
         if self.do(cmd.Post(OPERATOR, key, text, version, self._quotes(), uploads)).reply:
             self.messages[key] = uploads
@@ -159,7 +172,7 @@ class Walk:
             self._post()
             for _ in range(self.rng.randint(0, 6)):  # So that seats have been sent it.
                 self._go_on(willing=0.5)
-        key = self.rng.choice(list(self.messages)[-3:] or ["unknown"])
+        key = self.rng.choice(list(self.messages) or ["unknown"])
         self.messages.pop(key, None)
         self.do(cmd.Withdraw(key, self.rng.choice([None, next(self.numbers)])))
 
@@ -228,9 +241,19 @@ class Walk:
         if self.surprises and engine.decide(self.council, response).council.outcome:
             self.surprises -= 1
             response = self._at_the_last_moment(response, brief)
+        turn = self.council.running.get(id)
         self.do(response)
+        stance = turn and self.council.stance(turn.actor)
+        if stance and stance.position == "object" and rng.random() < 0.5:
+            self._lose(turn)
         if id in self.council.running and not brief.schema and (is_willing or rng.random() < 0.7):
             self.do(cmd.EndTurn(id))
+
+    def _lose(self, turn):
+        self.do(cmd.FailTurn(turn.id, "the key was refused"))
+        self.do(cmd.Act(OPERATOR, "excuse", {"seat": turn.actor}))
+        if actions := buttons.for_member(self.council, self.council.members[turn.actor]):
+            self._press(actions)
 
     def _at_the_last_moment(self, response, brief):
         """This response would close the council, which is when a fault does most harm."""
@@ -263,6 +286,8 @@ class Walk:
         if brief.schema:
             answer = fill(brief.schema, rng, WORDS) if is_willing or rng.random() < 0.9 else {}
             return (cmd.Move(id, "answer", _agreeing(answer) if is_willing else answer),)
+        if self.is_silent:
+            return ()
         if not brief.moves or (not is_willing and rng.random() < 0.1):
             return tuple(each.move for each in from_text(id, WORDS, is_answer=False))
         if is_willing:
