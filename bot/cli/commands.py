@@ -115,7 +115,8 @@ def carry_on(
     """Open the next round of a finished council."""
     from bot.cli import steering
 
-    run(steering.carry_on, id, text, work_order, yes, as_json)
+    button = "work_order" if work_order else "continue"
+    run(steering.carry_on, id, button, {"text": text}, yes, as_json)
 
 
 @app.command("list")

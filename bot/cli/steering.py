@@ -15,6 +15,7 @@ from bot.cli.running import DONE, WAITING, say
 from bot.cli.terminal import Terminal
 from bot.config.catalogue import Choice
 from bot.config.file import Limits
+from bot.council import protocols
 from bot.council.charter import Person
 from bot.council.commands import Act
 from bot.council.state import Council
@@ -116,9 +117,8 @@ async def act(councils: Councils, id: str, name: str, words: list[str], as_json:
     command = live.act(council, name, words)
     if command.action == "transcript":
         return await records.show(councils, id, as_json)
-    if command.action in ("continue", "work_order"):
-        text = command.values.get("text", "")
-        return await carry_on(councils, id, text, command.action == "work_order", False, as_json)
+    if command.action in protocols.follow_ups():
+        return await carry_on(councils, id, command.action, command.values, False, as_json)
     decision = await councils.submit(council.id, command)
     if decision.reply:
         say(decision.reply)
@@ -126,10 +126,10 @@ async def act(councils: Councils, id: str, name: str, words: list[str], as_json:
 
 
 async def carry_on(
-    councils: Councils, id: str, text: str, work_order: bool, yes: bool, as_json: bool
+    councils: Councils, id: str, button: str, values: dict[str, str], yes: bool, as_json: bool
 ) -> int:
     opener = (await councils.council(id)).operators[0]
-    council = await councils.carry_on(id, opener, text, work_order, lock=yes)
+    council = await councils.carry_on(id, opener, values, button, lock=yes)
     return await run_on(councils, council, as_json, may_prompt=not yes)
 
 

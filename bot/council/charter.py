@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from bot.council.value import Json, Value
 
@@ -119,6 +119,7 @@ class Upload(Value):
     name: str
     source: str
     size: int = 0
+    key: str = ""  # Of its message, if that is not the post that brings it.
 
 
 class File(Value):
@@ -141,6 +142,7 @@ class Quote(Value):
 
     source: str
     text: str
+    key: str = Field(default="", repr=False)  # As an upload's. Stored digests are of the repr.
 
 
 class Charter(Value):

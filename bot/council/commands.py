@@ -15,6 +15,7 @@ class Open:
     files: tuple[File, ...] = ()  # Already read.
     unreadable: tuple[str, ...] = ()  # A sentence for each file that could not be read.
     lock: bool = False
+    file_keys: dict[str, str] = field(default_factory=dict)  # `Entry.key`, by a file's name.
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def open_council(id: str, command: cmd.Open) -> Decision:
     opener = charter.operators[0].name
     operators.bring(council, command.quotes)
     for file in command.files:
-        operators.add_file(council, file, opener)
+        operators.add_file(council, file, opener, command.file_keys.get(file.name, ""))
     for sentence in command.unreadable:
         operators.say(council, "unreadable", sentence, opener)
     operators.expect(council, command.uploads, opener, key="")

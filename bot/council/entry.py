@@ -14,6 +14,11 @@ OBJECTIVE_PAGES = "(objective)"  # What `read` calls it, and what its pages are 
 Position = Literal["agree", "reserve", "object", "abstain"]
 
 
+def message_of(key: str) -> str:
+    """A file's key is its message's, then "#" and its source."""
+    return key.partition("#")[0]
+
+
 class Entry(Value):
     """One thing said. Its `seq` is that of the event that said it."""
 
@@ -26,7 +31,7 @@ class Entry(Value):
     files: tuple[File, ...] = ()
     about: int | None = None  # An earlier entry.
     revision: int | None = None
-    key: str = ""  # The operator's message that brought it.
+    key: str = ""  # The message that brought it, by which it can be withdrawn.
     alias: str = ""  # In a brief: all that its reader may know of where it came from.
     data: Json = {}
     seq: int = 0

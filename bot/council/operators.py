@@ -8,7 +8,7 @@ from typing import Any
 from bot.council import kinds
 from bot.council.charter import File, Quote, Upload
 from bot.council.commands import FinishReading, Post, Withdraw
-from bot.council.entry import OPERATOR, Entry
+from bot.council.entry import OPERATOR, Entry, message_of
 from bot.council.events import FileDone, FileExpected, MessageSeen, Said, Withdrawn
 from bot.council.state import Council
 from bot.council.value import Refused
@@ -47,8 +47,9 @@ def withdraw(council: Council, command: Withdraw) -> str:
         return ""
     # Remembered even if the message is unknown, for it may yet arrive.
     council.record(MessageSeen(key=command.key, edition=command.version))
-    if seen:
-        _withdraw(council, [command.key, *(f"{command.key}#{source}" for source in seen.sources)])
+    held = {entry.key for entry in council.entries.values() if entry.kind != "withdrawn"}
+    held |= {file.key for file in council.reading.values()}
+    _withdraw(council, sorted(key for key in held if command.key in (key, message_of(key))))
     return "Withdrawn."
 
 
@@ -59,8 +60,10 @@ def _is_stale(seen: MessageSeen | None, version: float | None) -> bool:
 
 
 def _said_by(council: Council, keys: list[str]) -> list[Entry]:
+    """The message's own words come before what it quotes."""
     entries = (council.entries[seq] for seq in sorted(council.operator_posts))
-    return [e for e in entries if e.key in keys and e.kind not in ("withdrawn", "evidence")]
+    standing = [entry for entry in entries if entry.key in keys and entry.kind != "withdrawn"]
+    return sorted(standing, key=lambda entry: entry.kind == "evidence")
 
 
 def _withdraw(council: Council, keys: list[str]) -> None:
@@ -82,12 +85,13 @@ def say(council: Council, kind: str, text: str, name: str, **more: Any) -> int:
 
 def bring(council: Council, quotes: Iterable[Quote], key: str = "") -> None:
     for quote in quotes:
-        say(council, "evidence", quote.text, quote.source, key=key)
+        say(council, "evidence", quote.text, quote.source, key=quote.key or key)
 
 
 def expect(council: Council, uploads: Iterable[Upload], by: str, key: str) -> None:
     for upload in uploads:
-        council.record(FileExpected(upload=upload, by=by, key=f"{key}#{upload.source}"))
+        own = f"{upload.key or key}#{upload.source}"
+        council.record(FileExpected(upload=upload, by=by, key=own))
 
 
 def finish_reading(council: Council, command: FinishReading) -> str:

@@ -18,10 +18,11 @@ from bot.council import events as ev
 from bot.council.charter import Address
 from bot.council.commands import BreakCall, Command, Open, StartCall, StartTurns
 from bot.council.engine import Decision
+from bot.council.entry import Entry
 from bot.council.state import Council
 from bot.council.value import Json, Refused
 from bot.runtime import replay, spending
-from bot.store import councils, jobs, listener, log, outbox, spend
+from bot.store import councils, jobs, listener, log, messages, outbox, spend
 from bot.store.database import Database
 from bot.store.outbox import OutboxItem
 from bot.store.tables import CouncilRow
@@ -201,6 +202,7 @@ class Committer:
         for event in events:
             if isinstance(event, ev.Opened | ev.OperatorsChanged):
                 councils.set_operators(db, council.id, (who.id for who in council.operators))
+        messages.add(db, council.id, _keys(events))
         outbox.queue(db, council.id, council.seq, items, now)
         councils.update(db, council.id, **_row(council, now))
         if council.charter.address.can.be_served and not was_pending:
@@ -220,6 +222,11 @@ def _open_place(address: Address) -> str | None:
     # A card's thread does not exist until the card is posted.
     holds = address.kind in ("thread", "channel") and not address.aside
     return f"{address.channel}/{address.thread}" if holds else None
+
+
+def _keys(events: Iterable[ev.Event]) -> set[str]:
+    said = (event.entry if isinstance(event, ev.Said) else event for event in events)
+    return {each.key for each in said if isinstance(each, Entry | ev.FileExpected) and each.key}
 
 
 def _items(council: Council, events: Sequence[ev.Event]) -> Iterable[OutboxItem]:

@@ -2,6 +2,8 @@
 
 import re
 import secrets
+from collections.abc import Mapping
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
@@ -9,7 +11,7 @@ from bot import evidence
 from bot.config.catalogue import Catalogue, why_barred
 from bot.config.settings import Settings
 from bot.council import protocols
-from bot.council.charter import Person, Quote
+from bot.council.charter import Address, Charter, Person, Quote
 from bot.council.commands import Open
 from bot.council.entry import OPERATOR
 from bot.council.operators import NotAnOperator
@@ -18,43 +20,53 @@ from bot.council.value import Refused
 from bot.runtime import scopes
 from bot.runtime.turn_context import describe
 from bot.seats import quoting
-from bot.store import log
+from bot.store import log, messages
 
 
-def next_round(
-    db: Connection,
+def next_charter(
     settings: Settings,
     earlier: Council,
     by: Person,
-    text: str,
-    work_order: bool,
-    lock: bool,
+    button: str,
+    values: Mapping[str, str],
     shared: bool | None,
-) -> tuple[Open, list[bytes]]:
-    outcome, old = earlier.outcome, earlier.charter
+    aside_at: Address,
+) -> Charter:
+    old = earlier.charter
     if not earlier.is_operator(by.id):
         raise NotAnOperator
-    if outcome is None:
+    if not earlier.outcome:
         raise Refused(f"Council {earlier.id} is still open. Reply to it, or end it first.")
-    follow_up = protocols.follow_ups()["work_order" if work_order else "continue"]
+    if earlier.kind.is_aside:
+        raise Refused(f"Council {earlier.id} is only about council {old.parent}. Use that one.")
     catalogue, scope = Catalogue(settings, old.scope), settings.scope(old.scope)
     if shared is None:  # A folder that was off stays off.
         shared = old.address.can.have_outsiders and not old.has_folder
-    charter = follow_up.charter(earlier, {"text": text}).but(
+    charter = protocols.follow_ups()[button].charter(earlier, values)
+    is_aside = protocols.kind_of(charter).is_aside
+    charter = charter.but(
         operators=(by, *(person for person in earlier.operators if person.id != by.id)),
         seed=secrets.randbits(48),
         catalogue=tuple(catalogue.offered()),
         web_search=scope.web_search,
         has_folder=scopes.has_folder(scope, old.address.channel, shared),
         parent=earlier.id,
-        address=old.address.but(aside=False),
+        address=aside_at if is_aside else old.address,
     )
     for seat in (*charter.seats, charter.facilitator, charter.chairman):
         if reason := why_barred(settings, charter, seat):
             raise Refused(f"{reason.partition('. ')[0]}. Open a new council without it.")
+    return charter
 
+
+def with_the_record(db: Connection, earlier: Council, command: Open) -> tuple[Open, list[bytes]]:
+    """Add its outcome, files, posts and transcript, less what has been withdrawn since."""
+    outcome, gone = earlier.outcome, messages.withdrawn(db, earlier.id)
+    assert outcome is not None
     latest = {name: entry.files[0] for name, entry in earlier.files.items()}
-    files = list((latest | {file.name: file for file in outcome.files}).values())
+    keys = {name: entry.key for name, entry in earlier.files.items()}
+    named = latest | {file.name: file for file in outcome.files}
+    files = [file for name, file in named.items() if keys.get(name) not in gone]
     hashes = {sha256 for file in files for sha256 in (file.sha256, file.text_sha256) if sha256}
     blobs = [log.blob(db, earlier.id, sha256) for sha256 in hashes]
     transcript = f"transcript-{earlier.id}.txt"
@@ -64,7 +76,8 @@ def next_round(
         file, more = describe(name, words.encode(), evidence.Extract(words, "text/plain"))
         files.append(file.but(on_request=name == transcript))
         blobs += more
-    return Open(charter, _quotes(earlier), files=tuple(files), lock=lock), blobs
+    quotes = tuple(quote for quote in _quotes(earlier) if quote.key not in gone)
+    return replace(command, quotes=quotes, files=tuple(files), file_keys=keys), blobs
 
 
 def _without_models(earlier: Council, text: str) -> str:
@@ -81,10 +94,10 @@ def _quotes(earlier: Council) -> tuple[Quote, ...]:
     quotes = [Quote(source="the earlier round's outcome", text=summary)]
     for entry in earlier.entries.values():
         if entry.kind == "evidence":
-            quotes.append(Quote(source=entry.name, text=entry.text))
+            quotes.append(Quote(source=entry.name, text=entry.text, key=entry.key))
         elif entry.author == OPERATOR and entry.text and entry.kind != "objective":
             source = f"{entry.name}'s {entry.kind} in the earlier round"
-            quotes.append(Quote(source=source, text=entry.text))
+            quotes.append(Quote(source=source, text=entry.text, key=entry.key))
         elif entry.kind == "question" and OPERATOR in entry.to:
             quotes.append(Quote(source="a seat's question in the earlier round", text=entry.text))
     return tuple(quotes)

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot import report
@@ -10,7 +10,7 @@ from bot.config import front_ends
 from bot.config.settings import Settings, suggest
 from bot.council import engine, protocols
 from bot.council.charter import PRESETS, Address, Person
-from bot.council.commands import Act, Command, LosePlace, Open, Post
+from bot.council.commands import Act, Command, LosePlace, Open, Post, Withdraw
 from bot.council.engine import Decision
 from bot.council.events import OperatorsChanged
 from bot.council.kinds import Kind
@@ -23,7 +23,7 @@ from bot.runtime.orders import Order
 from bot.runtime.serving import Serving
 from bot.runtime.storage import Storage
 from bot.seats.models import Models
-from bot.store import councils, listener
+from bot.store import councils, listener, messages
 from bot.store.database import Database
 
 
@@ -93,16 +93,29 @@ class Councils:
         return await self.committer.open(await self.check(order), request_key, blobs)
 
     async def carry_on(
-        self, id: str, by: Person, text: str, work_order: bool = False, lock: bool = False,
-        request_key: str | None = None, shared: bool | None = None,
-    ) -> Council:  # fmt: skip
-        """Open the next round of a finished council. A terminal does not know `shared`."""
-        self._check_length(text, "question")
+        self,
+        id: str,
+        by: Person,
+        values: Mapping[str, str],
+        button: str = "continue",
+        *,
+        lock: bool = False,
+        request_key: str | None = None,
+        shared: bool | None = None,
+        aside_at: Address | None = None,
+    ) -> Council:
+        """Open what one of a finished council's buttons opens, with its form's values.
+
+        A terminal does not know `shared`, and gets an aside's answer itself.
+        """
+        for value in values.values():
+            self._check_length(value, "question")
         earlier = await self.council(id)
-        command, blobs = await self.database.read(
-            continuation.next_round, self.settings, earlier, by, text, work_order, lock, shared
+        charter = continuation.next_charter(
+            self.settings, earlier, by, button, values, shared, aside_at or Address(aside=True)
         )
-        command = await self._with_models_ready(command)
+        command = await self._with_models_ready(Open(charter, lock=lock))
+        command, blobs = await self.database.read(continuation.with_the_record, earlier, command)
         return await self.committer.open(command, request_key or secrets.token_hex(), blobs)
 
     async def aside_address(self, earlier: Council) -> Address:
@@ -141,6 +154,19 @@ class Councils:
         if decision.refusal:
             raise decision.refusal
         return decision
+
+    async def withdraw(self, key: str, version: float | None = None) -> None:
+        """Take a message, or one file of it, from every council that holds it.
+
+        A finished one does not change, but hands it on to no other.
+        """
+        for id in await self.database.read(messages.holders, key):
+            try:
+                decision = await self.committer.commit(id, Withdraw(key, version))
+                if isinstance(decision.refusal, engine.Over):
+                    await self.database.write(messages.withdraw, id, key)
+            except replay.Damaged as damaged:
+                damaged.log_once()
 
     async def lose_place(self, id: str, reason: str) -> None:
         """Pause it, if it is open, until a person has mended its place."""

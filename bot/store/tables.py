@@ -76,6 +76,17 @@ class BlobRow(SQLModel, table=True):
     data: bytes
 
 
+class MessageRow(SQLModel, table=True):
+    """A person's message, or one file of it, that a council holds."""
+
+    __tablename__ = "messages"
+
+    council: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)  # `Entry.key`
+    message: str = Field(index=True)
+    withdrawn: bool = False  # A finished council's log cannot say so.
+
+
 class OutboxRow(SQLModel, table=True):
     __tablename__ = "outbox"
 

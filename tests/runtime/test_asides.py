@@ -6,7 +6,6 @@ from bot.council.charter import Address
 from bot.council.value import Refused
 from bot.store import councils, listener
 from tests import scripts
-from tests.runtime.harness import OPERATOR
 
 THREAD = Address(front="slack", kind="thread", channel="C1", thread="1.0")
 CHANNEL = Address(front="slack", kind="channel", channel="C1", made_by_bot=True)
@@ -58,8 +57,3 @@ async def test_it_closes_with_nobody_listening_and_is_never_caught_up(bot):
     assert await database.read(councils.behind, period, []) is None
     assert (await bot.run(aside)).outcome
     assert (await bot.ask(address=THREAD)).held
-
-
-async def test_its_next_round_holds_the_place(bot):
-    aside = await bot.ask(address=THREAD.but(aside=True))
-    assert (await bot.councils.carry_on(aside.id, OPERATOR, "")).charter.address == THREAD

@@ -5,7 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from bot.council.value import Refused
-from bot.store import councils
+from bot.store import councils, messages
 from bot.store.database import MIGRATIONS, Database
 from bot.store.tables import CouncilRow
 
@@ -29,7 +29,7 @@ def test_a_newer_versions_database_is_refused(database_url):
         Database(database_url)
 
 
-def test_the_rows_of_format_0001_get_their_front(database_url):
+def test_the_rows_of_format_0001_get_their_front_and_their_messages(database_url):
     engine = sa.create_engine(database_url.replace("postgresql:", "postgresql+psycopg:"))
     with engine.begin() as db:
         settings = config.Config(attributes={"connection": db})
@@ -39,10 +39,15 @@ def test_the_rows_of_format_0001_get_their_front(database_url):
         blank = {column.name: column.type.python_type() for column in old.c if not column.nullable}
         for place in ("terminal", "card", "thread", "channel"):
             db.execute(old.insert(), blank | {"id": place, "request_key": place, "place": place})
+        events = sa.Table("events", sa.MetaData(), autoload_with=db)
+        row = {"council": "card", "kind": "MessageSeen", "version": 1, "at": 0}
+        for seq, body in enumerate(['{"key": "C1/1.0", "sources": ["F1"]}', "damaged"]):
+            db.execute(events.insert(), row | {"seq": seq, "body": body})
     engine.dispose()
     database = Database(database_url)
     with database.engine.connect() as db:
         fronts = {row.id: (row.front, row.aside) for row in councils.select(db)}
+        assert messages.holders(db, "C1/1.0") == messages.holders(db, "C1/1.0#F1") == ["card"]
     database.close()
     assert fronts.pop("terminal") == ("terminal", False)
     assert list(fronts.values()) == [("slack", False)] * 3

@@ -101,11 +101,15 @@ async def _carry_out(
 ) -> None:
     by = await slack.directory.person(asker.id)
     if action.opens:
-        work_order = action.id == "work_order"
-        key = f"{council.id}/{action.id}/{request}"
-        shared = is_shared(await slack.directory.channel_lately(council.charter.address.channel))
+        channel = await slack.directory.channel_lately(council.charter.address.channel)
         await slack.councils.carry_on(
-            council.id, by, values.get("text", ""), work_order, request_key=key, shared=shared
+            council.id,
+            by,
+            values,
+            action.id,
+            request_key=f"{council.id}/{action.id}/{request}",
+            shared=is_shared(channel),
+            aside_at=await slack.councils.aside_address(council),
         )
         return
     act = Act(by, action.id, values | action.args, form.seq, admin=by.id in slack.settings.admins)

@@ -11,7 +11,7 @@ from bot.council.state import Council
 from bot.council.value import Json, Refused
 from bot.runtime.orders import Order
 from bot.slack.draft import Draft
-from bot.slack.inbound import drafts, joining, outsiders, parsing
+from bot.slack.inbound import drafts, joining, outsiders, parsing, replies
 from bot.slack.inbound.drafts import Launched
 from bot.slack.outbound.client import CALL_ERRORS, code, messages
 from bot.slack.outbound.directory import is_shared
@@ -142,12 +142,13 @@ async def _evidence(slack: Workspace, draft: Draft) -> tuple[tuple[Quote, ...], 
             said = await parsing.parse(message, slack.directory)
             if not is_source and not _is_evidence(slack, draft, message, said.text):
                 continue
+            key = replies.key_of(draft.channel, message)
             # A mention's own words are the question.
             if said.text and not (is_source and draft.mentioned):
                 where = "the message that the council is about" if is_source else "the thread"
-                quotes.append(Quote(source=f"{said.author}, in {where}", text=said.text))
-            quotes += said.quotes
-            uploads += said.uploads
+                quotes.append(Quote(source=f"{said.author}, in {where}", text=said.text, key=key))
+            quotes += (quote.but(key=key) for quote in said.quotes)
+            uploads += (upload.but(key=key) for upload in said.uploads)
     return tuple(quotes), tuple({upload.source: upload for upload in uploads}.values())
 
 

@@ -137,6 +137,8 @@ async def _message(slack: Workspace, body: Json) -> None:
         slack.later(replies.offer_next_round(slack, row, message))
     elif message is event and message.get("parent_user_id") == slack.directory.bot:
         slack.later(replies.trace(slack, channel, message))
+    if changed:
+        await replies.withdraw_by_edit(slack, channel, before, message, version)
 
 
 async def _removed(slack: Workspace, channel: str) -> None:

@@ -14,6 +14,7 @@ from bot.runtime.index import Summary
 from bot.runtime.replay import Damaged
 from bot.slack.inbound import joining, parsing
 from bot.slack.outbound.client import CALL_ERRORS, code
+from bot.slack.outbound.files import upload_of
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import label_of
 from bot.slack.workspace import Workspace
@@ -116,12 +117,27 @@ async def hear(slack: Workspace, row: Summary, message: Json, version: float) ->
 
 
 async def withdraw(slack: Workspace, channel: str, message: Json) -> None:
+    key = key_of(channel, message)
+    await slack.councils.withdraw(key)
     row = await locate(slack, channel, message) if await is_spoken(slack, message) else None
-    if row and row.is_open:
-        council, key = await slack.councils.council(row.id), key_of(channel, message)
-        if key in council.messages or council.is_operator(message["user"]):
-            with suppress(engine.Over):
-                await slack.councils.submit(row.id, Withdraw(key))
+    if row and row.is_open and (await slack.councils.council(row.id)).is_operator(message["user"]):
+        with suppress(engine.Over):  # The message itself may yet arrive.
+            await slack.councils.submit(row.id, Withdraw(key))
+
+
+async def withdraw_by_edit(
+    slack: Workspace, channel: str, before: Json, now: Json, version: float
+) -> None:
+    """What an edit takes back, wherever else it is held: a file, or all of it as an aside."""
+    key = key_of(channel, now)
+    if parsing.is_aside(now.get("text", "")):
+        await slack.councils.withdraw(key, version)
+    for source in _sources(before) - _sources(now):
+        await slack.councils.withdraw(f"{key}#{source}")
+
+
+def _sources(message: Json) -> set[str]:
+    return {upload_of(file).source for file in message.get("files", ())}
 
 
 async def trace(slack: Workspace, channel: str, message: Json) -> None:

@@ -1,0 +1,35 @@
+"""Which councils hold a person's message, so that deleting it reaches them all."""
+
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from bot.council.entry import message_of
+from bot.store.database import upsert
+from bot.store.tables import MessageRow, table
+
+MESSAGES = table(MessageRow)
+c = MESSAGES.c
+
+
+def add(db: Connection, council: str, keys: Collection[str]) -> None:
+    if keys:
+        rows = [{"council": council, "key": key, "message": message_of(key)} for key in keys]
+        db.execute(upsert(db, MESSAGES).on_conflict_do_nothing(), rows)
+
+
+def holders(db: Connection, key: str) -> list[str]:
+    return list(db.scalars(select(c.council).where(_under(key)).distinct()))
+
+
+def withdraw(db: Connection, council: str, key: str) -> None:
+    db.execute(MESSAGES.update().where(c.council == council, _under(key)).values(withdrawn=True))
+
+
+def _under(key: str) -> ColumnElement[bool]:
+    """A message with its files, or one file."""
+    return (c.message == message_of(key)) & ((c.message == key) | (c.key == key))
+
+
+def withdrawn(db: Connection, council: str) -> set[str]:
+    return set(db.scalars(select(c.key).where(c.council == council, c.withdrawn)))
