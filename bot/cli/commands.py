@@ -119,6 +119,19 @@ def carry_on(
     run(steering.carry_on, id, button, {"text": text}, yes, as_json)
 
 
+@app.command()
+def explain(
+    id: Id,
+    question: str,
+    seat: Annotated[str, Option(help="A name or a letter.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Have one seat answer from a finished council's record."""
+    from bot.cli import steering
+
+    run(steering.carry_on, id, "explain", {"text": question, "seat": seat}, True, as_json)
+
+
 @app.command("list")
 def list_councils(
     search: Annotated[str, Option(metavar="WORDS", help="In the question or the answer.")] = "",

@@ -110,7 +110,7 @@ class Address(Value):
     @property
     def can(self) -> Abilities:
         can = FRONTS[self.front]
-        return can._replace(be_heard=False) if self.aside else can
+        return can._replace(be_heard=False, take_reports=False) if self.aside else can
 
 
 class Upload(Value):

@@ -1,23 +1,38 @@
 """An aside shares a finished council's thread, and takes nothing that is said there."""
 
-from bot.runtime.orders import Order
-from tests.slack.installation import id_on, never_agreeing
+import asyncio
+
+from tests.servers.models import Say, Wait
 from tests.slack.test_home import finished
 
 
+async def ask(bot, operator, channel, outcome):
+    await operator.click(outcome, "Ask about this")
+    assert await operator.submit({"Your question": "Why not MySQL?"}) == {}
+    return await bot.card(channel, 1)
+
+
+async def test_ask_about_this_is_answered_in_the_same_thread(bot, models, operator, channel):
+    card, outcome = await finished(bot, operator, channel, models)
+    models.script = lambda seen: [Say({"answer": "It has no partial indexes."})]
+    await ask(bot, operator, channel, outcome)
+    answer = await channel.shows("It has no partial indexes.")
+    assert answer.thread == card.ts and "One model's reading" in answer.text
+    assert "Continue" not in repr(answer.data) and "agreed" not in answer.text
+    assert len(channel.saying("It has no partial indexes.")) == 1
+
+
 async def test_replies_and_commands_pass_an_aside_by(bot, models, operator, channel):
-    card, _ = await finished(bot, operator, channel, models)
-    earlier, models.script = await bot.council(card), never_agreeing
-    address = await bot.councils.aside_address(earlier)
-    order = Order(question="Why?", operators=earlier.operators, address=address, lock=True)
-    aside = await bot.councils.open(order, "an aside")
-    its_card = await bot.card(channel, 1)
-    assert (id_on(its_card), its_card.thread) == (aside.id, card.ts)
+    card, outcome = await finished(bot, operator, channel, models)
+    earlier, models.script = await bot.council(card), lambda seen: [Wait(asyncio.Event())]
+    its_card = await ask(bot, operator, channel, outcome)
+    aside = await bot.council(its_card)
+    assert its_card.thread == card.ts
     assert "Reply in this thread" not in its_card.text
 
     await operator.reply(card, "One more thing.")
     await operator.told(f"Council {earlier.id} is over, so the seats did not get that")
-    assert await bot.said(its_card) == []
+    assert "One more thing." not in repr(await bot.said(its_card))
     await operator.command(channel, "end")
     await operator.told("No council is open here")
     await operator.command(channel, "status")

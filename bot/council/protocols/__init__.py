@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from bot.council import buttons, kinds
 from bot.council.charter import Charter
 from bot.council.kinds import FollowUp, Kind
-from bot.council.protocols import chair, elenchus, fanout, floor, forge, room
+from bot.council.protocols import chair, elenchus, explain, fanout, floor, forge, room
 from bot.council.protocols.elenchus.front_end import FrontEnd
 from bot.council.protocols.room import work_order
 from bot.council.value import Refused
@@ -19,6 +19,7 @@ REGISTERED = [
     fanout.FAN_OUT,
     floor.FLOOR,
     work_order.WORK_ORDER,
+    explain.EXPLAIN,
 ]
 _CONTINUE = FollowUp(
     buttons.CONTINUE,

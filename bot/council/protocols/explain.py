@@ -1,0 +1,113 @@
+"""Explain: one seat of a finished council answers a question from its record."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bot.council import events as ev
+from bot.council import roster, schema, view
+from bot.council.charter import PRESETS, Charter
+from bot.council.commands import Move
+from bot.council.entry import OPERATOR, Entry, Outcome
+from bot.council.kinds import FollowUp, Kind
+from bot.council.presentation import Presentation
+from bot.council.rules import Brief, Rules, one_shot
+from bot.council.state import Council, Member, Turn
+from bot.council.value import Refused
+from bot.council.view import Action, Field, Message
+
+SEAT = "A"
+ANSWER = schema.record(answer=schema.text())
+
+
+@dataclass
+class Explain(Rules):
+    answer: int | None = None
+
+    def evolve(self, council: Council, event: ev.Event) -> None:
+        if isinstance(event, ev.Said):
+            heard = council.operator_posts <= council.conversation(SEAT).delivered
+            self.answer = council.seq if event.entry.kind == "explanation" and heard else None
+
+    def due(self, council: Council) -> list[str]:
+        return [] if self.answer else [SEAT]
+
+    def brief(self, council: Council, conversation: str) -> Brief:
+        record = [entry.seq for entry in council.entries.values() if entry.author == OPERATOR]
+        is_replaced = council.members[SEAT].since > 0
+        facts = {"was": "" if is_replaced else council.charter.options["was"]}
+        return one_shot("explain/system.md", "explain/task.md", ANSWER, record, facts)
+
+    def decide(self, council: Council, turn: Turn, move: Move) -> str:
+        council.say(turn, "explanation", move.arguments["answer"])
+        return "Recorded."
+
+    def outcome(self, council: Council) -> Outcome | None:
+        if self.answer is None:
+            return None
+        what = (
+            f"{council.members[SEAT].seat.name} wrote this alone, from the record. No other seat "
+            f"has seen it, and the outcome of council {council.charter.parent} stands as it was."
+        )
+        return Outcome(
+            kind="explanation",
+            headline="One model's reading, not the council's",
+            text=council.entries[self.answer].text,
+            sections=view.sections({"What this is": what}),
+        )
+
+    def cut_short(self, council: Council) -> Outcome:
+        return Outcome(kind="ended", headline="Ended with no answer")
+
+
+class ExplainPresentation(Presentation[Explain]):
+    def stage(self, council: Council) -> str:
+        return f"about council {council.charter.parent}"
+
+    def doing(self, council: Council, member: Member) -> str:
+        return "answered" if self.rules.answer else "waiting"
+
+    def message(self, council: Council, entry: Entry) -> Message | None:
+        return None if entry.kind == "explanation" else super().message(council, entry)
+
+
+def _charter(earlier: Council, values: Mapping[str, str]) -> Charter:
+    member = _who(earlier, values.get("seat", "").strip())
+    return earlier.charter.but(
+        protocol="explain",
+        question=values.get("text", "").strip(),
+        seats=(member.seat,),
+        facilitator=member.seat,
+        chairman=member.seat,
+        budget=PRESETS["quick"].pooled(1),
+        options={"was": member.label},
+    )
+
+
+def _who(earlier: Council, name: str) -> Member:
+    """Unless one is named: the author of the last revision, or the first seat that did not fail."""
+    if name:
+        member = roster.find(earlier, name)
+        if member not in earlier.seats:
+            raise Refused(f"The {member.label} is not a seat. Name one by its letter.")
+        return member
+    author = earlier.revision.entry.author if earlier.revision else ""
+    return min(earlier.seats, key=lambda m: (bool(earlier.failure(m.label)), m.label != author))
+
+
+BUTTON = Action(
+    id="explain",
+    label="Ask about this",
+    opens=True,
+    fields=(
+        Field(id="text", label="Your question", kind="paragraph"),
+        Field(id="seat", label="Seat", hint="Its letter or its name.", optional=True),
+    ),
+)
+EXPLAIN = Kind(
+    name="explain",
+    rules=Explain,
+    presentation=ExplainPresentation,
+    follow_up=FollowUp(BUTTON, _charter),
+    caps_turns=False,
+    is_aside=True,
+)
