@@ -10,7 +10,7 @@ from bot import resources
 from bot.council.schema import unfenced
 from bot.council.value import Json
 from bot.seats.exchange import Picture, Reply, Request, Sent, ToolCall, ToolSpec
-from bot.seats.providers import local_prompt, schemas, wire
+from bot.seats.providers import plain_chat, schemas, wire
 from bot.seats.providers.reader import new_call_id
 
 _ANSWER = "answer"
@@ -85,7 +85,7 @@ def _as_json(request: Request, shape: Shape) -> Json:
     plain = replace(request, messages=words, tools=())
     if request.legal:
         plain = replace(plain, tools=[*request.legal, *_answer_tool(request)], schema=None)
-    written = local_prompt.body(plain)
+    written = plain_chat.body(plain)
     messages, schema = written["messages"], written["schema"]
     if schema and not shape.format:
         messages[-1]["content"] += f"\n\nWrite only JSON that fits: {json.dumps(schema)}"

@@ -14,7 +14,7 @@ from secrets import token_hex
 import bot
 from bot.council.value import Json
 from bot.seats.exchange import OnCall, ProviderError, Reply, Request, Response, Tokens, ToolCall
-from bot.seats.providers import failures, hub, local_prompt, wire
+from bot.seats.providers import failures, hub, plain_chat, wire
 
 
 class Local:
@@ -27,7 +27,7 @@ class Local:
         self._one_at_a_time = asyncio.Lock()
 
     async def call(self, request: Request, on_call: OnCall) -> Response:
-        id, body = f"local_{token_hex(8)}", local_prompt.body(request)
+        id, body = f"local_{token_hex(8)}", plain_chat.body(request)
         async with self._one_at_a_time:
             text, end = await self._generate(id, body, request.on_text)
         whole = end["finish"] == "stop"
