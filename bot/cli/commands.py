@@ -115,7 +115,21 @@ def carry_on(
     """Open the next round of a finished council."""
     from bot.cli import steering
 
-    run(steering.carry_on, id, text, work_order, yes, as_json)
+    button = "work_order" if work_order else "continue"
+    run(steering.carry_on, id, button, {"text": text}, yes, as_json)
+
+
+@app.command()
+def explain(
+    id: Id,
+    question: str,
+    seat: Annotated[str, Option(help="A name or a letter.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Have one seat answer from a finished council's record."""
+    from bot.cli import steering
+
+    run(steering.carry_on, id, "explain", {"text": question, "seat": seat}, True, as_json)
 
 
 @app.command("list")
