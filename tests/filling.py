@@ -3,6 +3,8 @@
 
 def fill(schema, rng, words="Some words.", most=2):
     """A list has at most `most` items, unless its schema needs more."""
+    if "Code checks it" in schema.get("description", ""):  # A made-up citation would be refused.
+        return []
     if "enum" in schema:
         return rng.choice(schema["enum"])
     match schema["type"]:

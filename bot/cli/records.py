@@ -57,10 +57,16 @@ async def verify(councils: Councils, id: str, as_json: bool) -> int:
         print(f"Council {id} does not match its log.", *found, sep="\n")
     else:
         council = await councils.council(id)
+        calculations = sum(work.kind == "calculation" for work in council.work.values())
+        quotations = sum(len(entry.cites) for entry in council.entries.values())
         print(
             f"Council {id} matches its log: {count(council.seq, 'event')} replayed, and the "
             f"deliveries of {count(council.usage.calls, 'call')}, files and outcome checked."
         )
+        if quotations := quotations + len(council.outcome_cites):
+            print(f"{count(quotations, 'quotation')} found again.")
+        if calculations:
+            print(f"{count(calculations, 'calculation')} run again, with the same result.")
     return FAILED if found else DONE
 
 

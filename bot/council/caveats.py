@@ -2,21 +2,58 @@
 
 from collections import Counter
 
-from bot.council import framing, view
+from bot.council import framing, sources, view
 from bot.council.charter import pages_in
 from bot.council.entry import OBJECTIVE_PAGES, OPERATOR, THE_OBJECTIVE
 from bot.council.state import Council, Member, actor_of
 from bot.council.wording import count, listed
 
+SOURCES, SOURCES_SHOWN, FIGURES_SHOWN = "Sources", 8, 12
+
 
 def sections(council: Council) -> tuple[view.Section, ...]:
     left_open = (council.entries[seq] for seq in [*council.passed_questions, *council.questions])
     parts: dict[str, str | list[str]] = {
+        SOURCES: _sources(council),
+        "Figures with no source": _unsourced(council),
         "Questions left open": [f"**{council.author(e)}**: {e.text}" for e in left_open],
         "Changes to the council": _changes(council),
-        "Limits of this outcome": [*_files(council), *_long_entries(council), *_sameness(council)],
+        "Not read": unread(council),
+        "Limits of this outcome": _sameness(council),
     }
     return view.sections(parts)
+
+
+def unread(council: Council) -> list[str]:
+    return [*_files(council), *_long_entries(council), *council.missed]
+
+
+def _sources(council: Council) -> list[str]:
+    """A line for each. The reports have the quotations."""
+    places: dict[tuple[str, bool], list[str]] = {}
+    citations = sources.citations(council)
+    for cite, in_answer in citations.items():
+        places.setdefault((cite.source, in_answer), []).append(cite.where)
+    lines = [
+        f"{source}: {'; '.join(dict.fromkeys(wheres))}" + ("" if own else " (in the discussion)")
+        for (source, own), wheres in places.items()
+    ]
+    if len(lines) > SOURCES_SHOWN:
+        lines[SOURCES_SHOWN:] = [f"{len(lines) - SOURCES_SHOWN} more, in the report"]
+    uncited = Counter(work.kind for work in sources.uncited_work(council))
+    if uncited:
+        what = listed(count(number, kind) for kind, number in uncited.items())
+        lines.append(f"{what} that nobody cited, in the report")
+    return lines
+
+
+def _unsourced(council: Council) -> str:
+    assert council.outcome is not None
+    figures = list(council.outcome.unsourced)
+    if len(figures) > FIGURES_SHOWN:
+        figures[FIGURES_SHOWN:] = [f"{len(figures) - FIGURES_SHOWN} more"]
+    what = "Not in anything that the seats were given or worked out, so treat as estimates: "
+    return f"{what}{'; '.join(figures)}." if figures else ""
 
 
 def _changes(council: Council) -> list[str]:

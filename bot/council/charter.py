@@ -131,6 +131,7 @@ class File(Value):
     characters: int = 0
     media_type: str = "text/plain"
     on_request: bool = False  # Seats may `read` it, but are not sent it.
+    by_seats: bool = False  # An earlier council wrote it, so it is no source.
 
     @property
     def pages(self) -> int:
@@ -143,6 +144,7 @@ class Quote(Value):
     source: str
     text: str
     key: str = Field(default="", repr=False)  # As an upload's. Stored digests are of the repr.
+    unsourced: tuple[str, ...] = Field(default=(), repr=False)  # If it is a council's outcome.
 
 
 class Charter(Value):

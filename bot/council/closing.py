@@ -1,7 +1,7 @@
 """The only place where a council closes. A protocol returns an outcome, and cannot record one."""
 
 from bot.council import events as ev
-from bot.council import kinds, positions
+from bot.council import kinds, positions, sources
 from bot.council.charter import MIN_SEATS
 from bot.council.entry import Outcome
 from bot.council.state import BrokenRule, Council
@@ -24,7 +24,7 @@ def cut_short(council: Council) -> None:
 def _close(council: Council, outcome: Outcome) -> None:
     if outcome.kind in positions.AGREED and not _did_agree(council, outcome):
         raise BrokenRule(f"{council.charter.protocol} reported an agreement that did not happen")
-    event = ev.Closed(outcome=outcome)
+    event = ev.Closed(outcome=outcome.but(unsourced=sources.as_written(council, outcome.text)))
     council.new_events.append(event)
     council.evolve(event)
 

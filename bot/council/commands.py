@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from bot.council.charter import Charter, File, Person, Quote, Upload
-from bot.council.entry import Call
+from bot.council.entry import Call, Citation, Entry
 from bot.council.value import Json
 
 
@@ -99,6 +99,8 @@ class Move:
     arguments: Json
     streamed: bool = False  # Its response has not ended yet.
     file: File | None = None  # What `attach` stored.
+    work: Entry | None = None  # A calculation or a lookup. No protocol is asked about it.
+    cites: tuple[Citation, ...] = ()  # Already found in their sources.
     faults: str = ""  # What the scope's check command said against it.
     refusal: str = ""  # Why it could not even be put to the protocol.
 
@@ -111,6 +113,7 @@ class Respond:
     call: Call | None
     moves: tuple[Move, ...] = ()
     is_cut: bool = False  # It would have gone on.
+    figures: dict[str, int] = field(default_factory=dict)  # As `FiguresFound` has them.
 
 
 @dataclass(frozen=True)
@@ -136,6 +139,13 @@ class LosePlace:
 
 
 @dataclass(frozen=True)
+class Miss:
+    """Once for each sentence."""
+
+    sentence: str
+
+
+@dataclass(frozen=True)
 class Settle:
     """Nothing new, except that the council may be able to hear its operators again."""
 
@@ -155,5 +165,6 @@ Command = (
     | FailTurn
     | Recover
     | LosePlace
+    | Miss
     | Settle
 )

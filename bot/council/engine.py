@@ -125,6 +125,8 @@ def _carry_out(council: Council, command: cmd.Command) -> str:
         case cmd.Recover():
             for turn in list(council.running.values()):
                 council.end(turn, "lost")
+        case cmd.Miss() if command.sentence not in council.missed:
+            council.record(ev.Missed(sentence=command.sentence))
         case cmd.LosePlace() if not council.lost_place:
             council.record(ev.Paused(cause="place", reason=command.reason))
     return ""

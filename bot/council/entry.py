@@ -10,6 +10,7 @@ OPERATOR, FACILITATOR, CHAIRMAN = "operator", "facilitator", "chairman"
 CODE = "council"  # The author of a note to people, which no seat is sent.
 THE_OBJECTIVE = 0  # In place of an entry's number.
 OBJECTIVE_PAGES = "(objective)"  # What `read` calls it, and what its pages are counted under.
+FOLDER_PAGES = "folder:"  # Before a path, for the same.
 
 Position = Literal["agree", "reserve", "object", "abstain"]
 
@@ -17,6 +18,16 @@ Position = Literal["agree", "reserve", "object", "abstain"]
 def message_of(key: str) -> str:
     """A file's key is its message's, then "#" and its source."""
     return key.partition("#")[0]
+
+
+class Citation(Value):
+    """A quotation that code found in its source."""
+
+    source: str
+    quote: str
+    where: str
+    sha256: str = ""  # Of a file's text.
+    entry: int = 0  # The one cited, or that brought the file. 0: a file in the folder.
 
 
 class Entry(Value):
@@ -34,11 +45,20 @@ class Entry(Value):
     key: str = ""  # The message that brought it, by which it can be withdrawn.
     alias: str = ""  # In a brief: all that its reader may know of where it came from.
     data: Json = {}
+    cites: tuple[Citation, ...] = ()
+    # What a seat typed to get it: code or arguments. Its figures have no source in `text`.
+    input: str = ""
+    rests_on: tuple[int, ...] = ()  # Entries with which it is withdrawn.
     seq: int = 0
 
     @property
     def words(self) -> str:
+        if self.input and self.author != OPERATOR:
+            return f"{self.text}\n\nThat is the result of:\n{self.input}"
         return f"{self.text}\n{self.issue}".strip()
+
+    def withdrawn(self) -> "Entry":
+        return self.but(kind="withdrawn", text="", input="", files=())
 
     @property
     def page_key(self) -> str:
@@ -75,4 +95,5 @@ class Outcome(Value):
     files: tuple[File, ...] = ()
     documents: dict[str, str] = {}  # Files that code wrote, by name.
     data: Json = {}
+    unsourced: tuple[str, ...] = ()  # Figures of `text`. The engine fills it in.
     concluded: bool = True  # False if the operator cut it short.

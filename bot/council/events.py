@@ -7,7 +7,7 @@ name: add fields with defaults, or raise `version` and translate the older form 
 from typing import Any, ClassVar, Literal
 
 from bot.council.charter import Charter, Person, Seat, Upload
-from bot.council.entry import Call, Entry, Outcome, Position
+from bot.council.entry import Call, Citation, Entry, Outcome, Position
 from bot.council.value import Json, Refused, Value
 
 Ending = Literal["done", "unfinished", "lost", "failed"]
@@ -48,6 +48,28 @@ class Said(Event, name="Said"):
     entry: Entry
     turn: int | None = None
     streamed: bool = False  # The response that holds it may yet be lost.
+
+
+class Worked(Event, name="Worked"):
+    """A calculation or a lookup."""
+
+    entry: Entry
+    conversation: str
+
+
+class Cited(Event, name="Cited"):
+    entry: int | None  # None: its move made no entry, and went into the outcome.
+    cites: tuple[Citation, ...]
+
+
+class FiguresFound(Event, name="FiguresFound"):
+    found: dict[str, int]  # The entry that brought a file with each, or 0 for the folder.
+
+
+class Missed(Event, name="Missed"):
+    """Something that the seats could not read or use, for the outcome to say."""
+
+    sentence: str
 
 
 class MessageSeen(Event, name="MessageSeen"):

@@ -70,6 +70,7 @@ def _brief(council: Council) -> Brief | None:
         essential=council.operator_posts,
         facts={"question": council.charter.question, "redraft": bool(council.drafts)},
         schema=SMALL_OBJECTIVE if council.members[FACILITATOR].seat.small else OBJECTIVE,
+        may_work=False,
         web_search=False,
     )
     return kinds.steering(council).frame(council, plain)

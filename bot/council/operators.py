@@ -85,7 +85,8 @@ def say(council: Council, kind: str, text: str, name: str, **more: Any) -> int:
 
 def bring(council: Council, quotes: Iterable[Quote], key: str = "") -> None:
     for quote in quotes:
-        say(council, "evidence", quote.text, quote.source, key=quote.key or key)
+        typed = " ".join(quote.unsourced)
+        say(council, "evidence", quote.text, quote.source, key=quote.key or key, input=typed)
 
 
 def expect(council: Council, uploads: Iterable[Upload], by: str, key: str) -> None:

@@ -3,15 +3,15 @@
 import hashlib
 from collections.abc import Sequence
 
-from bot.council import buttons, caveats, controls, engine, framing, kinds
+from bot.council import buttons, caveats, controls, engine, framing, kinds, sources, view
 from bot.council import events as ev
-from bot.council.charter import File
+from bot.council.charter import PAGE, File
 from bot.council.entry import FACILITATOR, OPERATOR, Entry
 from bot.council.presentation import spoken
 from bot.council.rules import Need
 from bot.council.state import Council, Member, actor_of
 from bot.council.view import Card, Message, Row, Section, Speaker
-from bot.council.wording import bullets, count, dollars, gist
+from bot.council.wording import bullets, count, dollars, fenced, gist
 
 
 def title(council: Council) -> str:
@@ -140,7 +140,26 @@ def entry_message(council: Council, entry: Entry) -> Message | None:
             text=entry.text,
             sections=(Section(title="Before you lock it", text=asks),) if asks else (),
         )
-    return None if entry.author == OPERATOR else kinds.presentation(council).message(council, entry)
+    if entry.author == OPERATOR:
+        return None
+    message = kinds.presentation(council).message(council, entry)
+    return message and _with_citations(message, entry)
+
+
+def _with_citations(message: Message, entry: Entry) -> Message:
+    lines = [f"{cite.source}, {cite.where}: “{gist(cite.quote, 200)}”" for cite in entry.cites]
+    return message.but(sections=(*message.sections, *view.sections({"Cites": lines})))
+
+
+def _work_message(council: Council, work: Entry) -> Message:
+    """For the transcript alone."""
+    parts = {"Input": fenced(work.input), "Result": fenced(work.text[:PAGE])} if work.text else {}
+    if len(work.text) > PAGE:
+        parts["Result"] += f"\n\nThat is the start of {count(len(work.text), 'character')}."
+    title = sources.title(work)
+    return spoken(council, work).but(
+        title=title[0].upper() + title[1:], text="", sections=view.sections(parts)
+    )
 
 
 def agreements(council: Council) -> list[Message]:
@@ -213,5 +232,6 @@ def transcript(council: Council) -> list[Message]:
                 text=entry.text,
                 files=entry.files,
             )
-        shown.append(message or spoken(council, entry))
-    return shown
+        shown.append(message or _with_citations(spoken(council, entry), entry))
+    work = (_work_message(council, each) for each in council.work.values())
+    return sorted([*shown, *work], key=lambda message: message.seq)

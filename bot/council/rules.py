@@ -34,7 +34,9 @@ class Brief:
     legal: Mapping[str, Mapping[str, Sequence[object]]] = field(default_factory=dict)
     schema: Json | None = None  # Asks for one answer instead of moves.
     may_read: bool = True  # Files and the folder.
+    may_work: bool = True  # Calculate, look up and cite, if it may read.
     web_search: bool = True  # If the scope allows it.
+    own_words: bool = False  # It is also sent the question as the operator wrote it.
     # The text, if any, that the scope's check command must judge before this move.
     checked: Callable[[str, Json], str | None] = lambda name, arguments: None
     aliases: Mapping[int, str] = field(default_factory=dict)  # In place of an entry's author.
@@ -46,6 +48,7 @@ class Briefing(Brief):
     """A brief with its entries, which only the engine fetches."""
 
     entries: Sequence[Entry]
+    work: Sequence[Entry]  # Calculations and lookups that it may `read`. It is not sent them.
 
 
 def one_shot(system: str, task: str, schema: Json, shows: Sequence[int], facts: Json) -> Brief:

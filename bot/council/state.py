@@ -23,6 +23,7 @@ from bot.council.entry import (
     OPERATOR,
     THE_OBJECTIVE,
     Call,
+    Citation,
     Entry,
     Outcome,
     Position,
@@ -92,6 +93,7 @@ class Conversation:
     delivered: frozenset[int] = frozenset()
     skipped: frozenset[int] = frozenset()
     unsaved: tuple[int, ...] = ()  # Its own posts, from a response that is not stored yet.
+    work: tuple[int, ...] = ()  # Its calculations and lookups.
     last: Call | None = None
     last_seq: int = 0
     calls: int = 0  # Since a turn of it last came to an end, across rebuilds and unfinished turns.
@@ -146,6 +148,10 @@ class Council(Forkable):
     replaced: list[Member] = field(default_factory=list)
     objective: ev.Locked | None = None
     entries: dict[int, Entry] = field(default_factory=dict)
+    work: dict[int, Entry] = field(default_factory=dict)  # Calculations and lookups.
+    outcome_cites: tuple[Citation, ...] = ()
+    figures_found: dict[str, int] = field(default_factory=dict)
+    missed: tuple[str, ...] = ()
     posts: dict[bytes, int] = field(default_factory=dict)  # For `said_before`.
     drafts: list[Entry] = field(default_factory=list)
     operator_posts: frozenset[int] = frozenset()
@@ -196,6 +202,15 @@ class Council(Forkable):
     def committed_usd(self) -> float:
         """What is spent, and the input of the calls in flight."""
         return self.usage.usd + sum(call.usd or 0 for _, call in self.in_flight.values())
+
+    @property
+    def record_in_order(self) -> list[Entry]:
+        """Its entries, with the calculations and lookups among them."""
+        return sorted([*self.entries.values(), *self.work.values()], key=lambda entry: entry.seq)
+
+    def is_withdrawn(self, seq: int) -> bool:
+        entry = self.entries.get(seq) or self.work.get(seq)
+        return entry is not None and entry.kind == "withdrawn"
 
     def must_rebuild(self, conversation: str) -> bool:
         """It may hold something that has been withdrawn since."""
@@ -268,6 +283,18 @@ class Council(Forkable):
                 self._seat(event.seats)
             case ev.Said():
                 self._said(event)
+            case ev.Worked(conversation=name):
+                self.work[self.seq], own = event.entry.but(seq=self.seq), self.conversation(name)
+                self.conversations[name] = replace(own, work=(*own.work, self.seq))
+            case ev.Cited(entry=None):
+                self.outcome_cites = event.cites
+            case ev.Cited(entry=int(seq)):
+                self.entries[seq] = self.entries[seq].but(cites=event.cites)
+                self._refresh_revisions()
+            case ev.FiguresFound():
+                self.figures_found |= event.found
+            case ev.Missed():
+                self.missed += (event.sentence,)
             case ev.MessageSeen():
                 self.messages[event.key] = event
             case ev.Withdrawn():
@@ -383,14 +410,31 @@ class Council(Forkable):
         for entry in list(self.entries.values()):
             if entry.key in keys:
                 self.withdrawn_at = self.seq
-                self.entries[entry.seq] = entry.but(kind="withdrawn", text="", files=())
+                self.entries[entry.seq] = entry.withdrawn()
             elif gone.intersection(entry.files):  # A revision that names it, say.
                 self.entries[entry.seq] = entry.but(
                     files=tuple(f for f in entry.files if f not in gone)
                 )
-        self.revisions = [replace(r, entry=self.entries[r.entry.seq]) for r in self.revisions]
+        self._withdraw_what_rests_on_it()
+        self._refresh_revisions()
         self.files = {name: entry for name, entry in self.files.items() if entry.key not in keys}
         self.reading = {seq: file for seq, file in self.reading.items() if file.key not in keys}
+
+    def _withdraw_what_rests_on_it(self) -> None:
+        def standing(cites: tuple[Citation, ...]) -> tuple[Citation, ...]:
+            return tuple(cite for cite in cites if not self.is_withdrawn(cite.entry))
+
+        for seq, work in list(self.work.items()):
+            if any(map(self.is_withdrawn, work.rests_on)):
+                self.work[seq] = work.withdrawn()
+        for entry in [entry for entry in self.entries.values() if entry.cites]:
+            self.entries[entry.seq] = entry.but(cites=standing(entry.cites))
+        self.outcome_cites = standing(self.outcome_cites)
+        found = self.figures_found.items()
+        self.figures_found = {key: seq for key, seq in found if not self.is_withdrawn(seq)}
+
+    def _refresh_revisions(self) -> None:
+        self.revisions = [replace(r, entry=self.entries[r.entry.seq]) for r in self.revisions]
 
     def _replace(self, event: ev.Seated) -> None:
         label = event.label
@@ -440,13 +484,16 @@ class Council(Forkable):
             partly = partly.union(set(call.in_part) - before.delivered).difference(call.carried)
             self.seen_in_part[turn.actor] = partly
         if call.afresh:
-            before = Conversation(self.seq, started_at, unsaved=before.unsaved, calls=before.calls)
+            before = Conversation(
+                self.seq, started_at, unsaved=before.unsaved, work=before.work, calls=before.calls
+            )
         self.conversations[turn.conversation] = Conversation(
             since=before.since,
             written_at=before.written_at,
             delivered=before.delivered.union(call.carried, call.in_part, before.unsaved)
             - {THE_OBJECTIVE},
             skipped=before.skipped.union(call.skipped) if call.skipped else before.skipped,
+            work=before.work,
             last=call,
             last_seq=self.seq,
             calls=before.calls + 1,

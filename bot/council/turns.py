@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bot.council import budget, framing, kinds, schema
+from bot.council import budget, framing, kinds, schema, sources
 from bot.council import commands as cmd
 from bot.council import events as ev
 from bot.council.entry import CODE, FACILITATOR, Entry
@@ -44,7 +44,9 @@ def brief(council: Council, conversation: str) -> Briefing:
 
     shows = [*named.shows, *(s for s in _inherited(council, conversation) if s not in named.shows)]
     entries = map(council.entries.__getitem__, shows)
-    return Briefing(**vars(named), entries=[shown(e) for e in entries if e.author != CODE])
+    seen = [shown(entry) for entry in entries if entry.author != CODE]
+    work = sources.readable_work(council, conversation, seen)
+    return Briefing(**vars(named), entries=seen, work=work)
 
 
 def _inherited(council: Council, conversation: str) -> list[int]:
@@ -125,6 +127,7 @@ def respond(council: Council, response: cmd.Respond) -> list[Said]:
     turn = running(council, response.turn)
     if response.call:
         council.record(ev.CallMade(turn=turn.id, call=response.call))
+    sources.record_figures(council, response.figures)
     before, said = council.stance(turn.actor), []
 
     def void_a_new_agreement() -> bool:
@@ -148,6 +151,20 @@ def move(council: Council, move: cmd.Move) -> str:
     turn = running(council, move.turn)
     if move.refusal:
         raise Refused(move.refusal)
+    if move.work:
+        return sources.record_work(council, turn, move.work)
+    since, revisions = council.seq, len(council.revisions)
+    try:
+        reply = _decide(council, turn, move)
+    except Refused:
+        sources.record_citations(council, since, move.cites, refused=True)
+        raise
+    sources.record_citations(council, since, move.cites, refused=False)
+    is_a_revision = len(council.revisions) > revisions
+    return f"{reply} {sources.warning(council)}".strip() if is_a_revision else reply
+
+
+def _decide(council: Council, turn: Turn, move: cmd.Move) -> str:
     if move.name == "answer":
         return _answer(council, turn, move)
     if turn.actor == FACILITATOR:

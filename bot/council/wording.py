@@ -48,3 +48,14 @@ def inert(text: str) -> str:
     there too, where a backslash would show.
     """
     return re.sub(r"<(?=[A-Za-z/!?])|!(?=\[)", "\\g<0>\u200b", text)
+
+
+def quote(text: object) -> str:
+    """As a seat is sent what anyone else wrote, so that none of it can pass for our words."""
+    return "\n".join(f"> {line}" for line in str(text).splitlines())
+
+
+def fenced(text: str) -> str:
+    """As a block of code that nothing in it can end."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"

@@ -43,6 +43,14 @@ class Folder:
             raise Refused(f"{node.name} is an image or a scan. Ask the operator to attach it.")
         return text
 
+    async def file(self, path: str) -> tuple[bytes, str]:
+        """A file's bytes and its text."""
+        node = await asyncio.to_thread(Tree(self.root).find, path)
+        if node.is_folder:
+            raise Refused(f"{node.name} is a folder. Name a file in it.")
+        text = await self.read(path)
+        return await asyncio.to_thread(Tree(self.root).read, node, self.limits.file_bytes), text
+
     async def search(self, words: str) -> str:
         """The files that have all these words, in their text or their path."""
         wanted = list(dict.fromkeys(filter(None, (word.strip("\"'") for word in words.split()))))

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from bot.council import engine, framing, present
+from bot.council import caveats, engine, framing, present, sources
 from bot.council import events as ev
+from bot.council.charter import PAGE
+from bot.council.entry import Entry
 from bot.council.state import Council, actor_of
 from bot.council.value import Json
 from bot.council.view import Message, Speaker
@@ -24,13 +26,23 @@ class Passage:
     messages: list[Message]
 
 
+@dataclass(frozen=True)
+class Source:
+    title: str
+    remark: str
+    quote: str
+    work: Entry | None
+
+
 def of(council: Council, log: Sequence[Stored]) -> Json:
     workers = {actor_of(name) for name in council.conversations}
     return {
         "council": council,
         "title": present.title(council),
         "card": present.card(council),
-        "outcome": present.outcome_message(council) if council.outcome else None,
+        "outcome": _outcome(council) if council.outcome else None,
+        "sources": _sources(council) if council.outcome else [],
+        "page": PAGE,
         "objective": framing.wording(council),
         "members": [m for m in council.members.values() if m.votes or m.label in workers],
         "transcript": _transcript(council, log),
@@ -40,6 +52,26 @@ def of(council: Council, log: Sequence[Stored]) -> Json:
         "changed": log[-1].at,
         "clock": clock,
     }
+
+
+def _outcome(council: Council) -> Message:
+    """Less its short list of sources, which a report gives in full."""
+    message = present.outcome_message(council)
+    return message.but(sections=tuple(s for s in message.sections if s.title != caveats.SOURCES))
+
+
+def _sources(council: Council) -> list[Source]:
+    cited = [
+        Source(
+            f"{cite.source}, {cite.where}",
+            "" if in_answer else "in the discussion",
+            cite.quote,
+            council.work.get(cite.entry),
+        )
+        for cite, in_answer in sources.citations(council).items()
+    ]
+    uncited = sources.uncited_work(council)
+    return cited + [Source(sources.title(work), "not cited", "", work) for work in uncited]
 
 
 def _transcript(council: Council, log: Sequence[Stored]) -> list[Passage]:

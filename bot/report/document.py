@@ -1,7 +1,7 @@
 """A council as JSON. Other programs rely on this shape: add to it, and rename nothing."""
 
-from bot.council import controls, engine, framing, kinds, present
-from bot.council.entry import OPERATOR, Entry
+from bot.council import caveats, controls, engine, framing, kinds, present, sources
+from bot.council.entry import OPERATOR, Citation, Entry
 from bot.council.state import Council, Member
 from bot.council.value import Json
 
@@ -17,7 +17,7 @@ def of(council: Council) -> Json:
         "objective": framing.wording(council),
         "continues": council.charter.parent,
         "seats": [_seat(council, member) for member in council.seats],
-        "entries": [_entry(entry) for entry in council.entries.values()],
+        "entries": [_entry(entry) for entry in council.record_in_order],
         "revisions": [
             {
                 "number": revision.number,
@@ -70,7 +70,13 @@ def _entry(entry: Entry) -> Json:
         "notify": list(entry.to),
         "issue": entry.issue,
         "files": [{"name": file.name, "sha256": file.sha256} for file in entry.files],
-    }
+        "cites": [_citation(cite) for cite in entry.cites],
+        "input": "" if entry.author == OPERATOR else entry.input,
+    } | ({"tool": entry.data["tool"]} if entry.kind == "lookup" else {})
+
+
+def _citation(cite: Citation) -> Json:
+    return cite.model_dump(include={"source", "quote", "where"}) | {"entry": cite.entry or None}
 
 
 def _outcome(council: Council) -> Json | None:
@@ -81,6 +87,12 @@ def _outcome(council: Council) -> Json | None:
         "kind": council.outcome.kind,
         "revision": council.outcome.revision,
         "text": council.outcome.text,
+        "sources": [
+            _citation(cite) | {"in_answer": in_answer}
+            for cite, in_answer in sources.citations(council).items()
+        ],
+        "unsourced": list(council.outcome.unsourced),
+        "unread": caveats.unread(council),
         "headline": council.outcome.headline,
         "sections": [section.model_dump() for section in message.sections],
         "files": [{"name": file.name, "sha256": file.sha256} for file in message.files],

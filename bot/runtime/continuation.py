@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from bot import evidence
 from bot.config.catalogue import Catalogue, why_barred
 from bot.config.settings import Settings
-from bot.council import protocols
+from bot.council import protocols, sources
 from bot.council.charter import Address, Charter, Person, Quote
 from bot.council.commands import Open
 from bot.council.entry import OPERATOR
@@ -64,9 +64,11 @@ def with_the_record(db: Connection, earlier: Council, command: Open) -> tuple[Op
     outcome, gone = earlier.outcome, messages.withdrawn(db, earlier.id)
     assert outcome is not None
     latest = {name: entry.files[0] for name, entry in earlier.files.items()}
+    given = {entry.files[0] for entry in earlier.files.values() if entry.author == OPERATOR}
     keys = {name: entry.key for name, entry in earlier.files.items()}
     named = latest | {file.name: file for file in outcome.files}
-    files = [file for name, file in named.items() if keys.get(name) not in gone]
+    standing = (file for name, file in named.items() if keys.get(name) not in gone)
+    files = [file if file in given else file.but(by_seats=True) for file in standing]
     hashes = {sha256 for file in files for sha256 in (file.sha256, file.text_sha256) if sha256}
     blobs = [log.blob(db, earlier.id, sha256) for sha256 in hashes]
     transcript = f"transcript-{earlier.id}.txt"
@@ -74,7 +76,7 @@ def with_the_record(db: Connection, earlier: Council, command: Open) -> tuple[Op
     for name, words in (written | {transcript: quoting.transcript(earlier)}).items():
         words = _without_models(earlier, words)
         file, more = describe(name, words.encode(), evidence.Extract(words, "text/plain"))
-        files.append(file.but(on_request=name == transcript))
+        files.append(file.but(on_request=name == transcript, by_seats=True))
         blobs += more
     quotes = tuple(quote for quote in _quotes(earlier) if quote.key not in gone)
     return replace(command, quotes=quotes, files=tuple(files), file_keys=keys), blobs
@@ -91,13 +93,16 @@ def _quotes(earlier: Council) -> tuple[Quote, ...]:
     parts = [earlier.outcome.headline, earlier.outcome.text]
     parts += [f"{section.title}:\n{section.text}" for section in earlier.outcome.sections]
     summary = _without_models(earlier, "\n\n".join(parts))
-    quotes = [Quote(source="the earlier round's outcome", text=summary)]
+    unsourced = sources.as_written(earlier, summary)
+    quotes = [Quote(source="the earlier round's outcome", text=summary, unsourced=unsourced)]
     for entry in earlier.entries.values():
         if entry.kind == "evidence":
-            quotes.append(Quote(source=entry.name, text=entry.text, key=entry.key))
+            quote = Quote(source=entry.name, text=entry.text, key=entry.key)
+            quotes.append(quote.but(unsourced=(entry.input,)))
         elif entry.author == OPERATOR and entry.text and entry.kind != "objective":
             source = f"{entry.name}'s {entry.kind} in the earlier round"
             quotes.append(Quote(source=source, text=entry.text, key=entry.key))
         elif entry.kind == "question" and OPERATOR in entry.to:
-            quotes.append(Quote(source="a seat's question in the earlier round", text=entry.text))
+            quote = Quote(source="a seat's question in the earlier round", text=entry.text)
+            quotes.append(quote.but(unsourced=sources.as_written(earlier, entry.text)))
     return tuple(quotes)

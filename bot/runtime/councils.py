@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from bot import report
 from bot.config import front_ends
@@ -16,7 +17,7 @@ from bot.council.events import OperatorsChanged
 from bot.council.kinds import Kind
 from bot.council.state import Council
 from bot.council.value import Refused
-from bot.runtime import continuation, orders, replay, spending, verify
+from bot.runtime import continuation, orders, recheck, replay, spending, verify
 from bot.runtime.commit import Committer
 from bot.runtime.index import Index, Summary
 from bot.runtime.orders import Order
@@ -188,7 +189,9 @@ class Councils:
         """What does not match its log."""
         if damaged := await self._damage(id):
             return [f"The log is damaged: {damaged.fault}."]
-        return await self.database.read(verify.faults, id)
+        found, council = await self.database.read(verify.faults, id), await self.council(id)
+        blob = partial(self.storage.blob, council.id)
+        return found + [each async for each in recheck.faults(council, blob, self.settings.limits)]
 
     async def deletable(self, id: str) -> Summary:
         """One that is over, or that is damaged and so cannot be ended."""

@@ -41,7 +41,7 @@ def describe(name: str, data: bytes, read: evidence.Extract) -> tuple[File, list
 class TurnContext:
     def __init__(self, committer: Committer, council: Council, epoch: int, place: Place) -> None:
         self.committer, self.epoch, self.id, self.place = committer, epoch, council.id, place
-        self.settings = committer.settings
+        self.settings, self.limits = committer.settings, committer.settings.limits
         self.started: dict[str, float] = {}
         self.notes: dict[str, str] = {}
         self.written: dict[str, str] = {}  # For a terminal. It is no part of the card.
@@ -114,6 +114,13 @@ class TurnContext:
 
     async def read_folder(self, path: str) -> str:
         return await (await self._folder()).read(path)
+
+    async def folder_file(self, path: str) -> tuple[File, list[bytes]]:
+        data, text = await (await self._folder()).file(path)
+        file, blobs = await asyncio.to_thread(
+            describe, path, data, evidence.Extract(text, "text/plain")
+        )
+        return file.but(name=path), blobs
 
     async def search_folder(self, words: str) -> str:
         return await (await self._folder()).search(words)

@@ -108,7 +108,9 @@ class _Replay:
 
 def _stances(reply: Reply | None) -> list[Json]:
     """A response's stances and proposals, in order."""
-    written = [call.arguments for call in reply.calls] or [reply.text] if reply else []
+    written = [reply.text] if reply and not reply.calls else []
+    # A lookup's arguments are its server's own, and can have any name.
+    written += [call.arguments for call in reply.calls if "__" not in call.name] if reply else []
     said = filter(None, (as_object(schema.unfenced(each)) for each in written))
     return [each for each in said if each.keys() & {"position", "base"}]
 
@@ -118,7 +120,7 @@ def _is_agreement(said: Json) -> bool:
 
 
 def _files(db: Connection, council: Council) -> Iterator[str]:
-    files = {file for entry in council.entries.values() for file in entry.files}
+    files = {file for entry in council.record_in_order for file in entry.files}
     files.update(present.outcome_message(council).files if council.outcome else ())
     for file in sorted(files, key=lambda file: file.name):
         for sha256 in {file.sha256, file.text_sha256} - {""}:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
+from bot.config.file import Limits
 from bot.council.charter import File
 from bot.council.commands import Command
 from bot.council.engine import Decision
@@ -13,6 +14,9 @@ class Context(Protocol):
     @property
     def council(self) -> Council:
         """As it stands now."""
+
+    @property
+    def limits(self) -> Limits: ...
 
     async def submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
@@ -29,6 +33,9 @@ class Context(Protocol):
         """`waiting` names those that were admitted and are not stored yet."""
 
     async def read_folder(self, path: str) -> str: ...
+
+    async def folder_file(self, path: str) -> tuple[File, list[bytes]]:
+        """A file of the folder as it is now, with its bytes and, last, its text."""
 
     async def search_folder(self, words: str) -> str: ...
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated
 
@@ -85,8 +86,8 @@ class Conversation:
         council = self.context.council
         seat = seat.but(context_tokens=int(seat.context_tokens * self.trust))
         setup = Setup.of(self.context, self.name, seat, self.turn.id)
-        brief, closing = setup.brief, "\n\n".join(filter(None, [self.remark, setup.status]))
-        window, fixed = seat.context_tokens * BYTES_A_TOKEN, setup.size + size(self.remark)
+        brief, today = setup.brief, f"Today is {datetime.now(UTC):%A %Y-%m-%d}."
+        window, fixed = seat.context_tokens * BYTES_A_TOKEN, setup.size + size(self.remark + today)
         if has_withdrawn := council.must_rebuild(self.name):
             self.results, self.pages = [], []  # They may hold it too.
         earlier = [(p, await self.context.blob(p.sha256)) for p in _pictures(self.history)]
@@ -112,9 +113,13 @@ class Conversation:
             before, sent, used = None, Sent(), 0
         if setup.task_in_part:
             written.in_part.append(THE_OBJECTIVE)
-        sent = sent.but(
-            text=f"{written.text}\n\n{closing}".strip(), pictures=tuple(written.pictures)
+        had = [m.text for m in self.history if isinstance(m, Sent)] if before else []
+        first, notes = (
+            [note for note in each if not any(note in text for text in had)]
+            for each in ([today], setup.notes)
         )
+        parts = [*first, written.text, *notes, self.remark, setup.status]
+        sent = sent.but(text="\n\n".join(filter(None, parts)), pictures=tuple(written.pictures))
         new: list[Sent | Reply] = [] if before and self.paused else [sent]
         messages = [*self.history, *new] if before else new
         shown = {picture.sha256: data for picture, data in earlier if before}
@@ -126,7 +131,7 @@ class Conversation:
             cache_key=f"{council.id}-{self.name}",
             tools=setup.specs,
             legal=setup.legal,
-            schema=brief.schema,
+            schema=setup.schema,
             pictures=shown,
             web_search=setup.web_search,
             extra_body=extra_body,

@@ -12,7 +12,7 @@ from bot.council.charter import PAGE, File, pages_in
 from bot.council.entry import OBJECTIVE_PAGES, OPERATOR, THE_OBJECTIVE, Entry
 from bot.council.rules import Brief, Briefing
 from bot.council.state import Conversation, Council, Member
-from bot.council.wording import count, gist
+from bot.council.wording import count, gist, listed
 from bot.seats import fitting, quoting
 from bot.seats.context import Context
 from bot.seats.exchange import Picture
@@ -22,7 +22,7 @@ PICTURE_BYTES = 2_000 * BYTES_A_TOKEN
 # Anthropic takes 32 MB a request. In base64 this is 28 MB, and the rest is for the words.
 PICTURES_A_REQUEST = 21_000_000
 INDEXED = 60
-TASK = "(task)"  # What `read` calls it.
+TASK, QUESTION = "(task)", "(question)"  # What `read` calls them.
 
 
 class DoesNotFit(Exception):
@@ -50,10 +50,10 @@ def _start_of(text: str, most: int) -> str:
     return text.encode(errors="replace")[:most].decode(errors="ignore")
 
 
-def both_ends(task: str, most: int, can_read: bool) -> str:
+def both_ends(task: str, most: int, can_read: bool, name: str = TASK) -> str:
     """Its end starts at the start of a line, so that nothing quoted loses its mark."""
     end = task.encode(errors="replace")[-most // 2 :].decode(errors="ignore").partition("\n")[2]
-    how = f" `read` the file {TASK} for it." if can_read else ""
+    how = f" `read` the file {name} for it." if can_read else ""
     return f"{_start_of(task, most // 2)}\nThere is no room for the middle of this.{how}\n{end}"
 
 
@@ -70,6 +70,7 @@ def render(template: str, council: Council, member: Member, brief: Brief, small:
         ),
         "has_folder": council.charter.has_folder and brief.may_read,
         "web_search": council.charter.web_search and brief.web_search,
+        "may_work": brief.may_work and brief.may_read and not small,
         "quote": quoting.quote,
     }
     facts |= brief.facts
@@ -127,6 +128,11 @@ class MessageWriter:
                 (self.in_part if entry.seq in brief.essential else self.skipped).append(entry.seq)
             self._index(left_out, self.room - sum(shares.values()))
         await self._carry([entry for entry in brief.entries if entry.seq in shares], shares)
+        own = [f"{e.seq}" for e in brief.work if e.author == self.member.label and e.text][-20:]
+        if own:
+            self.parts.append(
+                f"Your calculations and lookups, which you can `read`: {listed(own)}."
+            )
         if results:
             self.parts.append(f"What your last tool calls returned:\n{results}")
 

@@ -9,6 +9,7 @@ import json
 from bot.council.entry import OPERATOR, Entry
 from bot.council.state import Council
 from bot.council.wording import gist, listed
+from bot.council.wording import quote as quote
 
 FROM_OPERATOR = {
     "reply": "The operator {name} says",
@@ -21,10 +22,6 @@ FROM_OPERATOR = {
     "objective": "The operator {name} rewrote the objective",
     "answer": "The operator {name} answers",
 }
-
-
-def quote(text: object) -> str:
-    return "\n".join(f"> {line}" for line in str(text).splitlines())
 
 
 def name(text: str) -> str:
@@ -57,15 +54,24 @@ def block(entry: Entry, reader: str = "") -> str:
     lines = [header(entry, reader) + (":" if entry.text else "."), quote(entry.text)]
     if entry.issue:
         lines += ["The unresolved issue:", quote(entry.issue)]
+    for cite in entry.cites:
+        lines += [
+            f"It cites {name(cite.source)}, {name(cite.where)}, where code found:",
+            quote(cite.quote),
+        ]
     return "\n".join(filter(None, lines))
 
 
 def transcript(council: Council) -> str:
-    """What operators wrote is named and not repeated, since it may yet be withdrawn."""
-    entries = (e for e in council.entries.values() if e.kind not in ("abstention", "note"))
-    return "\n\n".join(
-        f"[Entry {entry.seq}] A message, given apart from this transcript."
-        if entry.key
-        else block(entry)
-        for entry in entries
-    )
+    """What operators wrote or gave is not repeated, since it may yet be withdrawn."""
+    entries = (e for e in council.record_in_order if e.kind not in ("abstention", "note"))
+    return "\n\n".join(map(_in_a_transcript, entries))
+
+
+def _in_a_transcript(entry: Entry) -> str:
+    if entry.key:
+        return f"[Entry {entry.seq}] A message, given apart from this transcript."
+    if entry.kind == "calculation":
+        return f"{header(entry)}, which you can run again:\n{quote(entry.input)}"
+    cited = [f"It cites {name(cite.source)}, {name(cite.where)}." for cite in entry.cites]
+    return "\n".join([block(entry.but(text=entry.words, issue="", cites=())), *cited])

@@ -5,19 +5,23 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Self
 
-from bot.council import engine, framing
+from bot.council import engine, framing, sources
 from bot.council.charter import Seat
 from bot.council.rules import Briefing
-from bot.council.state import actor_of
+from bot.council.state import Council, actor_of
+from bot.council.value import Json, merged
+from bot.council.wording import quote
 from bot.seats import prompt
 from bot.seats.context import Context
 from bot.seats.exchange import ToolSpec
+from bot.seats.sources import CITES
+from bot.seats.tools.calculate import Calculating
 from bot.seats.tools.moves import Moves
 from bot.seats.tools.read import Reading
 from bot.seats.tools.toolset import Tool, Toolset, by_name
 
 # Shares of the context: a record that may soon not fit whole, and a task that must be shortened.
-LONG_RECORD, LONG_TASK = 0.15, 0.5
+LONG_RECORD, LONG_TASK, LONG_QUESTION = 0.15, 0.5, 0.1
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,9 @@ class Setup:
     toolsets: list[Toolset]
     web_search: bool
     task_in_part: bool
+    schema: Json | None
+    may_cite: bool
+    notes: list[str]  # Each is sent once to a conversation, before the status.
 
     @classmethod
     def of(cls, context: Context, conversation: str, seat: Seat, turn: int = 0) -> Self:
@@ -40,16 +47,30 @@ class Setup:
         texts = [task, framing.wording(council), *(entry.text for entry in brief.entries)]
         is_long = sum(prompt.size(text) + 80 for text in texts) > window * LONG_RECORD
         has_files = council.charter.has_folder or any(entry.files for entry in brief.entries)
-        needs_reading = is_long or (has_files and brief.may_read)
-        toolsets: list[Toolset] = [Moves(context, brief, turn, seat.small)]
-        # Among moves it is there from the start, so that the tools never change.
-        if can_read := not seat.small and (needs_reading or brief.schema is None):
+        may_work = brief.may_work and brief.may_read and not seat.small
+        # Among moves the tools are there from the start, so that they never change.
+        has_evidence = has_files or any(entry.kind == "evidence" for entry in brief.entries)
+        works = may_work and (brief.schema is None or has_evidence)
+        needs_reading = is_long or (has_files and brief.may_read) or bool(brief.work)
+        toolsets: list[Toolset] = [Moves(context, brief, turn, seat.small, works)]
+        if can_read := not seat.small and (needs_reading or works or brief.schema is None):
             toolsets.append(Reading(context, conversation, task, needs_reading))
+        if works:
+            toolsets.append(Calculating(context, conversation, turn, has_files))
+        schema = brief.schema
+        if schema and "cites" in schema.get("properties", {}):  # A front end's own field.
+            works = False
+        elif schema and works:
+            schema = merged(schema, {"properties": {"cites": CITES}})
+            schema["required"] = [*schema.get("required", ()), "cites"]
         status = task
         if prompt.size(task) > window * LONG_TASK:
             status = prompt.both_ends(task, int(window * LONG_TASK / 2), can_read)
         web_search = council.charter.web_search and brief.web_search
-        return cls(brief, system, status, toolsets, web_search, task_in_part=status != task)
+        notes = _notes(council, brief, int(window * LONG_QUESTION), can_read)
+        return cls(
+            brief, system, status, toolsets, web_search, status != task, schema, works, notes
+        )
 
     @cached_property
     def tools(self) -> dict[str, Tool]:
@@ -74,8 +95,21 @@ class Setup:
 
     @property
     def size(self) -> int:
-        return len(self._fixed) + prompt.size(self.status)
+        return len(self._fixed) + sum(map(prompt.size, [self.status, *self.notes]))
 
     @cached_property
     def sha256(self) -> str:
         return sha256(self._fixed + bytes([self.web_search])).hexdigest()
+
+
+def _notes(council: Council, brief: Briefing, room: int, can_read: bool) -> list[str]:
+    notes, question = [], council.charter.question
+    if brief.own_words and question != framing.wording(council):
+        words = (
+            f"The question in the operator's own words, which may lean one way:\n{quote(question)}"
+        )
+        is_long = prompt.size(words) > room
+        notes.append(prompt.both_ends(words, room, can_read, prompt.QUESTION) if is_long else words)
+    if council.revision and council.revision.entry.seq in brief.shows:
+        notes += filter(None, [sources.warning(council)])
+    return notes

@@ -16,10 +16,12 @@ from bot.council.entry import Call
 from bot.council.state import Turn
 from bot.council.turns import TurnGivenUp, WriteAgain
 from bot.council.value import Refused
+from bot.council.wording import labelled
 from bot.seats.context import Context
 from bot.seats.conversation import Conversation, Draft
 from bot.seats.exchange import ProviderError, Response, Tokens, ToolCall, ToolResult
 from bot.seats.models import Connection, Models
+from bot.seats.sources import Sources, figures_in_files
 from bot.seats.tools import toolset
 from bot.seats.tools.moves import from_text
 from bot.seats.tools.toolset import Result, Waiting
@@ -135,7 +137,7 @@ class _Turn:
     async def _stream(self, draft: Draft, call: ToolCall) -> ToolResult:
         waiting = await self._run(draft, call)
         assert isinstance(waiting, Waiting)
-        decision = await self._submit(replace(waiting.move, streamed=True))
+        decision = await self._submit(replace(waiting.move, streamed=True), blobs=waiting.blobs)
         return _result(call, str(decision.refusal or decision.reply), bool(decision.refusal))
 
     # The response.
@@ -148,12 +150,14 @@ class _Turn:
             ran = {
                 c.id: await self._run(draft, c) for c in reply.calls if c.id not in self.streamed
             }
-        waiting = [each for each in ran.values() if isinstance(each, Waiting)]
-        goes_on = response.stop == "paused" or (is_cut and draft.request.schema is None)
-        if not reply.calls and not goes_on:
-            waiting = from_text(self.turn.id, reply.text, draft.request.schema is not None)
+            waiting = [each for each in ran.values() if isinstance(each, Waiting)]
+            goes_on = response.stop == "paused" or (is_cut and draft.request.schema is None)
+            if not reply.calls and not goes_on:
+                written = from_text(self.turn.id, reply.text, draft.request.schema is not None)
+                waiting = [await self._cited(draft, each) for each in written]
+            figures = await self._figures(waiting, proof)
         decision = await self._submit(
-            Respond(self.turn.id, proof, tuple(each.move for each in waiting), is_cut),
+            Respond(self.turn.id, proof, tuple(each.move for each in waiting), is_cut, figures),
             conversation.exchange([*draft.new, reply]),
             [blob for each in waiting for blob in each.blobs],
         )
@@ -174,7 +178,7 @@ class _Turn:
             conversation.remark = "Your response was cut off, and its end is lost. Be briefer."
         if reply.calls:
             refused = any(result.refused for result in conversation.results)
-            made = (call for call in reply.calls if not isinstance(ran.get(call.id), Result))
+            made = (call for call in reply.calls if call.name in draft.setup.brief.moves)
             return not refused and not is_cut and any(map(_says_done, made))
         if draft.request.schema is not None and not goes_on:
             why = next(said).text
@@ -196,9 +200,23 @@ class _Turn:
 
     async def _run(self, draft: Draft, call: ToolCall) -> Result | Waiting:
         try:
-            return await toolset.run(draft.setup.tools, call.name, call.arguments)
+            ran = await toolset.run(draft.setup.tools, call.name, call.arguments)
         except Refused as refusal:
             return Waiting(Move(self.turn.id, call.name, {}, refusal=str(refusal)))
+        return await self._cited(draft, ran) if isinstance(ran, Waiting) else ran
+
+    async def _cited(self, draft: Draft, waiting: Waiting) -> Waiting:
+        if not draft.setup.may_cite or "cites" not in waiting.move.arguments:
+            return waiting
+        return await Sources(self.context, self.turn.conversation).with_citations(waiting)
+
+    async def _figures(self, waiting: Sequence[Waiting], proof: Call) -> dict[str, int]:
+        """The current revision's too, since a file may have come after it."""
+        revision = self.context.council.revision
+        said = [each.move.arguments for each in waiting if each.move.name not in ("post", "attach")]
+        texts = [text for arguments in said for text in labelled(arguments).values()]
+        texts.append(revision.entry.text if revision else "")
+        return await figures_in_files(self.context, texts, proof.pages)
 
     async def _submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()

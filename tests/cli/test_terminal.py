@@ -44,7 +44,7 @@ async def test_a_council_waits_for_its_operator_between_commands(council, models
     assert f"council act {id} go_on" in ran.out
     ran = await council("reply", id, "40 GB", "--json")
     assert (ran.status, ran.json["status"]) == (0, "concluded")
-    assert not any("lean towards" in seen.text for seen in models.seen[1:])
+    assert not any("lean towards" in seen.text for seen in models.seen[1:] if s.is_blind(seen))
 
 
 async def test_the_turn_cap_pauses_and_end_is_honest(council):

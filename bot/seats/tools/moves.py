@@ -8,9 +8,10 @@ from bot.council import moves
 from bot.council.commands import Move
 from bot.council.rules import Brief
 from bot.council.schema import unfenced
-from bot.council.value import Json, Refused, Value
+from bot.council.value import Json, Refused, Value, merged
 from bot.seats.context import Context
 from bot.seats.exchange import ToolSpec
+from bot.seats.sources import CITES
 from bot.seats.tools.toolset import Tool, Waiting, as_object, spec_of
 
 
@@ -20,10 +21,11 @@ class Moves:
     brief: Brief
     turn: int
     only_legal: bool
+    may_cite: bool = False
     attached: set[str] = field(default_factory=set)  # In this response, and not yet stored.
 
     def tools(self) -> list[Tool]:
-        whole = (spec_of(name, arguments) for name, arguments in self.brief.moves.items())
+        whole = (self._citing(spec_of(name, each)) for name, each in self.brief.moves.items())
         return [
             # Any other move rests on delivery, which only the end of the response can prove.
             Tool(spec, partial(self._prepare, spec.name), streams=spec.name == "post")
@@ -32,7 +34,15 @@ class Moves:
 
     def legal(self) -> list[ToolSpec]:
         brief = self.brief
-        return [_narrowed(name, brief.moves[name], legal) for name, legal in brief.legal.items()]
+        specs = (_narrowed(name, brief.moves[name], legal) for name, legal in brief.legal.items())
+        return [self._citing(spec) for spec in specs]
+
+    def _citing(self, spec: ToolSpec) -> ToolSpec:
+        """Any move that says something can cite, and no protocol need know."""
+        says = "text" in spec.parameters["properties"] and spec.name != "attach"
+        if not says or not self.may_cite:
+            return spec
+        return spec.but(parameters=merged(spec.parameters, {"properties": {"cites": CITES}}))
 
     async def _prepare(self, name: str, arguments: Json) -> Waiting:
         move = Move(self.turn, name, arguments)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bot.council import engine, framing, moves
 from bot.council.charter import PAGE, pages_in
-from bot.council.entry import OBJECTIVE_PAGES, Entry
+from bot.council.entry import FOLDER_PAGES, OBJECTIVE_PAGES, Entry
 from bot.council.value import Json, Refused, Value
 from bot.council.wording import count
 from bot.seats import prompt, quoting
@@ -48,10 +48,14 @@ class Reading:
         if file:
             text = (await self.context.blob(file.text_sha256)).decode()
             return _page(f"File {quoting.name(file.name)}", text, wanted.page, file.sha256)
+        if work := next((each for each in brief.work if each.seq == wanted.entry), None):
+            return _page(quoting.header(work), work.words, wanted.page)
         if wanted.entry:
             return _entries(entries, wanted)
         if wanted.file == OBJECTIVE_PAGES:
             return _page("The objective", framing.wording(council), wanted.page, OBJECTIVE_PAGES)
+        if wanted.file == prompt.QUESTION and brief.own_words:
+            return _page("The question", council.charter.question, wanted.page)
         if wanted.file == prompt.TASK:
             return _page("Your task", self.task, wanted.page)
         if not brief.may_read:
@@ -60,7 +64,8 @@ class Reading:
             matches = await self.context.search_folder(wanted.search)
             return _page("Matches in the folder", matches, wanted.page)
         title = f"{quoting.name(wanted.file or '.')} in the folder"
-        return _page(title, await self.context.read_folder(wanted.file), wanted.page)
+        text = await self.context.read_folder(wanted.file)
+        return _page(title, text, wanted.page, FOLDER_PAGES + wanted.file)
 
 
 def _entries(entries: dict[int, Entry], wanted: Read) -> Result:

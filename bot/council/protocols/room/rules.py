@@ -248,6 +248,7 @@ class Room(Rules):
                 "unopened": [other for other in _labels(council) if other not in self.opened],
             },
             moves=TOOLS,
+            own_words=not blind,
             legal=self._legal(council, label),
         )
 

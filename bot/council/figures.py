@@ -1,0 +1,142 @@
+"""Figures in a text that claim something, and whether a source's text has them."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+SCALES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "mn": 1e6, "million": 1e6}
+SCALES |= {"b": 1e9, "bn": 1e9, "billion": 1e9, "trillion": 1e12}
+# Thousands are set apart by a comma, a point, an apostrophe or a narrow space.
+_DIGITS = r"\d+(?:[,.'’\u00a0\u202f]\d+)*"
+_SCALE = r"(?: ?(?:thousand|million|billion|trillion|mn|bn)|[kKmMB])\b"
+_PERCENT = r" ?(?:%|percent(?:age points?)?\b|per cent\b)"
+_CODES = "USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|CNY"
+_FIGURE = re.compile(
+    rf"(?P<before>[$€£¥₹] ?|\b(?:{_CODES}) ?)?(?P<digits>{_DIGITS})"
+    rf"(?:(?: ?[-–] ?| to )[$€£¥₹]?(?P<upto>{_DIGITS}))?(?P<scale>{_SCALE})?"
+    rf"(?:(?P<percent>{_PERCENT})|(?P<after> ?(?:€|(?:{_CODES}|dollars|euros|pounds)\b)))?"
+)
+_NUMBER = re.compile(rf"({_DIGITS})({_SCALE})?({_PERCENT})?")
+_NOT_PROSE = re.compile(
+    r"```.*?```|`[^`\n]*`|\bhttps?://\S+|\b\d{4}-\d\d(?:-\d\d)?\b|\+?\(?\d{3}\)?[- ]\d{3}-\d{4}"
+    r"|\b\d+(?:[/:]\d+)+\b|\b\d+(?:\.\d+){3}\b|\b\d+\.\d\d?\.\d+\b",
+    re.S,
+)
+_NAMES_A_NUMBER = re.compile(
+    r"(?:\b(?:step|line|row|page|section|clause|article|entry|calculation|lookup|item|task|ticket"
+    r"|issue|order|invoice|build|version|release|revision|port|status|error|code|returns?|room"
+    r"|suite|form|zip|id|no\.|number|lines|rows|pages|entries)|#) ?$",
+    re.I,
+)
+# ISO 27001, Office 365. A sentence's first word says nothing by its capital.
+_PROPER_NAME = re.compile(r"(?:\b[A-Z]{2,}|[a-z,] [A-Z][\w]+) $")
+_HEDGE = re.compile(
+    r"(?:\b(?:about|around|roughly|approximately|nearly|almost|some) |[~≈] ?)$", re.I
+)
+_YEAR = re.compile(r"19[5-9]\d|20(?!00|48)[0-5]\d")
+
+
+@dataclass(frozen=True)
+class Figure:
+    written: str
+    value: float
+    step: float  # What its last digit is worth.
+    is_percent: bool
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Every way to read each number of a text, in order."""
+
+    plain: list[float]
+    percents: list[float]
+
+    def has(self, figure: Figure, is_result: bool = False) -> bool:
+        """A calculation's result can be a percentage with no sign. A file's whole number is not."""
+        value, step = figure.value, figure.step
+        if not figure.is_percent:
+            return _near(self.plain, value, step)
+        return (
+            _near(self.percents, value, step)
+            or (value < 100 and _near(self.plain, value / 100, step / 100))
+            or ((is_result or step < 1) and _near(self.plain, value, step))
+        )
+
+
+def _near(values: list[float], value: float, step: float) -> bool:
+    margin = step / 2 + abs(value) * 1e-12
+    first = bisect_left(values, value - margin)
+    return first < len(values) and values[first] <= value + margin
+
+
+@lru_cache(maxsize=256)
+def claimed(text: str) -> tuple[Figure, ...]:
+    """Sums of money, percentages and numbers from 100, less years, ids and code."""
+    prose = _NOT_PROSE.sub(" ", text).replace("**", "")
+    found = (figure for match in _FIGURE.finditer(prose) for figure in _figures(match))
+    return tuple({(each.value, each.is_percent): each for each in found}.values())
+
+
+def _figures(match: re.Match[str]) -> Iterator[Figure]:
+    before, after = match.string[max(0, match.start() - 20) : match.start()], match.end()
+    is_money, is_percent = bool(match["before"] or match["after"]), bool(match["percent"])
+    scale = (match["scale"] or "").strip()
+    if not is_money and scale in ("m", "B"):  # Minutes or metres, and a model's size.
+        scale = ""
+    if not match["before"] and re.search(r"(?:[^\W\d][-_/.]?|_)$", before):
+        return
+    if not (is_money or is_percent or scale) and _is_a_name(match, before, match.string[after:]):
+        return
+    ends = [digits for digits in (match["digits"], match["upto"]) if digits]
+    read = [_readings(digits)[:1] for digits in ends]
+    for index, (value, step) in enumerate(each[0] for each in read if each):
+        # In "4 to 6k" both are thousands, and in "800 to 6k" only the last.
+        is_smaller = index == 0 and len(read) > 1 and read[1] and value > read[1][0][0]
+        times = 1 if is_smaller else SCALES.get(scale.lower(), 1)
+        if _HEDGE.search(before) and value:
+            while value % (step * 10) == 0:
+                step *= 10
+        if value and (is_money or (value != 100 if is_percent else value * times >= 100)):
+            yield Figure(match[0], value * times, step * times, is_percent)
+
+
+def _is_a_name(match: re.Match[str], before: str, after: str) -> bool:
+    digits = match["digits"]
+    if not digits.isdigit():
+        return bool(_NAMES_A_NUMBER.search(before))
+    return bool(
+        _YEAR.fullmatch(digits)
+        or digits.startswith("0")
+        or re.match(r"s\b|(?:st|nd|rd|th)\b|[a-z]+\d|-bit", after)
+        or _NAMES_A_NUMBER.search(before)
+        or _PROPER_NAME.search(before)
+    )
+
+
+def _readings(digits: str) -> list[tuple[float, float]]:
+    """Its value and step as English writes numbers, and then as most of Europe does."""
+    digits, found = re.sub(r"[^\d,.]", "", digits), []
+    for thousands, point in (",.", ".,") if len(digits) < 30 else ():
+        whole, _, fraction = digits.partition(point)
+        *groups, last = whole.split(thousands)
+        if (not groups or len(last) == 3) and (fraction.isdigit() or not fraction):
+            found.append((float(f"{''.join(groups)}{last}.{fraction}"), 10.0 ** -len(fraction)))
+    return found
+
+
+def numbers_in(text: str) -> Numbers:
+    plain, percents = set[float](), set[float]()
+    for digits, scale, percent in set(_NUMBER.findall(text)):
+        values = {float(digits)} if digits.isdigit() else _values(digits)
+        (percents if percent else plain).update(values)
+        if scale:
+            plain.update(value * SCALES[scale.strip().lower()] for value in values)
+    return Numbers(sorted(plain), sorted(percents))
+
+
+def _values(digits: str) -> set[float]:
+    """In a CSV, "120,450" can be two numbers too."""
+    cells = [] if "," not in digits else digits.split(",")
+    return {value for each in (digits, *cells) for value, _ in _readings(each)}

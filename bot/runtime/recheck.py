@@ -1,0 +1,48 @@
+"""The part of `verify` that runs each calculation again, and looks for each quotation again."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+
+from bot.config.file import Limits
+from bot.council import quotations
+from bot.council.charter import File
+from bot.council.entry import Citation, Entry
+from bot.council.state import Council
+from bot.council.value import Refused
+from bot.council.wording import gist
+from bot.seats.tools.calculate import Calculation
+
+Blob = Callable[[str], Awaitable[bytes]]
+
+
+async def faults(council: Council, blob: Blob, limits: Limits) -> AsyncIterator[str]:
+    for work in council.work.values():
+        if work.kind == "calculation" and (fault := await _calculation(work, blob, limits)):
+            yield f"Calculation {work.seq} {fault}"
+    cited = (cite for entry in council.entries.values() for cite in entry.cites)
+    for cite in dict.fromkeys([*cited, *council.outcome_cites]):
+        if not await _is_there(council, cite, blob):
+            yield f"“{gist(cite.quote)}” is cited from {cite.source}, and is not in it."
+
+
+async def _calculation(work: Entry, blob: Blob, limits: Limits) -> str:
+    async def find(name: str) -> File:
+        for file in work.files:
+            if file.name == name:
+                return file
+        raise Refused(f"There is no file {name!r}.")
+
+    try:
+        result = await Calculation(find, blob, limits).run(work.input)
+    except Refused as refusal:
+        return f"cannot be run again: {gist(str(refusal), 300)}"
+    return "" if result == work.text else f"now gives “{gist(result)}”, not “{gist(work.text)}”."
+
+
+async def _is_there(council: Council, cite: Citation, blob: Blob) -> bool:
+    entry = council.entries.get(cite.entry) or council.work.get(cite.entry)
+    try:
+        text = (await blob(cite.sha256)).decode() if cite.sha256 else entry.text if entry else ""
+    except Refused:
+        return False
+    return await asyncio.to_thread(lambda: quotations.Text(text).line_of(cite.quote) is not None)
