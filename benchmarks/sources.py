@@ -28,7 +28,7 @@ for day, vendor, item, units, usd in rows("spend.xlsx")[1:]:
     totals[vendor] = totals.get(vendor, 0) + units * usd
 {vendor: round(total, 2) for vendor, total in totals.items()}
 """
-WORDS = [
+WORDS = ["the", "supplier", "shall", "notify", "“customer”", "within", "days", "—", "of", "fees"]
     "the",
     "supplier",
     "shall",
