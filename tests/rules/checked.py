@@ -170,6 +170,9 @@ class Checked:
 
     def _follow_the_operator(self, command, decision):
         match command:
+            case cmd.Open():
+                for each in [*command.quotes, *command.uploads]:
+                    self.markers[each.key].update(MARKER.findall(repr(each)))
             case cmd.Post(key=key) if decision.reply:
                 files = set(MARKER.findall(repr(command.uploads)))
                 self.withdrawn |= self.file_markers[key] - files

@@ -1,6 +1,6 @@
 """The shared rules, on random lives of every kind of council.
 
-`WALKS=200 pytest tests/rules/test_invariants.py` is the long run. A failure's seed is the last printed.
+`WALKS=200 pytest tests/rules/test_invariants.py` is the long run. Each walk prints its seed.
 """
 
 import os

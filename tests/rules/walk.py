@@ -21,6 +21,7 @@ from tests.rules.table import COLLEAGUE, OPERATOR
 
 WORDS = f"Some words.{FORGED}"
 MOST_STEPS = 400
+THREAD = "thread"  # The message from which a council's first evidence comes.
 
 
 def every_kind():
@@ -42,7 +43,8 @@ def charter_for(kind, seats, rng):
         return table.charter(seats=tuple(seated)).but(protocol=kind.name, options=options, **others)
     earlier = table.agreed(seats=tuple(seated)).council
     earlier = replace(earlier, charter=earlier.charter.but(**others))
-    values = filled(kind.follow_up.button.fields, rng)
+    fields = kind.follow_up.button.fields
+    values = {field.id: "" for field in fields} | filled([f for f in fields if not f.optional], rng)
     return kind.follow_up.charter(earlier, values).but(parent=earlier.id)
 
 
@@ -63,9 +65,9 @@ class Walk:
         self.surprises = rng.randint(1, 3)
         budget = Budget(turns=rng.choice([3, 8, 100]), usd=rng.choice([0.2, 0.5, 100]))
         charter = charter_for(kind, rng.choice([2, 2, 3, 3, 4]), rng).but(budget=budget)
-        self.checked = Checked(
-            cmd.Open(charter, self._quotes(), self._uploads(), lock=rng.random() < 0.7)
-        )
+        quotes = tuple(quote.but(key=THREAD) for quote in self._quotes())
+        uploads = tuple(upload.but(key=THREAD) for upload in self._uploads())
+        self.checked = Checked(cmd.Open(charter, quotes, uploads, lock=rng.random() < 0.7))
         self.do = self.checked.do
 
     @property
@@ -149,7 +151,7 @@ class Walk:
         return f"marker{next(self.numbers)}x"
 
     def _quotes(self):
-        quote = Quote(source=self._marker(), text=self._marker() + FORGED)
+        quote = Quote(source="a colleague", text=self._marker() + FORGED)
         return (quote,) if self.rng.random() < 0.3 else ()
 
     def _uploads(self, chance=0.3):
@@ -172,7 +174,7 @@ class Walk:
             self._post()
             for _ in range(self.rng.randint(0, 6)):  # So that seats have been sent it.
                 self._go_on(willing=0.5)
-        key = self.rng.choice(list(self.messages) or ["unknown"])
+        key = self.rng.choice([*self.messages, *self.messages, THREAD])
         self.messages.pop(key, None)
         self.do(cmd.Withdraw(key, self.rng.choice([None, next(self.numbers)])))
 
