@@ -85,7 +85,7 @@ class Walk:
             willing, rough = rng.choice([0, 0.5]), rng.choice([0.1, 0.4, 0.6])
             for _ in range(rng.randint(5, 20)):
                 self._disturb() if rng.random() < rough else self._go_on(willing)
-            if rng.random() < 0.2:
+            if rng.random() < 0.4:
                 self._fall_silent()
             self.checked.check_what_people_see()
         for _ in range(MOST_STEPS):
@@ -115,7 +115,7 @@ class Walk:
     def _fall_silent(self):
         """Seats make no move until nothing is left to wake them."""
         self.is_silent = True
-        for _ in range(30):
+        for _ in range(60):
             if engine.is_busy(self.council):
                 self._go_on(willing=1)
         self.is_silent = False
@@ -246,7 +246,7 @@ class Walk:
         turn = self.council.running.get(id)
         self.do(response)
         stance = turn and self.council.stance(turn.actor)
-        if stance and stance.position == "object" and rng.random() < 0.5:
+        if stance and stance.position == "object" and rng.random() < 0.8:
             self._lose(turn)
         if id in self.council.running and not brief.schema and (is_willing or rng.random() < 0.7):
             self.do(cmd.EndTurn(id))
@@ -278,7 +278,7 @@ class Walk:
         last = response.moves[-1] if response.moves else self._move(id, brief)
         objection = replace(last, arguments=last.arguments | {"position": "object"})
         garbled = cmd.Move(id, last.name, {}, refusal="The arguments must be one JSON object.")
-        then = rng.choice([objection, garbled, self._move(id, brief), None])
+        then = rng.choice([objection, objection, garbled, self._move(id, brief), None])
         if then is None:
             return replace(response, is_cut=True)
         return replace(response, moves=(*response.moves, then))
