@@ -21,6 +21,7 @@ from tests.rules.table import COLLEAGUE, OPERATOR
 
 WORDS = f"Some words.{FORGED}"
 MOST_STEPS = 400
+THREAD = "thread"  # The message from which a council's first evidence comes.
 
 
 def every_kind():
@@ -42,7 +43,8 @@ def charter_for(kind, seats, rng):
         return table.charter(seats=tuple(seated)).but(protocol=kind.name, options=options, **others)
     earlier = table.agreed(seats=tuple(seated)).council
     earlier = replace(earlier, charter=earlier.charter.but(**others))
-    values = filled(kind.follow_up.button.fields, rng)
+    fields = kind.follow_up.button.fields
+    values = {field.id: "" for field in fields} | filled([f for f in fields if not f.optional], rng)
     return kind.follow_up.charter(earlier, values).but(parent=earlier.id)
 
 
@@ -63,9 +65,9 @@ class Walk:
         self.surprises = rng.randint(1, 3)
         budget = Budget(turns=rng.choice([3, 8, 100]), usd=rng.choice([0.2, 0.5, 100]))
         charter = charter_for(kind, rng.choice([2, 2, 3, 3, 4]), rng).but(budget=budget)
-        self.checked = Checked(
-            cmd.Open(charter, self._quotes(), self._uploads(), lock=rng.random() < 0.7)
-        )
+        quotes = tuple(quote.but(key=THREAD) for quote in self._quotes())
+        uploads = tuple(upload.but(key=THREAD) for upload in self._uploads())
+        self.checked = Checked(cmd.Open(charter, quotes, uploads, lock=rng.random() < 0.7))
         self.do = self.checked.do
 
     @property
@@ -83,7 +85,7 @@ class Walk:
             willing, rough = rng.choice([0, 0.5]), rng.choice([0.1, 0.4, 0.6])
             for _ in range(rng.randint(5, 20)):
                 self._disturb() if rng.random() < rough else self._go_on(willing)
-            if rng.random() < 0.2:
+            if rng.random() < 0.4:
                 self._fall_silent()
             self.checked.check_what_people_see()
         for _ in range(MOST_STEPS):
@@ -113,7 +115,7 @@ class Walk:
     def _fall_silent(self):
         """Seats make no move until nothing is left to wake them."""
         self.is_silent = True
-        for _ in range(30):
+        for _ in range(60):
             if engine.is_busy(self.council):
                 self._go_on(willing=1)
         self.is_silent = False
@@ -149,7 +151,7 @@ class Walk:
         return f"marker{next(self.numbers)}x"
 
     def _quotes(self):
-        quote = Quote(source=self._marker(), text=self._marker() + FORGED)
+        quote = Quote(source="a colleague", text=self._marker() + FORGED)
         return (quote,) if self.rng.random() < 0.3 else ()
 
     def _uploads(self, chance=0.3):
@@ -172,7 +174,7 @@ class Walk:
             self._post()
             for _ in range(self.rng.randint(0, 6)):  # So that seats have been sent it.
                 self._go_on(willing=0.5)
-        key = self.rng.choice(list(self.messages) or ["unknown"])
+        key = self.rng.choice([*self.messages, *self.messages, THREAD])
         self.messages.pop(key, None)
         self.do(cmd.Withdraw(key, self.rng.choice([None, next(self.numbers)])))
 
@@ -244,7 +246,7 @@ class Walk:
         turn = self.council.running.get(id)
         self.do(response)
         stance = turn and self.council.stance(turn.actor)
-        if stance and stance.position == "object" and rng.random() < 0.5:
+        if stance and stance.position == "object" and rng.random() < 0.8:
             self._lose(turn)
         if id in self.council.running and not brief.schema and (is_willing or rng.random() < 0.7):
             self.do(cmd.EndTurn(id))
@@ -276,7 +278,7 @@ class Walk:
         last = response.moves[-1] if response.moves else self._move(id, brief)
         objection = replace(last, arguments=last.arguments | {"position": "object"})
         garbled = cmd.Move(id, last.name, {}, refusal="The arguments must be one JSON object.")
-        then = rng.choice([objection, garbled, self._move(id, brief), None])
+        then = rng.choice([objection, objection, garbled, self._move(id, brief), None])
         if then is None:
             return replace(response, is_cut=True)
         return replace(response, moves=(*response.moves, then))
