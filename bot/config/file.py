@@ -59,6 +59,20 @@ class SeatTable(Table):
     extra_body: dict[str, JsonValue] = {}
 
 
+class ToolsTable(Table):
+    """An MCP server."""
+
+    command: list[str] = []
+    url: str | None = Field(None, pattern=r"^https?://")
+    env: list[Variable] = []
+    headers_env: dict[Header, Variable] = {}
+    allow: list[str] = Field(min_length=1)
+
+    @property
+    def variables(self) -> list[str]:
+        return [*self.env, *self.headers_env.values()]
+
+
 class CouncilTable(Table):
     seats: list[str] | None = None
     facilitator: str | None = None
@@ -73,6 +87,7 @@ class ScopeTable(Table):
     monthly_usd: NonNegativeFloat | None = None
     folder: str | None = None
     web_search: bool = False
+    tools: list[str] = []
     work_order_check: list[str] = []
 
 
@@ -91,6 +106,7 @@ class Limits(Table):
 class ConfigFile(Table):
     providers: dict[str, ProviderTable] = {}
     seats: dict[str, SeatTable] = {}
+    tools: dict[str, ToolsTable] = {}
     council: CouncilTable = CouncilTable()
     scopes: dict[str, ScopeTable] = {}
     limits: Limits = Limits()

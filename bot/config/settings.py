@@ -23,6 +23,7 @@ from bot.council.wording import listed
 BUILT_IN = tomllib.loads((resources.TEMPLATES / "seats.toml").read_text("utf-8"))
 # The proof of delivery, and the scope's say over who sees its text, rest on these.
 OWN_PARAMETERS = {"model", "messages", "input", "system", "instructions", "tools", "stream"}
+ADDRESS = re.compile(r"https?://[^@?/\s]+/?|~?(/[\w.-]+){2,}/?")
 
 
 class Environment(BaseModel):
@@ -92,7 +93,17 @@ class Settings:
     def secrets(self) -> list[str]:
         names = {name for provider in self.file.providers.values() for name in provider.variables}
         names |= {"SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "SLACK_SIGNING_SECRET", "DATABASE_URL"}
+        given = {name for server in self.file.tools.values() for name in server.variables}
+        # A server's variables also say where things are, and its results are full of that.
+        names |= {name for name in given if not ADDRESS.fullmatch(self.variables.get(name, ""))}
         return [value for name, value in self.variables.items() if name in names]
+
+    def without_secrets(self, text: str) -> str:
+        """Another program may quote one. A placeholder such as "x" would match anything."""
+        for secret in self.secrets():
+            if len(token := secret.removeprefix("Bearer ")) >= 8:
+                text = text.replace(token, "[secret]")
+        return text
 
     def variables_without_keys(self) -> dict[str, str]:
         """For another program, whose output can end up in a prompt."""
@@ -197,6 +208,11 @@ def _broken_references(file: ConfigFile) -> Iterable[str]:
             yield f"seats.{name} names the provider {seat.provider!r}, which is not defined. {hint}"
         for key in sorted(OWN_PARAMETERS.intersection(seat.extra_body)):
             yield f"seats.{name}.extra_body sets {key}, which Council sets itself. Take it out."
+    for name, server in file.tools.items():
+        if bool(server.command) == bool(server.url):
+            yield f"tools.{name} needs either command or url. Give one of them."
+        elif server.env if server.url else server.headers_env:
+            yield f"tools.{name} mixes two kinds. A command takes env, and a url headers_env."
     roles = filter(None, [file.council.facilitator, file.council.chairman])
     uses = {"council": [*(file.council.seats or ()), *roles]}
     uses |= {f"scopes.{name}": scope.seats or [] for name, scope in file.scopes.items()}
@@ -209,6 +225,9 @@ def _broken_references(file: ConfigFile) -> Iterable[str]:
     for name, scope in file.scopes.items():
         if scope.seats == []:
             yield f"scopes.{name}.seats is empty. Name a seat, or leave the line out."
+        for unknown in (each for each in scope.tools if each not in file.tools):
+            hint = suggest(unknown, file.tools) if file.tools else f"Add [tools.{unknown}]."
+            yield f"scopes.{name} names the tools {unknown!r}, which are not defined. {hint}"
         for channel in scope.channels:
             if not (channel.isalnum() and channel.isupper()):
                 yield f"scopes.{name}.channels has {channel!r}. Use a channel's id, like C0123ABCD."

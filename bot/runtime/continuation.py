@@ -40,8 +40,8 @@ def next_charter(
     if earlier.kind.is_aside:
         raise Refused(f"Council {earlier.id} is only about council {old.parent}. Use that one.")
     catalogue, scope = Catalogue(settings, old.scope), settings.scope(old.scope)
-    if shared is None:  # A folder that was off stays off.
-        shared = old.address.can.have_outsiders and not old.has_folder
+    if shared is None:  # What was off stays off.
+        shared = old.address.can.have_outsiders and not (old.has_folder or old.has_tools)
     charter = protocols.follow_ups()[button].charter(earlier, values)
     is_aside = protocols.kind_of(charter).is_aside
     charter = charter.but(
@@ -50,6 +50,7 @@ def next_charter(
         catalogue=tuple(catalogue.offered()),
         web_search=scope.web_search,
         has_folder=scopes.has_folder(scope, old.address.channel, shared),
+        has_tools=scopes.has_tools(scope, old.address.channel, shared),
         parent=earlier.id,
         address=aside_at if is_aside else old.address,
     )

@@ -16,6 +16,7 @@ from bot.runtime.driver import Driver
 from bot.runtime.place import Place, Site
 from bot.runtime.turn_context import TurnContext
 from bot.seats.models import Models
+from bot.seats.tool_servers import ToolServers
 from bot.store import councils
 
 logger = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ class Drivers:
     def __init__(self, committer: Committer, models: Models, place: Place, adopts: bool) -> None:
         """`adopts`: drive every council that waits for a server, not only those handed over."""
         self.committer, self.models, self.place, self.adopts = committer, models, place, adopts
+        self.servers = ToolServers(committer.settings)
         self.contexts: dict[str, TurnContext] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._pauses: dict[str, float] = {}
@@ -43,6 +45,7 @@ class Drivers:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+            await self.servers.close()
 
     async def drive(self, id: str) -> bool:
         """Until the council rests. False if another driver takes it first."""
@@ -50,7 +53,9 @@ class Drivers:
         asked_at = time.monotonic()
         row = await self.committer.database.write(councils.take, id)
         council = await self.committer.load(id, row.seq)
-        context = self.contexts[id] = TurnContext(self.committer, council, row.epoch, self.place)
+        context = self.contexts[id] = TurnContext(
+            self.committer, council, row.epoch, self.place, self.servers
+        )
         context.confirmed_at = asked_at
         site = Site(council.charter.address, row.opened_at, row.card)
         try:

@@ -61,5 +61,6 @@ def charter(settings: Settings, order: Order, kind: Kind) -> Charter:
         lenses=lenses,
         web_search=scope.web_search,
         has_folder=scopes.has_folder(scope, order.address.channel, order.shared),
+        has_tools=scopes.has_tools(scope, order.address.channel, order.shared),
         options=kind.charter_options(order.options),
     )

@@ -6,20 +6,28 @@ from bot.council.value import Refused
 from bot.runtime.place import Gone, NotSent, Place, Unclear
 
 
+def lends(scope: ScopeTable, channel: str, shared: bool) -> bool:
+    """Outsiders read what seats repeat, so there the scope must name the channel."""
+    return not shared or channel in scope.channels
+
+
 def has_folder(scope: ScopeTable, channel: str, shared: bool) -> bool:
-    """Outsiders read what seats repeat from it, so there the scope must name the channel."""
-    return bool(scope.folder) and (not shared or channel in scope.channels)
+    return bool(scope.folder) and lends(scope, channel, shared)
 
 
-async def check_folder(scope: ScopeTable, address: Address, place: Place) -> None:
+def has_tools(scope: ScopeTable, channel: str, shared: bool) -> bool:
+    return bool(scope.tools) and lends(scope, channel, shared)
+
+
+async def check(scope: ScopeTable, address: Address, place: Place, what: str) -> None:
     """Before each use, since a channel can be shared while a council works in it."""
-    if has_folder(scope, address.channel, shared=True):
+    if lends(scope, address.channel, shared=True):
         return
     try:
         shared = await place.is_shared(address)
     except (NotSent, Unclear, Gone):
         raise Refused(
-            "The folder is off for now: it is not known who can read this channel. Try again."
+            f"{what} is off for now: it is not known who can read this channel. Try again."
         ) from None
     if shared:
-        raise Refused("The folder is off: this channel is now shared with another organisation.")
+        raise Refused(f"{what} is off: this channel is now shared with another organisation.")

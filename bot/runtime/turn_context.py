@@ -11,15 +11,16 @@ from bot import evidence
 from bot.config.catalogue import why_barred
 from bot.council import present
 from bot.council.charter import File
-from bot.council.commands import Command, Respond, StartCall
+from bot.council.commands import Command, Miss, Respond, StartCall
 from bot.council.engine import Decision
 from bot.council.state import Council
-from bot.council.value import Refused
+from bot.council.value import Json, Refused
 from bot.council.view import Card, Row
 from bot.evidence.folder import Folder
 from bot.runtime import scopes
 from bot.runtime.commit import Committer, Payload
 from bot.runtime.place import Place
+from bot.seats.tool_servers import ServerTool, ToolServers, Unavailable
 from bot.store import log
 
 CHECK_SECONDS = 60
@@ -39,7 +40,10 @@ def describe(name: str, data: bytes, read: evidence.Extract) -> tuple[File, list
 
 
 class TurnContext:
-    def __init__(self, committer: Committer, council: Council, epoch: int, place: Place) -> None:
+    def __init__(
+        self, committer: Committer, council: Council, epoch: int, place: Place, servers: ToolServers
+    ) -> None:
+        self.servers = servers
         self.committer, self.epoch, self.id, self.place = committer, epoch, council.id, place
         self.settings, self.limits = committer.settings, committer.settings.limits
         self.started: dict[str, float] = {}
@@ -109,7 +113,7 @@ class TurnContext:
         scope = self.settings.scope(charter.scope)
         if not scope.folder or not charter.has_folder:
             raise Refused("This council has no folder, and the room has no file of that name.")
-        await scopes.check_folder(scope, charter.address, self.place)
+        await scopes.check(scope, charter.address, self.place, "The folder")
         return Folder(self.settings.path(scope.folder), self.settings.limits)
 
     async def read_folder(self, path: str) -> str:
@@ -124,6 +128,34 @@ class TurnContext:
 
     async def search_folder(self, words: str) -> str:
         return await (await self._folder()).search(words)
+
+    async def server_tools(self) -> list[ServerTool]:
+        names = self.settings.scope(self.council.charter.scope).tools
+        listings = await asyncio.gather(*map(self.servers.listing, names))
+        for name, listing in zip(names, listings, strict=True):
+            if listing.failure:
+                what = "Some of the tools" if listing.allowed else "The tools"
+                await self._miss(f"{what} of {name} were not available: {listing.failure}.")
+        return [tool for listing in listings for tool in listing.allowed]
+
+    async def look_up(self, tool: ServerTool, arguments: Json) -> str:
+        charter = self.council.charter
+        scope = self.settings.scope(charter.scope)
+        try:
+            await scopes.check(scope, charter.address, self.place, f"The tool {tool.spec.name}")
+        except Refused as refusal:
+            await self._miss(str(refusal).removesuffix(" Try again."))
+            raise
+        try:
+            return await self.servers.call(tool, arguments)
+        except Unavailable as failure:
+            sentence = f"The tool {tool.server} {tool.name} was not available: {failure}."
+            await self._miss(sentence)
+            raise Refused(f"{sentence} Go on without it, or ask for less.") from None
+
+    async def _miss(self, sentence: str) -> None:
+        if sentence not in self.council.missed:
+            await self.submit(Miss(sentence))
 
     async def check(self, package: str) -> str:
         """What the scope's command has against a work order, or nothing."""

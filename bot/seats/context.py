@@ -8,6 +8,8 @@ from bot.council.charter import File
 from bot.council.commands import Command
 from bot.council.engine import Decision
 from bot.council.state import Council
+from bot.council.value import Json
+from bot.seats.tool_servers import ServerTool
 
 
 class Context(Protocol):
@@ -38,6 +40,11 @@ class Context(Protocol):
         """A file of the folder as it is now, with its bytes and, last, its text."""
 
     async def search_folder(self, words: str) -> str: ...
+
+    async def server_tools(self) -> list[ServerTool]:
+        """The scope's MCP tools. One that is not available is put on record."""
+
+    async def look_up(self, tool: ServerTool, arguments: Json) -> str: ...
 
     async def check(self, package: str) -> str: ...
 

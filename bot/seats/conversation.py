@@ -11,7 +11,7 @@ from pydantic import Field, TypeAdapter
 
 from bot.council import state
 from bot.council.charter import Seat
-from bot.council.entry import THE_OBJECTIVE, Call
+from bot.council.entry import FACILITATOR, THE_OBJECTIVE, Call
 from bot.council.rules import Briefing
 from bot.council.value import Json
 from bot.seats import prompt
@@ -83,9 +83,11 @@ class Conversation:
         self.trust, self.must_rebuild = self.trust / 2, True
 
     async def draft(self, seat: Seat, extra_body: Json) -> Draft:
+        may_look_up = self.context.council.charter.has_tools and self.name != FACILITATOR
+        lookups = await self.context.server_tools() if may_look_up and not seat.small else []
         council = self.context.council
         seat = seat.but(context_tokens=int(seat.context_tokens * self.trust))
-        setup = Setup.of(self.context, self.name, seat, self.turn.id)
+        setup = Setup.of(self.context, self.name, seat, self.turn.id, lookups)
         brief, today = setup.brief, f"Today is {datetime.now(UTC):%A %Y-%m-%d}."
         window, fixed = seat.context_tokens * BYTES_A_TOKEN, setup.size + size(self.remark + today)
         if has_withdrawn := council.must_rebuild(self.name):

@@ -1,5 +1,6 @@
 """What a conversation's next call is given besides its messages: prompts and tools."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -15,7 +16,9 @@ from bot.seats import prompt
 from bot.seats.context import Context
 from bot.seats.exchange import ToolSpec
 from bot.seats.sources import CITES
+from bot.seats.tool_servers import ServerTool
 from bot.seats.tools.calculate import Calculating
+from bot.seats.tools.lookups import Lookups
 from bot.seats.tools.moves import Moves
 from bot.seats.tools.read import Reading
 from bot.seats.tools.toolset import Tool, Toolset, by_name
@@ -37,7 +40,14 @@ class Setup:
     notes: list[str]  # Each is sent once to a conversation, before the status.
 
     @classmethod
-    def of(cls, context: Context, conversation: str, seat: Seat, turn: int = 0) -> Self:
+    def of(
+        cls,
+        context: Context,
+        conversation: str,
+        seat: Seat,
+        turn: int = 0,
+        lookups: Sequence[ServerTool] = (),
+    ) -> Self:
         council, window = context.council, seat.context_tokens * prompt.BYTES_A_TOKEN
         brief, member = engine.brief(council, conversation), council.members[actor_of(conversation)]
         system, task = (
@@ -50,13 +60,14 @@ class Setup:
         may_work = brief.may_work and brief.may_read and not seat.small
         # Among moves the tools are there from the start, so that they never change.
         has_evidence = has_files or any(entry.kind == "evidence" for entry in brief.entries)
-        works = may_work and (brief.schema is None or has_evidence)
+        works = may_work and (brief.schema is None or has_evidence or bool(lookups))
         needs_reading = is_long or (has_files and brief.may_read) or bool(brief.work)
         toolsets: list[Toolset] = [Moves(context, brief, turn, seat.small, works)]
         if can_read := not seat.small and (needs_reading or works or brief.schema is None):
             toolsets.append(Reading(context, conversation, task, needs_reading))
         if works:
             toolsets.append(Calculating(context, conversation, turn, has_files))
+            toolsets.append(Lookups(context, turn, lookups))
         schema = brief.schema
         if schema and "cites" in schema.get("properties", {}):  # A front end's own field.
             works = False
@@ -103,7 +114,10 @@ class Setup:
 
 
 def _notes(council: Council, brief: Briefing, room: int, can_read: bool) -> list[str]:
-    notes, question = [], council.charter.question
+    notes, question = (
+        [f"Not read:\n{quote(each)}" for each in council.missed],
+        council.charter.question,
+    )
     if brief.own_words and question != framing.wording(council):
         words = (
             f"The question in the operator's own words, which may lean one way:\n{quote(question)}"

@@ -223,6 +223,9 @@ class _Turn:
     ) -> engine.Decision:
         decision = await self.context.submit(command, exchange, blobs)
         if isinstance(decision.refusal, Over | TurnGivenUp | WriteAgain):
+            if isinstance(command, Respond) and command.call:  # Too late, and paid for.
+                usd = self.models.cost(self.seat, Tokens(0, command.call.output_tokens)) or 0
+                await self.context.submit(BreakCall(self.turn.id, True, usd))
             raise decision.refusal
         return decision
 

@@ -18,9 +18,9 @@ CLAIMS = {
 }
 NO_CLAIMS = [
     "Migrate in 2027, as the 2025 review advised. Start on 2026-03-15 at 14:30, or by 31/03/2026.",
-    "Repeat step 100, see line 120, page 214 and clause 4.2, and close ticket 4411 (INC-4411, #1234).",
+    "Repeat step 100, see line 120, page 214 and clause 4.2 of ticket 4411 (INC-4411, #1234).",
     "It has ISO 27001 and SOC 2, follows RFC 7231, and works with Office 365 and the Fortune 500.",
-    "Upgrade to Postgres 15.4 and Python 3.11.7 on port 5432 at 10.0.0.120, with SHA-256 and AES-256.",
+    "Use Postgres 15.4 and Python 3.11.7 on port 5432 at 10.0.0.120, with SHA-256 and AES-256.",
     "The API returns 429 or HTTP 503, and 500s page someone. We run an m5.2xlarge and a 70B model.",
     "Run `LIMIT 1000` or see https://example.com/issues/4411.\n```\nretries = 300\n```",
     "Three of 12 teams, 24/7, for 90 days, with 100% of traffic. Call 555-123-4567, zip 02134.",

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 
-from bot.cli.doctor import files, seats, slack, storage
+from bot.cli.doctor import files, seats, slack, storage, tools
 from bot.cli.doctor.check import Check
 from bot.cli.running import DONE, FAILED, WRONG, explained, printable, say
 from bot.config import settings as configuration
@@ -38,12 +38,12 @@ async def _checks(may_call: bool) -> list[Check]:
         return [Check("settings", "fault", str(refusal)), *await _without_the_file()]
     if may_call and sys.stderr.isatty():
         say("Calling each seat. That can take minutes on a slow server; --no-calls leaves it out.")
-    connected, seated = await asyncio.gather(
-        slack.checks(settings), seats.checks(settings, may_call)
+    connected, served, seated = await asyncio.gather(
+        slack.checks(settings), tools.checks(settings), seats.checks(settings, may_call)
     )
     stored = await storage.checks(settings, seated.usd)
     own = [files.settings_check(settings), *stored, *connected, *files.checks(settings)]
-    own += seated.checks
+    own += [*served, *seated.checks]
     return _without_secrets(own, settings)
 
 
@@ -60,7 +60,4 @@ async def _without_the_file() -> list[Check]:
 
 
 def _without_secrets(checks: list[Check], settings: Settings) -> list[Check]:
-    """Another program's error may quote one. A placeholder such as "x" would match anything."""
-    for secret in (secret for secret in settings.secrets() if len(secret) >= 8):
-        checks = [each._replace(detail=each.detail.replace(secret, "[secret]")) for each in checks]
-    return checks
+    return [each._replace(detail=settings.without_secrets(each.detail)) for each in checks]

@@ -16,7 +16,7 @@ _LARGEST = 10**9
 
 def rewrite(schema: Json, change: Callable[[Json], Json]) -> Json:
     """Apply `change` to a copy of every subschema, innermost first."""
-    node = dict(schema)
+    node = dict(schema) if isinstance(schema, dict) else {}  # `true` is a schema too.
     for keyword in ("properties", "$defs"):
         if keyword in node:
             node[keyword] = {name: rewrite(part, change) for name, part in node[keyword].items()}

@@ -1,6 +1,7 @@
 """People from another organisation, whom Slack Connect lets into a channel and at our buttons."""
 
 from bot.council.value import Refused
+from bot.council.wording import listed
 from bot.runtime import scopes
 from bot.slack.views import actions
 from bot.slack.workspace import Workspace
@@ -40,6 +41,8 @@ def warning(slack: Workspace, channel: str, scope: str) -> str:
         "This channel is shared with another organisation. Its people will read the council, "
         "unless you choose a new private channel as its place."
     )
-    if scopes.has_folder(table, channel, shared=True):
-        return f"{text} Seats can quote the team's folder here."
-    return f"{text} The team's folder is off here." if table.folder else text
+    lent = [what for what, has in [("folder", table.folder), ("tools", table.tools)] if has]
+    if lent and scopes.lends(table, channel, shared=True):
+        return f"{text} Seats can quote the team's {listed(lent)} here."
+    verb = "is" if lent == ["folder"] else "are"
+    return f"{text} The team's {listed(lent)} {verb} off here." if lent else text

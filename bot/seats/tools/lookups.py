@@ -1,0 +1,37 @@
+"""The scope's MCP tools. What one returns becomes an entry."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from bot.council.commands import Move
+from bot.council.entry import Entry
+from bot.council.value import Json
+from bot.seats.context import Context
+from bot.seats.exchange import ToolSpec
+from bot.seats.tool_servers import ServerTool
+from bot.seats.tools.toolset import Tool, Waiting
+
+
+@dataclass(frozen=True)
+class Lookups:
+    context: Context
+    turn: int
+    offered: Sequence[ServerTool]
+
+    def tools(self) -> list[Tool]:
+        return [Tool(tool.spec, partial(self._look_up, tool)) for tool in self.offered]
+
+    def legal(self) -> list[ToolSpec]:
+        return [tool.spec for tool in self.offered]
+
+    async def _look_up(self, tool: ServerTool, arguments: Json) -> Waiting:
+        work = Entry(
+            kind="lookup",
+            author="",
+            text=await self.context.look_up(tool, arguments),
+            input=json.dumps(arguments, ensure_ascii=False),
+            data={"tool": f"{tool.server} {tool.name}"},
+        )
+        return Waiting(Move(self.turn, tool.spec.name, {}, work=work))
