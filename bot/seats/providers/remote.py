@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import aclosing, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from hashlib import sha256
 from types import ModuleType
 from typing import Any, ClassVar
@@ -29,6 +30,7 @@ _CONNECT_SECONDS = 20
 # The caller limits concurrency, and a second queue here would look like silence.
 _LIMITS = httpx2.Limits(max_connections=0, keepalive_expiry=30)
 _PLAIN_HEADERS = {"accept", "content-type", "user-agent", "anthropic-version"}
+_tls = cache(httpx2.create_ssl_context)  # Loading the certificates is most of a client's cost.
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Remote(ABC):
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
             # httpx's own pool scans every connection on every request; aiohttp's does not.
-            http_client=self.sdk.DefaultAioHttpClient(limits=_LIMITS),
+            http_client=self.sdk.DefaultAioHttpClient(limits=_LIMITS, verify=_tls()),
         )
         # The SDKs add organisation, project and custom headers from the environment. Those are
         # meant for the vendor, and not for a server that is configured by its own address.
