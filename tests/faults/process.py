@@ -1,38 +1,11 @@
 """The `council` command as a process of its own, to be killed, frozen and watched."""
 
 import json
-import multiprocessing
 import os
 import signal
-import sys
 
+from tests import forked
 from tests.servers.slack import until
-
-# Importing these takes seconds, which is too long to pay at each of hundreds of starts.
-IMPORTED = [
-    "anthropic",
-    "openai",
-    "genai_prices.data",
-    "bot.cli.commands",
-    "bot.cli.serving",
-    "bot.slack.server",
-    "bot.runtime.workers",
-    "tests.faults.stage",
-]
-multiprocessing.set_forkserver_preload(IMPORTED)
-
-
-def _main(arguments, variables, log):
-    from bot.cli import main
-
-    os.chdir(log.parent)
-    os.environ.clear()
-    os.environ.update(variables)
-    with log.open("ab") as file:
-        for stream in (1, 2):
-            os.dup2(file.fileno(), stream)
-    sys.argv = ["council", *arguments]
-    main()
 
 
 class Process:
@@ -40,9 +13,7 @@ class Process:
         """`cold`: in a new interpreter, and not forked from one that has done the imports."""
         self._log = log
         log.touch()
-        context = multiprocessing.get_context("spawn" if cold else "forkserver")
-        self._process = context.Process(target=_main, args=(arguments, variables, log))
-        self._process.start()
+        self._process = forked.start(arguments, variables, log.parent, log, log, cold)
         self.pid = self._process.pid
 
     @property
