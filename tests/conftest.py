@@ -1,6 +1,12 @@
+import gc
+import shutil
+from functools import partial
+
 import pytest
+import sqlalchemy as sa
 from hypothesis import HealthCheck, settings
 
+from bot.store.database import Database
 from tests.runtime.harness import variables_for
 from tests.servers import postgres
 from tests.servers.models import ModelServer
@@ -14,6 +20,37 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# The libraries are a million lasting objects, which the default would look through time and again.
+gc.set_threshold(50_000, 20, 100)
+LONG = ("tests/faults/", "tests/cli/test_installed.py", "tests/providers/test_local.py")
+
+
+def pytest_collection_modifyitems(items):
+    """Long tests go first, so that the run does not end with one worker busy and the rest idle."""
+    items.sort(key=lambda item: not item.nodeid.startswith(LONG))
+
+
+def pytest_sessionfinish():
+    gc.freeze()  # pytest and Python both collect on the way out, for seconds.
+
+
+class CompiledOnce(dict):
+    """SQLAlchemy's keys begin with one engine's dialect, and each test has an engine of its own."""
+
+    def get(self, key):
+        return super().get((key[0].name, *key[1:]))
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__((key[0].name, *key[1:]), compiled)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def statements_compiled_once():
+    options = {"compiled_cache": CompiledOnce()}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sa, "create_engine", partial(sa.create_engine, execution_options=options))
+        yield
+
 
 @pytest.fixture
 async def models():
@@ -22,16 +59,33 @@ async def models():
         yield server
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    path = tmp_path_factory.mktemp("migrated") / "council.db"
+    Database(f"sqlite:///{path}").close()
+    return path
+
+
+@pytest.fixture(scope="session")
+def migrated_postgres():
+    if not postgres.SERVER:
+        pytest.skip("set TEST_POSTGRES_URL to run the tests on Postgres too")
+    with postgres.scratch() as url:
+        Database(url).close()
+        yield url
+
+
 @pytest.fixture
-def sqlite_url(tmp_path):
+def sqlite_url(request, tmp_path, migrated_sqlite):
+    if not request.node.get_closest_marker("unmigrated"):
+        shutil.copy(migrated_sqlite, tmp_path / "council.db")
     return f"sqlite:///{tmp_path / 'council.db'}"
 
 
 @pytest.fixture
-def postgres_url():
-    if not postgres.SERVER:
-        pytest.skip("set TEST_POSTGRES_URL to run the tests on Postgres too")
-    with postgres.scratch() as url:
+def postgres_url(request, migrated_postgres):
+    is_empty = request.node.get_closest_marker("unmigrated")
+    with postgres.scratch(None if is_empty else migrated_postgres) as url:
         yield url
 
 

@@ -8,6 +8,8 @@ import pytest
 from tests import scripts
 from tests.servers.slack import Slack
 
+pytestmark = pytest.mark.unmigrated
+
 
 @pytest.fixture
 async def slack():

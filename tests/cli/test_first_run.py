@@ -15,6 +15,8 @@ from bot.config import settings
 from bot.config.catalogue import Catalogue
 from tests.runtime.harness import until
 
+pytestmark = pytest.mark.unmigrated
+
 NO_KEYS = {"ANTHROPIC_API_KEY": "", "OPENAI_API_KEY": ""}
 FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,8 @@ from tests import scripts
 from tests.servers.slack import Slack, until
 from tests.servers.slack.reference import CHECKOUT
 from tests.slack.installation import QUESTION, free_port
+
+pytestmark = pytest.mark.unmigrated
 
 
 @pytest.fixture
@@ -61,6 +64,16 @@ def this_environment(sqlite_url):
     return Path(sys.executable).parent, sqlite_url
 
 
+def reuse_pinned(site):
+    """As a buildpack's cache would: what is here at its pinned version is not fetched again."""
+    pins = re.findall(r"^(\S+)==(\S+)", (CHECKOUT / "requirements.txt").read_text(), re.M)
+    for name, version in pins:
+        found = next(iter(metadata.distributions(name=name)), None)
+        if found and found.version == version:
+            for top in {file.parts[0] for file in found.files} - {"..", "__pycache__"}:
+                (site / top).symlink_to(found.locate_file(top))
+
+
 @pytest.fixture
 def buildpack(postgres_url, tmp_path):
     """What Heroku's Python buildpack does, in a clean environment. It needs the package index."""
@@ -72,6 +85,8 @@ def buildpack(postgres_url, tmp_path):
     build, home = tmp_path / "build", tmp_path / "python"
     shutil.copytree(CHECKOUT, build, ignore=shutil.ignore_patterns(".*", "__pycache__"))
     subprocess.run([python, "-m", "venv", "--without-pip", home], check=True)
+    if is_running:
+        reuse_pinned(next(home.glob("lib/*/site-packages")))
     pip = [sys.executable, "-m", "pip", "--python", home / "bin" / "python"]
     subprocess.run(
         [*pip, "install", "--no-compile", "-r", "requirements.txt"], check=True, cwd=build

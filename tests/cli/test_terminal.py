@@ -6,6 +6,7 @@ from tests.servers.models import Fail, Use
 TWO = ("--seats", "gpt,gpt-mini")
 
 
+@pytest.mark.unmigrated
 async def test_ask_list_show_and_export(council):
     ran = await council("ask", "Which database?", "--yes", "--json")
     shown = ran.json

@@ -9,6 +9,8 @@ from bot.store import councils, messages
 from bot.store.database import MIGRATIONS, Database
 from bot.store.tables import CouncilRow
 
+pytestmark = pytest.mark.unmigrated
+
 
 def test_the_migrations_make_exactly_the_tables(database_url):
     database = Database(database_url)
