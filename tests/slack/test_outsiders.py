@@ -172,14 +172,14 @@ async def test_a_private_channel_made_from_a_shared_one_has_the_folder(
     assert await reads_the_folder(models, operator, await bot.card(room))
 
 
-@pytest.mark.parametrize("why", ["shared with another organisation", "Slack did not say"])
+@pytest.mark.parametrize("why", ["shared with another organisation", "not known who can read"])
 async def test_the_folder_goes_off_in_a_channel_that_may_have_been_shared_since(
     with_folder, slack, models, operator, channel, why
 ):
     bot = await with_folder()
     card = await bot.convene(operator, channel)
     channel.shared = True
-    if why == "Slack did not say":
+    if why == "not known who can read":
         slack.fail("conversations.info", 500, times=20)
     assert not await reads_the_folder(models, operator, card)
     await bot.sent_to_a_seat(why)

@@ -114,7 +114,7 @@ async def test_an_upload_is_remembered_before_it_is_shared(slack, place, site, c
 
 async def test_a_direct_message_reaches_the_person(place, operator):
     await place.tell(operator.id, OUTCOME)
-    assert [message.text for message in operator.direct.messages] == ["Move."]
+    assert [message.text for message in operator.direct.messages] == ["Move.\nShare"]
 
 
 async def test_a_file_is_fetched_by_its_address_or_by_its_id(slack, place):
