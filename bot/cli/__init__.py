@@ -1,9 +1,14 @@
 """The terminal, and the place where everything is wired together."""
 
+import atexit
+import gc
 import sys
 
 
 def main() -> None:
+    # Most of what a command makes is imported, so collecting frees little, then or at the end.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     from bot.cli import streams
     from bot.cli.commands import app
     from bot.cli.running import FAILED, say

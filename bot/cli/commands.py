@@ -142,7 +142,6 @@ def list_councils(
     from bot.cli import listing
 
     listing.councils(search, as_json)
-    gc.freeze()  # Nor does it on the way out.
 
 
 @app.command()
