@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check lock
+.PHONY: run test quick check lock
 
 # The question goes through the environment, so that no shell or make reads it as code.
 unexport Q
@@ -9,8 +9,18 @@ run: export QUESTION := $(value Q)
 run: .venv/installed
 	@$(BIN)/council start -- "$$QUESTION"
 
+# Without bytecode, each worker and each command that a test starts compiles everything again.
+test quick: export PYTHONDONTWRITEBYTECODE :=
+
+# Twice as many workers as a small machine has cores, since many tests mostly wait.
 test: .venv/installed
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 4 --dist worksteal
+
+# What needs no server and no other process.
+quick: .venv/installed
+	$(BIN)/pytest -n 2 --dist worksteal tests/rules tests/test_settings.py \
+		tests/cli/test_examples.py tests/report/test_parts.py \
+		tests/slack/test_drawing.py tests/slack/test_manifests.py
 
 check: .venv/installed
 	$(BIN)/ruff check .
