@@ -1,5 +1,9 @@
+import json
+
 import pytest
 
+from bot.evidence import process, worker
+from bot.evidence.bounds import Bounds
 from tests.runtime.conftest import bot, config
 
 __all__ = ["bot", "config"]
@@ -11,3 +15,14 @@ def folder_in_scope(config, tmp_path):
     config('[scopes.default]\nfolder = "docs"')
     (tmp_path / "docs").mkdir()
     return tmp_path / "docs"
+
+
+@pytest.fixture
+def in_this_process(monkeypatch):
+    """For tests of what a reader makes of a file: its own process takes half a second to start."""
+
+    async def run(arguments, data):
+        kind, bounds = arguments
+        return json.dumps(worker._answer(kind, data, Bounds(**json.loads(bounds)))).encode()
+
+    monkeypatch.setattr(process, "_run", run)

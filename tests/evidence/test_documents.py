@@ -17,6 +17,7 @@ from tests.evidence.samples import saved
 BOX = (0, 0, 900_000, 900_000)
 
 
+@pytest.mark.usefixtures("in_this_process")
 async def test_word_keeps_its_structure_and_its_margins():
     document = docx.Document()
     document.sections[0].header.paragraphs[0].text = "Draft, do not sign"
@@ -40,6 +41,7 @@ async def test_word_keeps_its_structure_and_its_margins():
     assert text.endswith("[Page header: Draft, do not sign]")
 
 
+@pytest.mark.usefixtures("in_this_process")
 async def test_word_takes_tracked_changes_as_accepted_and_owns_up_to_equations():
     text = await text_of(
         "terms.docx",
@@ -51,6 +53,7 @@ async def test_word_takes_tracked_changes_as_accepted_and_owns_up_to_equations()
     assert text == "[Equations not shown]\n60 days"
 
 
+@pytest.mark.usefixtures("in_this_process")
 async def test_a_workbook_gives_every_sheet_and_says_what_it_cannot_show():
     book = openpyxl.Workbook()
     sheet = book.active
@@ -95,12 +98,14 @@ async def test_a_workbook_gives_every_sheet_and_says_what_it_cannot_show():
     ]
 
 
+@pytest.mark.usefixtures("in_this_process")
 async def test_a_formula_gives_its_saved_result():
     row = b'<row><c><f>A1*42</f><v>42</v></c><c t="str"><f>""</f><v></v></c></row>'
     text = await text_of("plan.xlsx", samples.in_sheet(row))
     assert text.endswith("is 3.]\n\n## Sheet: Sheet\n1\n42")
 
 
+@pytest.mark.usefixtures("in_this_process")
 async def test_an_open_document_spreadsheet_is_read():
     content = (
         "<office:document-content><office:body><office:spreadsheet>"
@@ -117,6 +122,7 @@ async def test_an_open_document_spreadsheet_is_read():
     assert (await text_of("costs.ods", samples.zipped(parts))).endswith("## Sheet: Costs\n7")
 
 
+@pytest.mark.usefixtures("in_this_process")
 async def test_slides_give_their_groups_tables_charts_and_notes():
     deck = pptx.Presentation(io.BytesIO(samples.slides("Roadmap", "Backup")))
     first, second = deck.slides
@@ -148,6 +154,7 @@ async def test_slides_give_their_groups_tables_charts_and_notes():
     ]
 
 
+@pytest.mark.usefixtures("in_this_process")
 async def test_a_web_page_gives_what_a_reader_would_see():
     page = (
         "<style>p {}</style><script>track()</script><h1>Café</h1>"

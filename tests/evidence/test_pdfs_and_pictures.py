@@ -23,6 +23,7 @@ def protected(page, password):
     return saved(writer.write)
 
 
+@pytest.mark.usefixtures("in_this_process")
 async def test_a_scanned_page_among_others_is_marked_in_place():
     assert (await text_of("a.pdf", pdf(typed("One", "Two"), None, b""))).split("\n[PDF ") == [
         "[PDF page 1 of 3]\nOne\nTwo",
@@ -31,16 +32,19 @@ async def test_a_scanned_page_among_others_is_marked_in_place():
     ]
 
 
+@pytest.mark.usefixtures("in_this_process")
 async def test_a_scan_has_no_text_even_with_a_scanners_stamp():
     assert await extract("a.pdf", pdf(None, b"", None)) == SCAN
     assert await extract("a.pdf", printed_over_a_picture("Scanned with a phone")) == SCAN
 
 
+@pytest.mark.usefixtures("in_this_process")
 async def test_a_picture_beside_text_is_marked():
     text = await text_of("a.pdf", printed_over_a_picture(LINE, LINE))
     assert text == f"[PDF page 1 of 1]\n[1 picture not shown]\n{LINE}\n{LINE}"
 
 
+@pytest.mark.usefixtures("in_this_process")
 async def test_form_values_comments_and_attachments_are_not_lost():
     writer = pdf_writer(typed("Order"))
     writer.add_annotation(0, Text(rect=(0, 0, 9, 9), text="Too dear."))
@@ -72,6 +76,7 @@ def two_frames(format):
     return samples.image(format, save_all=True, append_images=[Image.new("L", (40, 30))])
 
 
+@pytest.mark.usefixtures("in_this_process")
 async def test_a_phones_photo_with_a_second_frame_is_a_jpeg():
     assert await extract("photo.jpg", two_frames("MPO")) == Extract(None, "image/jpeg")
 
@@ -89,5 +94,6 @@ async def test_a_phones_photo_with_a_second_frame_is_a_jpeg():
         (lambda: protected(None, ""), "protected scan"),
     ],
 )
+@pytest.mark.usefixtures("in_this_process")
 async def test_what_a_vendor_would_reject_is_refused_here(make, words):
     assert words in await reason("picture", make())
