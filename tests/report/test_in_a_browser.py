@@ -1,10 +1,20 @@
 import io
+import shutil
 
 import pypdf
+import pytest
+import pytest_asyncio
+from playwright.async_api import async_playwright
 
+from bot import report
 from bot.store import log
 from tests import scripts as s
 from tests import showcase
+from tests.runtime.harness import harness
+from tests.servers.models import ModelServer
+
+# Chromium takes seconds to start, so these tests share one, and the event loop that it is on.
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 800}
 ALWAYS = {"outcome", "timeline", "objective", "seats", "transcript"}
@@ -17,6 +27,43 @@ MARKUP = """<script>document.title = "ran"</script> <img src=x onerror="document
 # All 9 seats agreed
 """
 WIDE = f"{'x' * 300}\n\n```\n{'code ' * 80}\n```\n\n|{' column |' * 20}\n|{'--:|' * 20}\n"
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def models():
+    async with ModelServer(lambda seen: []) as server:
+        yield server
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def bot(variables):
+    async with harness(variables) as running:
+        yield running
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("install Chromium to test the HTML report")
+    async with async_playwright() as playwright:
+        yield await playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def view(browser, tmp_path):
+    """Opens a log's report. `page.requested` and `page.complaints` say what the browser did."""
+
+    async def opened(log, **options):
+        path = tmp_path / "report.html"
+        path.write_text(report.render("html", "k7f2", log), "utf-8")
+        page = await browser.new_page(offline=True, **options)
+        page.requested, page.complaints = [], []
+        page.on("request", lambda request: page.requested.append(request.url))
+        page.on("console", lambda message: page.complaints.append(message.text))
+        await page.goto(path.as_uri())
+        return page
+
+    return opened
 
 
 async def sections(page):
