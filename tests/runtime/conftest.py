@@ -2,6 +2,9 @@ import pytest
 
 from tests.runtime.harness import harness
 
+# For cases that differ from those run on both databases only in what the models or settings say.
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def database_url(request):

@@ -11,6 +11,7 @@ from bot.council.commands import Act, Post, Withdraw
 from bot.council.value import Refused
 from bot.report import document
 from tests import scripts as s
+from tests.runtime.conftest import on_sqlite
 from tests.runtime.harness import OPERATOR, closing, harness
 from tests.servers.models import Fail, Say, Search, Use
 
@@ -203,6 +204,7 @@ def viva(tmp_path, config):
     return folder
 
 
+@on_sqlite
 async def test_a_front_end_is_only_files(variables, models, viva):
     models.script = s.dutiful
     async with harness(variables) as bot:
@@ -227,6 +229,7 @@ async def test_a_front_end_is_only_files(variables, models, viva):
         ),
     ],
 )
+@on_sqlite
 async def test_a_broken_front_end_is_named(variables, viva, name, change, fault):
     (viva / name).write_text(change((viva / name).read_text()))
     with pytest.raises(Refused, match=fault):
@@ -236,6 +239,7 @@ async def test_a_broken_front_end_is_named(variables, viva, name, change, fault)
 
 @pytest.mark.parametrize("absent", ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"])
 @pytest.mark.parametrize("protocol", ["elenchus", "study", "forge"])
+@on_sqlite
 async def test_either_vendors_key_alone_is_enough(variables, models, protocol, absent):
     models.script = s.dutiful
     async with harness(variables | {absent: ""}) as bot:
@@ -266,6 +270,7 @@ async def test_the_next_round_has_the_questions_and_no_models_names(bot, models,
     assert not re.search("opus|gpt|sonnet", sent)
 
 
+@on_sqlite
 async def test_a_seat_that_only_reads_is_stopped(variables, config, models):
     config(seat="context_tokens = 12000")
     reads = lambda seen: [Use("read", file="long.txt")] if s.label(seen) == "C" else None  # noqa: E731

@@ -15,6 +15,7 @@ from bot.council.value import Refused
 from bot.report import document
 from tests import scripts as s
 from tests.rules.table import Table, seat
+from tests.runtime.conftest import on_sqlite
 from tests.runtime.harness import OPERATOR, closing, until
 from tests.runtime.test_elenchus import calls, scripted
 from tests.servers.models import Fail, Say, Wait
@@ -113,6 +114,7 @@ async def test_a_chairman_cannot_leave_out_a_dissenter(bot, models):
 
 @pytest.mark.parametrize("second_try", ["good", "bad"])
 @pytest.mark.parametrize("fault", ["repeat", "gap", "own"])
+@on_sqlite
 async def test_a_bad_ranking_is_asked_for_once_more_and_never_guessed(
     bot, models, fault, second_try
 ):
@@ -161,6 +163,7 @@ async def test_a_failed_chairman_waits_for_the_operator(bot, models):
     [("high", "high", "decision", 11), ("high", "low", "second_opinion", 1),
      (None, "high", "second_opinion", 1), ("low", "low", "no_council_needed", 0)],
 )  # fmt: skip
+@on_sqlite
 async def test_the_trigger(bot, models, impact, uncertainty, kind, made):
     models.script = s.dutiful
     council = await bot.ask(

@@ -7,6 +7,7 @@ import pytest
 
 from bot.config.catalogue import Choice
 from tests import scripts as s
+from tests.runtime.conftest import on_sqlite
 from tests.servers.models import Use
 
 # Each seat is told that one site is out. Alone, any of them would pick a bad one.
@@ -59,6 +60,7 @@ def deafened(script):
     ("script", "answer"), [(pooling, "Build in West."), (persuadable, "Migrate, with a rollback.")]
 )
 @pytest.mark.parametrize("delivery", ["whole", "cut"])
+@on_sqlite
 async def test_the_right_answer_needs_delivery_between_seats(bot, models, script, answer, delivery):
     models.script = script if delivery == "whole" else deafened(script)
     council = await bot.ask(SEATS)

@@ -5,6 +5,7 @@ import pytest
 from bot.council import engine, schema
 from bot.council.value import Refused
 from tests import scripts as s
+from tests.runtime.conftest import on_sqlite
 from tests.runtime.harness import harness
 from tests.servers.models import Say
 
@@ -27,6 +28,7 @@ async def bot(variables, models, tmp_path):
         yield running
 
 
+@on_sqlite
 async def test_the_task_comes_last_and_every_legal_move_is_offered(bot, models):
     models.script = s.agreeable
 
@@ -39,6 +41,7 @@ async def test_the_task_comes_last_and_every_legal_move_is_offered(bot, models):
     assert last.body["messages"][2] == {"role": "assistant", "content": "Opening of B."}
 
 
+@on_sqlite
 async def test_a_seat_that_only_repeats_itself_is_heard_once_and_soon_stops(bot, models):
     def script(seen):
         same = "What should we do?"
@@ -53,6 +56,7 @@ async def test_a_seat_that_only_repeats_itself_is_heard_once_and_soon_stops(bot,
     assert bot.board.messages[-1].title == "No agreement"
 
 
+@on_sqlite
 async def test_a_small_facilitator_cannot_make_up_a_hard_limit(variables, models, tmp_path):
     seats = SMALL_SEATS.format(url=models.url)
     (tmp_path / "council.toml").write_text(f'{seats}[council]\nfacilitator = "one"')

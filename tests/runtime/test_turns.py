@@ -7,6 +7,7 @@ from bot.council import engine
 from bot.council import events as ev
 from bot.store import log
 from tests import scripts as s
+from tests.runtime.conftest import on_sqlite
 from tests.runtime.harness import closing, harness, until
 from tests.servers.models import Cut, Decline, Drop, Fail, Say, Think, Usage, Use, Wait
 
@@ -85,6 +86,7 @@ async def test_after_twelve_calls_a_seat_goes_on_in_a_new_turn(bot, models):
 
 @pytest.mark.parametrize("label", "ABC")
 @pytest.mark.parametrize("fault", [Fail(529), Drop()], ids=["error", "drop"])
+@on_sqlite
 async def test_a_stream_that_breaks_is_tried_again_and_nothing_is_said_twice(
     bot, models, label, fault
 ):
@@ -106,6 +108,7 @@ async def test_overload_is_retried_and_the_card_says_so(bot, models):
     assert any("trying again" in row.doing for card in bot.board.cards for row in card.rows)
 
 
+@on_sqlite
 async def test_silence_is_a_fault_and_slowness_is_not(variables, config, models):
     config("[providers.anthropic]\nsilence_seconds = 0.5")
     calls = iter([[Wait(asyncio.Event())], [Wait(1.5, drip=0.05), s.finding("Slowly.")]])
@@ -126,6 +129,7 @@ async def test_a_final_fault_fails_the_seat_at_once_and_retry_wakes_it(bot, mode
 
 
 @pytest.mark.parametrize("label", "ABC")
+@on_sqlite
 async def test_a_cut_off_call_is_never_run(bot, models, label):
     models.script = first_call(label, Cut(during=s.finding("Half of this.")))
     council = await bot.ask(ALL_APIS)
