@@ -230,8 +230,7 @@ class Room(Rules):
                 return False
             if not blind or entry.author == OPERATOR:
                 return True
-            inherited = entry.kind in ("objection", "reservation")
-            return entry.author == label and (entry.seq > member.since or inherited)
+            return entry.author == label and entry.seq > member.since
 
         stances = council.revision.stances.values() if council.revision else ()
         stance = council.stance(label)
@@ -256,7 +255,6 @@ class Room(Rules):
         if label not in self.opened:
             return {"post": {"kind": ["finding"], "notify": [], "issue": []}}
         others, number = [o for o in _labels(council) if o != label], len(council.revisions)
-        # The move that takes the council on comes first, as a small model favours the first.
         legal: dict[str, dict[str, Sequence[object]]] = {}
         if number:
             legal["stance"] = {"revision": [number]}
