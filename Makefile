@@ -14,7 +14,7 @@ test quick: export PYTHONDONTWRITEBYTECODE :=
 
 # Twice as many workers as a small machine has cores, since many tests mostly wait.
 test: .venv/installed
-	$(BIN)/pytest -n 4 --dist worksteal
+	$(BIN)/pytest -n 4 --dist worksteal --fork-workers
 
 # What needs no server and no other process.
 quick: .venv/installed

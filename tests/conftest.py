@@ -1,4 +1,5 @@
 import gc
+import shlex
 import shutil
 from functools import partial
 
@@ -7,6 +8,7 @@ import sqlalchemy as sa
 from hypothesis import HealthCheck, settings
 
 from bot.store.database import Database
+from tests import forked
 from tests.runtime.harness import variables_for
 from tests.servers import postgres
 from tests.servers.models import ModelServer
@@ -23,6 +25,16 @@ settings.load_profile("seeded")
 # The libraries are a million lasting objects, which the default would look through time and again.
 gc.set_threshold(50_000, 20, 100)
 LONG = ("tests/faults/", "tests/cli/test_installed.py", "tests/providers/test_local.py")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fork-workers", action="store_true", help="import the SDKs once for all")
+
+
+def pytest_xdist_setupnodes(config, specs):
+    if config.getoption("fork_workers"):
+        for spec in specs:
+            spec.python = shlex.join(forked.python())
 
 
 def pytest_collection_modifyitems(items):

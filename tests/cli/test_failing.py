@@ -2,11 +2,10 @@
 
 import asyncio
 import os
-import sys
 
 import pytest
 
-from tests import scripts
+from tests import forked, scripts
 from tests.damage import NOT_UTF8, damage
 from tests.runtime.harness import harness
 
@@ -31,7 +30,7 @@ def writing_to(variables, tmp_path):
         else:
             output = os.open(target, os.O_WRONLY)
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "bot", *arguments),
+            *(*forked.python(), "-m", "bot", *arguments),
             cwd=tmp_path,
             env=variables,
             stdin=asyncio.subprocess.DEVNULL,

@@ -4,11 +4,11 @@ import asyncio
 import json
 import os
 import pty
-import sys
 
 import pytest
 
 from bot.cli import partial_response
+from tests import forked
 from tests import scripts as s
 from tests.runtime.harness import harness, until
 from tests.runtime.test_small_seats import SMALL_SEATS
@@ -36,7 +36,7 @@ async def test_words_are_on_the_screen_before_the_response_ends(finish, variable
     screen, loop = bytearray(), asyncio.get_running_loop()
     loop.add_reader(ours, lambda: screen.extend(os.read(ours, 65_536)))
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "bot", "ask", "Which?", "--seats", "one,two", *flags),
+        *(*forked.python(), "-m", "bot", "ask", "Which?", "--seats", "one,two", *flags),
         cwd=tmp_path,
         env=variables | {"TERM": "xterm", "COLUMNS": "80", "PROMPT_TOOLKIT_NO_CPR": "1"},
         stdin=theirs,

@@ -4,12 +4,11 @@ import os
 import pty
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
 
 import pytest
 
-from tests import scripts, showcase
+from tests import forked, scripts, showcase
 from tests.runtime.harness import harness
 
 
@@ -43,7 +42,7 @@ async def test_only_a_finished_council_is_deleted_and_nothing_of_it_is_left(coun
 
 
 async def test_a_terminal_is_asked_before_a_delete(bot, variables, tmp_path):
-    command = [sys.executable, "-m", "bot", "delete", (await bot.ask()).id]
+    command = [*forked.python(), "-m", "bot", "delete", (await bot.ask()).id]
     keyboard, terminal = pty.openpty()
 
     def answering(typed):

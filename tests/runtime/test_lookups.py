@@ -3,7 +3,6 @@
 import asyncio
 import json
 import socket
-import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -14,19 +13,24 @@ from bot.config import settings
 from bot.council.charter import Address
 from bot.council.value import Refused
 from bot.seats import mcp_client
+from tests import forked
 from tests import scripts as s
 from tests.runtime.harness import Board, closing, harness, until, variables_for
 from tests.runtime.test_sources import first, kept, proposing, shown, told
 from tests.servers.models import Use
 from tests.slack.installation import free_port
 
-TRACKER = [sys.executable, str(Path(__file__).parents[1] / "servers" / "tracker.py")]
-STDIO = f'command = {json.dumps(TRACKER)}\nenv = ["TRACKER_TOKEN"]'
 ALLOW = '["get_issue", "whoami", "export", "wait", "crash"]'
 TOKEN = "tracker-token-1234"
 
 
-def with_tracker(models, folder, how=STDIO, allow=ALLOW, scope='tools = ["tracker"]'):
+def tracker():
+    return [*forked.python(), "-m", "tests.servers.tracker"]
+
+
+def with_tracker(models, folder, how=None, allow=ALLOW, scope='tools = ["tracker"]'):
+    if how is None:
+        how = f'command = {json.dumps(tracker())}\nenv = ["TRACKER_TOKEN"]'
     variables = variables_for(models, folder) | {"TRACKER_TOKEN": TOKEN}
     toml = f"[tools.tracker]\n{how}\nallow = {allow}\n[scopes.default]\n{scope}"
     Path(variables["COUNCIL_CONFIG"]).write_text(toml)
@@ -37,7 +41,7 @@ def with_tracker(models, folder, how=STDIO, allow=ALLOW, scope='tools = ["tracke
 async def over_http(*more):
     port, quiet = free_port(), asyncio.subprocess.DEVNULL
     process = await asyncio.create_subprocess_exec(
-        *TRACKER, str(port), *more, stdout=quiet, stderr=quiet
+        *tracker(), str(port), *more, stdout=quiet, stderr=quiet
     )
 
     def listens():

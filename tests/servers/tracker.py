@@ -1,4 +1,4 @@
-"""A real MCP server, made with the SDK: python tracker.py [PORT [json]]"""
+"""A real MCP server, made with the SDK: python -m tests.servers.tracker [PORT [json]]"""
 
 import os
 import sys
@@ -52,3 +52,4 @@ if __name__ == "__main__":
         server.run("streamable-http", port=int(port[0]), json_response="json" in sys.argv)
     else:
         server.run()
+        os._exit(0)  # Unloading would take longer than all the rest.

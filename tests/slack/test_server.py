@@ -1,14 +1,14 @@
 """Starting, listening and stopping."""
 
-import asyncio
 import os
-import sys
+import signal
 
 import aiohttp
 import pytest
 
 from bot.council.value import Refused
 from tests import scripts
+from tests.faults.process import Process
 from tests.servers.slack import until
 from tests.slack.installation import QUESTION
 
@@ -69,8 +69,7 @@ async def test_the_command_serves_until_it_is_terminated(
 ):
     models.script = scripts.agreeable
     env = {"PATH": os.environ["PATH"], **installation.variables}
-    command = [sys.executable, "-c", "from bot.cli import main; main()", "serve"]
-    process = await asyncio.create_subprocess_exec(*command, env=env, cwd=tmp_path)
+    process = Process(["serve"], env, tmp_path / "serve.log")
     try:
         await slack.connected()
         await operator.command(channel, QUESTION)
@@ -78,6 +77,5 @@ async def test_the_command_serves_until_it_is_terminated(
         await operator.click(await channel.shows("Lock objective"), "Lock objective")
         await channel.shows("not proof")
     finally:
-        process.terminate()
-        status = await process.wait()
-    assert status == 0
+        status = await process.stop(signal.SIGTERM)
+    assert status == 0, process.output
