@@ -32,7 +32,9 @@ def ask(
     seats: Annotated[str | None, Option(help="Names with commas: opus,gpt,sonnet.")] = None,
     budget: Annotated[str, Option(help="quick, standard or deep.")] = "standard",
     max_turns: Annotated[int | None, Option(min=1, help="For all seats together.")] = None,
-    file: Annotated[list[Path] | None, Option(help="Evidence. Repeat it for more.")] = None,
+    file: Annotated[
+        list[str] | None, Option(metavar="PATH|URL", help="Evidence. Repeat it for more.")
+    ] = None,
     impact: Annotated[Level, Option(case_sensitive=False, help="For forge.")] = None,
     uncertainty: Annotated[Level, Option(case_sensitive=False, help="For forge.")] = None,
     scope: Annotated[str, Option(help="A scope of council.toml.")] = "default",

@@ -15,7 +15,7 @@ from bot.cli.running import DONE, WAITING, say
 from bot.cli.terminal import Terminal
 from bot.config.catalogue import Choice
 from bot.config.file import Limits
-from bot.council import protocols
+from bot.council import links, protocols
 from bot.council.charter import Person
 from bot.council.commands import Act
 from bot.council.state import Council
@@ -39,28 +39,29 @@ def order(question: str, seats: str | None = None, **more: Any) -> Order:
     )
 
 
-async def ask(councils: Councils, order: Order, paths: Sequence[Path], as_json: bool) -> int:
+async def ask(councils: Councils, order: Order, paths: Sequence[str], as_json: bool) -> int:
     council = await convene(councils, order, paths)
     return await run_on(councils, council, as_json, may_prompt=not order.lock)
 
 
-async def convene(councils: Councils, order: Order, paths: Sequence[Path] = ()) -> Council:
+async def convene(councils: Councils, order: Order, paths: Sequence[str] = ()) -> Council:
     limits = councils.settings.limits
     councils.check_file_count(len(paths))
     files, unreadable, blobs = [], [], []
     for path in paths:
-        data = await asyncio.to_thread(_bytes_of, path, limits)
+        name, data = await _given(path, limits)
         try:
-            read = await evidence.extract(path.name, data, limits)
+            read = await evidence.extract(name, data, limits)
         except evidence.PastLimit as refusal:
             raise Refused(f"{path} cannot be used: {refusal}.") from None
         except Refused as refusal:
-            unreadable.append(f"{path.name} could not be read: {refusal}")
+            unreadable.append(f"{name} could not be read: {refusal}")
         else:
-            file, more = describe(path.name, data, read)
+            file, more = describe(name, data, read)
             files.append(file)
             blobs += more
     order = order.but(files=tuple(files), unreadable=tuple(unreadable))
+    order = order.but(links_read=tuple(links.LINK + links.address(p) for p in paths if _is_url(p)))
     with _ctrl_c_exits():
         council = await councils.open(order, secrets.token_hex(), blobs)
     if caution := councils.models.caution(member.seat for member in council.seats):
@@ -77,6 +78,22 @@ def _ctrl_c_exits() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+def _is_url(path: str) -> bool:
+    return path.lower().startswith(("http://", "https://"))
+
+
+async def _given(path: str, limits: Limits) -> tuple[str, bytes]:
+    """The user's own link needs no setting, and may be private. Where it redirects to may not."""
+    if not _is_url(path):
+        return Path(path).name, await asyncio.to_thread(_bytes_of, Path(path), limits)
+    from bot.evidence import web
+
+    try:
+        return await web.fetch(path, [web.host_of(path), web.ANY_PUBLIC_HOST], limits)
+    except Refused as refusal:
+        raise Refused(f"{links.address(path)} cannot be used: {refusal}.") from None
 
 
 def _bytes_of(path: Path, limits: Limits) -> bytes:

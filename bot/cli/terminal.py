@@ -9,10 +9,12 @@ from bot.cli import drawing
 from bot.council.charter import Address, Upload
 from bot.council.value import Refused
 from bot.council.view import Card, Message
-from bot.runtime.place import Site
+from bot.runtime.place import Links, Site
 
 
 class Terminal:
+    links: Links | None = None
+
     def __init__(self, as_json: bool) -> None:
         self.console = Console(stderr=as_json, highlight=False)
         self.console.width = min(self.console.width, 100)

@@ -1,5 +1,6 @@
 """Which seats a scope has, and which of them sit unless the operator chooses."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import get_args
 
@@ -48,20 +49,25 @@ def missing_key(settings: Settings, provider: ProviderTable) -> str | None:
     return next((name for name in provider.variables if name not in settings.variables), None)
 
 
-def why_barred(settings: Settings, charter: Charter, seat: Seat) -> str:
-    """For a seat that was chosen earlier, since its scope may have been narrowed. Or nothing."""
-    file, fix = settings.file, "Replace it, or put it back in council.toml"
-    if charter.scope != "default" and charter.scope not in file.scopes:
-        return f"its scope {charter.scope} is no longer in council.toml. Put it back"
-    own = [name for name in names_of(seat) if name in file.seats][:1]
+def why_barred(settings: Settings, charter: Charter, seat: Seat, others: Iterable[str] = ()) -> str:
+    """For a seat that was chosen earlier, since its scope may have been narrowed. Or nothing.
+
+    `others` are scopes whose text links have brought.
+    """
     # The channel may also have been moved into another scope.
     moved_to = {settings.scope_of(charter.address.channel)} - {"default"}
-    for scope in sorted({charter.scope, *moved_to}):
-        allowed = settings.scope(scope).seats
-        if allowed and not any(
-            n in allowed and file.seats[n].provider == seat.provider for n in own
-        ):
-            return f"{seat.name} is no longer allowed in the scope {scope}. {fix}"
+    scopes = [charter.scope, *sorted({*moved_to, *charter.other_scopes, *others})]
+    return next(filter(None, (why_not_in(settings, scope, seat) for scope in scopes)), "")
+
+
+def why_not_in(settings: Settings, scope: str, seat: Seat) -> str:
+    file, fix = settings.file, "Replace it, or put it back in council.toml"
+    if scope != "default" and scope not in file.scopes:
+        return f"its scope {scope} is no longer in council.toml. Put it back"
+    own = [name for name in names_of(seat) if name in file.seats][:1]
+    allowed = settings.scope(scope).seats
+    if allowed and not any(n in allowed and file.seats[n].provider == seat.provider for n in own):
+        return f"{seat.name} is no longer allowed in the scope {scope}. {fix}"
     return ""
 
 

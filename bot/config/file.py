@@ -87,6 +87,7 @@ class ScopeTable(Table):
     monthly_usd: NonNegativeFloat | None = None
     folder: str | None = None
     web_search: bool = False
+    links: list[str] = []
     tools: list[str] = []
     work_order_check: list[str] = []
 

@@ -23,6 +23,7 @@ from bot.council.wording import listed
 BUILT_IN = tomllib.loads((resources.TEMPLATES / "seats.toml").read_text("utf-8"))
 # The proof of delivery, and the scope's say over who sees its text, rest on these.
 OWN_PARAMETERS = {"model", "messages", "input", "system", "instructions", "tools", "stream"}
+HOST = re.compile(r"\*|[\w-]+(\.[\w-]+)*|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]+")
 ADDRESS = re.compile(r"https?://[^@?/\s]+/?|~?(/[\w.-]+){2,}/?")
 
 
@@ -225,6 +226,8 @@ def _broken_references(file: ConfigFile) -> Iterable[str]:
     for name, scope in file.scopes.items():
         if scope.seats == []:
             yield f"scopes.{name}.seats is empty. Name a seat, or leave the line out."
+        for host in (host for host in scope.links if not HOST.fullmatch(host)):
+            yield f'scopes.{name}.links has {host!r}. Use a bare host, like example.com, or "*".'
         for unknown in (each for each in scope.tools if each not in file.tools):
             hint = suggest(unknown, file.tools) if file.tools else f"Add [tools.{unknown}]."
             yield f"scopes.{name} names the tools {unknown!r}, which are not defined. {hint}"

@@ -120,6 +120,7 @@ class Upload(Value):
     source: str
     size: int = 0
     key: str = ""  # Of its message, if that is not the post that brings it.
+    by: str = ""  # Of a link: the id of the operator on whose word it is read.
 
 
 class File(Value):
@@ -158,6 +159,7 @@ class Charter(Value):
     seed: int
     address: Address = Address()
     scope: str = "default"
+    other_scopes: tuple[str, ...] = ()  # Whose text an earlier round was given.
     catalogue: tuple[Seat, ...] = ()  # The seats that may replace one of these.
     lenses: dict[str, str] = {}  # Personas to hand out, by name.
     web_search: bool = False

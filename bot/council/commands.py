@@ -57,6 +57,16 @@ class FinishReading:
 
 
 @dataclass(frozen=True)
+class FinishLink:
+    """A link led to messages, and perhaps to their files, which are read next."""
+
+    upload: int
+    quotes: tuple[Quote, ...]
+    uploads: tuple[Upload, ...] = ()
+    scopes: tuple[str, ...] = ()  # Others, whose text this is.
+
+
+@dataclass(frozen=True)
 class StartTurns:
     """Start what is due, unless `out_of_money` says why no council may."""
 
@@ -156,6 +166,7 @@ Command = (
     | Withdraw
     | Act
     | FinishReading
+    | FinishLink
     | StartTurns
     | StartCall
     | BreakCall

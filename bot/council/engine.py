@@ -105,6 +105,8 @@ def _carry_out(council: Council, command: cmd.Command) -> str:
             return operators.withdraw(council, command)
         case cmd.FinishReading():
             return operators.finish_reading(council, command)
+        case cmd.FinishLink():
+            operators.finish_link(council, command)
         case cmd.Act():
             return controls.act(council, command)
         case cmd.Move():

@@ -93,6 +93,7 @@ class FileExpected(Event, name="FileExpected"):
 
 class FileDone(Event, name="FileDone"):
     upload: int
+    scopes: tuple[str, ...] = ()  # Others, whose text the council holds from now on.
 
 
 class Locked(Event, name="Locked"):

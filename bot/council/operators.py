@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
-from bot.council import kinds
+from bot.council import kinds, links
 from bot.council.charter import File, Quote, Upload
-from bot.council.commands import FinishReading, Post, Withdraw
-from bot.council.entry import OPERATOR, Entry, message_of
+from bot.council.commands import FinishLink, FinishReading, Post, Withdraw
+from bot.council.entry import OPERATOR, Entry
 from bot.council.events import FileDone, FileExpected, MessageSeen, Said, Withdrawn
 from bot.council.state import Council
 from bot.council.value import Refused
+from bot.council.wording import gist, listed
 
 
 class NotAnOperator(Refused):
@@ -26,7 +27,8 @@ def post(council: Council, post: Post) -> str:
     if _is_stale(seen, post.version):
         return ""
     digest = hashlib.sha256(repr((post.text, post.quotes)).encode()).hexdigest()
-    sources = tuple(upload.source for upload in post.uploads)
+    uploads = (*post.uploads, *links.found(post.text, post.by.id))
+    sources = tuple(upload.source for upload in uploads)
     had = seen.sources if seen else ()
     council.record(MessageSeen(key=post.key, edition=post.version, digest=digest, sources=sources))
     if not seen or digest != seen.digest:
@@ -36,8 +38,9 @@ def post(council: Council, post: Post) -> str:
             say(council, "correction", post.text, post.by.name, key=post.key, about=earlier[0].seq)
         elif post.text.strip() or post.quotes:
             say(council, "reply", post.text, post.by.name, key=post.key)
-    _withdraw(council, [f"{post.key}#{source}" for source in had if source not in sources])
-    expect(council, [u for u in post.uploads if u.source not in had], post.by.name, post.key)
+    if gone := [f"{post.key}#{source}" for source in had if source not in sources]:
+        _withdraw(council, gone)
+    expect(council, [u for u in uploads if u.source not in had], post.by.name, post.key)
     return "Stored."
 
 
@@ -47,9 +50,7 @@ def withdraw(council: Council, command: Withdraw) -> str:
         return ""
     # Remembered even if the message is unknown, for it may yet arrive.
     council.record(MessageSeen(key=command.key, edition=command.version))
-    held = {entry.key for entry in council.entries.values() if entry.kind != "withdrawn"}
-    held |= {file.key for file in council.reading.values()}
-    _withdraw(council, sorted(key for key in held if command.key in (key, message_of(key))))
+    _withdraw(council, [command.key])
     return "Withdrawn."
 
 
@@ -66,7 +67,12 @@ def _said_by(council: Council, keys: list[str]) -> list[Entry]:
     return sorted(standing, key=lambda entry: entry.kind == "evidence")
 
 
-def _withdraw(council: Council, keys: list[str]) -> None:
+def _withdraw(council: Council, wanted: list[str]) -> None:
+    """A message goes with its files and links, and a link with the files that it led to."""
+    held = {entry.key for entry in council.entries.values() if entry.kind != "withdrawn"}
+    held |= {file.key for file in council.reading.values()}
+    under = tuple(f"{key}#" for key in wanted)
+    keys = sorted(key for key in held if f"{key}#".startswith(under))
     if not keys:
         return
     earlier = _said_by(council, keys)
@@ -90,9 +96,38 @@ def bring(council: Council, quotes: Iterable[Quote], key: str = "") -> None:
 
 
 def expect(council: Council, uploads: Iterable[Upload], by: str, key: str) -> None:
+    too_many = []
     for upload in uploads:
+        if links.is_link(upload):
+            followed = _links_followed(council)
+            if upload.source in followed or upload.source == links.COUNCIL + council.id:
+                continue
+            if len(followed) >= links.MOST:
+                too_many.append(upload.name)
+                continue
         own = f"{upload.key or key}#{upload.source}"
         council.record(FileExpected(upload=upload, by=by, key=own))
+    if too_many:
+        what = gist(listed(too_many), 500)
+        text = f"{what} could not be read: a council reads at most {links.MOST} links"
+        say(council, "unreadable", text, by, key=key)
+
+
+def _links_followed(council: Council) -> set[str]:
+    """One that could not be read, or was withdrawn, can be tried again."""
+    keys = [entry.key for entry in council.entries.values() if entry.kind in ("file", "evidence")]
+    keys += [expected.key for expected in council.reading.values()]
+    parts = (part for key in keys for part in key.split("#"))
+    return {part for part in parts if part.startswith((links.LINK, links.COUNCIL))}
+
+
+def finish_link(council: Council, command: FinishLink) -> None:
+    expected = council.reading.get(command.upload)
+    if expected is None:
+        raise Refused("That link has been read already, or was withdrawn.")
+    council.record(FileDone(upload=command.upload, scopes=command.scopes))
+    bring(council, command.quotes, expected.key)
+    expect(council, command.uploads, expected.by, expected.key)
 
 
 def finish_reading(council: Council, command: FinishReading) -> str:

@@ -151,6 +151,7 @@ class Council(Forkable):
     work: dict[int, Entry] = field(default_factory=dict)  # Calculations and lookups.
     outcome_cites: tuple[Citation, ...] = ()
     figures_found: dict[str, int] = field(default_factory=dict)
+    other_scopes: frozenset[str] = frozenset()  # Every seat must be allowed in these too.
     missed: tuple[str, ...] = ()
     posts: dict[bytes, int] = field(default_factory=dict)  # For `said_before`.
     drafts: list[Entry] = field(default_factory=list)
@@ -279,6 +280,7 @@ class Council(Forkable):
         match event:
             case ev.Opened():
                 self._seat(self.charter.seats)
+                self.other_scopes = frozenset(self.charter.other_scopes)
             case ev.RosterChanged():
                 self._seat(event.seats)
             case ev.Said():
@@ -303,6 +305,7 @@ class Council(Forkable):
                 self.reading[self.seq] = event
             case ev.FileDone():
                 del self.reading[event.upload]
+                self.other_scopes |= set(event.scopes)
             case ev.Locked():
                 self.objective = event
                 self._forgive(FACILITATOR)

@@ -51,6 +51,7 @@ def next_charter(
         web_search=scope.web_search,
         has_folder=scopes.has_folder(scope, old.address.channel, shared),
         has_tools=scopes.has_tools(scope, old.address.channel, shared),
+        other_scopes=tuple(sorted(earlier.other_scopes)),
         parent=earlier.id,
         address=aside_at if is_aside else old.address,
     )
@@ -89,13 +90,16 @@ def _without_models(earlier: Council, text: str) -> str:
     return re.sub(rf" \((?:{'|'.join(names)})(?:[,;][^()]*)?\)", "", text)
 
 
-def _quotes(earlier: Council) -> tuple[Quote, ...]:
+def outcome_of(earlier: Council, source: str) -> Quote:
     assert earlier.outcome is not None
     parts = [earlier.outcome.headline, earlier.outcome.text]
     parts += [f"{section.title}:\n{section.text}" for section in earlier.outcome.sections]
     summary = _without_models(earlier, "\n\n".join(parts))
-    unsourced = sources.as_written(earlier, summary)
-    quotes = [Quote(source="the earlier round's outcome", text=summary, unsourced=unsourced)]
+    return Quote(source=source, text=summary, unsourced=sources.as_written(earlier, summary))
+
+
+def _quotes(earlier: Council) -> tuple[Quote, ...]:
+    quotes = [outcome_of(earlier, "the earlier round's outcome")]
     for entry in earlier.entries.values():
         if entry.kind == "evidence":
             quote = Quote(source=entry.name, text=entry.text, key=entry.key)

@@ -9,7 +9,7 @@ from functools import partial
 from bot import report
 from bot.config import front_ends
 from bot.config.settings import Settings, suggest
-from bot.council import engine, protocols
+from bot.council import engine, links, protocols
 from bot.council.charter import PRESETS, Address, Person
 from bot.council.commands import Act, Command, LosePlace, Open, Post, Withdraw
 from bot.council.engine import Decision
@@ -69,16 +69,18 @@ class Councils:
     async def check(self, order: Order) -> Open:
         """Everything that `open` would refuse, for before a place is made."""
         self._check_length(order.question, "question")
-        self.check_file_count(len(order.uploads) + len(order.files) + len(order.unreadable))
+        uploads = [upload for upload in order.uploads if not links.is_link(upload)]
+        self.check_file_count(len(uploads) + len(order.files) + len(order.unreadable))
         if order.budget not in PRESETS:
             raise Refused(f"There is no budget {order.budget!r}. {suggest(order.budget, PRESETS)}")
         if order.protocol not in (known := self.protocols()):
             hint = suggest(order.protocol, known)
             raise Refused(f"There is no protocol {order.protocol!r}. {hint}")
+        linked = links.found(order.question, order.operators[0].id)
         command = Open(
             orders.charter(self.settings, order, known[order.protocol]),
             order.quotes,
-            order.uploads,
+            (*order.uploads, *(link for link in linked if link.source not in order.links_read)),
             order.files,
             order.unreadable,
             order.lock,
@@ -115,7 +117,8 @@ class Councils:
         charter = continuation.next_charter(
             self.settings, earlier, by, button, values, shared, aside_at or Address(aside=True)
         )
-        command = await self._with_models_ready(Open(charter, lock=lock))
+        linked = links.found(values.get("text", ""), by.id)
+        command = await self._with_models_ready(Open(charter, uploads=linked, lock=lock))
         command, blobs = await self.database.read(continuation.with_the_record, earlier, command)
         return await self.committer.open(command, request_key or secrets.token_hex(), blobs)
 

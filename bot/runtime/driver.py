@@ -12,12 +12,14 @@ from sqlalchemy.exc import SQLAlchemyError
 from bot import evidence
 from bot.council import engine
 from bot.council.charter import File
-from bot.council.commands import Command, FailTurn, FinishReading, Recover, StartTurns
+from bot.council.commands import Command, FailTurn, FinishLink, FinishReading, Recover, StartTurns
 from bot.council.events import FileExpected
+from bot.council.links import is_link
 from bot.council.state import Turn
 from bot.council.value import Json, Refused
+from bot.runtime import links
 from bot.runtime.outbox import Outbox
-from bot.runtime.place import Gone, NotSent, Place, Site, Unclear
+from bot.runtime.place import Gone, Linked, NotSent, Place, Site, Unclear
 from bot.runtime.turn_context import TurnContext, describe
 from bot.seats.models import Models
 from bot.seats.turn import take_turn
@@ -114,22 +116,29 @@ class Driver:
     async def _read(self, seq: int, expected: FileExpected) -> None:
         async with self._or_else(FinishReading(seq, problem=UNFORESEEN), {}):
             try:
-                file, blobs = await self._fetch(seq, expected)
+                given = None
+                if is_link(expected.upload):
+                    found = await links.follow(self.context, expected.upload)
+                    if isinstance(found, Linked):
+                        finish = FinishLink(seq, found.quotes, found.uploads, found.scopes)
+                        await self.context.submit(finish)
+                        return
+                    given = found
+                file, blobs = await self._fetch(seq, expected, given)
             except Refused as refusal:
                 await self.context.submit(FinishReading(seq, problem=str(refusal)))
             else:
                 await self.context.submit(FinishReading(seq, file), blobs=blobs)
 
-    async def _fetch(self, seq: int, expected: FileExpected) -> tuple[File, list[bytes]]:
-        limits, council, name = (
-            self.context.settings.limits,
-            self.context.council,
-            expected.upload.name,
-        )
+    async def _fetch(
+        self, seq: int, expected: FileExpected, given: tuple[str, bytes] | None
+    ) -> tuple[File, list[bytes]]:
+        """`given` is the name and the bytes that a link led to."""
+        limits, council = self.context.settings.limits, self.context.council
         if len(council.files) + sum(other < seq for other in council.reading) >= limits.files:
             raise Refused(f"a council holds at most {limits.files} files")
         evidence.check_size(expected.upload.size, limits)
-        data = await self._download(expected)
+        name, data = given or (expected.upload.name, await self._download(expected))
         read = await evidence.extract(name, data, limits)
         return await asyncio.to_thread(describe, name, data, read)
 

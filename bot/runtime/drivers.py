@@ -15,8 +15,8 @@ from bot.runtime.commit import Committer
 from bot.runtime.driver import Driver
 from bot.runtime.place import Place, Site
 from bot.runtime.turn_context import TurnContext
+from bot.seats.mcp.servers import ToolServers
 from bot.seats.models import Models
-from bot.seats.tool_servers import ToolServers
 from bot.store import councils
 
 logger = logging.getLogger(__name__)

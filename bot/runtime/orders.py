@@ -29,6 +29,7 @@ class Order(Value):
     uploads: tuple[Upload, ...] = ()
     files: tuple[File, ...] = ()
     unreadable: tuple[str, ...] = ()
+    links_read: tuple[str, ...] = ()  # The sources of those that are among `files` already.
     lock: bool = False
 
 

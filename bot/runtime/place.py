@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from bot.council.charter import Address, Upload
+from bot.council.charter import Address, Quote, Upload
 from bot.council.view import Card, Message
 
 
@@ -15,6 +15,27 @@ class Site:
     address: Address
     opened_at: float
     card: str = ""  # The card's reference, once it is posted.
+
+
+@dataclass(frozen=True)
+class Linked:
+    """What a link led to: messages and their files, or else a council."""
+
+    quotes: tuple[Quote, ...] = ()
+    uploads: tuple[Upload, ...] = ()
+    channel: str = ""
+    council: str = ""
+    scopes: tuple[str, ...] = ()  # Others than the council's own, whose text this is.
+
+
+class Links(Protocol):
+    """A front's links to its own messages. Both methods raise `Refused` with the reason."""
+
+    async def check(self, address: Address, channel: str, by: str) -> None:
+        """Whether this person may bring that channel's text to this address."""
+
+    async def read(self, address: Address, url: str, by: str) -> Linked | None:
+        """None if it is not one of this front's."""
 
 
 class NotSent(Exception):
@@ -41,6 +62,8 @@ class Rejected(Gone):
 
 class Place(Protocol):
     """Each method makes one attempt, and may raise `NotSent`, `Unclear` or `Gone`."""
+
+    links: Links | None  # None: it has no messages, and its user may read every council.
 
     def link(self, site: Site) -> str:
         """The address of the council's card, if it has one."""

@@ -20,7 +20,8 @@ from bot.evidence.folder import Folder
 from bot.runtime import scopes
 from bot.runtime.commit import Committer, Payload
 from bot.runtime.place import Place
-from bot.seats.tool_servers import ServerTool, ToolServers, Unavailable
+from bot.seats.mcp.errors import Unavailable
+from bot.seats.mcp.servers import ServerTool, ToolServers
 from bot.store import log
 
 CHECK_SECONDS = 60
@@ -86,7 +87,8 @@ class TurnContext:
             self.written.pop(turn.conversation, None)
         if isinstance(command, StartCall) and (turn := self.council.running.get(command.turn)):
             seat = self.council.members[turn.actor].seat
-            command = replace(command, barred=why_barred(self.settings, self.council.charter, seat))
+            why = why_barred(self.settings, self.council.charter, seat, self.council.other_scopes)
+            command = replace(command, barred=why)
         return await self.committer.commit(self.id, command, self.epoch, Payload(exchange, blobs))
 
     async def exchanges(self, conversation: str, since: int) -> list[str]:

@@ -9,7 +9,7 @@ from bot.council.commands import Command
 from bot.council.engine import Decision
 from bot.council.state import Council
 from bot.council.value import Json
-from bot.seats.tool_servers import ServerTool
+from bot.seats.mcp.servers import ServerTool
 
 
 class Context(Protocol):

@@ -15,8 +15,8 @@ from bot.council.wording import quote
 from bot.seats import prompt
 from bot.seats.context import Context
 from bot.seats.exchange import ToolSpec
+from bot.seats.mcp.servers import ServerTool
 from bot.seats.sources import CITES
-from bot.seats.tool_servers import ServerTool
 from bot.seats.tools.calculate import Calculating
 from bot.seats.tools.lookups import Lookups
 from bot.seats.tools.moves import Moves

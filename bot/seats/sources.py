@@ -10,13 +10,13 @@ from functools import cached_property
 
 from bot.council import engine, figures, moves, quotations, schema, sources
 from bot.council.charter import File
+from bot.council.commands import Move
 from bot.council.entry import FOLDER_PAGES, OPERATOR, Citation, Entry
 from bot.council.value import Refused, Value
 from bot.council.wording import gist, listed, quote
 from bot.evidence import positions
 from bot.seats import quoting
 from bot.seats.context import Context
-from bot.seats.tools.toolset import Waiting
 
 MOST_CITES, LONGEST_QUOTE, REMEMBERED_FILES = 20, 1_000, 40
 CITES = schema.many(schema.record(source=schema.text(), quote=schema.text()), MOST_CITES) | {
@@ -84,9 +84,8 @@ class Sources:
     async def blob(self, sha256: str) -> bytes:
         return self._blobs.get(sha256) or await self.context.blob(sha256)
 
-    async def with_citations(self, waiting: Waiting) -> Waiting:
+    async def with_citations(self, move: Move) -> Move:
         """Take `cites` out of the move's arguments, and check each."""
-        move = waiting.move
         arguments = {key: value for key, value in move.arguments.items() if key != "cites"}
         try:
             cites = moves.parse_arguments(Citing, move.name, move.arguments).cites
@@ -94,9 +93,8 @@ class Sources:
                 raise Refused(f"Cite at most {MOST_CITES} passages.")
             found = tuple(dict.fromkeys([await self._citation(cite) for cite in cites]))
         except Refused as refusal:
-            return Waiting(replace(move, refusal=f"Nothing was posted. {refusal}"))
-        checked = replace(move, arguments=arguments, cites=found)
-        return Waiting(checked, [*waiting.blobs, *self.from_the_folder])
+            return replace(move, refusal=f"Nothing was posted. {refusal}")
+        return replace(move, arguments=arguments, cites=found)
 
     async def _citation(self, cite: Cite) -> Citation:
         name = str(cite.source).strip('"')

@@ -208,7 +208,9 @@ class _Turn:
     async def _cited(self, draft: Draft, waiting: Waiting) -> Waiting:
         if not draft.setup.may_cite or "cites" not in waiting.move.arguments:
             return waiting
-        return await Sources(self.context, self.turn.conversation).with_citations(waiting)
+        sources = Sources(self.context, self.turn.conversation)
+        move = await sources.with_citations(waiting.move)
+        return Waiting(move, [*waiting.blobs, *(sources.from_the_folder if move.cites else ())])
 
     async def _figures(self, waiting: Sequence[Waiting], proof: Call) -> dict[str, int]:
         """The current revision's too, since a file may have come after it."""

@@ -13,6 +13,7 @@ from slack_sdk.http_retry.builtin_async_handlers import AsyncRateLimitErrorRetry
 from bot.council.value import Refused
 from bot.runtime.councils import Councils
 from bot.runtime.replay import Damaged
+from bot.slack.links import SlackLinks
 from bot.slack.outbound.client import CALL_ERRORS, PacedClient, Paces, code
 from bot.slack.outbound.directory import Directory
 from bot.slack.outbound.errors import explain
@@ -77,6 +78,7 @@ async def connect(councils: Councils) -> AsyncIterator[Workspace]:
         }
         place = SlackPlace(single_try, session, councils.storage, answer["url"])
         workspace = Workspace(councils, retrying, place, identity)
+        place.links = SlackLinks(retrying, workspace.directory, answer["url"])
         try:
             yield workspace
         finally:

@@ -27,8 +27,10 @@ def withdraw(db: Connection, council: str, key: str) -> None:
 
 
 def _under(key: str) -> ColumnElement[bool]:
-    """A message with its files, or one file."""
-    return (c.message == message_of(key)) & ((c.message == key) | (c.key == key))
+    """A message with its files and links, or one of those."""
+    return (c.message == message_of(key)) & (
+        (c.key == key) | c.key.startswith(f"{key}#", autoescape=True)
+    )
 
 
 def withdrawn(db: Connection, council: str) -> set[str]:

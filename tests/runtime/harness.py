@@ -22,6 +22,8 @@ OPERATOR = Person(id="U1", name="operator")
 class Board:
     """A place that keeps what it is given."""
 
+    links = None
+
     def __init__(self):
         self.posted, self.cards, self.files, self.told = {}, [], {}, []
 

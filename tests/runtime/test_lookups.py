@@ -13,7 +13,7 @@ from bot.cli.doctor import tools
 from bot.config import settings
 from bot.council.charter import Address
 from bot.council.value import Refused
-from bot.seats import mcp_client
+from bot.seats.mcp import client
 from tests import scripts as s
 from tests.runtime.harness import Board, closing, harness, until, variables_for
 from tests.runtime.test_sources import first, kept, proposing, shown, told
@@ -100,7 +100,7 @@ async def test_over_http_with_a_long_result_a_failure_and_50_megabytes(models, t
 
 async def test_a_tool_that_hangs_crashes_or_floods_stops_no_council(models, tmp_path, monkeypatch):
     def waiting(seen):
-        monkeypatch.setattr(mcp_client, "CALL_SECONDS", 3)
+        monkeypatch.setattr(client, "CALL_SECONDS", 3)
         return Use("tracker__wait")
 
     flood = Use("tracker__export", characters=50_000_000)
@@ -124,7 +124,7 @@ DOWN = {
 async def test_a_server_that_is_down_is_named_to_seats_outcome_and_doctor(
     models, tmp_path, monkeypatch, why
 ):
-    monkeypatch.setattr(mcp_client, "LIST_SECONDS", 1 if "1 s" in why else 20)
+    monkeypatch.setattr(client, "LIST_SECONDS", 1 if "1 s" in why else 20)
     models.script = s.agreeable
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

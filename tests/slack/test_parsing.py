@@ -1,7 +1,7 @@
 import pytest
 
 from bot.council.charter import Quote
-from bot.slack.inbound import parsing
+from bot.slack import parsing
 from bot.slack.outbound.directory import Directory
 from tests.servers.slack.blockkit import pasted
 

@@ -5,7 +5,7 @@ import asyncio
 from bot.cli.doctor.check import Check
 from bot.config.settings import Settings
 from bot.council.wording import gist, listed
-from bot.seats.tool_servers import Listing, ToolServers
+from bot.seats.mcp.servers import Listing, ToolServers
 
 
 async def checks(settings: Settings) -> list[Check]:

@@ -10,7 +10,7 @@ from bot.council.entry import Entry
 from bot.council.value import Json
 from bot.seats.context import Context
 from bot.seats.exchange import ToolSpec
-from bot.seats.tool_servers import ServerTool
+from bot.seats.mcp.servers import ServerTool
 from bot.seats.tools.toolset import Tool, Waiting
 
 

@@ -8,8 +8,9 @@ from bot.config.catalogue import Catalogue, Choice
 from bot.council.charter import MAX_SEATS
 from bot.council.value import Json, Refused
 from bot.council.wording import gist
+from bot.slack import parsing
 from bot.slack.draft import Draft
-from bot.slack.inbound import drafts, launch, outsiders, parsing, subcommands
+from bot.slack.inbound import drafts, launch, outsiders, subcommands
 from bot.slack.inbound.drafts import Launched
 from bot.slack.outbound.client import CALL_ERRORS, code
 from bot.slack.outbound.errors import explain

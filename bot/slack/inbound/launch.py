@@ -3,21 +3,23 @@
 import re
 import secrets
 import unicodedata
+from dataclasses import replace
 
 from slack_sdk.errors import SlackApiError
 
+from bot.council import links
 from bot.council.charter import Address, Quote, Upload
 from bot.council.state import Council
 from bot.council.value import Json, Refused
 from bot.runtime.orders import Order
+from bot.slack import parsing
 from bot.slack.draft import Draft
-from bot.slack.inbound import drafts, joining, outsiders, parsing, replies
+from bot.slack.inbound import drafts, joining, outsiders, replies
 from bot.slack.inbound.drafts import Launched
 from bot.slack.outbound.client import CALL_ERRORS, code, messages
 from bot.slack.outbound.directory import is_shared
 from bot.slack.outbound.errors import ARCHIVED, INVITE, explain
 from bot.slack.outbound.notes import note
-from bot.slack.outbound.place import label_of
 from bot.slack.views import blocks, builder
 from bot.slack.views.prose import Span
 from bot.slack.workspace import Workspace
@@ -134,29 +136,24 @@ async def _read_thread(slack: Workspace, draft: Draft) -> list[Json]:
 
 
 async def _evidence(slack: Workspace, draft: Draft) -> tuple[tuple[Quote, ...], tuple[Upload, ...]]:
-    quotes, uploads = [], list(draft.uploads)
+    quotes: list[Quote] = []
+    uploads, alone = list(draft.uploads), draft.values.get("evidence") == builder.ALONE.value
     if draft.source:
-        thread = await _read_thread(slack, draft) or [draft.source]
-        for message in thread:
+        for message in await _read_thread(slack, draft) or [draft.source]:
             is_source = message["ts"] == draft.source["ts"]
             said = await parsing.parse(message, slack.directory)
-            if not is_source and not _is_evidence(slack, draft, message, said.text):
+            if not is_source and (alone or not parsing.is_evidence(message, said, slack.directory)):
                 continue
             key = replies.key_of(draft.channel, message)
-            # A mention's own words are the question.
-            if said.text and not (is_source and draft.mentioned):
-                where = "the message that the council is about" if is_source else "the thread"
-                quotes.append(Quote(source=f"{said.author}, in {where}", text=said.text, key=key))
-            quotes += (quote.but(key=key) for quote in said.quotes)
-            uploads += (upload.but(key=key) for upload in said.uploads)
+            if is_source and draft.mentioned:  # Its own words are the question.
+                said = replace(said, text="")
+            elif is_source:
+                uploads += links.found(said.text, draft.opener, key)
+            where = "the message that the council is about" if is_source else "the thread"
+            given = parsing.as_evidence(message, said, where, key)
+            quotes += given.quotes
+            uploads += given.uploads
     return tuple(quotes), tuple({upload.source: upload for upload in uploads}.values())
-
-
-def _is_evidence(slack: Workspace, draft: Draft, message: Json, text: str) -> bool:
-    if draft.values.get("evidence") == builder.ALONE.value or parsing.is_aside(text):
-        return False
-    is_a_notice = slack.directory.is_ours(message) and not label_of(message)
-    return not is_a_notice and message.get("subtype") != "tombstone"
 
 
 async def _make_channel(slack: Workspace, draft: Draft, scope: str) -> str:

@@ -8,7 +8,8 @@ from slack_bolt.authorization import AuthorizeResult
 
 from bot.council.value import Json
 from bot.runtime.replay import Damaged
-from bot.slack.inbound import buttons, convening, home, joining, parsing, replies, sharing
+from bot.slack import parsing
+from bot.slack.inbound import buttons, convening, home, joining, replies, sharing
 from bot.slack.outbound.errors import INVITE, explain
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.views import blocks, forms

@@ -12,7 +12,8 @@ from bot.council.value import Json, Refused
 from bot.council.view import Message
 from bot.runtime.index import Summary
 from bot.runtime.replay import Damaged
-from bot.slack.inbound import joining, parsing
+from bot.slack import parsing
+from bot.slack.inbound import joining
 from bot.slack.outbound.client import CALL_ERRORS, code
 from bot.slack.outbound.files import upload_of
 from bot.slack.outbound.notes import Asker, note

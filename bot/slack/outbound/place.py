@@ -9,7 +9,7 @@ import aiohttp
 from bot.council.charter import Address, Upload
 from bot.council.value import Json
 from bot.council.view import Card, Message
-from bot.runtime.place import Gone, NotSent, Rejected, Site, Unclear
+from bot.runtime.place import Gone, Links, NotSent, Rejected, Site, Unclear
 from bot.runtime.storage import Storage
 from bot.slack.outbound import directory, errors, files
 from bot.slack.outbound.client import CALL_ERRORS, PacedClient, code, messages, retry_after
@@ -23,6 +23,8 @@ UNSHARED_SECONDS = 10  # How long that answer is trusted: seats read in bursts.
 
 class SlackPlace:
     """The client must not retry: a post whose answer was lost may have arrived."""
+
+    links: Links | None  # Set once the workspace is known.
 
     def __init__(
         self, client: PacedClient, session: aiohttp.ClientSession, storage: Storage, url: str

@@ -16,7 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from bot.config.settings import Settings
 from bot.council.value import Json, Refused
 from bot.council.wording import gist
-from bot.seats.tool_servers import Unavailable
+from bot.seats.mcp.errors import Unavailable
 
 T = TypeVar("T")
 LIST_SECONDS, CALL_SECONDS = 20, 60

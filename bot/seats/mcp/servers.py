@@ -12,18 +12,11 @@ from bot.config.settings import Settings
 from bot.council.value import Json
 from bot.council.wording import gist, listed
 from bot.seats.exchange import ToolSpec
+from bot.seats.mcp.errors import Unavailable
 from bot.seats.providers import schemas
 
 RELIST_SECONDS, AT_ONCE = 60, 8
 LONGEST_NAME, LONGEST_DESCRIPTION, LONGEST_SCHEMA = 64, 1_500, 10_000
-
-
-class Unavailable(Exception):
-    """The message is for anyone. `detail` is the server's own last line, for whoever runs it."""
-
-    def __init__(self, reason: str, detail: str = "") -> None:
-        super().__init__(reason)
-        self.detail = gist(detail, 200)
 
 
 @dataclass(frozen=True)
@@ -61,10 +54,10 @@ class ToolServers:
         return self._known[server]
 
     async def call(self, tool: ServerTool, arguments: Json) -> str:
-        from bot.seats import mcp_client
+        from bot.seats.mcp import client
 
         async with self._slots[tool.server]:
-            return await mcp_client.call_tool(self.settings, tool.server, tool.name, arguments)
+            return await client.call_tool(self.settings, tool.server, tool.name, arguments)
 
     async def close(self) -> None:
         for task in self._listing.values():
@@ -72,11 +65,11 @@ class ToolServers:
         await asyncio.gather(*self._listing.values(), return_exceptions=True)
 
     async def _list(self, server: str) -> None:
-        await asyncio.to_thread(import_module, "bot.seats.mcp_client")  # The SDK is slow to load.
-        from bot.seats import mcp_client
+        await asyncio.to_thread(import_module, "bot.seats.mcp.client")  # The SDK is slow to load.
+        from bot.seats.mcp import client
 
         try:
-            tools = await mcp_client.list_tools(self.settings, server)
+            tools = await client.list_tools(self.settings, server)
         except Unavailable as failure:
             # Tools that were offered stay, or every conversation would have to be rebuilt.
             before = self._known.get(server, Listing())

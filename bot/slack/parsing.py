@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from html import escape
 from typing import Any
 
 from bot.council.charter import Quote, Upload
 from bot.council.value import Json
+from bot.council.wording import gist
 from bot.slack.outbound.directory import Directory
 from bot.slack.outbound.files import upload_of
+from bot.slack.outbound.place import label_of
 
 MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 PERSON = re.compile(r"<@(\w+)>")
@@ -45,7 +48,8 @@ async def as_seen(text: str, directory: Directory) -> str:
                 return label or "@" + target[1:].partition("^")[0]
         if label and label != target and target.partition(":")[2].lstrip("/") != label:
             return f"{label} ({target})"
-        return label or target
+        # Slack makes a link of any bare domain. One with a path was meant as a link.
+        return label if label and "/" not in label else target
 
     return re.sub("|".join(ESCAPES), lambda match: ESCAPES[match[0]], MARKUP.sub(unmarked, text))
 
@@ -63,6 +67,7 @@ async def parse(message: Json, directory: Directory) -> ParsedMessage:
     for attachment in message.get("attachments") or []:
         if _is_forwarded(attachment):
             source = f"a message forwarded from {attachment.get('author_name') or 'someone'}"
+            source += _when(attachment)
         elif _is_preview(attachment):
             continue
         else:
@@ -73,6 +78,27 @@ async def parse(message: Json, directory: Directory) -> ParsedMessage:
     own = (await as_seen(text, directory)).strip()
     uploads = tuple(upload_of(file) for file in files if file.get("mode") != "tombstone")
     return ParsedMessage(author, own, tuple(quotes), uploads)
+
+
+def is_evidence(message: Json, said: ParsedMessage, directory: Directory) -> bool:
+    """Of a thread: not an aside, a notice of ours, or what is left of a deleted message."""
+    is_a_notice = directory.is_ours(message) and not label_of(message)
+    return not (is_aside(said.text) or is_a_notice or message.get("subtype") == "tombstone")
+
+
+def as_evidence(message: Json, said: ParsedMessage, where: str, key: str = "") -> ParsedMessage:
+    """Its own words become a quotation too."""
+    own = Quote(source=f"{gist(said.author, 30)}, in {where}{_when(message)}", text=said.text)
+    quotes = (quote.but(key=key) for quote in (own, *said.quotes) if quote.text)
+    uploads = (upload.but(key=key) for upload in said.uploads)
+    return ParsedMessage(said.author, "", tuple(quotes), tuple(uploads))
+
+
+def _when(message: Json) -> str:
+    try:
+        return f", {datetime.fromtimestamp(float(message['ts']), UTC):%Y-%m-%d %H:%M} UTC"
+    except (KeyError, TypeError, ValueError, OverflowError):  # An attachment can have anything.
+        return ""
 
 
 def substance(message: Json) -> object:

@@ -1,0 +1,69 @@
+"""Follows an operator's link: to messages in the place's own front, a council, or the web."""
+
+import re
+from dataclasses import replace
+
+from bot.config.catalogue import why_not_in
+from bot.council import links
+from bot.council.charter import Upload
+from bot.council.value import Refused
+from bot.runtime import continuation
+from bot.runtime.place import Linked
+from bot.runtime.replay import Damaged
+from bot.runtime.turn_context import TurnContext
+from bot.store.councils import NoSuchCouncil
+
+SLACK = re.compile(r"https://[\w.-]+\.slack\.com/archives/")
+
+
+async def follow(context: TurnContext, upload: Upload) -> Linked | tuple[str, bytes]:
+    """Messages, or a file's name and bytes. A refusal reads on from "could not be read: "."""
+    if upload.source.startswith(links.COUNCIL):
+        return await _outcome(context, upload.source.removeprefix(links.COUNCIL), upload.by)
+    charter, url = context.council.charter, upload.source.removeprefix(links.LINK)
+    front = context.place.links
+    if front and (linked := await front.read(charter.address, url, upload.by)):
+        if linked.council:
+            return await _outcome(context, linked.council, upload.by)
+        if sum(len(quote.text) for quote in linked.quotes) > context.limits.file_characters:
+            raise Refused("its thread is longer than a file may be. Forward the part that matters")
+        is_here = linked.channel == charter.address.channel
+        return (
+            linked if is_here else _from(context, context.settings.scope_of(linked.channel), linked)
+        )
+    if SLACK.match(url):
+        raise Refused("only a council in Slack can read that. Paste the message instead")
+    from bot.evidence import web  # Most commands never load an HTTP client.
+
+    return await web.fetch(url, context.settings.scope(charter.scope).links, context.limits)
+
+
+async def _outcome(context: TurnContext, id: str, by: str) -> Linked:
+    try:
+        earlier = await context.committer.load(id)
+    except (NoSuchCouncil, Damaged):
+        raise Refused("there is no such council, or it is damaged. Check its id") from None
+    if front := context.place.links:
+        await front.check(context.council.charter.address, earlier.charter.address.channel, by)
+    if not earlier.outcome:
+        raise Refused("it is still open, and has no outcome. Name it again once it has")
+    quote = continuation.outcome_of(earlier, f"the outcome of council {id}")
+    text = f"The question was: {earlier.charter.question}\n\n{quote.text}"
+    linked = Linked(quotes=(quote.but(text=text),))
+    for scope in (earlier.charter.scope, *earlier.other_scopes):
+        linked = _from(context, scope, linked)
+    return linked
+
+
+def _from(context: TurnContext, scope: str, linked: Linked) -> Linked:
+    """Another scope's text goes only to seats that it allows, from now on too."""
+    council = context.council
+    if scope == council.charter.scope:
+        return linked
+    for member in council.members.values():
+        if not member.excused and why_not_in(context.settings, scope, member.seat):
+            raise Refused(
+                f"its scope does not allow {member.seat.name}, which is in this council. "
+                "Open a council with seats that it allows"
+            )
+    return replace(linked, scopes=(*linked.scopes, scope))

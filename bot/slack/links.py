@@ -1,0 +1,96 @@
+"""Reads a link to a Slack message, if everyone at the council may be shown it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from urllib.parse import parse_qs, urlsplit
+
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.council.charter import Address
+from bot.council.value import Json, Refused
+from bot.runtime.place import Linked
+from bot.slack import parsing
+from bot.slack.outbound.client import CALL_ERRORS, code, messages
+from bot.slack.outbound.directory import Directory, is_shared
+from bot.slack.outbound.errors import explain
+from bot.slack.outbound.place import label_of
+
+PERMALINK = re.compile(r"/archives/(?P<channel>[A-Z0-9]+)/p(?P<seconds>\d+)(?P<rest>\d{6})/?")
+PASTE = "Paste what everyone here may see"
+NOT_PUBLIC = f"it is not in this channel or in a public one. {PASTE}"
+GONE = "that message was deleted, or the link is wrong. Check it"
+REASONS = {
+    "not_in_channel": "Council is not in its channel. Type /invite @Council there, and link again",
+    "thread_not_found": GONE,
+    "message_not_found": GONE,
+}
+
+
+@dataclass(frozen=True)
+class SlackLinks:
+    client: AsyncWebClient
+    directory: Directory
+    workspace_url: str
+
+    async def check(self, address: Address, channel: str, by: str) -> None:
+        if channel == address.channel:
+            return
+        with _explained():
+            there = await self.directory.channel(channel) if channel else None
+            if not there or there.get("is_private", True):
+                raise Refused(NOT_PUBLIC)
+            here = await self.directory.channel(address.channel)
+            if not here or is_shared(here):
+                raise Refused(f"another organisation can read this channel. {PASTE}")
+            user = await self.directory.look_up(by)
+        if user.get("is_restricted") or await self.directory.is_outsider(by):
+            raise Refused("a guest cannot bring in another channel. Ask a member to link it")
+
+    async def read(self, address: Address, url: str, by: str) -> Linked | None:
+        try:
+            parts = urlsplit(url)
+        except ValueError:
+            return None
+        host, link = parts.hostname or "", PERMALINK.fullmatch(parts.path)
+        if not link or not (host.endswith(".slack.com") or url.startswith(self.workspace_url)):
+            return None
+        channel, ts = link["channel"], f"{link['seconds']}.{link['rest']}"
+        await self.check(address, channel, by)
+        with _explained():
+            thread = await self._thread(channel, parse_qs(parts.query).get("thread_ts", [ts])[0])
+        message = next((each for each in thread if each["ts"] == ts), None)
+        if not message or message.get("subtype") == "tombstone":
+            raise Refused(GONE)
+        is_ours = self.directory.is_ours(message)
+        if is_ours and "user" in message and (id := label_of(message).get("council")):
+            return Linked(council=id)  # Its card or its outcome. A seat's message has no user.
+        said = [await self._evidence(each, each is message) for each in thread]
+        quotes = tuple(quote for each in said if each for quote in each.quotes)
+        uploads = {upload.source: upload for each in said if each for upload in each.uploads}
+        if not quotes and not uploads:
+            raise Refused("it is an aside, or has nothing to read")
+        return Linked(quotes, tuple(uploads.values()), channel)
+
+    async def _thread(self, channel: str, head: str) -> list[Json]:
+        """Asked for a reply, Slack gives that reply alone, which names its thread."""
+        found = await messages(self.client, channel, head)
+        thread = found[0].get("thread_ts", head) if found else head
+        return found if thread == head else await messages(self.client, channel, thread)
+
+    async def _evidence(self, message: Json, is_linked: bool) -> parsing.ParsedMessage | None:
+        said = await parsing.parse(message, self.directory)
+        if not parsing.is_evidence(message, said, self.directory):
+            return None
+        return parsing.as_evidence(
+            message, said, "a linked message" if is_linked else "a linked thread"
+        )
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except CALL_ERRORS as error:
+        raise Refused(REASONS.get(code(error)) or explain(error)) from None
