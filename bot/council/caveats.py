@@ -108,7 +108,12 @@ def _files(council: Council) -> list[str]:
             elif pages < file.pages:
                 short.append(f"{member.label} read {pages} of {count(file.pages, 'page')}")
         if short:
-            lines.append(f"{file.name}: {listed(short)}.")
+            used = any(
+                file.sha256 == f.sha256 for work in council.work.values() for f in work.files
+            )
+            lines.append(
+                f"{file.name}: {listed(short)}.{' It was calculated over.' if used else ''}"
+            )
     return list(dict.fromkeys(lines))
 
 

@@ -16,7 +16,7 @@ _CODES = "USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|CNY"
 _FIGURE = re.compile(
     rf"(?P<before>[$€£¥₹] ?|\b(?:{_CODES}) ?)?(?P<digits>{_DIGITS})"
     rf"(?:(?: ?[-–] ?| to )[$€£¥₹]?(?P<upto>{_DIGITS}))?(?P<scale>{_SCALE})?"
-    rf"(?:(?P<percent>{_PERCENT})|(?P<after> ?(?:€|(?:{_CODES}|dollars|euros|pounds)\b)))?"
+    rf"(?:(?P<percent>{_PERCENT})|(?P<after> ?(?:€|(?:{_CODES}|dollars|euros)\b)))?"
 )
 _NUMBER = re.compile(rf"({_DIGITS})({_SCALE})?({_PERCENT})?")
 _NOT_PROSE = re.compile(
@@ -27,7 +27,7 @@ _NOT_PROSE = re.compile(
 _NAMES_A_NUMBER = re.compile(
     r"(?:\b(?:step|line|row|page|section|clause|article|entry|calculation|lookup|item|task|ticket"
     r"|issue|order|invoice|build|version|release|revision|port|status|error|code|returns?|room"
-    r"|suite|form|zip|id|no\.|number|lines|rows|pages|entries)|#) ?$",
+    r"|suite|form|zip|id|no\.|number|top|lines|rows|pages|entries|days|weeks)|#) ?$",
     re.I,
 )
 # ISO 27001, Office 365. A sentence's first word says nothing by its capital.
@@ -35,6 +35,7 @@ _PROPER_NAME = re.compile(r"(?:\b[A-Z]{2,}|[a-z,] [A-Z][\w]+) $")
 _HEDGE = re.compile(
     r"(?:\b(?:about|around|roughly|approximately|nearly|almost|some) |[~≈] ?)$", re.I
 )
+_WELL_KNOWN = re.compile(r"365 days|(?:40[0-4]|429|50[0234]) (?:errors?|responses?|status)")
 _YEAR = re.compile(r"19[5-9]\d|20(?!00|48)[0-5]\d")
 
 
@@ -109,7 +110,8 @@ def _is_a_name(match: re.Match[str], before: str, after: str) -> bool:
     return bool(
         _YEAR.fullmatch(digits)
         or digits.startswith("0")
-        or re.match(r"s\b|(?:st|nd|rd|th)\b|[a-z]+\d|-bit", after)
+        or re.match(r"s\b|(?:st|nd|rd|th)\b|[a-z]+\d|-bit|p\b|\(\w\)", after)
+        or _WELL_KNOWN.match(digits + after[:12])
         or _NAMES_A_NUMBER.search(before)
         or _PROPER_NAME.search(before)
     )

@@ -53,7 +53,9 @@ def record_citations(
 def title(entry: Entry) -> str:
     """Of an entry that is cited."""
     if entry.author != OPERATOR:
-        return f"{entry.kind} {entry.seq}" + (f" ({entry.data['tool']})" if entry.data else "")
+        files = listed(file.name for file in entry.files)
+        what = entry.data.get("tool") or (files and f"over {files}")
+        return f"{entry.kind} {entry.seq}" + (f" ({what})" if what else "")
     whose = entry.name if entry.kind == "evidence" else f"{entry.name}'s {entry.kind}"
     return f"entry {entry.seq} ({whose})"
 

@@ -23,7 +23,7 @@ CITES = schema.many(schema.record(source=schema.text(), quote=schema.text()), MO
     "description": "For each fact that you take from a file, a folder path or an entry: its name "
     "or number, and a short quotation, word for word. Code checks it."
 }
-_ENTRY = re.compile(r"\[?(?:entry|calculation|lookup)? ?#?(\d{1,9})\]?", re.I)
+_ENTRY = re.compile(r"\[?(?:entry|calculation|lookup)? ?#?(\d{1,9})\]?(?: \(.*\))?", re.I)
 _numbers: OrderedDict[str, figures.Numbers] = OrderedDict()  # By the hash of a file's text.
 
 
