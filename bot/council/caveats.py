@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from bot.council import framing, sources, view
+from bot.council import framing, links, operators, sources, view
 from bot.council.charter import pages_in
 from bot.council.entry import OBJECTIVE_PAGES, OPERATOR, THE_OBJECTIVE
 from bot.council.state import Council, Member, actor_of
-from bot.council.wording import count, listed
+from bot.council.wording import count, gist, listed
 
 SOURCES, SOURCES_SHOWN, FIGURES_SHOWN = "Sources", 8, 12
 
@@ -25,7 +25,19 @@ def sections(council: Council) -> tuple[view.Section, ...]:
 
 
 def unread(council: Council) -> list[str]:
-    return [*_files(council), *_long_entries(council), *council.missed]
+    return [*_files(council), *_links(council), *_long_entries(council), *council.missed]
+
+
+def _links(council: Council) -> list[str]:
+    """Those in other people's messages, which are never followed."""
+    entries = council.entries.values()
+    tried = {part for entry in entries for part in entry.key.split("#")}
+    quoted = "\n".join(entry.text for entry in entries if entry.kind == "evidence" and entry.key)
+    found = (link for link in links.found(quoted, "") if link.source.startswith(links.LINK))
+    if not (names := [link.name for link in found if link.source not in tried]):
+        return []
+    what = f"{count(len(names), 'link')} in the messages given, since no operator wrote"
+    return [f"{what} {'it' if len(names) == 1 else 'them'}: {gist(', '.join(names), 300)}"]
 
 
 def _sources(council: Council) -> list[str]:
@@ -93,7 +105,9 @@ def _objection(council: Council, member: Member) -> str:
 
 def _files(council: Council) -> list[str]:
     assert council.outcome is not None
-    lines = [entry.text for entry in council.entries.values() if entry.kind == "unreadable"]
+    failed = (entry for entry in council.entries.values() if entry.kind == "unreadable")
+    read_since = operators.links_followed(council)
+    lines = [entry.text for entry in failed if entry.key.split("#")[-1] not in read_since]
     evidence = [entry.files[0] for entry in council.files.values() if entry.author == OPERATOR]
     for file in [*evidence, *council.outcome.files]:
         short = []

@@ -2,11 +2,11 @@
 
 import math
 
-from bot.council import buttons, closing, framing, kinds, protocols, roster
+from bot.council import buttons, closing, framing, kinds, links, protocols, roster
 from bot.council import events as ev
 from bot.council.charter import PRESETS, Person
 from bot.council.commands import Act
-from bot.council.operators import NotAnOperator
+from bot.council.operators import NotAnOperator, expect
 from bot.council.state import Council, Member
 from bot.council.value import Refused
 from bot.council.view import Action, Field
@@ -64,6 +64,15 @@ def act(council: Council, act: Act) -> str:
         if value and legal and value not in legal:
             raise Refused(f"{field.id!r} must be {listed(legal, 'or')}, not {value!r}.")
     act = Act(act.by, act.action, values, act.seq, act.admin)
+    reply = _carry_out(council, action, act)
+    written = (values[field.id] for field in action.fields if field.kind == "paragraph")
+    if not council.outcome:
+        expect(council, links.found("\n".join(written), act.by.id), act.by.name, key="")
+    return reply
+
+
+def _carry_out(council: Council, action: Action, act: Act) -> str:
+    values = act.values
     match action.id:
         case "lock":
             return framing.lock(council, act.seq)

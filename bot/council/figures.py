@@ -88,7 +88,9 @@ def _figures(match: re.Match[str]) -> Iterator[Figure]:
         scale = ""
     if not match["before"] and re.search(r"(?:[^\W\d][-_/.]?|_)$", before):
         return
-    if not (is_money or is_percent or scale) and _is_a_name(match, before, match.string[after:]):
+    if not (is_money or is_percent or scale) and _is_a_name(
+        match, before, match.string[after : after + 20]
+    ):
         return
     ends = [digits for digits in (match["digits"], match["upto"]) if digits]
     read = [_readings(digits)[:1] for digits in ends]
@@ -111,7 +113,7 @@ def _is_a_name(match: re.Match[str], before: str, after: str) -> bool:
         _YEAR.fullmatch(digits)
         or digits.startswith("0")
         or re.match(r"s\b|(?:st|nd|rd|th)\b|[a-z]+\d|-bit|p\b|\(\w\)", after)
-        or _WELL_KNOWN.match(digits + after[:12])
+        or _WELL_KNOWN.match(digits + after)
         or _NAMES_A_NUMBER.search(before)
         or _PROPER_NAME.search(before)
     )

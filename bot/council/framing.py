@@ -1,6 +1,6 @@
 """Agreeing on the objective. The facilitator's work ends at the lock."""
 
-from bot.council import kinds, links, operators, schema
+from bot.council import kinds, schema
 from bot.council.commands import Act
 from bot.council.entry import FACILITATOR, OPERATOR, Entry
 from bot.council.events import Locked, Said
@@ -93,7 +93,6 @@ def edit(council: Council, act: Act) -> str:
     council.record(
         Said(entry=Entry(kind="objective", author=OPERATOR, name=act.by.name, text=text))
     )
-    operators.expect(council, links.found(text, act.by.id), act.by.name, key="")
     return "The objective is in your words now. Lock it to start."
 
 

@@ -9,7 +9,7 @@ MOST = 10
 LINK, COUNCIL = "link:", "council:"  # How the source of each kind starts.
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
 _FOUND = re.compile(
-    r"(?P<url>\bhttps?://[^\s<>\"|]+)|\bcouncil (?P<id>[a-z][2-9][a-z2-9]{2,10})\b", re.I
+    r"(?P<url>\bhttps?://[^\s<>\"|]{1,2000})|\bcouncil (?P<id>[a-z][2-9][a-z2-9]{2,10})\b", re.I
 )
 
 

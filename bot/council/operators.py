@@ -99,7 +99,7 @@ def expect(council: Council, uploads: Iterable[Upload], by: str, key: str) -> No
     too_many = []
     for upload in uploads:
         if links.is_link(upload):
-            followed = _links_followed(council)
+            followed = links_followed(council)
             if upload.source in followed or upload.source == links.COUNCIL + council.id:
                 continue
             if len(followed) >= links.MOST:
@@ -113,7 +113,7 @@ def expect(council: Council, uploads: Iterable[Upload], by: str, key: str) -> No
         say(council, "unreadable", text, by, key=key)
 
 
-def _links_followed(council: Council) -> set[str]:
+def links_followed(council: Council) -> set[str]:
     """One that could not be read, or was withdrawn, can be tried again."""
     keys = [entry.key for entry in council.entries.values() if entry.kind in ("file", "evidence")]
     keys += [expected.key for expected in council.reading.values()]

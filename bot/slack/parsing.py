@@ -76,6 +76,8 @@ async def parse(message: Json, directory: Directory) -> ParsedMessage:
         quoted.append((source, _attached(attachment)))
     quotes = [Quote(source=s, text=await as_seen(words, directory)) for s, words in quoted if words]
     own = (await as_seen(text, directory)).strip()
+    for file in (file for file in files if file.get("permalink")):  # It is read as a file.
+        own = own.replace(file["permalink"], file.get("title") or file.get("name") or "a file")
     uploads = tuple(upload_of(file) for file in files if file.get("mode") != "tombstone")
     return ParsedMessage(author, own, tuple(quotes), uploads)
 
@@ -127,12 +129,12 @@ def _letters(text: str) -> str:
 
 
 def _is_forwarded(attachment: Json) -> bool:
-    return bool(attachment.get("is_share") or attachment.get("is_msg_unfurl"))
+    return bool(attachment.get("is_share"))
 
 
 def _is_preview(attachment: Json) -> bool:
-    """Of a link, and so written by nobody here."""
-    return "from_url" in attachment or "original_url" in attachment
+    """Of a link, and so written by nobody here. One of a message may be of a private one."""
+    return bool(attachment.keys() & {"from_url", "original_url", "is_msg_unfurl"})
 
 
 def _attached(attachment: Json) -> str:

@@ -71,7 +71,30 @@ async def test_no_link_brings_text_to_people_or_seats_that_could_not_see_it(
     assert "Move to Postgres" not in await given(bot, card)
 
 
-async def test_a_seat_that_comes_later_is_kept_from_another_scopes_text(
+async def test_slacks_own_preview_of_a_private_message_is_not_evidence(
+    bot, slack, operator, channel, card
+):
+    text = link(slack, await operator.say(slack.channel("board", operator, private=True), FACT))
+    preview = {"is_msg_unfurl": True, "from_url": text.strip("<>"), "text": FACT}
+    await operator.reply(card, text, attachments=[preview])
+    await channel.shows("not in this channel or in a public one")
+    assert FACT not in await given(bot, card)
+
+
+async def test_a_link_in_an_edited_objective_is_followed_and_a_files_own_is_not(
+    bot, slack, operator, channel, card
+):
+    file = slack.file("plan.txt", b"Step one.")
+    file["permalink"] = "https://team.slack.com/docs/T1/F1"
+    await operator.reply(card, f"See <{file['permalink']}>", files=[file])
+    await operator.click(card, "Edit")
+    await operator.submit({"Objective": "Is https://wiki.example/a sound?"})
+    record = await given(bot, card)
+    assert "See plan.txt" in record and record.count("could not be read") == 1
+    assert "https://wiki.example/a could not be read" in record
+
+
+async def test_the_other_scope_is_asked_again_before_every_call(
     installation, slack, models, operator, channel
 ):
     there = slack.channel("board", operator)
@@ -108,6 +131,8 @@ async def test_a_channel_that_the_bot_is_not_in_says_how_to_mend_that(
     there.members.add(BOT)
     await operator.reply(card, f"Again: {text}")
     assert FACT in await given(bot, card)
+    await operator.click(card, "End")
+    assert "Not read" not in (await channel.shows("has no answer to give")).text
 
 
 async def test_only_an_operators_links_and_the_convened_messages_are_fetched(
@@ -132,4 +157,7 @@ async def test_only_an_operators_links_and_the_convened_messages_are_fetched(
         await bot.at_rest()
     assert [request.path for request in site.requests] == ["/design", *["/costs"] * 9]
     assert "costs?9" in refusal.text and "costs?10" in refusal.text
+    await operator.click(card, "End")
+    ended = await channel.shows("1 link in the messages given")
+    assert "/with-a-box" in ended.text and "/design" not in ended.text
     assert "xoxb" not in repr(site.requests)
