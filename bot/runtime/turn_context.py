@@ -1,7 +1,6 @@
-"""One driver's hands on its council: what a turn needs from the store and from the scope."""
+"""What a turn needs from the store and from the scope."""
 
 import asyncio
-import tempfile
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -17,14 +16,12 @@ from bot.council.state import Council
 from bot.council.value import Json, Refused
 from bot.council.view import Card, Row
 from bot.evidence.folder import Folder
-from bot.runtime import scopes
+from bot.runtime import scopes, work_order_check
 from bot.runtime.commit import Committer, Payload
 from bot.runtime.place import Place
 from bot.seats.mcp.errors import Unavailable
 from bot.seats.mcp.servers import ServerTool, ToolServers
 from bot.store import log
-
-CHECK_SECONDS = 60
 
 
 def describe(name: str, data: bytes, read: evidence.Extract) -> tuple[File, list[bytes]]:
@@ -160,34 +157,5 @@ class TurnContext:
             await self.submit(Miss(sentence))
 
     async def check(self, package: str) -> str:
-        """What the scope's command has against a work order, or nothing."""
         command = self.settings.scope(self.council.charter.scope).work_order_check
-        if not command:
-            return ""
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "work-order.json")
-            await asyncio.to_thread(path.write_text, package, "utf-8")
-            return await self._run([*command, str(path)])
-
-    async def _run(self, command: list[str]) -> str:
-        try:
-            process = await asyncio.create_subprocess_exec(
-                *command,
-                cwd=self.settings.home,
-                env=self.settings.variables_without_keys(),
-                stdin=asyncio.subprocess.DEVNULL,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=asyncio.subprocess.STDOUT,
-            )
-        except OSError as error:
-            return f"{command[0]} could not be run: {error.strerror}. Tell the operator."
-        try:
-            output, _ = await asyncio.wait_for(process.communicate(), CHECK_SECONDS)
-        except TimeoutError:
-            return f"{command[0]} gave no verdict in {CHECK_SECONDS} s. Tell the operator."
-        finally:
-            if process.returncode is None:
-                process.kill()
-        if process.returncode == 0:
-            return ""
-        return output.decode(errors="replace").strip()[-4_000:] or "It gave no reason."
+        return await work_order_check.faults(self.settings, command, package) if command else ""
