@@ -19,7 +19,7 @@ MODULES = [
     "bot.cli.commands",
     "bot.runtime.councils",
     "bot.runtime.workers",
-    "bot.seats.mcp_client",
+    "bot.seats.mcp.client",
     "bot.seats.providers.anthropic_messages",
     "bot.seats.providers.openai_chat",
     "bot.seats.providers.openai_responses",
