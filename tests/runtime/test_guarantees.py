@@ -270,9 +270,10 @@ async def test_a_tool_that_was_not_offered_does_not_run(variables, config, model
         return [Fail(401)] if "Refused" in seen.last else [Use("read", entry=2)]
 
     models.script = script
-    protocol = "room" if who == "a small seat" else "forge"
+    evidence = (Quote(source="a", text="b"),)
+    protocol, quotes = ("room", evidence) if who == "a small seat" else ("forge", ())
     async with harness(variables) as bot:
-        await bot.ask("opus,opus", protocol=protocol, quotes=(Quote(source="a", text="b"),))
+        await bot.ask("opus,opus", protocol=protocol, quotes=quotes)
     assert "There is no tool called 'read'" in models.seen[-1].last
 
 

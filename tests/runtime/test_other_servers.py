@@ -95,7 +95,7 @@ async def test_a_model_that_moves_by_json_is_offered_legal_moves_and_shown_pictu
         chart = saved(Image.new("L", (80, 80)).save, format="PNG")
         council = await bot.ask("lab,lab", uploads=with_file(bot, "chart.png", chart))
     assert council.outcome.kind == "unanimous"
-    assert models.seen[0].tools == ["post", "read"]
+    assert models.seen[0].tools == ["post", "read", "calculate"]
     assert {seen.pictures for seen in models.seen} == {1}
 
 
