@@ -95,9 +95,11 @@ def _replies(case):
     entries = case.council.entries.values()
     for said in case.binding:
         key = key_of(case.sitting.channel.id, said.message.data)
-        texts = [entry.text for entry in entries if entry.key == key and entry.text]
+        standing = [entry for entry in entries if entry.key == key and entry.text]
+        # A note that quotes the message has its key too.
+        texts = [entry.text for entry in standing if entry.kind != "note"]
         heard = texts[-1:] == [said.text] and len(set(texts)) == len(texts)
-        if texts if said.text is None else not heard:
+        if standing if said.text is None else not heard:
             yield f"unheard: Slack has {said.text!r} and the council {texts}"
 
 
