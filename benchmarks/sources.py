@@ -29,22 +29,6 @@ for day, vendor, item, units, usd in rows("spend.xlsx")[1:]:
 {vendor: round(total, 2) for vendor, total in totals.items()}
 """
 WORDS = ["the", "supplier", "shall", "notify", "“customer”", "within", "days", "—", "of", "fees"]
-    "the",
-    "supplier",
-    "shall",
-    "notify",
-    "“customer”",
-    "within",
-    "days",
-    "—",
-    "of",
-    "any",
-    "change",
-    "to",
-    "fees",
-    "or",
-    "terms",
-]
 CLAUSE = "Either party may end this agreement on 90 days’ notice, for $4,500"
 
 

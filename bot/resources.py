@@ -1,6 +1,5 @@
 """The templates and manifests that ship with the product, and text from any file."""
 
-import codecs
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,26 +13,37 @@ _PACKAGE = Path(__file__).parent
 # An editable install holds copies, so a checkout's own files come first.
 _ROOT = _PACKAGE.parent if (_PACKAGE.parent / "templates" / "room").is_dir() else _PACKAGE
 TEMPLATES, MANIFESTS = _ROOT / "templates", _ROOT / "manifests"
-_ENCODINGS = ("utf-", "cp1252")
-_EMPTY = (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# Each one more is one more way to misread a short file. With Windows-1250, "£9" becomes "Ł9".
+_LEGACY = {
+    "cp1252": "Windows-1252",
+    "cp1251": "Windows-1251",
+    "cp932": "Shift-JIS",
+    "gb18030": "GBK",
+    "cp949": "EUC-KR",
+    "big5hkscs": "Big5",
+}
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 
 def as_text(data: bytes) -> str:
     return decode(data)[0]
 
 
-def decode(data: bytes) -> tuple[str, bool]:
-    """The text, with plain line ends, and whether it had to be taken for Windows-1252."""
-    if data in _EMPTY:  # The library takes an empty result for a failure.
-        return "", False
-    from bs4 import UnicodeDammit
+def decode(data: bytes) -> tuple[str, str]:
+    """The text, with plain line ends, and the name of its encoding unless that is Unicode."""
+    import chardet
 
-    # A byte-order mark, then these in order. Statistics misread short files, even in UTF-8.
-    read = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-    text, encoding = read.unicode_markup or "", read.original_encoding or "utf-8"
-    if "\0" in text or read.contains_replacement_characters or not encoding.startswith(_ENCODINGS):
+    encoding = chardet.detect(
+        data.replace(b"\x1b", b" "),  # It would take a log's colours for binary data.
+        max_bytes=len(data) or 1,
+        include_encodings=[*_UNICODE, *_LEGACY],
+        compat_names=False,
+        no_match_encoding=None,
+    )["encoding"]
+    if encoding is None:
         raise Refused("it is not text in an encoding that Council knows. Save it as UTF-8 text")
-    return text.replace("\r\n", "\n").replace("\r", "\n"), encoding == "cp1252"
+    text = data.decode(encoding, errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n"), _LEGACY.get(encoding, "")
 
 
 @cache

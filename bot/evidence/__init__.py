@@ -3,7 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from bot.evidence import kinds, process
+from bot.evidence import kinds, process, workbooks
 from bot.evidence.bounds import Bounds, PastLimit
 from bot.evidence.formats import Extract, plain
 
@@ -21,10 +21,16 @@ def check_size(size: int, limits: "Limits") -> None:
 
 
 async def extract(name: str, data: bytes, limits: "Limits") -> Extract:
-    """Raises `Refused` with a reason that reads on from "could not be read: "."""
+    """One file, with its parts unread: `uploads.read` goes on to those.
+
+    Raises `Refused` with a reason that reads on from "could not be read: ".
+    """
     check_size(len(data), limits)
     bounds, kind = Bounds.of(limits), kinds.identify(name, data)
     if kind == "plain" and len(data) <= SMALL_BYTES:
         # No parser runs, so there is nothing to contain and no reason to queue behind one.
         return await asyncio.to_thread(plain.read, data, bounds)
-    return await process.parse(kind, data, bounds)
+    read = await process.parse(kind, data, bounds)
+    if read.sheets:
+        await workbooks.remember(data, read.sheets)
+    return read

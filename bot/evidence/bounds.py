@@ -20,6 +20,7 @@ class PastLimit(Refused):
 @dataclass(frozen=True)
 class Bounds:
     characters: int
+    files: int = 20
     seconds: int = 60
     memory_bytes: int = 400 * MB
     unpacked_bytes: int = 100 * MB
@@ -34,7 +35,7 @@ class Bounds:
             1, limits.file_bytes / usual.file_bytes, limits.file_characters / usual.file_characters
         )
         costs = (cls.seconds, cls.memory_bytes, cls.unpacked_bytes, cls.drawing_bytes, cls.tags)
-        return cls(limits.file_characters, *(int(cost * scale) for cost in costs))
+        return cls(limits.file_characters, limits.files, *(int(cost * scale) for cost in costs))
 
     def check_characters(self, characters: int) -> None:
         if characters > self.characters:

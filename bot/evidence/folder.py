@@ -3,6 +3,7 @@
 import asyncio
 from collections import OrderedDict
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +20,7 @@ SEARCHED = 20_000
 WORDS = 12
 FOUND_CHARACTERS = PAGE - 2_000  # With its notes, an answer is one page.
 REMEMBERED_FILES, REMEMBERED_CHARACTERS = 2_000, 20_000_000
+UNOPENED = "\n[Its attachments are read only if the operator attaches the email itself.]"
 
 # Each page that a seat reads, and each search, would otherwise parse the same files again.
 _texts: OrderedDict[tuple[Node, Limits], str | None] = OrderedDict()
@@ -26,13 +28,19 @@ _texts: OrderedDict[tuple[Node, Limits], str | None] = OrderedDict()
 
 @dataclass(frozen=True)
 class Folder:
+    """Made anew for each use, so that it follows a repository's changes."""
+
     root: Path
     limits: Limits
     search_seconds: float = 15
 
+    @cached_property
+    def _tree(self) -> Tree:
+        return Tree(self.root)
+
     async def read(self, path: str) -> str:
         """A file's whole text, or a listing if `path` is a folder."""
-        node = await asyncio.to_thread(Tree(self.root).find, path)
+        node = await asyncio.to_thread(self._tree.find, path)
         if node.is_folder:
             return await asyncio.to_thread(self._listing, node)
         try:
@@ -40,16 +48,16 @@ class Folder:
         except Refused as refusal:
             raise Refused(f"{node.name} could not be read: {str(refusal).rstrip('.')}.") from None
         if text is None:
-            raise Refused(f"{node.name} is an image or a scan. Ask the operator to attach it.")
+            raise Refused(f"{node.name} is an image, a scan or a zip. Ask the operator to attach it.")
         return text
 
     async def file(self, path: str) -> tuple[bytes, str]:
         """A file's bytes and its text."""
-        node = await asyncio.to_thread(Tree(self.root).find, path)
+        node = await asyncio.to_thread(self._tree.find, path)
         if node.is_folder:
             raise Refused(f"{node.name} is a folder. Name a file in it.")
         text = await self.read(path)
-        return await asyncio.to_thread(Tree(self.root).read, node, self.limits.file_bytes), text
+        return await asyncio.to_thread(self._tree.read, node, self.limits.file_bytes), text
 
     async def search(self, words: str) -> str:
         """The files that have all these words, in their text or their path."""
@@ -80,7 +88,7 @@ class Folder:
         return "\n".join([*(found or ["No file that was searched has all those words."]), *notes])
 
     def _listing(self, folder: Node) -> str:
-        children = list(islice(Tree(self.root).children(folder), LISTED + 1))
+        children = list(islice(self._tree.children(folder), LISTED + 1))
         lines = sorted(
             f"{child.name}/" if child.is_folder else f"{child.name} ({count(child.size, 'byte')})"
             for child in children[:LISTED]
@@ -92,7 +100,7 @@ class Folder:
     def _survey(self) -> tuple[list[Node], list[Node], list[str]]:
         """The files to search, the folders that would not open, and a note if there is more."""
         closed: list[Node] = []
-        nodes = list(islice(Tree(self.root).walk(closed), SEARCHED + 1))
+        nodes = list(islice(self._tree.walk(closed), SEARCHED + 1))
         files = [node for node in nodes[:SEARCHED] if not node.is_folder]
         # Smallest first, so that one slow file cannot use up the others' time.
         files.sort(key=lambda file: (file.size, file.path))
@@ -114,8 +122,9 @@ class Folder:
             _texts.move_to_end(key)
             return _texts[key]
         evidence.check_size(file.size, self.limits)
-        data = await asyncio.to_thread(Tree(self.root).read, file, self.limits.file_bytes + 1)
-        text = _texts[key] = (await evidence.extract(file.name, data, self.limits)).text
+        data = await asyncio.to_thread(self._tree.read, file, self.limits.file_bytes + 1)
+        read = await evidence.extract(file.name, data, self.limits)
+        text = _texts[key] = read.text + UNOPENED if read.text and read.parts else read.text
         characters = sum(map(len, filter(None, _texts.values())))
         while len(_texts) > REMEMBERED_FILES or characters > REMEMBERED_CHARACTERS:
             characters -= len(_texts.popitem(last=False)[1] or "")

@@ -6,31 +6,36 @@ from typing import Literal
 
 from bot.council.value import Refused
 
-Kind = Literal["plain", "html", "pdf", "picture", "office"]  # The modules of `formats`.
+# The modules of `formats`.
+Kind = Literal["plain", "html", "pdf", "picture", "office", "document", "mail", "notebook"]
 
 DAMAGED = "it is damaged, or not what its name says. Open it, save a fresh copy and send that"
 LOCKED = "it is protected by a password. Save a copy without one"
 UNKNOWN = "Council does not read this kind of file. Send it as text, PDF, Word or Excel"
-ARCHIVE = "it is an archive. Unpack it, and send the files that matter"
+ARCHIVE = "it is an archive that Council does not open. Send a .zip, or the files that matter"
+ZIP = "application/zip"
 COMPOUND = b"\xd0\xcf\x11\xe0"  # How old Office files start, and new ones with a password.
 
 SIGNATURES: dict[bytes, Kind] = {
     rb"\s{0,1024}%PDF-\d": "pdf",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP": "picture",
-    rb"PK\x03\x04|" + COMPOUND: "office",
+    rb"II\*\0|MM\0\*|BM....\0\0\0\0|....ftyp(hei|mif1|avif)": "picture",
+    rb"PK\x03\x04|PK\x05\x06|" + COMPOUND: "office",  # And any other zip.
+    rb"\{\\rtf": "document",
     rb"\s*<div class=.quip-canvas-content": "html",  # A canvas from Slack.
 }
 UNREAD = {
-    rb"\{\\rtf": "it is in Rich Text Format. Save it as .docx or PDF",
-    rb"\x1f\x8b|7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|PK\x05\x06|.{257}ustar[\0 ]": ARCHIVE,
-    rb"II\*\0|MM\0\*|BM....\0\0\0\0|....ftyp(hei|mif1|avif)": (
-        "models do not accept this kind of image. Save it as PNG or JPEG"
-    ),
+    rb"\x1f\x8b|7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh\d1AY|.{257}ustar[\0 ]": ARCHIVE,
     rb"\0...ftyp|ID3[\x02-\x04]|OggS\0|RIFF....(WAVE|AVI )|\x1aE\xdf\xa3": (
         "it is sound or video. Send a transcript or a screenshot"
     ),
 }
-NEVER_TEXT = {".docx", ".xlsx", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".webp"}
+BY_NAME: dict[str, Kind] = {
+    ".pdf": "pdf",  # Some have other bytes before their signature.
+    ".eml": "mail",
+    ".ipynb": "notebook",
+}
+NEVER_TEXT = {".zip", ".odt", ".ods", ".heic", ".docx", ".xlsx", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".webp"}
 PAGE_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|table)", re.IGNORECASE)
 
 
@@ -44,8 +49,8 @@ def identify(name: str, data: bytes) -> Kind:
     for signature, reason in UNREAD.items():
         if re.match(signature, head, re.DOTALL):
             raise Refused(reason)
-    if suffix == ".pdf":  # Some have other bytes before their signature.
-        return "pdf"
+    if suffix in BY_NAME:
+        return BY_NAME[suffix]
     if suffix in NEVER_TEXT:
         raise Refused(DAMAGED)
     # Many an "export to Excel" is a web page.

@@ -1,6 +1,7 @@
 """Parses a file in a process of its own, so that the worst it can do is not to be read."""
 
 import asyncio
+import io
 import json
 import os
 import sys
@@ -14,7 +15,7 @@ import anyio
 import bot
 from bot.council.value import Refused
 from bot.evidence.bounds import MB, SEND_LESS, Bounds, PastLimit
-from bot.evidence.formats import Extract
+from bot.evidence.formats import Extract, Part, Sheet
 from bot.evidence.kinds import Kind
 
 _places = anyio.Semaphore(2)  # Unlike asyncio's, it is not tied to one event loop.
@@ -34,10 +35,16 @@ async def parse(kind: Kind, data: bytes, bounds: Bounds) -> Extract:
             f"it needs more than the limit of {bounds.memory_bytes // MB} MB of memory, "
             f"or is damaged. {SEND_LESS}"
         )
-    answer = json.loads(output)
+    return await asyncio.to_thread(_extract, io.BytesIO(output))
+
+
+def _extract(output: io.BytesIO) -> Extract:
+    answer = json.loads(output.readline())
     if "reason" in answer:
         raise (PastLimit if answer["past_limit"] else Refused)(answer["reason"])
-    return Extract(**answer)
+    parts = tuple(Part(name, output.read(size), problem) for name, size, problem in answer["parts"])
+    sheets = tuple(Sheet(**sheet) for sheet in answer["sheets"])
+    return Extract(answer["text"], answer["media_type"], parts, sheets)
 
 
 async def _run(arguments: list[str], data: bytes) -> bytes | None:
@@ -65,4 +72,6 @@ def _environment() -> dict[str, str]:
     needed = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONUSERBASE")
     paths = filter(None, [str(Path(bot.__file__).parents[1]), os.environ.get("PYTHONPATH")])
     kept = {name: os.environ[name] for name in needed if name in os.environ}
-    return kept | {"PYTHONPATH": os.pathsep.join(paths)}
+    # Each of a library's threads would otherwise reserve a large part of the limit on memory.
+    threads = {"MALLOC_ARENA_MAX": "1", "RAYON_NUM_THREADS": "1"}
+    return kept | threads | {"PYTHONPATH": os.pathsep.join(paths)}

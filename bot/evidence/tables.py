@@ -1,28 +1,166 @@
-"""A file's table as rows of typed cells, for a calculation."""
+"""A file's table as rows of typed cells, for a calculation.
 
-import csv
-import datetime
-import io
-from decimal import Decimal
-from typing import TYPE_CHECKING
+`council verify` runs old calculations again, so a change to what a file gives breaks their record.
+"""
 
-from python_calamine import CalamineWorkbook
+import asyncio
+from collections import Counter, defaultdict
+from pathlib import PurePath
 
-if TYPE_CHECKING:
-    from bot.config.file import Limits
+from bot import evidence, resources
+from bot.config.file import Limits
+from bot.council.value import Refused
+from bot.council.wording import count, gist, listed
+from bot.evidence import delimited, kinds, workbooks, written
+from bot.evidence.cells import Cell, Row
+from bot.evidence.formats import Sheet
 
-Cell = (
-    str | int | float | bool | Decimal | datetime.date | datetime.time | datetime.timedelta | None
-)
+MOST_CELLS = 2_000_000
+TITLE_ROWS = 10
+NO_TABLE = "It is not a workbook or a CSV file. Read its text with file(name)."
 
 
 async def rows(
-    name: str, data: bytes, limits: "Limits", sheet: str | int | None = None, shown: bool = False
+    name: str,
+    data: bytes,
+    limits: Limits,
+    sheet: str | int | None = None,
+    shown: bool = False,
+    *,
+    formulas: bool = False,
+    hidden: bool | None = None,
+    decimal: str | None = None,
 ) -> list[list[Cell]]:
-    if data.startswith(b"PK"):
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        found = (
-            book.get_sheet_by_name(sheet) if isinstance(sheet, str) else book.get_sheet_by_index(0)
+    """Refuses whatever would make a sum wrong unnoticed, and names the argument that decides it."""
+
+    def table(found: list[Row], usual_mark: str | None) -> list[list[Cell]]:
+        if formulas:
+            return _with_formulas(found, shown)
+        found = _without_title(_visible(found, hidden))
+        if not shown:
+            _require_results(found)
+            _type_texts(found, decimal, usual_mark)
+        return _rectangle(found, shown)
+
+    def of_text() -> list[list[Cell]]:
+        found, separator = delimited.read(resources.as_text(data))
+        return table(found, "." if separator == "," else None)
+
+    def of_sheet(chosen: Sheet) -> list[list[Cell]]:
+        return table(list(map(Row.unpacked, chosen.rows)), ".")
+
+    try:
+        if decimal not in (None, ".", ","):
+            raise Refused('Give decimal="." or decimal=",".')
+        kind = kinds.identify(name, data)
+        if kind == "plain" and PurePath(name).suffix.lower() not in (".json", ".jsonl", ".xml"):
+            if sheet not in (None, 0):
+                raise Refused("It has no sheets. Leave `sheet` out.")
+            return await asyncio.to_thread(of_text)
+        if kind != "office":
+            raise Refused(NO_TABLE)
+        sheets = await workbooks.recall(data) or (await evidence.extract(name, data, limits)).sheets
+        return await asyncio.to_thread(of_sheet, _choose(sheets, sheet))
+    except Refused as refusal:
+        raise Refused(f"No rows from {name}: {str(refusal).rstrip('.')}.") from None
+
+
+def _choose(sheets: tuple[Sheet, ...], wanted: object) -> Sheet:
+    if not sheets:
+        raise Refused(NO_TABLE)
+    if wanted is None:
+        return min(sheets, key=lambda sheet: (not sheet.rows, sheet.hidden))
+    for index, sheet in enumerate(sheets):
+        if wanted == index or str(wanted).strip().casefold() == sheet.name.strip().casefold():
+            return sheet
+    names = listed([repr(sheet.name) for sheet in sheets])
+    raise Refused(f"It has no sheet {gist(repr(wanted))}. Name one of {names}.")
+
+
+def _visible(found: list[Row], hidden: bool | None) -> list[Row]:
+    numbers = [row.number for row in found if row.hidden]
+    if numbers and hidden is None:
+        raise Refused(
+            f"The sheet has {count(len(numbers), 'hidden row')}, the first being row {numbers[0]}. "
+            "Pass hidden=True to count them, as Excel's SUM does, or hidden=False to leave them "
+            "out, and say which you did."
         )
-        return [list(row) for row in found.to_python()]
-    return [list(row) for row in csv.reader(io.StringIO(data.decode()))]
+    return [row for row in found if any(row.shown) or any(row.values) if hidden or not row.hidden]
+
+
+def _without_title(found: list[Row]) -> list[Row]:
+    """A title is short rows at the top, with an empty row or a row of words after them."""
+    filled = [len(row.shown) - row.shown.count("") for row in found[:200]]
+    usual = max(Counter(filled).items(), key=lambda pair: pair[::-1], default=(0, 0))[0]
+    first = next((n for n, cells in enumerate(filled[:TITLE_ROWS]) if 2 * cells > usual), 0)
+    if not first:
+        return found
+    header = found[first]
+    texts = [text for text in header.shown if text]
+    is_words = not written.typed(texts, ".") and not written.typed(texts, ",")
+    return found[first:] if is_words or header.number > found[first - 1].number + 1 else found
+
+
+def _require_results(found: list[Row]) -> None:
+    if cells := [cell for row in found if row.formulas for cell in row.without_result]:
+        raise Refused(
+            f"The sheet has {count(len(cells), 'formula')} with no result, the first in "
+            f"{cells[0]}. Pass formulas=True and work them out, or ask the operator to open the "
+            "file and save it again."
+        )
+
+
+def _type_texts(found: list[Row], decimal: str | None, usual_mark: str | None) -> None:
+    """All of a CSV file is text, and many a workbook keeps numbers as text too."""
+    columns: dict[int, set[str]] = defaultdict(set)
+    for row in found:
+        for column, value in enumerate(row.values):
+            if type(value) is str:
+                columns[column].add(value.strip())
+    marks = {column: written.marks(texts) for column, texts in sorted(columns.items())}
+    elsewhere = {mark for proved, _ in marks.values() for mark in proved}
+    values = {}
+    for column, (proved, unclear) in marks.items():
+        possible = {decimal} if decimal else proved or elsewhere or {usual_mark or ""}
+        if len(possible) > 1 and not proved and usual_mark:
+            possible = {usual_mark}
+        if (len(possible) > 1 or possible == {""}) and (unclear or proved):
+            what = f"{unclear!r} can be read in two ways" if unclear else "numbers have both marks"
+            raise Refused(
+                f'In its column {column + 1}, {what}. Pass decimal="." or decimal=",", '
+                "or shown=True for the text."
+            )
+        values[column] = written.typed(columns[column], max(possible) or ".") | {"": None}
+    for row in found:
+        for column, value in enumerate(row.values):
+            if type(value) is str:
+                row.values[column] = values[column].get(text := value.strip(), text)
+
+
+def _rectangle(found: list[Row], shown: bool) -> list[list[Cell]]:
+    width = max((len(row.shown) for row in found), default=0)
+    _check_cells(len(found) * width)
+    left = min((next((n for n, c in enumerate(r.shown) if c), 0) for r in found), default=0)
+    if shown:
+        return [[*row.shown[left:], *[""] * (width - len(row.shown))] for row in found]
+    return [row.values[left:] + [None] * (width - len(row.values)) for row in found]
+
+
+def _with_formulas(found: list[Row], shown: bool) -> list[list[Cell]]:
+    """The whole sheet from A1, so that a formula's references can be followed."""
+    width = max((len(row.shown) for row in found), default=0)
+    height = found[-1].number if found else 0
+    _check_cells(height * width)
+    grid: list[list[Cell]] = [["" if shown else None] * width for _ in range(height)]
+    for row in found:
+        grid[row.number - 1][: len(row.shown)] = row.shown if shown else row.values
+        for column, formula in row.formulas:
+            grid[row.number - 1][column] = formula
+    return grid
+
+
+def _check_cells(cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise Refused(
+            f"It spans more than the limit of {MOST_CELLS:,} cells. Read it with file(name)."
+        )

@@ -9,12 +9,15 @@ import stat
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from bot.council.value import Refused
+from bot.evidence import private, repository
 
 FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+# The folder that git was asked about, and the paths that it gave. None where git has no say.
+Listing = tuple[PurePosixPath, frozenset[str]] | None
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,10 @@ class Node:
 
 @dataclass(frozen=True)
 class Tree:
+    """For one use, since it remembers what git listed."""
+
     root: Path
+    _listings: dict[PurePosixPath, Listing] = field(default_factory=dict)
 
     def find(self, written: str) -> Node:
         path = PurePosixPath(written)
@@ -50,7 +56,7 @@ class Tree:
                     status = entry.stat(follow_symlinks=False)
                 except FileNotFoundError:  # Deleted just now.
                     continue
-                if _is_served(entry.name, status):
+                if self._is_served(folder.path, entry.name, status):
                     yield _node(folder.path / entry.name, status)
 
     def walk(self, closed: list[Node]) -> Iterator[Node]:
@@ -76,8 +82,8 @@ class Tree:
             if path.is_absolute():
                 raise missing
             try:
-                for name in path.parts:
-                    if not _is_served(name, os.lstat(name, dir_fd=descriptor)):
+                for folder, name in zip(reversed(path.parents), path.parts, strict=True):
+                    if not self._is_served(folder, name, os.lstat(name, dir_fd=descriptor)):
                         raise missing
                     descriptor = os.open(name, FLAGS, dir_fd=descriptor)
                     opened.callback(os.close, descriptor)
@@ -93,13 +99,28 @@ class Tree:
         except OSError as error:
             raise Refused(
                 f"The team's folder cannot be opened: {error.strerror}. "
-                "Tell the operator to check `folder` in council.toml."
+                "Tell the operator to check `folder` in council.toml, or `--folder`."
             ) from None
 
+    def _is_served(self, folder: PurePosixPath, name: str, status: os.stat_result) -> bool:
+        """Plain files and folders that git lists, or else are not hidden. Neither has ".."."""
+        if stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR):
+            return False
+        if private.is_private(name):
+            return False
+        if listing := self._listing(folder):
+            return str(folder.relative_to(listing[0]) / name) in listing[1]
+        return not name.startswith(".")
 
-def _is_served(name: str, status: os.stat_result) -> bool:
-    """Plain files and folders that are not hidden, which also rules out ".."."""
-    return not name.startswith(".") and stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFDIR)
+    def _listing(self, folder: PurePosixPath) -> Listing:
+        """A repository further down, such as a submodule, ignores by its own rules."""
+        if folder not in self._listings:
+            if folder.parts and not repository.is_top(self.root / folder):
+                self._listings[folder] = self._listing(folder.parent)
+            else:
+                paths = repository.listing(self.root / folder)
+                self._listings[folder] = None if paths is None else (folder, paths)
+        return self._listings[folder]
 
 
 def _node(path: PurePosixPath, status: os.stat_result) -> Node:

@@ -1,10 +1,9 @@
-"""The parser's process: a file on standard input, and one JSON answer on standard output."""
+"""The parser's process: a file comes in, and a line of JSON goes out, then its parts' bytes."""
 
 import json
 import resource
 import sys
 from contextlib import redirect_stdout, suppress
-from dataclasses import asdict
 from importlib import import_module
 
 from bot.council.value import Json, Refused
@@ -16,9 +15,10 @@ def main(kind: str, bounds: Bounds) -> None:
     _confine(bounds)
     sys.setrecursionlimit(20_000)  # A page that never closes its tags nests thousands deep.
     with redirect_stdout(sys.stderr):  # A library's chatter must not pass for the answer.
-        answer = _answer(kind, sys.stdin.buffer.read(), bounds)
+        answer, parts = _answer(kind, sys.stdin.buffer.read(), bounds)
     # A PDF's fonts can yield half a surrogate pair, which nothing downstream could store.
     sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace"))
+    sys.stdout.buffer.writelines([b"\n", *parts])
 
 
 def _confine(bounds: Bounds) -> None:
@@ -32,16 +32,21 @@ def _confine(bounds: Bounds) -> None:
             resource.setrlimit(what, (limit, limit))
 
 
-def _answer(kind: str, data: bytes, bounds: Bounds) -> Json:
+def _answer(kind: str, data: bytes, bounds: Bounds) -> tuple[Json, list[bytes]]:
     reader = import_module(f"bot.evidence.formats.{kind}")
     try:
-        return asdict(reader.read(data, bounds))
+        read = reader.read(data, bounds)
     except Refused as refusal:
-        return {"reason": str(refusal), "past_limit": isinstance(refusal, PastLimit)}
+        return {"reason": str(refusal), "past_limit": isinstance(refusal, PastLimit)}, []
     except MemoryError:
         raise
     except Exception:  # Parsers meet broken input with errors of every type.
-        return {"reason": DAMAGED, "past_limit": False}
+        return {"reason": DAMAGED, "past_limit": False}, []
+    answer = vars(read) | {
+        "parts": [(part.name, len(part.data), part.problem) for part in read.parts],
+        "sheets": list(map(vars, read.sheets)),
+    }
+    return answer, [part.data for part in read.parts]
 
 
 if __name__ == "__main__":

@@ -7,9 +7,27 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Part:
+    """A file inside another, or a picture made from one. It is read in its turn."""
+
+    name: str
+    data: bytes = b""
+    problem: str = ""  # Why it has no data.
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    hidden: bool
+    rows: list[str]  # As `cells.Row.packed` writes them.
+
+
+@dataclass(frozen=True)
 class Extract:
     text: str | None  # None for an image or a scan, which only a seat that can see may read.
     media_type: str
+    parts: tuple[Part, ...] = ()  # Where there is no text, they take the file's place.
+    sheets: tuple[Sheet, ...] = ()
 
 
 def not_shown(what: str, description: str = "") -> str:

@@ -7,6 +7,7 @@ from markdownify import MarkdownConverter
 from bot.council.value import Refused
 from bot.evidence.bounds import Bounds
 from bot.evidence.formats import Extract, not_shown, plain
+from bot.evidence.positions import DOCUMENT
 
 EMBEDDED = {"img": "Picture", "svg": "Picture", "canvas": "Picture", "iframe": "Embedded page"}
 NUMBERED, CHECKLIST = "6", "7"  # Styles of a canvas's section.
@@ -14,11 +15,15 @@ NUMBERED, CHECKLIST = "6", "7"  # Styles of a canvas's section.
 
 def read(data: bytes, bounds: Bounds) -> Extract:
     notes, markup = plain.decode(data)
+    if not (text := convert(markup, bounds)):
+        raise Refused("the page has no text of its own. Print it to PDF, or send it as .txt")
+    return Extract(bounds.join([DOCUMENT, *notes, text]), "text/html")
+
+
+def convert(markup: str, bounds: Bounds) -> str:
     bounds.check_tags(markup.count("<"))
     bounds.check_characters(_visible_characters(markup))
-    if not (text := as_markdown(markup)):
-        raise Refused("the page has no text of its own. Print it to PDF, or send it as .txt")
-    return Extract(bounds.join([*notes, text]), "text/html")
+    return as_markdown(markup)
 
 
 def as_markdown(markup: str) -> str:

@@ -12,7 +12,7 @@ from pypdf.errors import LimitReachedError
 from bot.council.value import Refused
 from bot.council.wording import count
 from bot.evidence.bounds import MB, SEND_LESS, Bounds, PastLimit, check_unpacked
-from bot.evidence.formats import Extract, not_shown
+from bot.evidence.formats import Extract, not_shown, pdf_tables
 from bot.evidence.kinds import LOCKED
 
 MEDIA_TYPE = "application/pdf"
@@ -54,7 +54,7 @@ def _read(pdf: PdfReader, bounds: Bounds) -> Extract:
     pages = [_page(page) for page in pdf.pages]
     if any(page.text and not page.scanned for page in pages):
         attached = [not_shown("Attached file", file.name) for file in pdf.attachment_list]
-        return Extract(bounds.join([*attached, *_lines(pages)]), MEDIA_TYPE)
+        return Extract(bounds.join([*_lines(pages), *attached]), MEDIA_TYPE)
     if not any(page.scanned for page in pages):
         raise Refused("its pages are blank. Export it again")
     if pdf.is_encrypted:
@@ -83,7 +83,8 @@ def _drawing(page: PageObject) -> bytes:
 
 def _page(page: PageObject) -> Page:
     drawing = _drawing(page)
-    text = page.extract_text().replace("\0", "\N{REPLACEMENT CHARACTER}").strip()
+    text = page.extract_text()
+    text = (pdf_tables.with_columns(page, text) or text).replace("\0", "\ufffd").strip("\n").rstrip()
     pictures = list(_pictures(page, drawing, set()))
     if text:
         scanned = len(text) < STAMP_CHARACTERS and max(pictures, default=0) > SCAN_PIXELS

@@ -1,30 +1,81 @@
-"""An image goes to the seats as it is, so it has to be one that every vendor accepts."""
+"""An image goes to the seats as it is if every vendor accepts it, and is otherwise remade."""
 
 import io
+import math
 
-from PIL import Image
+import pillow_heif
+from PIL import ExifTags, Image, ImageOps
 
 from bot.council.value import Refused
-from bot.evidence.bounds import MB, Bounds
-from bot.evidence.formats import Extract
+from bot.evidence.bounds import MB, Bounds, PastLimit
+from bot.evidence.formats import Extract, Part
 
+ACCEPTED, CONVERTED = ["PNG", "JPEG", "GIF", "WEBP"], ["HEIF", "AVIF", "TIFF", "BMP"]
 MOST_BYTES = 5 * MB * 3 // 4  # Anthropic's 5 MB is measured in base64.
-MOST_PIXELS_A_SIDE = 8_000
+MOST_PIXELS_A_SIDE, MOST_PIXELS = 8_000, 120_000_000
+SIDE = 2_000  # Of what is remade. Vendors scale a larger one down themselves.
+LONG = 2.5  # Times as high as wide. A phone's screen is less.
+OVERLAP, MOST_PARTS = 100, 10  # A line that a cut goes through is whole in one part.
+LEAST_SCALE = 0.5  # Below it, a screenshot's words cannot be read.
 
 
 def read(data: bytes, bounds: Bounds) -> Extract:
-    if len(data) > MOST_BYTES:
-        raise Refused(f"models accept images of up to {MOST_BYTES / MB:g} MB. Send a smaller copy")
-    Image.MAX_IMAGE_PIXELS = None  # The check below is stricter, and has the better reason.
-    with Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "GIF", "WEBP"]) as image:
-        if max(image.size) > MOST_PIXELS_A_SIDE:
-            raise Refused(
-                f"models accept images of up to {MOST_PIXELS_A_SIDE:,} pixels a side. "
-                "Crop it or scale it down"
-            )
-        # A phone's JPEG can carry a depth map as a second frame.
+    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, decode_threads=1)
+    Image.MAX_IMAGE_PIXELS = None  # The check below has the better reason.
+    with Image.open(io.BytesIO(data), formats=ACCEPTED + CONVERTED) as image:
+        if image.width * image.height > MOST_PIXELS:
+            raise PastLimit(f"it is over the limit of {MOST_PIXELS:,} pixels. Send a smaller copy")
+        # A phone's photo can carry a depth map as a second frame.
         format = "JPEG" if image.format == "MPO" else str(image.format)
-        if format != "JPEG" and getattr(image, "is_animated", False):
-            raise Refused("it is animated, and models see only stills. Send the frame that matters")
+        if format not in ("JPEG", "HEIF") and getattr(image, "is_animated", False):
+            raise Refused("it is animated, or has several pages. Send the one that matters")
+        media_type, size = f"image/{format.lower()}", image.size
+        fits = len(data) <= MOST_BYTES and max(size) <= MOST_PIXELS_A_SIDE and not _is_long(image)
+        image.draft("RGB", (SIDE, SIDE))  # A JPEG is then decoded at a fraction of its size.
         image.load()  # A cut-off image would fail every call that carried it.
-    return Extract(None, f"image/{format.lower()}")
+        upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1  # Vendors ignore it.
+        if format in ACCEPTED and fits and upright:
+            return Extract(None, media_type)
+        if not _is_long(image):
+            image.thumbnail((SIDE, SIDE))
+        whole = _on_white(ImageOps.exif_transpose(image))
+    if _is_long(whole):
+        return Extract(None, media_type, _cut(whole))
+    whole.thumbnail((SIDE, SIDE))
+    return Extract(None, media_type, (Part("scaled down" * (max(size) > SIDE), _jpeg(whole)),))
+
+
+def _is_long(image: Image.Image) -> bool:
+    return image.height > max(SIDE, LONG * image.width)
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I;16"):  # Converting would clip it to white.
+        image = image.point(lambda level: level / 256)
+    if not image.has_transparency_data:
+        return image if image.mode == "RGB" else image.convert("RGB")
+    page, layer = Image.new("RGB", image.size, "white"), image.convert("RGBA")
+    page.paste(layer, mask=layer)
+    return page
+
+
+def _cut(image: Image.Image) -> tuple[Part, ...]:
+    step = SIDE - OVERLAP
+    scale = (MOST_PARTS * step + OVERLAP) / image.height
+    if scale < LEAST_SCALE:
+        raise PastLimit(
+            f"it is too long to be read in the limit of {MOST_PARTS} parts. Crop it to what matters"
+        )
+    image.thumbnail((SIDE, MOST_PARTS * step + OVERLAP))
+    parts = math.ceil((image.height - OVERLAP) / step)
+    boxes = ((0, n * step, image.width, min(n * step + SIDE, image.height)) for n in range(parts))
+    return tuple(
+        Part(f"part {number} of {parts}", _jpeg(image.crop(box)))
+        for number, box in enumerate(boxes, 1)
+    )
+
+
+def _jpeg(image: Image.Image) -> bytes:
+    """At this quality even noise is within the vendors' limit on bytes."""
+    image.save(file := io.BytesIO(), "JPEG", quality=85)
+    return file.getvalue()

@@ -3,8 +3,7 @@
 from bot import resources
 from bot.evidence.bounds import Bounds
 from bot.evidence.formats import Extract
-
-GUESSED = "[Not saved as Unicode, so read as Windows-1252. Other alphabets would look garbled.]"
+from bot.evidence.positions import NOT_UNICODE
 
 
 def read(data: bytes, bounds: Bounds) -> Extract:
@@ -13,5 +12,6 @@ def read(data: bytes, bounds: Bounds) -> Extract:
 
 
 def decode(data: bytes) -> tuple[list[str], str]:
-    text, guessed = resources.decode(data)
-    return [GUESSED] if guessed else [], text
+    text, legacy = resources.decode(data)
+    note = f"{NOT_UNICODE} {legacy}. If that is wrong, some letters and signs are too.]"
+    return [note] if legacy else [], text

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from bot.config.file import Limits
 from bot.council import moves
@@ -73,8 +74,10 @@ class Calculation:
     async def _text(self, name: object) -> str:
         return (await self.blob((await self._file(name)).text_sha256)).decode()
 
-    async def _rows(self, name: str, sheet: str | int | None = None, shown: bool = False) -> object:
+    async def _rows(
+        self, name: str, sheet: str | int | None = None, shown: bool = False, **options: Any
+    ) -> object:
         from bot.evidence import tables
 
         data = await self.blob((await self._file(name)).sha256)
-        return await tables.rows(name, data, self.limits, sheet, shown)
+        return await tables.rows(name, data, self.limits, sheet, shown, **options)

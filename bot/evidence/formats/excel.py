@@ -1,0 +1,87 @@
+"""The cells of an Excel workbook, in any of its formats since 1997."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime, time, timedelta
+from html import escape
+from typing import Any
+
+import duke_sheets
+
+from bot.council.value import Refused
+from bot.evidence import cells, kinds
+from bot.evidence.formats import package
+from bot.evidence.formats.workbook import Source
+
+CODE = re.compile(r"000[-0\\ ]*")  # The format of a zip code or an account number.
+CDATA = re.compile(rb"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
+LITERAL = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')  # In a format.
+
+
+def sheets(data: bytes) -> Iterator[Source]:
+    book = _open(data)
+    for sheet in map(book.get_sheet, range(book.sheet_count)):
+        notes = sorted((each.row, each.col, each.comment.text) for each in sheet.comments)
+        width = sheet.used_range[3] + 1 if sheet.used_range else 0
+        yield Source(
+            sheet.name,
+            sheet.visibility != "visible",
+            _rows(sheet, book.settings.calc_on_open),
+            [(cells.address(row + 1, column), text) for row, column, text in notes],
+            set(filter(sheet.is_column_hidden, range(width))),
+        )
+
+
+def _open(data: bytes) -> Any:
+    if not data.startswith(kinds.COMPOUND):
+        data = package.rewritten(data, r"xl/(sharedStrings|worksheets/\w+)\.xml", _without_cdata)
+    try:
+        return duke_sheets.Workbook.from_bytes(data)
+    except ValueError as error:  # It has no types of its own.
+        if "Encrypted" in str(error):
+            raise Refused(kinds.LOCKED) from None
+        if "BIFF" in str(error):
+            raise Refused("its kind of Excel format cannot be read. Save it as .xlsx") from None
+        raise
+
+
+def _without_cdata(xml: bytes) -> bytes:
+    """Some exports write text so, and the library would drop it."""
+    return CDATA.sub(lambda found: escape(found[1].decode()).encode(), xml)
+
+
+def _rows(sheet: Any, never_calculated: bool) -> Iterator[cells.Row]:
+    for found in sheet.iterate_rows(use_formatted_values=True, include_formulas=True):
+        index = found.index
+        row = cells.Row(index + 1, sheet.is_row_hidden(index))
+        for cell in found.cells:
+            column, shown, formula = cell.col, cell.value.strip(), cell.formula
+            value = sheet.get_cell_at(index, column).to_python()
+            # A script saves 0 for each formula, and asks Excel to calculate on opening.
+            if formula and never_calculated and value == 0:
+                value = None
+            elif isinstance(value, float):
+                style = sheet.get_cell_style_at(index, column)
+                shown, value = _number(value, shown, style and style.number_format, sheet)
+            row.put(column, shown, value, formula)
+        yield row
+
+
+def _number(value: float, shown: str, format: Any, sheet: Any) -> tuple[str, cells.Cell]:
+    if not format or format.format_string.lower() in ("general", "@"):
+        # Excel's own precision, in a column wide enough: 0.1 + 0.2 is 0.3.
+        whole = value.is_integer() and abs(value) < 2**53
+        return str(int(value)) if whole else f"{value:.15g}", value
+    if CODE.fullmatch(format.format_string) and shown.replace("-", "").replace(" ", "").isdigit():
+        return shown, shown if value.is_integer() else value
+    if not format.is_date_format or not 0 <= value < 2_957_000:  # The year 9999.
+        return shown, value
+    codes = LITERAL.sub("", format.format_string).lower()
+    if not re.search("[dy]|mmm", codes):  # A time of day, or a duration.
+        minutes, seconds = divmod(round(value * 86_400), 60)
+        return shown, f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    start = datetime(1904, 1, 1) if sheet.date_1904 else datetime(1899, 12, 30 + (value < 60))
+    when = start + timedelta(seconds=round(value * 86_400))
+    day = when.date() if when.time() == time() and "h" not in codes else when
+    # 01/02/24 is another day in another country, and Excel shows it by the reader's own.
+    return shown if "mmm" in codes else str(day if "h" in codes else when.date()), day

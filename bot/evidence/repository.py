@@ -1,0 +1,61 @@
+"""Which of a git work tree's files are the team's: those that git tracks or would track."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from bot.council.value import Refused
+
+SECONDS = 20
+# These outrank the repository's own config, which could otherwise name a program to run.
+OPTIONS = ("--no-pager", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
+NO_FETCH = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
+INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME")  # For the user's own list of files to ignore.
+
+
+def is_top(folder: Path) -> bool:
+    return os.path.lexists(folder / ".git")
+
+
+def listing(folder: Path) -> frozenset[str] | None:
+    """The paths below it, folders too. None if it is in no work tree, or is itself ignored."""
+    folder = folder.resolve()
+    top = next(filter(is_top, [folder, *folder.parents]), None)
+    if top is None:
+        return None
+    if top != folder and _git(top, top, "check-ignore", f"./{folder.relative_to(top)}"):
+        return None
+    found = _git(top, folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    paths: set[str] = set()
+    for path in os.fsdecode(found).split("\0"):
+        path = path.rstrip("/")  # A repository inside this one is listed as a folder.
+        while path and path not in paths:
+            paths.add(path)
+            path = path.rpartition("/")[0]
+    return frozenset(paths)
+
+
+def _git(top: Path, folder: Path, *arguments: str) -> bytes:
+    # Naming the repository also lets git read one that another user owns, as in a container.
+    command = ["git", *OPTIONS, f"--git-dir={top / '.git'}", f"--work-tree={top}", *arguments]
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env={name: os.environ[name] for name in INHERITED if name in os.environ} | NO_FETCH,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=SECONDS,
+        )
+    except OSError:
+        raise _unlisted("git could not be run", "install git") from None
+    except subprocess.TimeoutExpired:
+        raise _unlisted(f"git took over {SECONDS} s", "name a smaller folder") from None
+    if done.returncode not in (0, 1):  # 1 is check-ignore's "no".
+        raise _unlisted("git cannot read it", "run `git status` there")
+    return done.stdout
+
+
+def _unlisted(cause: str, fix: str) -> Refused:
+    """Without git's answer nothing is served, or what it ignores would be."""
+    return Refused(f"The folder is a git repository, and {cause}. Tell the operator to {fix}.")
