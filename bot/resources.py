@@ -16,6 +16,7 @@ TEMPLATES, MANIFESTS = _ROOT / "templates", _ROOT / "manifests"
 # Each one more is one more way to misread a short file. With Windows-1250, "£9" becomes "Ł9".
 _LEGACY = {
     "cp1252": "Windows-1252",
+    "cp1254": "Windows-1254",
     "cp1251": "Windows-1251",
     "cp932": "Shift-JIS",
     "gb18030": "GBK",

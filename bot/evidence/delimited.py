@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 
 from bot.council.value import Refused
@@ -36,7 +37,7 @@ def read(text: str) -> tuple[list[Row], str]:
     return rows, separator
 
 
-def _reader(text: str, separator: str) -> "csv.Reader":
+def _reader(text: str, separator: str) -> Iterator[list[str]]:
     # Unless it is strict, a stray quotation mark takes the following rows into its cell.
     padded = re.sub(rf'" +(?=[{re.escape(separator)}\n])', '"', text) if '" ' in text else text
     return csv.reader(

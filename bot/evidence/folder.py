@@ -48,7 +48,9 @@ class Folder:
         except Refused as refusal:
             raise Refused(f"{node.name} could not be read: {str(refusal).rstrip('.')}.") from None
         if text is None:
-            raise Refused(f"{node.name} is an image, a scan or a zip. Ask the operator to attach it.")
+            raise Refused(
+                f"{node.name} is an image, a scan or a zip. Ask the operator to attach it."
+            )
         return text
 
     async def file(self, path: str) -> tuple[bytes, str]:

@@ -35,7 +35,20 @@ BY_NAME: dict[str, Kind] = {
     ".eml": "mail",
     ".ipynb": "notebook",
 }
-NEVER_TEXT = {".zip", ".odt", ".ods", ".heic", ".docx", ".xlsx", ".pptx", ".png", ".jpg", ".jpeg", ".gif", ".webp"}
+NEVER_TEXT = {
+    ".zip",
+    ".odt",
+    ".ods",
+    ".heic",
+    ".docx",
+    ".xlsx",
+    ".pptx",
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".gif",
+    ".webp",
+}
 PAGE_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|table)", re.IGNORECASE)
 
 

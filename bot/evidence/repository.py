@@ -14,7 +14,10 @@ INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME")  # For the user's own list of fi
 
 
 def is_top(folder: Path) -> bool:
-    return os.path.lexists(folder / ".git")
+    try:
+        return not {"HEAD", "objects"}.isdisjoint(os.listdir(folder / ".git"))  # noqa: PTH208
+    except OSError:  # A linked work tree has a file there. One that is closed to us counts too.
+        return os.path.lexists(folder / ".git")
 
 
 def listing(folder: Path) -> frozenset[str] | None:

@@ -62,6 +62,7 @@ class Tree:
     def walk(self, closed: list[Node]) -> Iterator[Node]:
         """Everything, nearest first. Folders that cannot be opened are added to `closed`."""
         folders = deque([self.find(".")])
+        self._listing(folders[0].path)  # If git fails here, its reason is the answer.
         while folders:
             folder = folders.popleft()
             try:

@@ -3,6 +3,7 @@ import pytest
 from bot import evidence
 from bot.config.file import Limits
 from bot.council.value import Refused
+from bot.evidence import positions
 
 
 async def extract(name, data, **limits):
@@ -11,6 +12,10 @@ async def extract(name, data, **limits):
 
 async def text_of(name, data, **limits):
     return (await extract(name, data, **limits)).text
+
+
+def place(text, words):
+    return positions.where(text, text[: text.index(words)].count("\n"))
 
 
 async def reason(name, data, **limits):

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from email.message import EmailMessage
 
 import docx
 import openpyxl
@@ -101,6 +102,30 @@ def in_sheet(xml):
     )
 
 
+def open_document(kind, body):
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    content = f"<office:body><office:{kind}>{body}</office:{kind}></office:body>"
+    return zipped(
+        {
+            "mimetype": f"application/vnd.oasis.opendocument.{kind}",
+            "META-INF/manifest.xml": "<manifest/>",
+            "content.xml": f"<office:document-content {spaces}>{content}</office:document-content>",
+        }
+    )
+
+
+def email(body, **attachments):
+    message = EmailMessage()
+    message["From"], message["Subject"] = "Zoë <zoe@example.com>", "Révised quote"
+    message.set_content(body, cte="base64")
+    for name, data in attachments.items():
+        message.add_attachment(data, "application", "octet-stream", filename=name.replace("_", "."))
+    return message
+
+
 def understated(data):
     """A zip whose directory claims that its largest part is tiny."""
     with zipfile.ZipFile(io.BytesIO(data)) as package:
@@ -125,8 +150,9 @@ PAST_LIMITS = {
     "tags.docx": (lambda: in_word(b"<w:p/>" * 2_000_000), "tags"),
     "bomb.docx": (lambda: in_word(b" " * 101 * MB), "100 MB"),
     "understated-bomb.xlsx": (lambda: understated(in_sheet(b" " * 101 * MB)), "damaged"),
-    "sparsest.xlsx": (lambda: workbook(A1=1, XFD1048576=2), "100 million cells"),
-    "sparse.xlsx": (lambda: workbook(A1=1, ALL90000=2), "400 MB of memory"),
+    "wide.xlsx": (lambda: workbook(**{f"XFD{n}": 1 for n in range(1, 200)}), "2,000,000 char"),
+    "many.zip": (lambda: zipped({f"{n}.txt": "a" for n in range(21)}), "21 files, over the limit"),
+    "bomb.zip": (lambda: zipped({"a.txt": b" " * 101 * MB}), "100 MB"),
     "bomb.pdf": (lambda: pdf(b"q Q " * 10 * MB), "8 MB"),
     "many-bombs.pdf": (lambda: pdf(*[b"q Q " * MB] * 10), "30 MB"),
     "bomb.png": (lambda: saved(Image.new("1", (20_000, 20_000)).save, format="PNG"), "pixels"),

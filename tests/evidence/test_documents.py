@@ -1,17 +1,14 @@
-import datetime
 import io
+import json
 
 import docx
-import openpyxl
 import pptx
 import pytest
-from openpyxl.comments import Comment
-from openpyxl.drawing.image import Image
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
 from tests.evidence import samples
-from tests.evidence.reading import extract, text_of
+from tests.evidence.reading import extract, place, text_of
 from tests.evidence.samples import saved
 
 BOX = (0, 0, 900_000, 900_000)
@@ -28,101 +25,93 @@ async def test_word_keeps_its_structure_and_its_margins():
     table = document.add_table(3, 2)
     table.cell(1, 0).merge(table.cell(2, 0))
     cells = {(0, 0): "Region", (0, 1): "Sales", (1, 0): "A|B", (1, 1): "5", (2, 1): "7"}
-    for place, text in cells.items():
-        table.cell(*place).text = text
+    for cell, text in cells.items():
+        table.cell(*cell).text = text
     table.cell(2, 1).paragraphs[0].add_run().add_picture(io.BytesIO(samples.image()))
 
     text = await text_of("terms.docx", saved(document.save))
-    assert text.startswith("# Terms\n\nmax_load is 10<sup>2")
+    assert "# Terms\n\nmax_load is 10<sup>2</sup>[Comment: Legal disagrees.]" in text
     assert (
         "| Region | Sales |\n| --- | --- |\n| A\\|B | 5 |\n|  | 7[Picture not shown] |\n"
     ) in text
-    assert "Legal disagrees." in text
+    assert (place(text, "Sales"), place(text, "Draft")) == ("under “Terms”", "a page header")
     assert text.endswith("[Page header: Draft, do not sign]")
 
 
 @pytest.mark.usefixtures("in_this_process")
-async def test_word_takes_tracked_changes_as_accepted_and_owns_up_to_equations():
+async def test_word_takes_tracked_changes_as_accepted_and_keeps_equations():
     text = await text_of(
         "terms.docx",
         samples.in_word(
             b"<w:p><w:del><w:r><w:delText>30 days</w:delText></w:r></w:del>"
-            b"<w:ins><w:r><w:t>60 days</w:t></w:r></w:ins><m:oMath/></w:p>"
+            b"<w:ins><w:r><w:t>60 days</w:t></w:r></w:ins></w:p>"
+            b"<w:p><m:oMath><m:r><m:t>x=2</m:t></m:r></m:oMath></w:p>"
         ),
     )
-    assert text == "[Equations not shown]\n60 days"
+    assert text == "[Document, as Markdown]\n60 days\n\n$x=2$"
+    assert place(text, "x=2") == "paragraph 2"
 
 
-@pytest.mark.usefixtures("in_this_process")
-async def test_a_workbook_gives_every_sheet_and_says_what_it_cannot_show():
-    book = openpyxl.Workbook()
-    sheet = book.active
-    for row in (
-        ["Plan for 2024"],
-        [],
-        [],
-        [datetime.date(2024, 1, 2), datetime.datetime(2024, 1, 2, 3, 4), datetime.time(9, 30)],
-        [datetime.timedelta(hours=30, seconds=5), True, "00501", 'a, "b"\nc'],
-        [0.125, 0.1 + 0.2, 1234567890123456, 0, -1e-9],
-        ["#DIV/0!", "=A6*2", "end"],
-    ):
-        sheet.append(row)
-    sheet["A6"].number_format = "0.0%"
-    sheet["A6"].comment = Comment("A guess.", "")
-    sheet.add_image(Image(io.BytesIO(samples.image())))
-    book.create_sheet("Blank")
-    book.create_sheet("Costs")["C9"] = 7
-    book["Costs"].sheet_state = "hidden"
+@pytest.mark.parametrize("style", [b"", b'<w:pStyle w:val="Heading2"/>'])
+async def test_word_keeps_clause_numbers_and_cross_references(style):
+    def clause(level, words):
+        numbered = b'<w:numPr><w:ilvl w:val="%d"/><w:numId w:val="90"/></w:numPr>' % level
+        return b"<w:p><w:pPr>%s</w:pPr><w:r><w:t>%s</w:t></w:r></w:p>" % (style + numbered, words)
 
-    assert (await text_of("plan.xlsx", saved(book.save))).splitlines() == [
-        "[1 picture not shown]",
-        "[Cells are shown as stored, without their formats: 12.5% is 0.125, and $3 is 3.]",
-        "[Shown as empty: 1 cell with an error such as #DIV/0!]",
-        "[Shown as empty: 1 cell with a formula with no saved result]",
-        "",
-        "## Sheet: Sheet",
-        "Plan for 2024",
-        "",
-        "2024-01-02,2024-01-02 03:04:00,09:30:00",
-        '30:00:05,TRUE,00501,"a, ""b""',
-        'c"',
-        "0.125,0.3,1234567890123456,0,-1e-09",
-        ",,end",
-        "",
-        "## Sheet: Blank",
-        "[Empty]",
-        "",
-        "## Sheet: Costs (hidden)",
-        "7",
-        "[Comment: A guess.]",
-    ]
-
-
-@pytest.mark.usefixtures("in_this_process")
-async def test_a_formula_gives_its_saved_result():
-    row = b'<row><c><f>A1*42</f><v>42</v></c><c t="str"><f>""</f><v></v></c></row>'
-    text = await text_of("plan.xlsx", samples.in_sheet(row))
-    assert text.endswith("is 3.]\n\n## Sheet: Sheet\n1\n42")
-
-
-@pytest.mark.usefixtures("in_this_process")
-async def test_an_open_document_spreadsheet_is_read():
-    content = (
-        "<office:document-content><office:body><office:spreadsheet>"
-        '<table:table table:name="Costs"><table:table-row>'
-        '<table:table-cell office:value-type="float" office:value="7"/>'
-        "</table:table-row></table:table>"
-        "</office:spreadsheet></office:body></office:document-content>"
+    level = (
+        b'<w:lvl w:ilvl="%d"><w:start w:val="%d"/><w:numFmt w:val="decimal"/>'
+        b'<w:lvlText w:val="%s"/></w:lvl>'
     )
-    parts = {
-        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
-        "META-INF/manifest.xml": "<manifest:manifest/>",
-        "content.xml": content,
-    }
-    assert (await text_of("costs.ods", samples.zipped(parts))).endswith("## Sheet: Costs\n7")
+    numbering = (
+        b'<w:abstractNum w:abstractNumId="90">%s%s</w:abstractNum>'
+        b'<w:num w:numId="90"><w:abstractNumId w:val="90"/></w:num></w:numbering>'
+    ) % (level % (0, 4, b"%1."), level % (1, 1, b"%1.%2"))
+    body = (
+        b'%s%s%s<w:p><w:r><w:t xml:space="preserve">For notice see </w:t></w:r>'
+        b'<w:fldSimple w:instr=" REF _Ref1 \\r "><w:r><w:t>4.2</w:t></w:r></w:fldSimple></w:p>'
+    ) % (clause(0, b"Term"), clause(1, b"Renewal"), clause(1, b"Termination"))
+    data = samples.edited(samples.in_word(body), "word/numbering.xml", b"</w:numbering>", numbering)
+    text = await text_of("terms.docx", data)
+    assert "4.2 Termination" in text
+    assert place(text, "For notice see 4.2") == "under “4.2 Termination”"
 
 
-@pytest.mark.usefixtures("in_this_process")
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("letter.doc", rb"{\rtf1\ansi Caf\'e9 costs \'a35.\par}"),
+        ("letter.odt", samples.open_document("text", "<text:p>Café costs £5.</text:p>")),
+    ],
+    ids=["rtf", "odt"],
+)
+async def test_other_documents_give_their_text_and_say_what_is_left_out(name, data):
+    _, left_out, words = (await text_of(name, data)).splitlines()
+    assert left_out.startswith("[Not shown, if it has any: pictures, comments")
+    assert words == "Café costs £5."
+
+
+async def test_a_notebook_gives_its_cells_and_their_text_outputs():
+    outputs = [
+        {"text": ["total ", "4594\n"]},
+        {"data": {"image/png": "QUJD" * 999, "text/plain": "<Figure>"}},
+        {"data": {"text/html": "<table><tr><th>usd<tr><td>7</table>", "text/plain": "..."}},
+        {"ename": "KeyError", "evalue": "1", "traceback": ["\x1b[31mKeyError\x1b[0m: 1"]},
+    ]
+    cells = [
+        {"cell_type": "markdown", "source": "# Costs"},
+        {"cell_type": "code", "source": ["x = 1\n", "show(x)"], "outputs": outputs},
+    ]
+    text = await text_of("costs.ipynb", json.dumps({"cells": cells}).encode())
+    assert text.split("\n[Output]\n") == [
+        "[Notebook]\n\n[Cell 1: markdown]\n# Costs\n\n[Cell 2: code]\nx = 1\nshow(x)",
+        "total 4594",
+        "<Figure>\n[Picture not shown]",
+        "| usd |\n| --- |\n| 7 |",
+        "KeyError: 1",
+    ]
+    assert place(text, "4594") == "cell 2"
+
+
 async def test_slides_give_their_groups_tables_charts_and_notes():
     deck = pptx.Presentation(io.BytesIO(samples.slides("Roadmap", "Backup")))
     first, second = deck.slides
@@ -137,7 +126,9 @@ async def test_slides_give_their_groups_tables_charts_and_notes():
     first.notes_slide.notes_text_frame.text = "Do not promise May."
     second.element.set("show", "0")
 
-    assert (await text_of("deck.pptx", saved(deck.save))).splitlines() == [
+    text = await text_of("deck.pptx", saved(deck.save))
+    assert (place(text, "Roadmap"), place(text, "Backup")) == ("slide 1", "slide 2")
+    assert text.splitlines() == [
         "## Slide 1",
         "Roadmap",
         "In a group",
@@ -163,6 +154,7 @@ async def test_a_web_page_gives_what_a_reader_would_see():
         "<table><tr><th>A<th>B<th>C<tr><td rowspan=2 colspan=2>1<td>2<tr><td>3</table>"
     )
     assert (await text_of("page.html", page.encode("utf-16"))).splitlines() == [
+        "[Document, as Markdown]",
         "# Café",
         "",
         "See [the terms](https://example.com/terms)",
@@ -178,7 +170,7 @@ async def test_a_web_page_gives_what_a_reader_would_see():
 
 async def test_a_deeply_nested_page_is_not_cut():
     page = "<font>" * 1_500 + "deep" + "</font>" * 1_500 + "<p>after"
-    assert (await text_of("page.html", page.encode())).split() == ["deep", "after"]
+    assert (await text_of("page.html", page.encode())).split()[-2:] == ["deep", "after"]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from bot.config.file import Limits
 from bot.council.charter import PAGE
 from bot.council.value import Refused
 from bot.evidence.folder import LISTED, Folder
+from bot.evidence.positions import DOCUMENT
 from tests.evidence import samples
 
 NOTHING = "No file that was searched has all those words."
@@ -44,7 +45,7 @@ async def test_lists_and_reads(folder, root):
     assert await folder.read("policy/") == "policy/refunds.md (32 bytes)"
     assert await folder.read("./policy/refunds.md") == "# Terms\nA Refund takes 14 days.\n"
     (root / "policy/refunds.md").write_bytes(samples.word("Now 30 days."))
-    assert await folder.read("policy/refunds.md") == "Now 30 days."
+    assert await folder.read("policy/refunds.md") == f"{DOCUMENT}\nNow 30 days."
 
 
 async def test_there_is_no_way_out_and_no_hint_of_what_is_there(folder, tmp_path):
@@ -77,7 +78,7 @@ async def test_files_without_text_are_named_by_read_and_by_search(root):
     folder = Folder(root, Limits(file_megabytes=0.01))
     (root / "chart.png").write_bytes(samples.image())
     (root / "large.txt").write_text("refund " * 2_000)
-    assert "is an image or a scan" in await refusal(folder.read("chart.png"))
+    assert "is an image, a scan or a zip" in await refusal(folder.read("chart.png"))
     assert await refusal(folder.read("large.txt")) == (
         "large.txt could not be read: it is over the limit of 0.01 MB a file."
     )

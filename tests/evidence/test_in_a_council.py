@@ -42,7 +42,7 @@ def last_sent_to_a(models):
 async def test_every_seat_is_sent_every_format_and_told_what_is_missing(bot, models, tmp_path):
     models.script = s.agreeable
     files = {
-        "a.csv": "fact;Café £1\r\n".encode("cp1252"),
+        "a.csv": "The fact is that the Café charges £1\r\n".encode("cp1252"),
         "b.docx": samples.word("Fact two"),
         "c.xlsx": samples.workbook(A1="Fact three"),
         "d.pptx": samples.slides("Fact four"),
@@ -53,7 +53,14 @@ async def test_every_seat_is_sent_every_format_and_told_what_is_missing(bot, mod
     missing = "broken.docx could not be read: it is damaged"
     assert sorted(openings(models)) == ["A", "B"]
     for seen in openings(models).values():
-        for words in ("Café £1", "Fact two", "Fact three", "Fact four", "Fact five", missing):
+        for words in (
+            "Café charges £1",
+            "Fact two",
+            "Fact three",
+            "Fact four",
+            "Fact five",
+            missing,
+        ):
             assert words in seen.text
     assert council.outcome.kind == "unanimous"
     assert missing in closing(council)
@@ -61,12 +68,12 @@ async def test_every_seat_is_sent_every_format_and_told_what_is_missing(bot, mod
 
 async def test_uploads_are_read_too_and_a_bomb_does_not_stop_the_council(bot, models):
     models.script = s.agreeable
-    files = {"a.docx": samples.word("Net 60"), "sparse.xlsx": samples.workbook(A1=1, ALL90000=2)}
+    files = {"a.docx": samples.word("Net 60"), "wide.xlsx": samples.PAST_LIMITS["wide.xlsx"][0]()}
     bot.board.files |= files
     council = await bot.ask("opus,gpt", uploads=[Upload(name=name, source=name) for name in files])
     assert "Net 60" in openings(models)["A"].text
     assert council.outcome.kind == "unanimous"
-    assert "sparse.xlsx could not be read: it needs more than" in closing(council)
+    assert "wide.xlsx could not be read: it is over the limit" in closing(council)
 
 
 async def test_pictures_go_to_seats_that_can_see_and_the_others_are_told(bot, models, tmp_path):

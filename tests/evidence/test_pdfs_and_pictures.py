@@ -1,11 +1,16 @@
+import io
+import random
+
+import pillow_heif
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 from pypdf.annotations import Text
 from pypdf.generic import NameObject, TextStringObject
 
-from bot.evidence import Extract
+from bot.config.file import Limits
+from bot.evidence import Extract, uploads
 from tests.evidence import samples
-from tests.evidence.reading import extract, reason, text_of
+from tests.evidence.reading import extract, place, reason, text_of
 from tests.evidence.samples import LINE, pdf, pdf_writer, saved, typed
 
 SCAN = Extract(None, "application/pdf")
@@ -53,12 +58,29 @@ async def test_form_values_comments_and_attachments_are_not_lost():
     field[NameObject("/T")], field[NameObject("/V")] = map(TextStringObject, ("Total", "£40"))
     writer.add_attachment("prices.csv", b"1,2")
     assert (await text_of("a.pdf", saved(writer.write))).splitlines() == [
-        "[Attached file not shown: prices.csv]",
         "[PDF page 1 of 1]",
         "Order",
         "[Comment: Too dear.]",
         "[Field Total: £40]",
+        "[Attached file not shown: prices.csv]",
     ]
+
+
+def table(*rows):
+    cells = ((x, y, cell) for y, row in enumerate(rows) for x, cell in enumerate(row) if cell)
+    shown = (
+        f"BT /F1 10 Tf {40 + 110 * x} {800 - 16 * y} Td ({cell}) Tj ET " for x, y, cell in cells
+    )
+    return "".join(shown).encode()
+
+
+async def test_a_tables_values_stay_under_their_headings():
+    rows = [("Vendor", "Setup", "Monthly"), ("Acme", "", "1,200"), ("Borealis", "500", "")]
+    text = await text_of("a.pdf", pdf(table(*rows, ("Cirrus", "7", "90")), table(*rows[:2])))
+    assert "|Vendor|Setup|Monthly|\n|---|---|---|\n|Acme||1,200|\n|Borealis|500||\n" in text
+    headings, values = text.splitlines()[-2:]  # Too short a table to be taken for one.
+    assert abs(values.index("1,200") - headings.index("Monthly")) <= 2
+    assert (place(text, "Borealis"), place(text, values)) == ("page 1", "page 2")
 
 
 async def test_a_password_matters_only_if_it_is_needed_to_open_the_file():
@@ -81,15 +103,47 @@ async def test_a_phones_photo_with_a_second_frame_is_a_jpeg():
     assert await extract("photo.jpg", two_frames("MPO")) == Extract(None, "image/jpeg")
 
 
+async def pictures(name, data):
+    files = (await uploads.read(name, data, Limits())).files
+    assert {(read.text, read.media_type) for _, _, read in files} == {(None, "image/jpeg")}
+    assert all(len(data) < 3.75 * samples.MB for _, data, _ in files)
+    return {name: Image.open(io.BytesIO(data), formats=["JPEG"]) for name, data, _ in files}
+
+
+async def test_a_large_photo_is_scaled_and_turned_upright():
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    noise = Image.frombytes("L", (3_200, 2_400), random.Random(0).randbytes(3_200 * 2_400))
+    photo = saved(noise.save, format="JPEG", quality=95, exif=exif)
+    assert len(photo) > 6_000_000
+    assert (await pictures("a.jpg", photo))["a.jpg (scaled down)"].size == (1_500, 2_000)
+
+
+@pytest.mark.parametrize("format", ["HEIF", "TIFF"])
+async def test_a_format_that_vendors_reject_is_converted(format):
+    pillow_heif.register_heif_opener()
+    picture = (await pictures("photo", samples.image(format)))["photo"]
+    assert picture.size == (40, 30)
+    assert picture.getpixel((20, 1))[0] < 30 < 220 < picture.getpixel((20, 28))[0]
+
+
+async def test_a_long_screenshot_is_cut_into_parts_that_overlap():
+    page = Image.new("RGBA", (400, 5_000))
+    page.paste("black", (0, 1_940, 400, 1_960))
+    parts = await pictures("a.png", saved(page.save, format="PNG"))
+    assert list(parts) == [f"a.png (part {number} of 3)" for number in (1, 2, 3)]
+    first, second, third = parts.values()
+    assert [part.size for part in parts.values()] == [(400, 2_000), (400, 2_000), (400, 1_200)]
+    assert max(*first.getpixel((9, 1_950)), *second.getpixel((9, 50))) < 20
+    assert third.getpixel((9, 9)) == (255, 255, 255)
+
+
 @pytest.mark.parametrize(
     ("make", "words"),
     [
-        (lambda: samples.image(size=(8_001, 1)), "8,000 pixels a side"),
-        (lambda: samples.image(size=(2_000, 2_000), compress_level=0), "3.75 MB"),
+        (lambda: samples.image(size=(10, 40_000)), "limit of 10 parts"),
         (lambda: two_frames("GIF"), "animated"),
         (lambda: samples.image("JPEG", (400, 400))[:-500], "damaged"),
-        (lambda: samples.image("TIFF"), "Save it as PNG or JPEG"),
-        (lambda: samples.image("BMP"), "Save it as PNG or JPEG"),
         (lambda: pdf(*[b"0 0 9 9 re f"] * 101), "100 pages"),
         (lambda: protected(None, ""), "protected scan"),
     ],

@@ -45,7 +45,7 @@ async def test_two_run_at_once_without_keys_and_die_when_cancelled(monkeypatch):
     assert len(running) == 2
     assert not any(b"sk-not-for-parsers" in environment for environment in environments)
     assert not any(parser.exists() for parser in running)
-    assert await text_of("next.html", b"<p>Next") == "Next"
+    assert (await text_of("next.html", b"<p>Next")).endswith("\nNext")
 
 
 async def test_a_killed_parser_means_that_the_file_could_not_be_read():

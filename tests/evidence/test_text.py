@@ -3,8 +3,7 @@ import codecs
 import pytest
 
 from bot.config import settings
-from bot.evidence.formats.plain import GUESSED
-from tests.evidence.reading import reason, text_of
+from tests.evidence.reading import place, reason, text_of
 
 # Short enough to fool a detector that works by statistics.
 SHORT = ["café", "£5", "name,price\nCafé,€5\n", "Zoë’s naïve résumé – 25°C", "¿Qué? ¡Sí! año"]
@@ -20,9 +19,30 @@ SAVED_AS = {
 
 @pytest.mark.parametrize("way", SAVED_AS)
 async def test_short_files_are_read_exactly_and_a_guess_is_owned_up_to(way):
-    note = f"{GUESSED}\n" if way == "Windows-1252" else ""
     for text in SHORT:
-        assert await text_of("notes.txt", SAVED_AS[way](text)) == note + text
+        read = await text_of("notes.txt", SAVED_AS[way](text))
+        if way == "Windows-1252":
+            note, read = read.split("\n", 1)
+            assert note.startswith("[Not saved as Unicode, so read as Windows-125")
+        assert read == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("Shift-JIS", "品名,価格\nりんご,120\n"),
+        ("Windows-1251", "Товар;Цена\nХлеб;120\n"),
+        ("GBK", "名称,价格\n苹果,120\n"),
+        ("EUC-KR", "이름,가격\n사과,120\n"),
+        ("Big5", "名稱,價格\n蘋果,120\n"),
+        ("Windows-1252", "Vendor,Price\nAcme,£120\nBorealis,£900\n"),
+    ],
+)
+async def test_a_legacy_encoding_is_read_and_named_and_moves_no_line(encoding, text):
+    read = await text_of("prices.csv", text.encode(encoding))
+    assert read.startswith(f"[Not saved as Unicode, so read as {encoding}. ")
+    assert read.partition("\n")[2] == text
+    assert place(read, "120") == "line 2"
 
 
 @pytest.mark.parametrize("way", SAVED_AS)

@@ -1,10 +1,12 @@
 """The cells of an Excel workbook, in any of its formats since 1997."""
 
+import io
 import re
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from html import escape
 from typing import Any
+from zipfile import ZipFile
 
 import duke_sheets
 
@@ -15,18 +17,19 @@ from bot.evidence.formats.workbook import Source
 
 CODE = re.compile(r"000[-0\\ ]*")  # The format of a zip code or an account number.
 CDATA = re.compile(rb"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
+SIGN = re.compile("[-−(▲]")
 LITERAL = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')  # In a format.
 
 
 def sheets(data: bytes) -> Iterator[Source]:
-    book = _open(data)
+    book, never_calculated = _open(data), _asks_to_be_calculated(data)
     for sheet in map(book.get_sheet, range(book.sheet_count)):
         notes = sorted((each.row, each.col, each.comment.text) for each in sheet.comments)
         width = sheet.used_range[3] + 1 if sheet.used_range else 0
         yield Source(
             sheet.name,
             sheet.visibility != "visible",
-            _rows(sheet, book.settings.calc_on_open),
+            _rows(sheet, never_calculated),
             [(cells.address(row + 1, column), text) for row, column, text in notes],
             set(filter(sheet.is_column_hidden, range(width))),
         )
@@ -43,6 +46,15 @@ def _open(data: bytes) -> Any:
         if "BIFF" in str(error):
             raise Refused("its kind of Excel format cannot be read. Save it as .xlsx") from None
         raise
+
+
+def _asks_to_be_calculated(data: bytes) -> bool:
+    """The library's `calc_on_open` is true of every workbook."""
+    if data.startswith(kinds.COMPOUND):
+        return False
+    with ZipFile(io.BytesIO(data)) as zipped:
+        settings = b"".join(map(zipped.read, package.parts(zipped, r"xl/workbook\.xml")))
+    return bool(re.search(rb'fullCalcOnLoad="(1|true)"', settings))
 
 
 def _without_cdata(xml: bytes) -> bytes:
@@ -75,7 +87,8 @@ def _number(value: float, shown: str, format: Any, sheet: Any) -> tuple[str, cel
     if CODE.fullmatch(format.format_string) and shown.replace("-", "").replace(" ", "").isdigit():
         return shown, shown if value.is_integer() else value
     if not format.is_date_format or not 0 <= value < 2_957_000:  # The year 9999.
-        return shown, value
+        only_red = value < 0 and "[red]" in format.format_string.lower() and not SIGN.search(shown)
+        return f"-{shown}" if only_red else shown, value
     codes = LITERAL.sub("", format.format_string).lower()
     if not re.search("[dy]|mmm", codes):  # A time of day, or a duration.
         minutes, seconds = divmod(round(value * 86_400), 60)

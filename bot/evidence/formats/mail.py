@@ -52,7 +52,7 @@ def _content(part: Any, attached: list[Part], bounds: Bounds) -> Iterator[str]:
             yield f"[Attachment: {name}]"
 
 
-def _text(part: EmailMessage) -> str:
+def _text(part: Any) -> str:
     if part.get_content_charset() in (None, "us-ascii"):  # Which programs write unthinkingly.
-        return resources.as_text(bytes(part.get_payload(decode=True)))  # type: ignore[arg-type]
+        return resources.as_text(part.get_payload(decode=True))
     return str(part.get_content()).replace("\r\n", "\n")

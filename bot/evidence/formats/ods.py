@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, fromstring
 from zipfile import ZipFile
 
-from bot.evidence import cells
+from bot.council.value import Refused
+from bot.evidence import cells, kinds
 from bot.evidence.formats.workbook import Source
 
 OFFICE, TABLE, STYLE, TEXT = (
@@ -18,6 +19,8 @@ MOST_COLUMNS = 16_384
 
 def sheets(data: bytes) -> Iterator[Source]:
     with ZipFile(io.BytesIO(data)) as package:
+        if b"encryption-data" in package.read("META-INF/manifest.xml"):
+            raise Refused(kinds.LOCKED)
         root = fromstring(package.read("content.xml"))
     hiding = {
         style.get(f"{STYLE}name")

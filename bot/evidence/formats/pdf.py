@@ -84,7 +84,9 @@ def _drawing(page: PageObject) -> bytes:
 def _page(page: PageObject) -> Page:
     drawing = _drawing(page)
     text = page.extract_text()
-    text = (pdf_tables.with_columns(page, text) or text).replace("\0", "\ufffd").strip("\n").rstrip()
+    text = (
+        (pdf_tables.with_columns(page, text) or text).replace("\0", "\ufffd").strip("\n").rstrip()
+    )
     pictures = list(_pictures(page, drawing, set()))
     if text:
         scanned = len(text) < STAMP_CHARACTERS and max(pictures, default=0) > SCAN_PIXELS

@@ -1,0 +1,169 @@
+"""A workbook as a seat reads it, and as it calculates with it."""
+
+import io
+from datetime import date, datetime, time, timedelta
+
+import openpyxl
+import pytest
+import xlsxwriter
+from openpyxl.comments import Comment
+from openpyxl.drawing.image import Image
+
+from bot.config.file import Limits
+from bot.council.value import Refused
+from bot.evidence import process, tables, workbooks
+from tests.evidence import samples
+from tests.evidence.reading import place, text_of
+
+# What is stored, its format, what a seat reads, and what it calculates with.
+CELLS = [
+    (1200, '"$"#,##0', "$1,200", 1200),
+    (1200, "[$€-407]#,##0", "€1,200", 1200),
+    (1200.5, "€#,##0.00", "€1,200.50", 1200.5),
+    (-1200, '"$"#,##0_);("$"#,##0)', "($1,200)", -1200),
+    (-5, "0;[Red]0", "-5", -5),
+    (0.125, "0.0%", "12.5%", 0.125),
+    (1234567, '0.0,,"M"', "1.2M", 1234567),
+    (2134, "00000", "02134", "02134"),
+    (90210, "00000", "90210", "90210"),
+    (0.25, "General", "0.25", 0.25),
+    (1234567890123456, "General", "1234567890123456", 1234567890123456),
+    (date(2024, 1, 2), "mm-dd-yy", "2024-01-02", date(2024, 1, 2)),
+    (date(2024, 1, 2), "mmm yyyy", "Jan 2024", date(2024, 1, 2)),
+    (datetime(2024, 1, 2, 3, 4), "d/m/yy h:mm", "2024-01-02 03:04:00", datetime(2024, 1, 2, 3, 4)),
+    (time(9, 30), "h:mm AM/PM", "9:30 AM", "09:30:00"),
+    (timedelta(hours=30, seconds=5), "[h]:mm:ss", "30:00:05", "30:00:05"),
+    (True, "General", "TRUE", True),
+    ("#DIV/0!", "General", "#DIV/0!", "#DIV/0!"),
+]
+
+
+async def rows(data, *arguments, **options):
+    return await tables.rows("plan.xlsx", data, Limits(), *arguments, **options)
+
+
+async def test_a_cell_reads_as_it_shows_and_calculates_as_it_is_stored(monkeypatch):
+    book = openpyxl.Workbook()
+    for row, (stored, format, _, _) in enumerate(CELLS, 1):
+        book.active.cell(row, 1, stored).number_format = format
+    data = samples.saved(book.save)
+    lines = (await text_of("plan.xlsx", data)).splitlines()[3:]
+    assert [line.strip('"') for line in lines] == [shown for _, _, shown, _ in CELLS]
+
+    with monkeypatch.context() as patch:
+        patch.delattr(process, "parse")  # It is not parsed a second time.
+        assert await rows(data, shown=True) == [[shown] for _, _, shown, _ in CELLS]
+    workbooks._sheets.clear()  # As after a restart, or in `verify`.
+    assert repr(await rows(data)) == repr([[value] for *_, value in CELLS])
+
+
+@pytest.fixture(scope="module")
+def plan():
+    book = openpyxl.Workbook()
+    book.active.title = "Blank"
+    sheet = book.create_sheet("Costs")
+    for row in (
+        ["Plan"],
+        [],
+        ["Item", "USD"],
+        ['a, "b"\nc', 5],
+        ["Old", 7],
+        [],
+        [],
+        ["Fee", "1,200"],
+    ):
+        sheet.append(row)
+    sheet.row_dimensions[5].hidden = sheet.column_dimensions["B"].hidden = True
+    sheet["B4"].comment = Comment("A guess,\nfor now.", "")
+    sheet.add_image(Image(io.BytesIO(samples.image())))
+    book.create_sheet("2024")["C90000"] = "Far down"
+    book["2024"].sheet_state = "hidden"
+    return samples.saved(book.save)
+
+
+async def test_what_is_hidden_is_marked_and_each_line_has_its_real_row(plan):
+    text = await text_of("plan.xlsx", plan)
+    assert text.split("\n\n## Sheet: ")[1:] == [
+        "Blank\n[Empty]",
+        'Costs\nPlan\n\nItem,USD\n"a, ""b"" c",5\nOld,7 [hidden row]\n[Row 8]\nFee,"1,200"\n'
+        "[Hidden columns, which are shown here: B]\n[Comment on B4: A guess, for now.]",
+        "2024 (hidden)\n[Row 90000]\n,,Far down\n[1 picture not shown]",
+    ]
+    assert [place(text, words) for words in ("Plan", "Old", "Fee", "A guess", "Far")] == [
+        "sheet Costs, row 1",
+        "sheet Costs, row 5",
+        "sheet Costs, row 8",
+        "sheet Costs, comment on B4",
+        "sheet 2024, row 90000",
+    ]
+
+
+async def test_a_seat_must_say_whether_hidden_rows_count(plan):
+    with pytest.raises(Refused, match=r"1 hidden row, the first being row 5\. Pass hidden=True"):
+        await rows(plan)
+    visible = [["Item", "USD"], ['a, "b"\nc', 5], ["Fee", 1200]]
+    assert await rows(plan, hidden=False) == visible
+    assert await rows(plan, hidden=True) == [*visible[:2], ["Old", 7], visible[2]]
+
+
+async def test_a_sheet_is_named_in_any_case_and_a_wrong_name_gets_the_right_ones(plan):
+    assert (await rows(plan, "COSTS", hidden=True))[0] == ["Item", "USD"]
+    assert await rows(plan, 2024) == await rows(plan, 2) == [["Far down"]]
+    assert await rows(plan, "blank") == []
+    with pytest.raises(Refused, match=r"no sheet 'Cost'\. Name one of 'Blank', 'Costs' and '2024'"):
+        await rows(plan, "Cost")
+
+
+async def test_a_formula_gives_its_saved_result_and_itself_on_request():
+    data = samples.in_sheet(
+        b'<row r="3"><c r="A3"><f>A1-1</f><v>0</v></c><c r="B3" t="str"><f>""</f><v></v></c>'
+        b'<c r="C3" t="inlineStr"><is><t><![CDATA[R&D]]></t></is></c></row>'
+    )
+    data = samples.edited(data, "xl/workbook.xml", b'fullCalcOnLoad="1"', b"")  # As Excel saves.
+    assert (await text_of("plan.xlsx", data)).endswith(
+        "1\n\n0,,R&D\n[It has 2 formulas. In `calculate`, rows(name, sheet, formulas=True) "
+        "gives them.]"
+    )
+    assert (await rows(data))[-1] == [0, None, "R&D"]
+    assert await rows(data, formulas=True) == [[1, None, None], [None] * 3, ["=A1-1", '=""', "R&D"]]
+
+
+def by_xlsxwriter():
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        book.add_worksheet().write_row("A1", [21, "=A1*2"])
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("make", [by_xlsxwriter, lambda: samples.workbook(A1=21, B1="=A1*2")])
+async def test_a_formula_that_was_never_calculated_is_not_zero(make):
+    data = make()
+    assert "\n21,=A1*2 [no result]\n" in await text_of("plan.xlsx", data)
+    with pytest.raises(Refused, match=r"1 formula with no result, the first in B1\. Pass formulas"):
+        await rows(data)
+    assert await rows(data, formulas=True) == [[21, "=A1*2"]]
+
+
+async def test_an_open_document_spreadsheet_reads_the_same_way():
+    data = samples.open_document(
+        "spreadsheet",
+        '<table:table table:name="Costs"><table:table-row table:number-rows-repeated="2"/>'
+        '<table:table-row table:visibility="collapse">'
+        '<table:table-cell office:value-type="currency" office:value="1200" table:formula="of:=X">'
+        "<office:annotation><text:p>A guess.</text:p></office:annotation><text:p>$1,200</text:p>"
+        '</table:table-cell><table:table-cell table:number-columns-repeated="2"/>'
+        '<table:table-cell office:value-type="date" office:date-value="2024-01-02">'
+        "<text:p>01/02/24</text:p></table:table-cell></table:table-row>"
+        '<table:table-row table:number-rows-repeated="1048000"><table:table-cell/>'
+        "</table:table-row></table:table>",
+    )
+    text = await text_of("costs.ods", data)
+    assert '## Sheet: Costs\n[Row 3]\n"$1,200",,,2024-01-02 [hidden row]\n' in text
+    assert text.endswith("[Comment on A3: A guess.]")
+    assert await rows(data, hidden=True) == [[1200, None, None, date(2024, 1, 2)]]
+
+
+async def test_a_stray_cell_far_from_the_data_is_read_but_makes_no_grid():
+    data = samples.workbook(A1=1, XFD1048576=2)
+    assert (await text_of("plan.xlsx", data)).endswith(f"1\n[Row 1048576]\n{',' * 16_383}2")
+    with pytest.raises(Refused, match="limit of 2,000,000 cells"):
+        await rows(data, formulas=True)
