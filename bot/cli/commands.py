@@ -35,6 +35,16 @@ def ask(
     file: Annotated[
         list[str] | None, Option(metavar="PATH|URL", help="Evidence. Repeat it for more.")
     ] = None,
+    folder: Annotated[
+        Path | None,
+        Option(
+            metavar="PATH",
+            exists=True,
+            file_okay=False,
+            resolve_path=True,
+            help="A folder or repository for seats to read, in place of the scope's.",
+        ),
+    ] = None,
     impact: Annotated[Level, Option(case_sensitive=False, help="For forge.")] = None,
     uncertainty: Annotated[Level, Option(case_sensitive=False, help="For forge.")] = None,
     scope: Annotated[str, Option(help="A scope of council.toml.")] = "default",
@@ -52,6 +62,7 @@ def ask(
         budget=budget.lower(),
         max_turns=max_turns,
         scope=scope,
+        folder=str(folder or ""),
         options={name: level for name, level in ratings.items() if level},
         lock=yes,
     )

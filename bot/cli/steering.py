@@ -22,7 +22,7 @@ from bot.council.state import Council
 from bot.council.value import Refused
 from bot.runtime.councils import Councils
 from bot.runtime.orders import Order
-from bot.runtime.turn_context import describe
+from bot.runtime.turn_context import read_upload
 
 
 def order(question: str, seats: str | None = None, **more: Any) -> Order:
@@ -51,14 +51,14 @@ async def convene(councils: Councils, order: Order, paths: Sequence[str] = ()) -
     for path in paths:
         name, data = await _given(path, limits)
         try:
-            read = await evidence.extract(name, data, limits)
+            held, more, unread = await read_upload(name, data, limits)
         except evidence.PastLimit as refusal:
             raise Refused(f"{path} cannot be used: {refusal}.") from None
         except Refused as refusal:
             unreadable.append(f"{name} could not be read: {refusal}")
         else:
-            file, more = describe(name, data, read)
-            files.append(file)
+            files += held
+            unreadable += unread
             blobs += more
     order = order.but(files=tuple(files), unreadable=tuple(unreadable))
     order = order.but(links_read=tuple(links.LINK + links.address(p) for p in paths if _is_url(p)))

@@ -164,6 +164,7 @@ class Charter(Value):
     lenses: dict[str, str] = {}  # Personas to hand out, by name.
     web_search: bool = False
     has_folder: bool = False
+    folder: str = ""  # An absolute path that a terminal's user gave, in place of the scope's.
     has_tools: bool = False  # Those that its scope names, as the settings stand at each call.
     parent: str | None = None  # The council that this one continues.
     options: Json = {}  # The protocol's own.

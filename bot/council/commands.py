@@ -54,6 +54,9 @@ class FinishReading:
     upload: int
     file: File | None = None
     problem: str = ""
+    more: tuple[File, ...] = ()  # That the same upload held.
+    unreadable: tuple[str, ...] = ()  # A sentence for each part of it that could not be read.
+    most: int = 0  # Files that the council may hold, which is what limits `more`.
 
 
 @dataclass(frozen=True)

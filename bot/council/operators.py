@@ -137,8 +137,16 @@ def finish_reading(council: Council, command: FinishReading) -> str:
     council.record(FileDone(upload=command.upload))
     if command.file:
         add_file(council, command.file, expected.by, expected.key)
-    else:
-        text = f"{expected.upload.name} could not be read: {command.problem}"
+    # Uploads that are still being read keep their places.
+    room = max(0, command.most - len(council.files) - len(council.reading))
+    for file in command.more[:room]:
+        add_file(council, file, expected.by, expected.key)
+    unreadable = list(command.unreadable)
+    if left := gist(listed([file.name for file in command.more[room:]]), 500):
+        unreadable.append(f"{left} could not be read: a council holds at most {command.most} files")
+    if not command.file and not unreadable:
+        unreadable.append(f"{expected.upload.name} could not be read: {command.problem}")
+    for text in unreadable:
         say(council, "unreadable", text, expected.by, key=expected.key)
     return ""
 

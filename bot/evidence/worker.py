@@ -15,10 +15,14 @@ def main(kind: str, bounds: Bounds) -> None:
     _confine(bounds)
     sys.setrecursionlimit(20_000)  # A page that never closes its tags nests thousands deep.
     with redirect_stdout(sys.stderr):  # A library's chatter must not pass for the answer.
-        answer, parts = _answer(kind, sys.stdin.buffer.read(), bounds)
+        output = answer(kind, sys.stdin.buffer.read(), bounds)
+    sys.stdout.buffer.writelines(output)
+
+
+def answer(kind: str, data: bytes, bounds: Bounds) -> list[bytes]:
+    found, parts = _read(kind, data, bounds)
     # A PDF's fonts can yield half a surrogate pair, which nothing downstream could store.
-    sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace"))
-    sys.stdout.buffer.writelines([b"\n", *parts])
+    return [json.dumps(found, ensure_ascii=False).encode(errors="replace"), b"\n", *parts]
 
 
 def _confine(bounds: Bounds) -> None:
@@ -32,7 +36,7 @@ def _confine(bounds: Bounds) -> None:
             resource.setrlimit(what, (limit, limit))
 
 
-def _answer(kind: str, data: bytes, bounds: Bounds) -> tuple[Json, list[bytes]]:
+def _read(kind: str, data: bytes, bounds: Bounds) -> tuple[Json, list[bytes]]:
     reader = import_module(f"bot.evidence.formats.{kind}")
     try:
         read = reader.read(data, bounds)
@@ -42,11 +46,11 @@ def _answer(kind: str, data: bytes, bounds: Bounds) -> tuple[Json, list[bytes]]:
         raise
     except Exception:  # Parsers meet broken input with errors of every type.
         return {"reason": DAMAGED, "past_limit": False}, []
-    answer = vars(read) | {
+    found = vars(read) | {
         "parts": [(part.name, len(part.data), part.problem) for part in read.parts],
         "sheets": list(map(vars, read.sheets)),
     }
-    return answer, [part.data for part in read.parts]
+    return found, [part.data for part in read.parts]
 
 
 if __name__ == "__main__":

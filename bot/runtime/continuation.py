@@ -49,7 +49,7 @@ def next_charter(
         seed=secrets.randbits(48),
         catalogue=tuple(catalogue.offered()),
         web_search=scope.web_search,
-        has_folder=scopes.has_folder(scope, old.address.channel, shared),
+        has_folder=bool(old.folder) or scopes.has_folder(scope, old.address.channel, shared),
         has_tools=scopes.has_tools(scope, old.address.channel, shared),
         other_scopes=tuple(sorted(earlier.other_scopes)),
         parent=earlier.id,

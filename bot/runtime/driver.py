@@ -11,7 +11,6 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from bot import evidence
 from bot.council import engine
-from bot.council.charter import File
 from bot.council.commands import Command, FailTurn, FinishLink, FinishReading, Recover, StartTurns
 from bot.council.events import FileExpected
 from bot.council.links import is_link
@@ -20,7 +19,7 @@ from bot.council.value import Json, Refused
 from bot.runtime import links
 from bot.runtime.outbox import Outbox
 from bot.runtime.place import Gone, Linked, NotSent, Place, Site, Unclear
-from bot.runtime.turn_context import TurnContext, describe
+from bot.runtime.turn_context import TurnContext, read_upload
 from bot.seats.models import Models
 from bot.seats.turn import take_turn
 from bot.store import councils
@@ -124,23 +123,24 @@ class Driver:
                         await self.context.submit(finish)
                         return
                     given = found
-                file, blobs = await self._fetch(seq, expected, given)
+                finished, blobs = await self._fetch(seq, expected, given)
             except Refused as refusal:
                 await self.context.submit(FinishReading(seq, problem=str(refusal)))
             else:
-                await self.context.submit(FinishReading(seq, file), blobs=blobs)
+                await self.context.submit(finished, blobs=blobs)
 
     async def _fetch(
         self, seq: int, expected: FileExpected, given: tuple[str, bytes] | None
-    ) -> tuple[File, list[bytes]]:
+    ) -> tuple[FinishReading, list[bytes]]:
         """`given` is the name and the bytes that a link led to."""
         limits, council = self.context.settings.limits, self.context.council
         if len(council.files) + sum(other < seq for other in council.reading) >= limits.files:
             raise Refused(f"a council holds at most {limits.files} files")
         evidence.check_size(expected.upload.size, limits)
         name, data = given or (expected.upload.name, await self._download(expected))
-        read = await evidence.extract(name, data, limits)
-        return await asyncio.to_thread(describe, name, data, read)
+        files, blobs, unreadable = await read_upload(name, data, limits)
+        first, more = next(iter(files), None), tuple(files[1:])
+        return FinishReading(seq, first, "", more, tuple(unreadable), limits.files), blobs
 
     async def _download(self, expected: FileExpected) -> bytes:
         for attempt in range(DOWNLOAD_TRIES):

@@ -8,7 +8,7 @@ from bot.config.settings import Settings
 from bot.council import roster
 from bot.council.charter import PRESETS, Address, Charter, File, Person, Quote, Upload
 from bot.council.kinds import Kind
-from bot.council.value import Json, Value
+from bot.council.value import Json, Refused, Value
 from bot.runtime import scopes
 
 
@@ -24,6 +24,7 @@ class Order(Value):
     address: Address = Address()
     scope: str = "default"
     shared: bool = False  # Its channel is shared with another organisation.
+    folder: str = ""  # An absolute path. Only a terminal may name one.
     options: Json = {}
     quotes: tuple[Quote, ...] = ()
     uploads: tuple[Upload, ...] = ()
@@ -39,6 +40,8 @@ def default_seats(settings: Settings, kind: Kind | None, scope: str) -> list[str
 
 
 def charter(settings: Settings, order: Order, kind: Kind) -> Charter:
+    if order.folder and order.address.can.be_served:
+        raise Refused("Only a terminal can name a folder. Set the scope's `folder` instead.")
     catalogue, scope = Catalogue(settings, order.scope), settings.scope(order.scope)
     lineup, lenses = catalogue.lineup(), resources.personas()
     choices = order.seats
@@ -61,7 +64,9 @@ def charter(settings: Settings, order: Order, kind: Kind) -> Charter:
         catalogue=tuple(catalogue.offered()),
         lenses=lenses,
         web_search=scope.web_search,
-        has_folder=scopes.has_folder(scope, order.address.channel, order.shared),
+        has_folder=bool(order.folder)
+        or scopes.has_folder(scope, order.address.channel, order.shared),
+        folder=order.folder,
         has_tools=scopes.has_tools(scope, order.address.channel, order.shared),
         options=kind.charter_options(order.options),
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bot import evidence
 from bot.config.catalogue import why_barred
+from bot.config.file import Limits
 from bot.council import present
 from bot.council.charter import File
 from bot.council.commands import Command, Miss, Respond, StartCall
@@ -16,6 +17,7 @@ from bot.council.engine import Decision
 from bot.council.state import Council
 from bot.council.value import Json, Refused
 from bot.council.view import Card, Row
+from bot.evidence import uploads
 from bot.evidence.folder import Folder
 from bot.runtime import scopes
 from bot.runtime.commit import Committer, Payload
@@ -38,6 +40,16 @@ def describe(name: str, data: bytes, read: evidence.Extract) -> tuple[File, list
         media_type=read.media_type,
     )
     return file, [data] if text in (None, data) else [data, text or b""]
+
+
+async def read_upload(
+    name: str, data: bytes, limits: Limits
+) -> tuple[list[File], list[bytes], list[str]]:
+    """The files that it is or holds, their blobs, and a sentence for each that was not read."""
+    contents = await uploads.read(name, data, limits)
+    found = [await asyncio.to_thread(describe, *each) for each in contents.files]
+    blobs = [blob for _, own in found for blob in own]
+    return [file for file, _ in found], blobs, contents.unreadable
 
 
 class TurnContext:
@@ -113,6 +125,8 @@ class TurnContext:
     async def _folder(self) -> Folder:
         charter = self.council.charter
         scope = self.settings.scope(charter.scope)
+        if charter.folder:
+            return Folder(Path(charter.folder), self.settings.limits)
         if not scope.folder or not charter.has_folder:
             raise Refused("This council has no folder, and the room has no file of that name.")
         await scopes.check(scope, charter.address, self.place, "The folder")

@@ -34,12 +34,12 @@ def council(variables, models, tmp_path):
     """Runs the real command, in an empty folder and with no terminal."""
     models.script = scripts.agreeable
 
-    async def run(*arguments, **changes):
+    async def run(*arguments, cwd=tmp_path, **changes):
         kept = {k: v for k, v in os.environ.items() if k in ("PATH", "HOME") or k.startswith("HF_")}
         env = kept | {"COLUMNS": "200"} | variables | changes
         # An interpreter reads these variables only as it starts.
         how = _started if any(name.startswith("PYTHON") for name in env) else _forked
-        status, out, err = await how(arguments, env, tmp_path)
+        status, out, err = await how(arguments, env, cwd)
         assert b"Traceback" not in err, err.decode()
         return Ran(status, out.decode(), err.decode())
 

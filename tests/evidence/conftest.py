@@ -23,6 +23,6 @@ def in_this_process(monkeypatch):
 
     async def run(arguments, data):
         kind, bounds = arguments
-        return json.dumps(worker._answer(kind, data, Bounds(**json.loads(bounds)))).encode()
+        return b"".join(worker.answer(kind, data, Bounds(**json.loads(bounds))))
 
     monkeypatch.setattr(process, "_run", run)

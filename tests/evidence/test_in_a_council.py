@@ -2,11 +2,15 @@
 
 import re
 
+import pytest
+
 from bot.cli import steering
-from bot.council.charter import PAGE, Upload
+from bot.council.charter import PAGE, Address, Upload
+from bot.council.commands import Post, Withdraw
+from bot.council.value import Refused
 from tests import scripts as s
 from tests.evidence import samples
-from tests.runtime.harness import closing
+from tests.runtime.harness import OPERATOR, closing
 from tests.servers.models import Use
 
 
@@ -111,3 +115,61 @@ async def test_a_seat_reads_and_searches_the_folder_and_cannot_get_out(
     assert "hunter2" not in sent
     assert str(tmp_path) not in sent
     assert council.outcome.kind == "unanimous"
+
+
+async def test_the_parts_of_a_long_screenshot_reach_a_seat(bot, models, tmp_path):
+    models.script = s.agreeable
+    council = await ask(bot, tmp_path, {"page.png": samples.image(size=(100, 3_000))})
+    assert [seen.pictures for seen in openings(models).values()] == [2, 2]
+    assert 'page.png (part 2 of 2)" is attached' in openings(models)["A"].text
+    assert "could not see" not in closing(council)
+
+
+async def test_a_seat_reads_totals_and_cites_the_files_of_an_email(bot, models):
+    costs = samples.workbook(A1="Vendor", B1="USD", A2="Acme", B2=1200, A9="Borealis", B9=3394)
+    attached = samples.zipped({"costs.xlsx": costs, "cut.pdf": b"%PDF-1.7"})
+    bot.board.files["F1"] = bytes(samples.email("See these.", q_zip=attached))
+    name = "a.eml/q.zip/costs.xlsx"
+    work = [
+        Use("read", file=name),
+        Use("calculate", code=f"sum(usd for _, usd in rows({name!r}, 'SHEET', hidden=True)[1:])"),
+    ]
+
+    def script(seen):
+        if not s.is_facilitator(seen) and s.label(seen) == "A" and work:
+            return [work.pop(0)]
+        steps = s.agreeable(seen)
+        if steps and getattr(steps[0], "tool", "") == "propose":
+            return [s.propose(seen, "Acme.", cites=[{"source": name, "quote": "Borealis,3394"}])]
+        return steps
+
+    models.script = script
+    council = await bot.ask("opus,gpt", uploads=[Upload(name="a.eml", source="F1")])
+    assert list(council.files) == ["a.eml", name]
+    assert f'{name}", page 1 of 1' in last_sent_to_a(models)
+    assert [each.text for each in council.work.values()] == ["4594"]
+    assert [cite.where for cite in council.outcome_cites] == ["sheet Sheet, row 9"]
+    assert "a.eml/q.zip/cut.pdf could not be read: it is damaged" in closing(council)
+
+
+async def test_a_zips_files_count_towards_the_limit_and_are_withdrawn_with_it(bot, models):
+    models.script = s.agreeable
+    bot.board.files |= {"F1": samples.zipped({f"{n}.txt": "a" for n in range(20)}), "F2": b"b"}
+    council = await bot.open("opus,gpt", lock=False)
+    for source, name in (("F1", "a.zip"), ("F2", "b.txt")):
+        post = Post(OPERATOR, source, "", uploads=(Upload(name=name, source=source),))
+        await bot.councils.submit(council.id, post)
+    council = await bot.run(council)
+    assert set(council.files) == {"b.txt", *(f"a.zip/{n}.txt" for n in range(19))}
+    assert [entry.text for entry in council.entries.values() if entry.kind == "unreadable"] == [
+        "a.zip/19.txt could not be read: a council holds at most 20 files"
+    ]
+    council = (await bot.councils.submit(council.id, Withdraw("F1"))).council
+    assert list(council.files) == ["b.txt"]
+    assert not any("a.zip" in repr(entry) for entry in council.entries.values())
+
+
+async def test_a_council_in_slack_cannot_name_a_folder(bot, tmp_path):
+    address = Address(front="slack", kind="card", channel="C1")
+    with pytest.raises(Refused, match="Only a terminal can name a folder"):
+        await bot.open(address=address, folder=str(tmp_path))

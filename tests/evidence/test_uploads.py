@@ -1,8 +1,12 @@
 """One upload that holds several files."""
 
+import pytest
+
 from bot.config.file import Limits
 from bot.evidence import uploads
 from tests.evidence import samples
+
+pytestmark = pytest.mark.usefixtures("in_this_process")
 
 
 async def read(name, data, **limits):

@@ -15,6 +15,8 @@ from bot.evidence import process, tables, workbooks
 from tests.evidence import samples
 from tests.evidence.reading import place, text_of
 
+pytestmark = pytest.mark.usefixtures("in_this_process")
+
 # What is stored, its format, what a seat reads, and what it calculates with.
 CELLS = [
     (1200, '"$"#,##0', "$1,200", 1200),

@@ -1,0 +1,32 @@
+"""`council ask --folder`."""
+
+from tests import scripts as s
+from tests.servers.models import Use
+
+
+async def test_the_folder_goes_with_its_council_to_any_directory(council, models, tmp_path):
+    (docs := tmp_path / "docs").mkdir()
+
+    def script(seen):
+        has_read = s.is_facilitator(seen) or f"> {(docs / 'note.txt').read_text()}" in seen.text
+        return s.agreeable(seen) if has_read else [Use("read", file="note.txt")]
+
+    async def run(note, *arguments, **more):
+        (docs / "note.txt").write_text(note)
+        ran = await council(*arguments, "--json", **more)
+        assert f"> {note}" in "".join(seen.text for seen in models.seen), ran.err
+        return ran.json["id"]
+
+    models.script = script
+    ask = ("ask", "Which?", "--seats", "opus,gpt", "--max-turns", "1", "--yes", "--folder", "docs")
+    id = await run("Asked", *ask)
+    await run("Resumed", "resume", id, "--add-turns", "30", cwd=docs)
+    await run("Continued", "continue", id, "And now?", "--yes", cwd=docs)
+    await run("Explained", "explain", id, "Why?", cwd=docs)
+    assert not any(str(docs) in seen.system + seen.text for seen in models.seen)
+
+
+async def test_a_folder_that_is_not_there_opens_no_council(council):
+    ran = await council("ask", "Which?", "--folder", "gone")
+    assert ran.status == 2
+    assert "'gone' does not exist" in ran.err
