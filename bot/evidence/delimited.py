@@ -12,12 +12,15 @@ from bot.evidence.cells import Row
 
 SEPARATORS = "\t;|,"  # In a tie the comma loses, since numbers and sentences have them too.
 DECLARED = re.compile(r'"?sep=(.)"?\n')  # Excel's own first line.
+FENCED = re.compile(r"```\w*\n(.*\n)```\s*", re.DOTALL)  # Pasted from a chat.
 ONE_FIGURE = re.compile(r"[^\w,]*\d[\d. ]*(,\d+)*(\.\d+)?[^\w,]*")
 SAMPLED = 200
 
 
 def read(text: str) -> tuple[list[Row], str]:
     """Its rows, and its separator. `csv.Sniffer` is misled by a title and by decimal commas."""
+    if fenced := FENCED.fullmatch(text):
+        text = fenced[1]
     declared = DECLARED.match(text)
     separator = declared[1] if declared else _separator(text)
     lines = _reader(text[declared.end() :] if declared else text, separator)
@@ -34,6 +37,8 @@ def read(text: str) -> tuple[list[Row], str]:
             f"Its row {rows[-1].number + 1 if rows else 1} has a quotation mark that is not "
             "closed, or too long a cell. Read it with file(name)."
         ) from None
+    if not rows:
+        raise Refused("It is empty. Ask the operator to send it again.")
     return rows, separator
 
 

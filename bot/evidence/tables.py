@@ -116,8 +116,9 @@ def _type_texts(found: list[Row], decimal: str | None, usual_mark: str | None) -
     for row in found:
         for column, value in enumerate(row.values):
             if type(value) is str:
-                columns[column].add(value.strip())
-    marks = {column: written.marks(texts) for column, texts in sorted(columns.items())}
+                columns[column].add(value)
+    tidied = {column: {t: written.tidy(t) for t in columns[column]} for column in sorted(columns)}
+    marks = {column: written.marks(texts.values()) for column, texts in tidied.items()}
     elsewhere = {mark for proved, _ in marks.values() for mark in proved}
     values = {}
     for column, (proved, unclear) in marks.items():
@@ -130,11 +131,12 @@ def _type_texts(found: list[Row], decimal: str | None, usual_mark: str | None) -
                 f'In its column {column + 1}, {what}. Pass decimal="." or decimal=",", '
                 "or shown=True for the text."
             )
-        values[column] = written.typed(columns[column], max(possible) or ".") | {"": None}
+        typed = written.typed(set(tidied[column].values()), max(possible) or ".") | {"": None}
+        values[column] = {text: typed.get(tidy, tidy) for text, tidy in tidied[column].items()}
     for row in found:
         for column, value in enumerate(row.values):
             if type(value) is str:
-                row.values[column] = values[column].get(text := value.strip(), text)
+                row.values[column] = values[column][value]
 
 
 def _rectangle(found: list[Row], shown: bool) -> list[list[Cell]]:

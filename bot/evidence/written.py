@@ -1,6 +1,7 @@
 """Numbers, dates and truth values that were written as text. A column is judged as a whole."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import date, datetime
@@ -32,7 +33,16 @@ _DAYS += [
     for sign in signs
     for year in ("%Y", "%y")
 ]
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0\u200b\ufeff]")
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－％￥", "0123456789.,-%¥")
 _TRUTH: dict[str, Cell] = {"true": True, "false": False}
+
+
+def tidy(text: str) -> str:
+    """Without the differences that a person cannot see, and that would split a group in two."""
+    if text.isascii() and text.isprintable():
+        return text.strip()
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).replace("\xa0", " ").strip()
 
 
 def marks(texts: Iterable[str]) -> tuple[set[str], str]:
@@ -59,6 +69,7 @@ def typed(texts: Collection[str], mark: str) -> dict[str, Cell]:
 
 
 def _number(text: str, mark: str) -> int | float | None:
+    text = text if text.isascii() else text.translate(_FULL_WIDTH)
     if mark == "." and (plain := _PLAIN.fullmatch(text)):
         value = float(text) if plain[1] else int(text)
     elif (amount := _AMOUNT.fullmatch(text)) and _DIGITS[mark].fullmatch(amount["digits"]):

@@ -20,7 +20,7 @@ async def ask(bot, folder, files, seats="opus,gpt"):
         (folder / name).write_bytes(data)
     order = steering.order("Which database?", seats, lock=True)
     return await bot.run(
-        await steering.convene(bot.councils, order, [folder / name for name in files])
+        await steering.convene(bot.councils, order, [str(folder / name) for name in files])
     )
 
 
@@ -148,7 +148,7 @@ async def test_a_seat_reads_totals_and_cites_the_files_of_an_email(bot, models):
     assert list(council.files) == ["a.eml", name]
     assert f'{name}", page 1 of 1' in last_sent_to_a(models)
     assert [each.text for each in council.work.values()] == ["4594"]
-    assert [cite.where for cite in council.outcome_cites] == ["sheet Sheet, row 9"]
+    assert [cite.where for cite in council.revisions[0].entry.cites] == ["sheet Sheet, row 9"]
     assert "a.eml/q.zip/cut.pdf could not be read: it is damaged" in closing(council)
 
 

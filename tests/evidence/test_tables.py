@@ -41,6 +41,9 @@ SAVED = {
     "empty rows": USUAL.replace("\n", "\n\n,,,,\n").encode(),
     "empty columns": re.sub("(?m)^(.+)$", r",\1,,", USUAL).encode(),
     "spaces": re.sub(",(?! )", " , ", USUAL).encode(),
+    "a code fence": f"```csv\n{USUAL}```\n".encode(),
+    "unseen characters": USUAL.replace(" ", "\xa0").replace("ü", "u\u0308\u200b").encode(),
+    "full-width digits": USUAL.replace("1200.5", "１２００．５").encode(),
     "named months": USUAL.replace("2024-01-02", "2-Jan-24").encode(),
 }
 
@@ -105,6 +108,7 @@ async def test_a_number_with_two_readings_is_not_guessed():
         ("a.csv", 'a,b\n1,"open\n2,3\n', {}, "row 2 has a quotation mark that is not closed"),
         ("a.csv", "a,b", {"sheet": "Costs"}, "Leave `sheet` out"),
         ("a.csv", "a,b", {"decimal": ";"}, 'decimal=","'),
+        ("a.csv", ",,\n", {}, "It is empty"),
         ("a.json", "[1, 2]", {}, "Read its text with file(name)"),
         ("a.pdf", b"%PDF-1.7", {}, "not a workbook or a CSV file"),
         ("a.zip", samples.zipped({"a.csv": "1"}), {}, "not a workbook or a CSV file"),
