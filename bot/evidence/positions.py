@@ -17,6 +17,7 @@ DIVISIONS = {
 }
 # A heading, or a numbered clause. A list's own "1." is no guide, since every list has one.
 HEADING = r"#{1,6} (.+)|[ >-]*(\**\d+(?:\.\d+)+\.?\**\s.+)"
+FARTHEST_HEADING = 50_000  # Characters. One that is further back helps nobody.
 ASIDE = re.compile(r"\[(Page header|Page footer|Text box|Diagram|Comment): ")
 
 
@@ -47,11 +48,11 @@ def _end_of(text: str, line: int) -> int:
     return len(text) if end < 0 else end
 
 
-def _last(pattern: str, text: str, end: int) -> re.Match[str] | None:
+def _last(pattern: str, text: str, end: int, since: int = 0) -> re.Match[str] | None:
     """The last whole line before `end` that matches. The search goes back a block at a time."""
     line = re.compile(rf"\n(?:{pattern})(?=\n|\Z)")
-    while end > 0:
-        start = max(0, text.rfind("\n", 0, max(0, end - 50_000)))
+    while end > since:
+        start = max(0, text.rfind("\n", 0, max(0, end - 20_000)))
         if found := list(line.finditer(text, start, end)):
             return found[-1]
         end = start
@@ -75,7 +76,7 @@ def _in_workbook(text: str, end: int, own: str) -> str:
 def _in_document(text: str, end: int, own: str) -> str:
     if note := re.match(r"\[\^(\d+)\]: ", own):
         return f"note {note[1]}"
-    if heading := _last(HEADING, text, end):
+    if heading := _last(HEADING, text, end, max(0, end - FARTHEST_HEADING)):
         return f"under “{gist((heading[1] or heading[2]).replace('*', ''), 60)}”"
     paragraphs = text.count("\n\n", 0, end) + 1
     return f"paragraph {paragraphs}"

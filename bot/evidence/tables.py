@@ -68,12 +68,15 @@ async def rows(
 def _choose(sheets: tuple[Sheet, ...], wanted: object) -> Sheet:
     if not sheets:
         raise Refused(NO_TABLE)
+    names = listed([repr(sheet.name) for sheet in sheets])
     if wanted is None:
-        return min(sheets, key=lambda sheet: (not sheet.rows, sheet.hidden))
+        tables = [sheet for sheet in sheets if len(sheet.rows) > 1 and not sheet.hidden]
+        if len(tables) > 1:
+            raise Refused(f"It has several sheets. Pass `sheet`, which is one of {names}.")
+        return max(tables or sheets, key=lambda sheet: (bool(sheet.rows), not sheet.hidden))
     for index, sheet in enumerate(sheets):
         if wanted == index or str(wanted).strip().casefold() == sheet.name.strip().casefold():
             return sheet
-    names = listed([repr(sheet.name) for sheet in sheets])
     raise Refused(f"It has no sheet {gist(repr(wanted))}. Name one of {names}.")
 
 

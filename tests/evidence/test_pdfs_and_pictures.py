@@ -9,6 +9,8 @@ from pypdf.generic import NameObject, TextStringObject
 
 from bot.config.file import Limits
 from bot.evidence import Extract, uploads
+from bot.evidence.bounds import Bounds
+from bot.evidence.formats import pdf as formats_pdf
 from tests.evidence import samples
 from tests.evidence.reading import extract, place, reason, text_of
 from tests.evidence.samples import LINE, pdf, pdf_writer, saved, typed
@@ -81,6 +83,11 @@ async def test_a_tables_values_stay_under_their_headings():
     headings, values = text.splitlines()[-2:]  # Too short a table to be taken for one.
     assert abs(values.index("1,200") - headings.index("Monthly")) <= 2
     assert (place(text, "Borealis"), place(text, values)) == ("page 1", "page 2")
+
+
+def test_a_file_that_leaves_no_time_for_tables_keeps_its_text_and_says_so():
+    read = formats_pdf.read(pdf(typed("Net 60")), Bounds(characters=1_000, seconds=0))
+    assert read.text.splitlines() == ["[PDF page 1 of 1]", formats_pdf.HURRIED, "Net 60"]
 
 
 async def test_a_password_matters_only_if_it_is_needed_to_open_the_file():

@@ -116,6 +116,16 @@ async def test_a_sheet_is_named_in_any_case_and_a_wrong_name_gets_the_right_ones
         await rows(plan, "Cost")
 
 
+async def test_a_cover_sheet_is_passed_over_but_a_second_table_is_not():
+    book = openpyxl.Workbook()
+    book.active["A1"] = "Exported on Monday"
+    book.create_sheet("Q1")["A1"], book["Q1"]["A2"] = "USD", 5
+    assert await rows(samples.saved(book.save)) == [["USD"], [5]]
+    book.copy_worksheet(book["Q1"])
+    with pytest.raises(Refused, match="several sheets"):
+        await rows(samples.saved(book.save))
+
+
 async def test_a_formula_gives_its_saved_result_and_itself_on_request():
     data = samples.in_sheet(
         b'<row r="3"><c r="A3"><f>A1-1</f><v>0</v></c><c r="B3" t="str"><f>""</f><v></v></c>'

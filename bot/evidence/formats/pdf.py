@@ -2,6 +2,7 @@
 
 import io
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from bot.evidence.formats import Extract, not_shown, pdf_tables
 from bot.evidence.kinds import LOCKED
 
 MEDIA_TYPE = "application/pdf"
+HURRIED = "[No time was left for tables: in one with blank cells, values may be out of place.]"
 STREAM_BYTES = 8 * MB
 MOST_SCANNED_PAGES = 100  # What the vendors accept in one request.
 # Scanners stamp a line of real text on the picture of a page.
@@ -30,6 +32,7 @@ class Page:
     text: str
     pictures: int
     scanned: bool
+    hurried: bool
 
 
 def read(data: bytes, bounds: Bounds) -> Extract:
@@ -51,7 +54,10 @@ def _read(pdf: PdfReader, bounds: Bounds) -> Extract:
     if pdf.is_encrypted and not pdf.decrypt(""):
         raise Refused(LOCKED)
     _weigh(pdf, bounds)
-    pages = [_page(page) for page in pdf.pages]
+    # Looking for tables takes longer than reading, and must not cost a long file its text.
+    deadline = time.monotonic() + bounds.seconds / 2
+    texts = [page.extract_text() for page in pdf.pages]
+    pages = [_page(page, text, deadline) for page, text in zip(pdf.pages, texts, strict=True)]
     if any(page.text and not page.scanned for page in pages):
         attached = [not_shown("Attached file", file.name) for file in pdf.attachment_list]
         return Extract(bounds.join([*_lines(pages), *attached]), MEDIA_TYPE)
@@ -81,18 +87,16 @@ def _drawing(page: PageObject) -> bytes:
     return b"" if contents is None else contents.get_data()
 
 
-def _page(page: PageObject) -> Page:
-    drawing = _drawing(page)
-    text = page.extract_text()
-    text = (
-        (pdf_tables.with_columns(page, text) or text).replace("\0", "\ufffd").strip("\n").rstrip()
-    )
+def _page(page: PageObject, plain: str, deadline: float) -> Page:
+    drawing, hurried = _drawing(page), time.monotonic() > deadline
+    text = plain if hurried else pdf_tables.with_columns(page, plain) or plain
+    text = text.replace("\0", "\N{REPLACEMENT CHARACTER}").strip("\n").rstrip()
     pictures = list(_pictures(page, drawing, set()))
     if text:
-        scanned = len(text) < STAMP_CHARACTERS and max(pictures, default=0) > SCAN_PIXELS
+        scanned = len(plain.strip()) < STAMP_CHARACTERS and max(pictures, default=0) > SCAN_PIXELS
     else:
         scanned = bool(PAINTS.search(drawing))
-    return Page("\n".join([text, *_annotations(page)]).strip(), len(pictures), scanned)
+    return Page("\n".join([text, *_annotations(page)]).strip("\n"), len(pictures), scanned, hurried)
 
 
 def _pictures(holder: Any, drawing: bytes, seen: set[int]) -> Iterator[int]:
@@ -131,6 +135,8 @@ def _lines(pages: list[Page]) -> Iterator[str]:
     for number, page in enumerate(pages, 1):
         # Not "Page", which to a seat is a stretch of text that `read` returns.
         yield f"[PDF page {number} of {len(pages)}]"
+        if page.hurried:
+            yield HURRIED
         if page.scanned:
             yield not_shown("Scan or drawing", "its words, if any, could not be read")
         elif page.pictures:

@@ -2,8 +2,7 @@
 
 import io
 import re
-import textwrap
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from contextlib import suppress
 
 import anydoc
@@ -32,8 +31,27 @@ def with_columns(page: PageObject, plain: str) -> str | None:
         markdown = document.as_markdown(_alone(page), "pdf")
         if "|---" in markdown and _has_all(markdown, plain):
             return markdown
-    # anydoc misses a short table, which spaces still line up.
-    return textwrap.dedent(spaced) if _has_all(spaced, plain) else f"{UNSURE}\n{plain}"
+    return _lined_up(plain, spaced)  # anydoc misses a short table.
+
+
+def _lined_up(plain: str, spaced: str) -> str:
+    """Spacing can run a sentence's words together, so if possible only a table's rows get it."""
+    rows: dict[str, deque[str]] = defaultdict(deque)
+    for line in spaced.splitlines():
+        rows[_letters(line)].append(line)
+    lines, in_table = [], False
+    for line in plain.splitlines():
+        same = rows[_letters(line)]
+        row = same.popleft() if same else ""
+        in_table = bool(GAP.search(row)) or (in_table and row.split() == line.split())
+        lines.append(row if in_table else line)
+    if not any(len(GAP.findall(row)) > 1 for left in rows.values() for row in left):
+        return "\n".join(lines)
+    return spaced if _has_all(spaced, plain) else f"{UNSURE}\n{plain}"
+
+
+def _letters(line: str) -> str:
+    return "".join(line.split())
 
 
 def _alone(page: PageObject) -> bytes:

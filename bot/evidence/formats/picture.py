@@ -36,13 +36,12 @@ def read(data: bytes, bounds: Bounds) -> Extract:
         upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1  # Vendors ignore it.
         if format in ACCEPTED and fits and upright:
             return Extract(None, media_type)
-        if not _is_long(image):
-            image.thumbnail((SIDE, SIDE))
-        whole = _on_white(ImageOps.exif_transpose(image))
-    if _is_long(whole):
-        return Extract(None, media_type, _cut(whole))
-    whole.thumbnail((SIDE, SIDE))
-    return Extract(None, media_type, (Part("scaled down" * (max(size) > SIDE), _jpeg(whole)),))
+        if not _is_long(image) and image.mode in ("RGB", "L"):
+            image.thumbnail((SIDE, SIDE))  # First, since turning it makes a copy.
+        ImageOps.exif_transpose(image, in_place=True)
+        if _is_long(image):
+            return Extract(None, media_type, _cut(image))
+        return Extract(None, media_type, (Part("scaled down" * (max(size) > SIDE), _jpeg(image)),))
 
 
 def _is_long(image: Image.Image) -> bool:
@@ -60,22 +59,24 @@ def _on_white(image: Image.Image) -> Image.Image:
 
 
 def _cut(image: Image.Image) -> tuple[Part, ...]:
-    step = SIDE - OVERLAP
-    scale = (MOST_PARTS * step + OVERLAP) / image.height
-    if scale < LEAST_SCALE:
+    """Cuts before it scales, since a copy of the whole may not fit in memory."""
+    scale = min(1, SIDE / image.width, (MOST_PARTS * (SIDE - OVERLAP)) / image.height)
+    if scale < min(LEAST_SCALE, SIDE / image.width):
         raise PastLimit(
             f"it is too long to be read in the limit of {MOST_PARTS} parts. Crop it to what matters"
         )
-    image.thumbnail((SIDE, MOST_PARTS * step + OVERLAP))
-    parts = math.ceil((image.height - OVERLAP) / step)
-    boxes = ((0, n * step, image.width, min(n * step + SIDE, image.height)) for n in range(parts))
+    height, overlap = math.ceil(SIDE / scale), int(OVERLAP / scale)
+    tops = range(0, image.height - overlap, height - overlap)
+    boxes = ((0, top, image.width, min(top + height, image.height)) for top in tops)
     return tuple(
-        Part(f"part {number} of {parts}", _jpeg(image.crop(box)))
+        Part(f"part {number} of {len(tops)}", _jpeg(image.crop(box)))
         for number, box in enumerate(boxes, 1)
     )
 
 
 def _jpeg(image: Image.Image) -> bytes:
-    """At this quality even noise is within the vendors' limit on bytes."""
+    """At this size and quality even noise is within the vendors' limit on bytes."""
+    image = _on_white(image)
+    image.thumbnail((SIDE, SIDE))
     image.save(file := io.BytesIO(), "JPEG", quality=85)
     return file.getvalue()
