@@ -36,7 +36,8 @@ def model():
 
 
 @pytest.fixture
-async def local(model):
+async def local(model, monkeypatch):
+    monkeypatch.setenv("RAYON_NUM_THREADS", "1")  # More would spin, waiting for a busy core.
     provider = connect("local", base_url=None, api_key=None, silence_seconds=300)
     yield provider
     await provider.close()

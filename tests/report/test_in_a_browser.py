@@ -13,7 +13,7 @@ from tests import showcase
 from tests.runtime.harness import harness
 from tests.servers.models import ModelServer
 
-# Chromium takes seconds to start, so these tests share one, and the event loop that it is on.
+# Chromium takes seconds to open a window, so these tests share one, and its event loop.
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 800}
@@ -42,24 +42,27 @@ async def bot(variables):
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def browser():
+async def page():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("install Chromium to test the HTML report")
     async with async_playwright() as playwright:
-        yield await playwright.chromium.launch(executable_path=chromium)
+        browser = await playwright.chromium.launch(executable_path=chromium)
+        page = await browser.new_page(offline=True)
+        page.on("request", lambda request: page.requested.append(request.url))
+        page.on("console", lambda message: page.complaints.append(message.text))
+        yield page
 
 
 @pytest.fixture
-def view(browser, tmp_path):
+def view(page, tmp_path):
     """Opens a log's report. `page.requested` and `page.complaints` say what the browser did."""
 
-    async def opened(log, **options):
+    async def opened(log, viewport=DESKTOP):
         path = tmp_path / "report.html"
         path.write_text(report.render("html", "k7f2", log), "utf-8")
-        page = await browser.new_page(offline=True, **options)
+        await page.set_viewport_size(viewport)
+        await page.emulate_media(media="screen", color_scheme="light")
         page.requested, page.complaints = [], []
-        page.on("request", lambda request: page.requested.append(request.url))
-        page.on("console", lambda message: page.complaints.append(message.text))
         await page.goto(path.as_uri())
         return page
 
