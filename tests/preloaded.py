@@ -16,6 +16,7 @@ from importlib import import_module
 # None of these reads a setting as it is imported. The commands' own modules are left to them.
 MODULES = [
     "alembic.command",
+    "apscheduler.schedulers.asyncio",
     "bot.cli.commands",
     "bot.runtime.councils",
     "bot.runtime.workers",
@@ -32,7 +33,7 @@ MODULES = [
     "prompt_toolkit",
     "pytest",
     "rich.markdown",
-    "sqlalchemy.dialects.postgresql",
+    "sqlalchemy.dialects.postgresql.psycopg",
     "uvloop",
 ]
 _status = []  # Of a child that is to end without unloading.
@@ -49,12 +50,15 @@ def load():
 
 def _warm():
     """What is otherwise made on first use."""
+    import anyio
+
     from bot import resources
     from bot.council.value import Value
     from bot.seats import models
     from bot.seats.exchange import Tokens
     from bot.seats.providers import remote
 
+    anyio.get_available_backends()
     remote._tls()
     models._listed_cost("gpt-5", Tokens(0, 0))
     for name in resources.templates().list_templates(["md", "html"]):

@@ -42,7 +42,8 @@ async def test_the_wheel_runs_a_council_from_an_empty_folder(council, installed)
     assert (await asked.communicate())[0].decode().strip() == str(installed / "bot" / "templates")
     assert "from bot.cli import main" in (installed / "bin" / "council").read_text()
 
-    ran = await council("ask", "Which database?", "--yes", "--json", **wheel)
+    seats = ("--seats", "gpt,gpt,gpt")  # Each SDK takes seconds to load. The buildpack loads both.
+    ran = await council("ask", "Which database?", *seats, "--yes", "--json", **wheel)
     assert (ran.status, ran.json["outcome"]["kind"]) == (0, "unanimous")
     page = await council("export", ran.json["id"], "--format", "html", **wheel)
     assert "All 3 seats agreed" in page.out
@@ -115,6 +116,8 @@ async def test_the_procfile_serves_a_council(request, variables, models, tmp_pat
         "DATABASE_URL": database,
         "PORT": str(port),
     }
+    if host == "this_environment":
+        own["ANTHROPIC_API_KEY"] = ""  # Its SDK is the slower to load.
     async with Slack() as slack:
         slack.delivery.url = f"http://127.0.0.1:{port}/slack/events"
         operator = slack.person("operator")
