@@ -12,6 +12,7 @@ from bot.council.charter import Quote, Upload
 from bot.council.commands import Post, Withdraw
 from bot.evidence import sandbox
 from tests import scripts as s
+from tests.runtime.conftest import on_sqlite
 from tests.runtime.harness import OPERATOR, closing, harness, until
 from tests.servers.models import Say, Use, Wait
 
@@ -115,6 +116,7 @@ async def test_a_blind_seat_cannot_reach_a_peers_work_and_an_open_one_can(bot, m
         ("1 +", "SyntaxError"),
     ],
 )
+@on_sqlite
 async def test_a_failure_goes_back_to_the_seat_and_is_no_entry(
     bot, models, monkeypatch, code, words
 ):
@@ -125,6 +127,7 @@ async def test_a_failure_goes_back_to_the_seat_and_is_no_entry(
     assert words in told(models, "A").partition("Refused.")[2]
 
 
+@on_sqlite
 async def test_an_endless_loop_delays_no_other_council(bot, models, monkeypatch):
     monkeypatch.setattr(sandbox, "SECONDS", 600)
     models.script = first(Use("calculate", code="while True: pass"), Use("calculate", code=TOTAL))
