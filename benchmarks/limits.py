@@ -35,7 +35,7 @@ def files():
         yield name, make(), words
     yield "20-MB.txt", "é".encode() * 10 * MB, "characters"
     yield "20-MB.bin", noise(20 * MB), "not text"
-    for count in (90_000, 200_000):  # The first has too few cells to be refused unparsed.
+    for count in (90_000, 200_000):  # The first has too few cells to be refused by their number.
         row = b"<row>" + b"<c><v>%d</v></c>" * 10 + b"</row>"
         rows = (row % struct.unpack("10I", noise(40)) for _ in range(count))
         yield f"{count}-rows.xlsx", s.in_sheet(b"".join(rows)), "characters"

@@ -43,7 +43,10 @@ def _extract(output: io.BytesIO) -> Extract:
     if "reason" in answer:
         raise (PastLimit if answer["past_limit"] else Refused)(answer["reason"])
     parts = tuple(Part(name, output.read(size), problem) for name, size, problem in answer["parts"])
-    sheets = tuple(Sheet(**sheet) for sheet in answer["sheets"])
+    sheets = tuple(
+        Sheet(name, hidden, [output.readline().decode() for _ in range(rows)])
+        for name, hidden, rows in answer["sheets"]
+    )
     return Extract(answer["text"], answer["media_type"], parts, sheets)
 
 

@@ -1,4 +1,4 @@
-"""The parser's process: a file comes in, and a line of JSON goes out, then its parts' bytes."""
+"""The parser's process: a file comes in, and a line of JSON goes out, then its parts and rows."""
 
 import json
 import resource
@@ -48,9 +48,10 @@ def _read(kind: str, data: bytes, bounds: Bounds) -> tuple[Json, list[bytes]]:
         return {"reason": DAMAGED, "past_limit": False}, []
     found = vars(read) | {
         "parts": [(part.name, len(part.data), part.problem) for part in read.parts],
-        "sheets": list(map(vars, read.sheets)),
+        "sheets": [(sheet.name, sheet.hidden, len(sheet.rows)) for sheet in read.sheets],
     }
-    return found, [part.data for part in read.parts]
+    rows = (f"{row}\n".encode() for sheet in read.sheets for row in sheet.rows)
+    return found, [*(part.data for part in read.parts), *rows]
 
 
 if __name__ == "__main__":

@@ -80,9 +80,8 @@ async def test_a_tables_values_stay_under_their_headings():
     rows = [("Vendor", "Setup", "Monthly"), ("Acme", "", "1,200"), ("Borealis", "500", "")]
     text = await text_of("a.pdf", pdf(table(*rows, ("Cirrus", "7", "90")), table(*rows[:2])))
     assert "|Vendor|Setup|Monthly|\n|---|---|---|\n|Acme||1,200|\n|Borealis|500||\n" in text
-    headings, values = text.splitlines()[-2:]  # Too short a table to be taken for one.
-    assert abs(values.index("1,200") - headings.index("Monthly")) <= 2
-    assert (place(text, "Borealis"), place(text, values)) == ("page 1", "page 2")
+    assert text.endswith("[PDF page 2 of 2]\n|Vendor|Setup|Monthly|\n|Acme||1,200|")
+    assert (place(text, "Borealis"), place(text, "[PDF page 2")) == ("page 1", "page 2")
 
 
 def test_a_file_that_leaves_no_time_for_tables_keeps_its_text_and_says_so():

@@ -29,6 +29,10 @@ PACKAGES = {
 PROSE = r"word/document\d*\.xml|ppt/slides/[^/]+\.xml"
 SHEETS = r"xl/worksheets/[^/]+\.xml"
 RUN_OF_TEXT = re.compile(rb"<[wa]:t(?: [^<>]*)?>([^<]+)")
+# A number with no format, which shows at least these digits.
+UNFORMATTED = re.compile(
+    rb'<c(?: r="\w+")?(?: s="0")?(?: t="n")?><v>(\d{1,15}(?:\.\d{0,5}[1-9])?)</v>'
+)
 ASIDES = {
     r"word/header\d*\.xml": "Page header",
     r"word/footer\d*\.xml": "Page footer",
@@ -115,6 +119,8 @@ def _weigh(zipped: ZipFile, bounds: Bounds) -> None:
         characters += len(unescape(b"".join(RUN_OF_TEXT.findall(xml)).decode(errors="replace")))
     for xml in map(zipped.read, parts(zipped, SHEETS)):
         characters += 2 * (xml.count(b"</v>") - xml.count(b"<v></v>"))  # A digit and a comma.
+        bounds.check_characters(characters)
+        characters += sum(len(number) - 1 for number in UNFORMATTED.findall(xml))
     bounds.check_characters(characters)
 
 

@@ -3,7 +3,9 @@
 import io
 import re
 from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import zip_longest
 
 import anydoc
 from pypdf import PageObject, PdfWriter
@@ -31,7 +33,8 @@ def with_columns(page: PageObject, plain: str) -> str | None:
         markdown = document.as_markdown(_alone(page), "pdf")
         if "|---" in markdown and _has_all(markdown, plain):
             return markdown
-    return _lined_up(plain, spaced)  # anydoc misses a short table.
+    # anydoc misses a short table, and one that is mostly blank.
+    return "\n".join(_with_bars(_lined_up(plain, spaced).splitlines()))
 
 
 def _lined_up(plain: str, spaced: str) -> str:
@@ -48,6 +51,28 @@ def _lined_up(plain: str, spaced: str) -> str:
     if not any(len(GAP.findall(row)) > 1 for left in rows.values() for row in left):
         return "\n".join(lines)
     return spaced if _has_all(spaced, plain) else f"{UNSURE}\n{plain}"
+
+
+def _with_bars(lines: list[str]) -> Iterator[str]:
+    """A model does not count spaces well. A row with one value has no gap, only an indent."""
+    table: list[str] = []
+    for line in [*lines, ""]:
+        if GAP.search(line) or (table and _indent(line) > _indent(table[0])):
+            table.append(line)
+            continue
+        # A column is a stretch that any row writes in, with no two spaces clear in all of them.
+        signs = zip_longest(*table, fillvalue=" ")
+        used = "".join(" " if "".join(down).isspace() else "x" for down in signs)
+        columns = [slice(*found.span()) for found in re.finditer(r"x+(?: x+)*", used)]
+        for row in table:
+            cells = (" ".join(row[column].split()).replace("|", r"\|") for column in columns)
+            yield f"|{'|'.join(cells)}|" if len(table) > 1 and len(columns) > 2 else row
+        table = []
+        yield line
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _letters(line: str) -> str:
