@@ -35,7 +35,7 @@ def read(text: str) -> tuple[list[Row], str]:
     except csv.Error:
         raise Refused(
             f"Its row {rows[-1].number + 1 if rows else 1} has a quotation mark that is not "
-            "closed, or too long a cell. Read it with file(name)."
+            "closed or is out of place, or too long a cell. Read it with file(name)."
         ) from None
     if not rows:
         raise Refused("It is empty. Ask the operator to send it again.")
@@ -45,14 +45,12 @@ def read(text: str) -> tuple[list[Row], str]:
 def _reader(text: str, separator: str) -> Iterator[list[str]]:
     # Unless it is strict, a stray quotation mark takes the following rows into its cell.
     padded = re.sub(rf'" +(?=[{re.escape(separator)}\n])', '"', text) if '" ' in text else text
-    return csv.reader(
-        io.StringIO(padded), delimiter=separator, skipinitialspace=True, strict=separator != "\t"
-    )
+    return csv.reader(io.StringIO(padded), delimiter=separator, skipinitialspace=True, strict=True)
 
 
 def _separator(text: str) -> str:
     first, *others = [line for line in text[:100_000].split("\n")[:SAMPLED] if line.strip()] or [""]
-    if others and "," not in first and all(map(ONE_FIGURE.fullmatch, others)):
+    if others and "," not in first and all(ONE_FIGURE.fullmatch(line[:100]) for line in others):
         return "\t"  # One column, whose commas are in its numbers.
     best = max(SEPARATORS, key=lambda separator: _even_rows(text[:100_000], separator))
     return best if _even_rows(text[:100_000], best) else ","

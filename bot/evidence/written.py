@@ -9,6 +9,7 @@ from decimal import Decimal
 
 from bot.evidence.cells import Cell, moment
 
+LONGEST = 40  # A longer text is no number or date, and could make the patterns slow.
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₪₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|kr|zł)"
 _AMOUNT = re.compile(
     rf"(?P<before>[-+−(]?\s*(?:{_CURRENCY}\s*)?[-−(]?)\s*"
@@ -49,7 +50,11 @@ def marks(texts: Iterable[str]) -> tuple[set[str], str]:
     """The decimal marks that these numbers prove, and one that could be read with either."""
     proved, unclear = set(), ""
     for text in texts:
-        if ("." in text or "," in text) and (amount := _AMOUNT.fullmatch(text)):
+        if (
+            len(text) <= LONGEST
+            and ("." in text or "," in text)
+            and (amount := _AMOUNT.fullmatch(text))
+        ):
             fitting = [mark for mark in _DIGITS if _DIGITS[mark].fullmatch(amount["digits"])]
             if len(fitting) == 1:
                 proved.add(fitting[0])
@@ -60,6 +65,7 @@ def marks(texts: Iterable[str]) -> tuple[set[str], str]:
 
 def typed(texts: Collection[str], mark: str) -> dict[str, Cell]:
     """The value of each of a column's texts that has one."""
+    texts = [text for text in texts if len(text) <= LONGEST]
     values = {text: _TRUTH[text.lower()] for text in texts if text.lower() in _TRUTH}
     values |= _dates(texts)
     if not any(map(_CODE.fullmatch, texts)):

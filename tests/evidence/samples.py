@@ -155,5 +155,6 @@ PAST_LIMITS = {
     "bomb.zip": (lambda: zipped({"a.txt": b" " * 101 * MB}), "100 MB"),
     "bomb.pdf": (lambda: pdf(b"q Q " * 10 * MB), "8 MB"),
     "many-bombs.pdf": (lambda: pdf(*[b"q Q " * MB] * 10), "30 MB"),
+    "vast.png": (lambda: saved(Image.new("1", (10_000, 11_000)).save, format="PNG"), "400 MB"),
     "bomb.png": (lambda: saved(Image.new("1", (20_000, 20_000)).save, format="PNG"), "pixels"),
 }

@@ -64,9 +64,11 @@ def _with_bars(lines: list[str]) -> Iterator[str]:
         signs = zip_longest(*table, fillvalue=" ")
         used = "".join(" " if "".join(down).isspace() else "x" for down in signs)
         columns = [slice(*found.span()) for found in re.finditer(r"x+(?: x+)*", used)]
-        for row in table:
-            cells = (" ".join(row[column].split()).replace("|", r"\|") for column in columns)
-            yield f"|{'|'.join(cells)}|" if len(table) > 1 and len(columns) > 2 else row
+        rows = [[row[column].strip().replace("|", r"\|") for column in columns] for row in table]
+        is_clear = not any(GAP.search(cell) for row in rows for cell in row)
+        if is_clear and len(rows) > 1 and len(columns) > 2:
+            table = [f"|{'|'.join(row)}|" for row in rows]
+        yield from table
         table = []
         yield line
 
