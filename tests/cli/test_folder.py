@@ -9,7 +9,7 @@ async def test_the_folder_goes_with_its_council_to_any_directory(council, models
 
     def script(seen):
         has_read = s.is_facilitator(seen) or f"> {(docs / 'note.txt').read_text()}" in seen.text
-        return s.agreeable(seen) if has_read else [Use("read", file="note.txt")]
+        return s.dutiful(seen) if has_read else [Use("read", file="note.txt")]
 
     async def run(note, *arguments, **more):
         (docs / "note.txt").write_text(note)
