@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from bot.council.charter import Quote, Upload
-from bot.council.commands import Post, Withdraw
+from bot.council.commands import Act, Post, Withdraw
 from bot.evidence import sandbox
 from tests import scripts as s
 from tests.runtime.conftest import on_sqlite
@@ -136,7 +136,7 @@ async def test_an_endless_loop_delays_no_other_council(bot, models, monkeypatch)
     await until(lambda: any("You are Seat A" in seen.system for seen in models.seen))
     other = await bot.ask("opus,gpt", uploads=UPLOADS)
     assert other.outcome and other.work and not running.done()
-    await bot.act(stuck, "end")
+    await bot.councils.submit(stuck.id, Act(OPERATOR, "end", {}))
     assert (await running).outcome
 
 
