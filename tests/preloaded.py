@@ -25,7 +25,6 @@ MODULES = [
     "bot.seats.providers.openai_chat",
     "bot.seats.providers.openai_responses",
     "bot.slack.server",
-    "bs4",
     "genai_prices.data",
     "hypothesis",
     "jsonschema",
@@ -60,6 +59,7 @@ def _warm():
 
     anyio.get_available_backends()
     remote._tls()
+    resources.decode(b"[limits]")
     models._listed_cost("gpt-5", Tokens(0, 0))
     for name in resources.templates().list_templates(["md", "html"]):
         resources.templates().get_template(name)

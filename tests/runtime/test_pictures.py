@@ -1,5 +1,6 @@
 """A request holds only so many pictures, and a seat is told of those that it is not shown."""
 
+import asyncio
 import random
 
 import pytest
@@ -8,8 +9,13 @@ from PIL import Image
 from bot.council.charter import Upload
 from bot.council.commands import Post
 from tests import scripts
+from tests.evidence.conftest import in_this_process
 from tests.evidence.samples import saved
-from tests.runtime.harness import OPERATOR, harness
+from tests.runtime.harness import OPERATOR, harness, until
+from tests.servers.models import Wait
+
+__all__ = ["in_this_process"]
+pytestmark = pytest.mark.usefixtures("in_this_process")
 
 
 @pytest.fixture
@@ -38,13 +44,18 @@ def scan(pages):
 
 
 async def test_the_pictures_of_a_whole_conversation_stay_within_one_request(bot, models):
-    models.script = opens_only
+    all_read = asyncio.Event()  # Seats wait for it, since each further request is 20 MB.
+    models.script = lambda seen: [Wait(all_read), *opens_only(seen)]
     first = uploads(bot, {f"{n}.png": noise(n) for n in range(4)})
-    council = await bot.ask("opus,gpt", uploads=first)
+    council = await bot.open("opus,gpt", uploads=first)
+    running = asyncio.create_task(bot.run(council))
+    await until(lambda: len(models.seen) == 2)
     later = uploads(bot, {f"{n}.png": noise(n) for n in range(4, 7)})
     await bot.councils.submit(council.id, Post(OPERATOR, "key", "And these.", uploads=later))
-    council = await bot.run(council)
-    assert not council.failures and not models.rejected
+    await until(lambda: len(bot.drivers.contexts[council.id].council.files) == 7)
+    all_read.set()
+    assert not (await running).failures and not models.rejected
+    assert models.seen[0].pictures == 4
     last = models.seen[-1]
     assert (last.pictures, last.text.count("there is no room for")) == (5, 2)
 
