@@ -16,7 +16,7 @@ from bot import evidence
 from bot.config.file import Limits
 from bot.council import figures
 from bot.council.value import Refused
-from bot.runtime.turn_context import describe
+from bot.runtime.files import describe
 from bot.seats.sources import locate
 from bot.seats.tools.calculate import Calculation
 from bot.store.log import sha256

@@ -21,8 +21,8 @@ from bot.council.commands import Act
 from bot.council.state import Council
 from bot.council.value import Refused
 from bot.runtime.councils import Councils
+from bot.runtime.files import read_upload
 from bot.runtime.orders import Order
-from bot.runtime.turn_context import read_upload
 
 
 def order(question: str, seats: str | None = None, **more: Any) -> Order:

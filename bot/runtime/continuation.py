@@ -18,7 +18,7 @@ from bot.council.operators import NotAnOperator
 from bot.council.state import Council
 from bot.council.value import Refused
 from bot.runtime import scopes
-from bot.runtime.turn_context import describe
+from bot.runtime.files import describe
 from bot.seats import quoting
 from bot.store import log, messages
 

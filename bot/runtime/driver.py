@@ -9,17 +9,15 @@ from typing import Any
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot import evidence
 from bot.council import engine
-from bot.council.commands import Command, FailTurn, FinishLink, FinishReading, Recover, StartTurns
+from bot.council.commands import Command, FailTurn, FinishReading, Recover, StartTurns
 from bot.council.events import FileExpected
-from bot.council.links import is_link
 from bot.council.state import Turn
-from bot.council.value import Json, Refused
-from bot.runtime import links
+from bot.council.value import Json
+from bot.runtime import reading
 from bot.runtime.outbox import Outbox
-from bot.runtime.place import Gone, Linked, NotSent, Place, Site, Unclear
-from bot.runtime.turn_context import TurnContext, read_upload
+from bot.runtime.place import Place, Site
+from bot.runtime.turn_context import TurnContext
 from bot.seats.models import Models
 from bot.seats.turn import take_turn
 from bot.store import councils
@@ -27,7 +25,6 @@ from bot.store import councils
 logger = logging.getLogger(__name__)
 UNFORESEEN = "Council ran into an error of its own, which is in its log"
 CLOCK_SECONDS = 20
-DOWNLOAD_TRIES = 5
 
 
 class Driver:
@@ -114,42 +111,4 @@ class Driver:
 
     async def _read(self, seq: int, expected: FileExpected) -> None:
         async with self._or_else(FinishReading(seq, problem=UNFORESEEN), {}):
-            try:
-                given = None
-                if is_link(expected.upload):
-                    found = await links.follow(self.context, expected.upload)
-                    if isinstance(found, Linked):
-                        finish = FinishLink(seq, found.quotes, found.uploads, found.scopes)
-                        await self.context.submit(finish)
-                        return
-                    given = found
-                finished, blobs = await self._fetch(seq, expected, given)
-            except Refused as refusal:
-                await self.context.submit(FinishReading(seq, problem=str(refusal)))
-            else:
-                await self.context.submit(finished, blobs=blobs)
-
-    async def _fetch(
-        self, seq: int, expected: FileExpected, given: tuple[str, bytes] | None
-    ) -> tuple[FinishReading, list[bytes]]:
-        """`given` is the name and the bytes that a link led to."""
-        limits, council = self.context.settings.limits, self.context.council
-        if len(council.files) + sum(other < seq for other in council.reading) >= limits.files:
-            raise Refused(f"a council holds at most {limits.files} files")
-        evidence.check_size(expected.upload.size, limits)
-        name, data = given or (expected.upload.name, await self._download(expected))
-        files, blobs, unreadable = await read_upload(name, data, limits)
-        first, more = next(iter(files), None), tuple(files[1:])
-        return FinishReading(seq, first, "", more, tuple(unreadable), limits.files), blobs
-
-    async def _download(self, expected: FileExpected) -> bytes:
-        for attempt in range(DOWNLOAD_TRIES):
-            try:
-                return await self.place.download(
-                    expected.upload, self.context.settings.limits.file_bytes
-                )
-            except (NotSent, Unclear) as error:
-                await asyncio.sleep(error.wait if isinstance(error, NotSent) else 2**attempt)
-            except Gone as gone:
-                raise Refused(str(gone)) from None
-        raise Refused("the download kept failing. Send it again")
+            await reading.read(self.context, seq, expected.upload)

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from bot import evidence
 from bot.config.catalogue import why_barred
-from bot.config.file import Limits
 from bot.council import present
 from bot.council.charter import File
 from bot.council.commands import Command, Miss, Respond, StartCall
@@ -16,37 +15,14 @@ from bot.council.engine import Decision
 from bot.council.state import Council
 from bot.council.value import Json, Refused
 from bot.council.view import Card, Row
-from bot.evidence import uploads
 from bot.evidence.folder import Folder
 from bot.runtime import scopes, work_order_check
 from bot.runtime.commit import Committer, Payload
+from bot.runtime.files import describe
 from bot.runtime.place import Place
 from bot.seats.mcp.errors import Unavailable
 from bot.seats.mcp.servers import ServerTool, ToolServers
 from bot.store import log
-
-
-def describe(name: str, data: bytes, read: evidence.Extract) -> tuple[File, list[bytes]]:
-    """A file for the room, and the blobs to store for it."""
-    text = None if read.text is None else read.text.encode()
-    file = File(
-        name=" ".join(name.split()),
-        sha256=log.sha256(data),
-        text_sha256="" if text is None else log.sha256(text),
-        characters=len(read.text or ""),
-        media_type=read.media_type,
-    )
-    return file, [data] if text in (None, data) else [data, text or b""]
-
-
-async def read_upload(
-    name: str, data: bytes, limits: Limits
-) -> tuple[list[File], list[bytes], list[str]]:
-    """The files that it is or holds, their blobs, and a sentence for each that was not read."""
-    contents = await uploads.read(name, data, limits)
-    found = [await asyncio.to_thread(describe, *each) for each in contents.files]
-    blobs = [blob for _, own in found for blob in own]
-    return [file for file, _ in found], blobs, contents.unreadable
 
 
 class TurnContext:
