@@ -6,6 +6,7 @@ from datetime import date, datetime
 from typing import Self
 
 Cell = str | int | float | bool | date | None
+_ENCODER = json.JSONEncoder(separators=(",", ":"), default=lambda day: [day.isoformat()])
 
 
 @dataclass(slots=True)
@@ -38,8 +39,7 @@ class Row:
 
     def packed(self) -> str:
         """Text is small to keep, and safe to take from the parser's process."""
-        values = [[v.isoformat()] if isinstance(v, date) else v for v in self.values]
-        return json.dumps([self.number, self.hidden, self.shown, values, self.formulas])
+        return _ENCODER.encode([self.number, self.hidden, self.shown, self.values, self.formulas])
 
     @classmethod
     def unpacked(cls, packed: str) -> Self:

@@ -1,15 +1,16 @@
 """`council ask --folder`."""
 
 from tests import scripts as s
-from tests.servers.models import Use
+from tests.servers.models import Say, Use
 
 
 async def test_the_folder_goes_with_its_council_to_any_directory(council, models, tmp_path):
     (docs := tmp_path / "docs").mkdir()
 
     def script(seen):
-        has_read = s.is_facilitator(seen) or f"> {(docs / 'note.txt').read_text()}" in seen.text
-        return s.agreeable(seen) if has_read else [Use("read", file="note.txt")]
+        if not s.is_facilitator(seen) and f"> {(docs / 'note.txt').read_text()}" not in seen.text:
+            return [Use("read", file="note.txt")]
+        return [Say({"answer": "Cost."})] if "Why?" in seen.text else s.agreeable(seen)
 
     async def run(note, *arguments, **more):
         (docs / "note.txt").write_text(note)

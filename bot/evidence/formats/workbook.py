@@ -44,7 +44,7 @@ def _sheet(sheet: Source, packed: list[str]) -> Iterator[str]:
             continue
         if gap := each.number - last - 1:
             yield "" if gap == 1 else f"[Row {each.number}]"
-        line = row(map(_one_line, each.shown))
+        line = row(each.shown if "".join(each.shown).isprintable() else map(_one_line, each.shown))
         yield f"{line} [hidden row]" if each.hidden else line
         packed.append(each.packed())
         last, width = each.number, max(width, len(each.shown))
