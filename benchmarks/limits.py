@@ -19,7 +19,7 @@ from pathlib import Path
 
 from bot import evidence
 from bot.config.file import Limits
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 
 MB = 2**20
 TICK = 0.001

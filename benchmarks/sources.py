@@ -15,7 +15,7 @@ from openpyxl import Workbook
 from bot import evidence
 from bot.config.file import Limits
 from bot.council import figures
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.runtime.files import describe
 from bot.seats.sources import locate
 from bot.seats.tools.calculate import Calculation

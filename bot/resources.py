@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 
 if TYPE_CHECKING:
     from jinja2 import Environment

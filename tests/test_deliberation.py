@@ -7,7 +7,7 @@ import pytest
 from benchmarks.deliberation import __main__ as benchmark
 from benchmarks.deliberation import results, scripted
 from benchmarks.deliberation.tasks import Task
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from tests.servers.models import Say
 
 TASK = {

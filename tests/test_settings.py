@@ -2,7 +2,7 @@ import pytest
 
 from bot.config import settings
 from bot.config.catalogue import Catalogue, Choice
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.seats.exchange import Tokens
 from bot.seats.models import Models
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.config.file import Limits
 from bot.council import links
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence import web
 from tests.servers.site import site as serving
 

@@ -19,7 +19,7 @@ from benchmarks.deliberation import results, scripted, tasks, trials
 from bot.cli.running import explained, say
 from bot.config import settings
 from bot.config.catalogue import Catalogue, Choice
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from tests.runtime.harness import harness
 
 BASELINES = [trials.MAJORITY, trials.INFORMED]

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_validator
 
 from bot import resources
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.council.wording import bullets
 
 PRIVATE = "You alone have been told this:"

@@ -14,8 +14,8 @@ from bot.cli.running import say
 from bot.cli.terminal import Terminal
 from bot.council import controls, engine, present
 from bot.council.commands import Act, Post
+from bot.council.refusal import Refused
 from bot.council.state import Council, actor_of
-from bot.council.value import Refused
 from bot.council.view import Card, Message
 from bot.runtime.councils import Councils
 from bot.slack.views import actions as slack_actions

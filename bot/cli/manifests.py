@@ -6,7 +6,8 @@ from urllib.parse import quote
 
 from bot import resources
 from bot.cli.running import explained, say
-from bot.council.value import Json, Refused
+from bot.council.refusal import Refused
+from bot.council.value import Json
 
 PATH = "/slack/events"
 PLACEHOLDER = f"https://council.example.com{PATH}"

@@ -9,8 +9,8 @@ from bot.cli import drawing
 from bot.cli.running import DONE, FAILED
 from bot.cli.terminal import Terminal
 from bot.council import controls, engine, present
+from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.council.value import Refused
 from bot.council.wording import count, listed
 from bot.report import document
 from bot.runtime.councils import Councils

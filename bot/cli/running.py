@@ -26,7 +26,7 @@ def say(line: str) -> None:
 def explained() -> Iterator[None]:
     from sqlalchemy.exc import SQLAlchemyError
 
-    from bot.council.value import Refused
+    from bot.council.refusal import Refused
 
     try:
         yield

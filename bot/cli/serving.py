@@ -7,7 +7,7 @@ import signal
 
 from bot.cli import logs
 from bot.cli.running import DONE
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.runtime.councils import Councils
 
 logger = logging.getLogger(__name__)

@@ -18,8 +18,8 @@ from bot.config.file import Limits
 from bot.council import links, protocols
 from bot.council.charter import Person
 from bot.council.commands import Act
+from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.council.value import Refused
 from bot.runtime.councils import Councils
 from bot.runtime.files import read_upload
 from bot.runtime.orders import Order

@@ -7,7 +7,7 @@ from rich.console import Console
 
 from bot.cli import drawing
 from bot.council.charter import Address, Upload
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.council.view import Card, Message
 from bot.runtime.place import Links, Site
 

@@ -9,7 +9,8 @@ from bot.config import efforts
 from bot.config.file import Effort, ProviderTable
 from bot.config.settings import Settings, names_of, suggest
 from bot.council.charter import Charter, Price, Seat, Tier
-from bot.council.value import Refused, Value
+from bot.council.refusal import Refused
+from bot.council.value import Value
 from bot.council.wording import gist, listed
 
 EFFORTS: tuple[str, ...] = get_args(Effort)

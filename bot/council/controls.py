@@ -7,8 +7,8 @@ from bot.council import events as ev
 from bot.council.charter import PRESETS, Person
 from bot.council.commands import Act
 from bot.council.operators import NotAnOperator, expect
+from bot.council.refusal import Refused
 from bot.council.state import Council, Member
-from bot.council.value import Refused
 from bot.council.view import Action, Field
 from bot.council.wording import count, dollars, listed
 

@@ -21,12 +21,12 @@ from bot.council import (
 )
 from bot.council import commands as cmd
 from bot.council import events as ev
+from bot.council.refusal import Refused
 from bot.council.rules import Need
 from bot.council.state import Council, actor_of
 from bot.council.turns import brief as brief
 from bot.council.turns import can_start as can_start
 from bot.council.turns import due as due
-from bot.council.value import Refused
 
 
 class Over(Refused):

@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Literal
 
 from bot.council.charter import Charter, Person, Seat, Upload
 from bot.council.entry import Call, Citation, Entry, Outcome, Position
-from bot.council.value import Json, Refused, Value
+from bot.council.refusal import Refused
+from bot.council.value import Json, Value
 
 Ending = Literal["done", "unfinished", "lost", "failed"]
 

@@ -4,9 +4,10 @@ from bot.council import kinds, schema
 from bot.council.commands import Act
 from bot.council.entry import FACILITATOR, OPERATOR, Entry
 from bot.council.events import Locked, Said
+from bot.council.refusal import Refused
 from bot.council.rules import Brief, Need
 from bot.council.state import Council, Turn
-from bot.council.value import Json, Refused
+from bot.council.value import Json
 from bot.council.view import Action, Field
 from bot.council.wording import bullets
 

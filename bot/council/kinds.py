@@ -7,10 +7,11 @@ from typing import Any
 from bot.council.charter import Charter
 from bot.council.facts import Facts
 from bot.council.presentation import Presentation
+from bot.council.refusal import Refused
 from bot.council.rules import Rules
 from bot.council.state import Council
 from bot.council.steering import Steering
-from bot.council.value import Json, Refused
+from bot.council.value import Json
 from bot.council.view import Action
 
 

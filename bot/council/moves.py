@@ -8,8 +8,9 @@ from bot.council.charter import File
 from bot.council.commands import Move
 from bot.council.entry import OPERATOR, Position
 from bot.council.events import Proposed, StanceTaken
+from bot.council.refusal import Refused
 from bot.council.state import Council, Turn
-from bot.council.value import Json, Refused, Value
+from bot.council.value import Json, Value
 from bot.council.wording import listed
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

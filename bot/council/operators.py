@@ -10,8 +10,8 @@ from bot.council.charter import File, Quote, Upload
 from bot.council.commands import FinishLink, FinishReading, Post, Withdraw
 from bot.council.entry import OPERATOR, Entry
 from bot.council.events import FileDone, FileExpected, MessageSeen, Said, Withdrawn
+from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.council.value import Refused
 from bot.council.wording import gist, listed
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 
 from bot.council.charter import MAX_SEATS, MIN_SEATS, Seat
+from bot.council.refusal import Refused
 from bot.council.state import Council, Member
-from bot.council.value import Refused
 from bot.council.wording import listed
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from bot.council.value import Json, Refused
+from bot.council.refusal import Refused
+from bot.council.value import Json
 
 
 def record(**properties: Json) -> Json:

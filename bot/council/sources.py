@@ -11,8 +11,8 @@ from bot.council import figures
 from bot.council.charter import PAGE, pages_in
 from bot.council.entry import OPERATOR, Citation, Entry
 from bot.council.figures import Figure
+from bot.council.refusal import Refused
 from bot.council.state import Council, Turn, actor_of
-from bot.council.value import Refused
 from bot.council.wording import listed, quote
 
 _numbers_in = lru_cache(maxsize=2_000)(figures.numbers_in)

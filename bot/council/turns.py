@@ -6,9 +6,9 @@ from bot.council import budget, framing, kinds, schema, sources
 from bot.council import commands as cmd
 from bot.council import events as ev
 from bot.council.entry import CODE, FACILITATOR, Entry
+from bot.council.refusal import Refused
 from bot.council.rules import Briefing
 from bot.council.state import Council, Turn, actor_of
-from bot.council.value import Refused
 from bot.council.wording import dollars
 
 ANSWER_TRIES = 2

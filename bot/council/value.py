@@ -15,10 +15,6 @@ class Value(BaseModel):
         return self.model_copy(update=changes)
 
 
-class Refused(Exception):
-    """A command or an input was turned down. The message names the cause and the fix."""
-
-
 def merged(base: Json, top: Json) -> Json:
     """`top` laid over `base`, key by key at every depth."""
     return base | {

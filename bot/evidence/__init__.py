@@ -1,9 +1,8 @@
 """Files and folders as text."""
 
-import asyncio
 from typing import TYPE_CHECKING
 
-from bot.evidence import kinds, process, workbooks
+from bot.evidence import kinds
 from bot.evidence.bounds import Bounds, PastLimit
 from bot.evidence.formats import Extract, plain
 
@@ -25,6 +24,10 @@ async def extract(name: str, data: bytes, limits: "Limits") -> Extract:
 
     Raises `Refused` with a reason that reads on from "could not be read: ".
     """
+    import asyncio  # Nor does a parser's process need these.
+
+    from bot.evidence import process, workbooks
+
     check_size(len(data), limits)
     bounds, kind = Bounds.of(limits), kinds.identify(name, data)
     if kind == "plain" and len(data) <= SMALL_BYTES:

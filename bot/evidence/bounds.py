@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 
 if TYPE_CHECKING:
     from bot.config.file import Limits

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence.cells import Row
 
 SEPARATORS = "\t;|,"  # In a tie the comma loses, since numbers and sentences have them too.

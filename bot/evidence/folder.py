@@ -10,7 +10,7 @@ from pathlib import Path
 from bot import evidence
 from bot.config.file import Limits
 from bot.council.charter import PAGE
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.council.wording import count, gist
 from bot.evidence import matches
 from bot.evidence.tree import Node, Tree

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 from typing import Literal
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 
 # The modules of `formats`.
 Kind = Literal["plain", "html", "pdf", "picture", "office", "document", "mail", "notebook"]

@@ -13,7 +13,7 @@ from pathlib import Path
 import anyio
 
 import bot
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence.bounds import MB, SEND_LESS, Bounds, PastLimit
 from bot.evidence.formats import Extract, Part, Sheet
 from bot.evidence.kinds import Kind

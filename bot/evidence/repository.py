@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 
 SECONDS = 20
 # These outrank the repository's own config, which could otherwise name a program to run.

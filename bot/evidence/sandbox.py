@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping
 import anyio
 import pydantic_monty as monty
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence.bounds import MB
 
 SECONDS, MEMORY_BYTES, CHARACTERS = 10, 256 * MB, 200_000

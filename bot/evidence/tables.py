@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from bot import evidence, resources
 from bot.config.file import Limits
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.council.wording import count, gist, listed
 from bot.evidence import delimited, kinds, workbooks, written
 from bot.evidence.cells import Cell, Row

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from bot import evidence
 from bot.config.file import Limits
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.council.wording import count, gist
 from bot.evidence.formats import Extract, Part
 

@@ -13,7 +13,7 @@ import aiohttp
 from yarl import URL
 
 from bot import evidence
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 
 if TYPE_CHECKING:
     from bot.config.file import Limits

@@ -6,7 +6,7 @@ import sys
 from contextlib import redirect_stdout, suppress
 from importlib import import_module
 
-from bot.council.value import Json, Refused
+from bot.council.refusal import Refused
 from bot.evidence.bounds import Bounds, PastLimit
 from bot.evidence.kinds import DAMAGED
 
@@ -36,7 +36,7 @@ def _confine(bounds: Bounds) -> None:
             resource.setrlimit(what, (limit, limit))
 
 
-def _read(kind: str, data: bytes, bounds: Bounds) -> tuple[Json, list[bytes]]:
+def _read(kind: str, data: bytes, bounds: Bounds) -> tuple[dict[str, object], list[bytes]]:
     reader = import_module(f"bot.evidence.formats.{kind}")
     try:
         read = reader.read(data, bounds)

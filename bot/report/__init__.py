@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from bot.council import engine
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.council.wording import listed
 from bot.report import document, html, markdown
 from bot.store.log import Stored

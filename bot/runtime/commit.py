@@ -19,8 +19,9 @@ from bot.council.charter import Address
 from bot.council.commands import BreakCall, Command, Open, StartCall, StartTurns
 from bot.council.engine import Decision
 from bot.council.entry import Entry
+from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.council.value import Json, Refused
+from bot.council.value import Json
 from bot.runtime import replay, spending
 from bot.store import councils, jobs, listener, log, messages, outbox, spend
 from bot.store.database import Database

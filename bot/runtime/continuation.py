@@ -15,8 +15,8 @@ from bot.council.charter import Address, Charter, Person, Quote
 from bot.council.commands import Open
 from bot.council.entry import OPERATOR
 from bot.council.operators import NotAnOperator
+from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.council.value import Refused
 from bot.runtime import scopes
 from bot.runtime.files import describe
 from bot.seats import quoting

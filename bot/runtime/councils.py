@@ -15,8 +15,8 @@ from bot.council.commands import Act, Command, LosePlace, Open, Post, Withdraw
 from bot.council.engine import Decision
 from bot.council.events import OperatorsChanged
 from bot.council.kinds import Kind
+from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.council.value import Refused
 from bot.runtime import continuation, orders, recheck, replay, spending, verify
 from bot.runtime.commit import Committer
 from bot.runtime.index import Index, Summary

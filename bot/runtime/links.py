@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.config.catalogue import why_not_in
 from bot.council import links
 from bot.council.charter import Upload
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.runtime import continuation
 from bot.runtime.place import Linked
 from bot.runtime.replay import Damaged

@@ -8,7 +8,8 @@ from bot.config.settings import Settings
 from bot.council import roster
 from bot.council.charter import PRESETS, Address, Charter, File, Person, Quote, Upload
 from bot.council.kinds import Kind
-from bot.council.value import Json, Refused, Value
+from bot.council.refusal import Refused
+from bot.council.value import Json, Value
 from bot.runtime import scopes
 
 

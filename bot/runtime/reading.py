@@ -6,7 +6,7 @@ from bot import evidence
 from bot.council.charter import Upload
 from bot.council.commands import FinishLink, FinishReading
 from bot.council.links import is_link
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.runtime import links
 from bot.runtime.files import read_upload
 from bot.runtime.place import Gone, Linked, NotSent, Unclear

@@ -7,8 +7,8 @@ from bot.config.file import Limits
 from bot.council import quotations
 from bot.council.charter import File
 from bot.council.entry import Citation, Entry
+from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.council.value import Refused
 from bot.council.wording import gist
 from bot.seats.tools.calculate import Calculation
 

@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 
 from bot.council import engine
 from bot.council.events import Event
+from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.council.value import Refused
 from bot.store import councils, log
 
 logger = logging.getLogger(__name__)

@@ -12,8 +12,9 @@ from bot.council import present
 from bot.council.charter import File
 from bot.council.commands import Command, Miss, Respond, StartCall
 from bot.council.engine import Decision
+from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.council.value import Json, Refused
+from bot.council.value import Json
 from bot.council.view import Card, Row
 from bot.evidence.folder import Folder
 from bot.runtime import scopes, work_order_check

@@ -6,8 +6,9 @@ from sqlalchemy import Connection
 
 from bot.council import engine, kinds, present, schema
 from bot.council import events as ev
+from bot.council.refusal import Refused
 from bot.council.state import Council, actor_of
-from bot.council.value import Json, Refused
+from bot.council.value import Json
 from bot.seats import quoting
 from bot.seats.conversation import MESSAGES
 from bot.seats.exchange import Reply, Sent

@@ -12,7 +12,8 @@ from bot.council import engine, figures, moves, quotations, schema, sources
 from bot.council.charter import File
 from bot.council.commands import Move
 from bot.council.entry import FOLDER_PAGES, OPERATOR, Citation, Entry
-from bot.council.value import Refused, Value
+from bot.council.refusal import Refused
+from bot.council.value import Value
 from bot.council.wording import gist, listed, quote
 from bot.evidence import positions
 from bot.seats import quoting

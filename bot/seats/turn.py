@@ -13,9 +13,9 @@ from bot.council import engine, moves
 from bot.council.commands import BreakCall, Command, EndTurn, FailTurn, Move, Respond, StartCall
 from bot.council.engine import Over
 from bot.council.entry import Call
+from bot.council.refusal import Refused
 from bot.council.state import Turn
 from bot.council.turns import TurnGivenUp, WriteAgain
-from bot.council.value import Refused
 from bot.council.wording import labelled
 from bot.seats.context import Context
 from bot.seats.conversation import Conversation, Draft

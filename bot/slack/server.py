@@ -12,7 +12,7 @@ from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.socket_mode.request import SocketModeRequest
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.runtime.catch_up import CatchUp
 from bot.runtime.councils import Councils
 from bot.slack.inbound import history, listeners

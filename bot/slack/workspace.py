@@ -10,7 +10,7 @@ import aiohttp
 from pydantic import SecretStr
 from slack_sdk.http_retry.builtin_async_handlers import AsyncRateLimitErrorRetryHandler
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.runtime.councils import Councils
 from bot.runtime.replay import Damaged
 from bot.slack.links import SlackLinks

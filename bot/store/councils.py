@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from sqlmodel import SQLModel
 
 from bot.council.charter import FRONTS
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.store.tables import CouncilRow, OperatorRow, OutboxRow, table
 
 COUNCILS, OPERATORS, OUTBOX = table(CouncilRow), table(OperatorRow), table(OutboxRow)

@@ -20,7 +20,7 @@ from sqlalchemy import Connection, Engine
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.store.tables import ExchangeRow, table
 
 logger = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.store.database import upsert
 from bot.store.tables import DraftRow, table
 

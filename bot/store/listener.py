@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.store import councils
 from bot.store.database import Database
 from bot.store.tables import CouncilRow, ListenerRow, table

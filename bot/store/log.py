@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from bot.council.events import Event, revive
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.store.database import upsert
 from bot.store.tables import BlobRow, CouncilRow, EventRow, ExchangeRow, table
 

@@ -8,14 +8,9 @@ async def test_the_folder_goes_with_its_council_to_any_directory(council, models
     (docs := tmp_path / "docs").mkdir()
 
     def script(seen):
-<<<<<<< HEAD
-        has_read = s.is_facilitator(seen) or f"> {(docs / 'note.txt').read_text()}" in seen.text
-        return s.dutiful(seen) if has_read else [Use("read", file="note.txt")]
-=======
         if not s.is_facilitator(seen) and f"> {(docs / 'note.txt').read_text()}" not in seen.text:
             return [Use("read", file="note.txt")]
         return [Say({"answer": "Cost."})] if "Why?" in seen.text else s.agreeable(seen)
->>>>>>> files
 
     async def run(note, *arguments, **more):
         (docs / "note.txt").write_text(note)

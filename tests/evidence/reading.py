@@ -2,7 +2,7 @@ import pytest
 
 from bot import evidence
 from bot.config.file import Limits
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence import positions
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.config.file import Limits
 from bot.council.charter import PAGE
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence.folder import LISTED, Folder
 from bot.evidence.positions import DOCUMENT
 from tests.evidence import samples

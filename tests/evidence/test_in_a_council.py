@@ -7,7 +7,7 @@ import pytest
 from bot.cli import steering
 from bot.council.charter import PAGE, Address, Upload
 from bot.council.commands import Post, Withdraw
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from tests import scripts as s
 from tests.evidence import samples
 from tests.runtime.harness import OPERATOR, closing

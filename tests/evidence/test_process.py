@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence import process
 from bot.evidence.bounds import Bounds
 from tests.evidence import samples

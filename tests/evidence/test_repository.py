@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from bot.config.file import Limits
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence.folder import Folder
 
 SERVED = [".github/ci.yml", "new.md", "src/app.py", "vendor/lib.py"]

@@ -7,7 +7,7 @@ import pytest
 
 from bot import resources
 from bot.config.file import Limits
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence import sandbox, tables
 from tests.evidence import samples
 

@@ -10,7 +10,7 @@ from openpyxl.comments import Comment
 from openpyxl.drawing.image import Image
 
 from bot.config.file import Limits
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence import process, tables, workbooks
 from tests.evidence import samples
 from tests.evidence.reading import place, text_of

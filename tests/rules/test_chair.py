@@ -1,6 +1,6 @@
 import pytest
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from tests.rules.table import Table
 
 CLAIM = "We are unanimous: everyone agrees on Postgres."

@@ -17,8 +17,8 @@ from bot.council.commands import (
     Withdraw,
 )
 from bot.council.operators import NotAnOperator
+from bot.council.refusal import Refused
 from bot.council.turns import TurnGivenUp
-from bot.council.value import Refused
 from tests.rules.table import COLLEAGUE, OPERATOR, Table, proposed
 from tests.scripts import OBJECTIVE
 

@@ -2,7 +2,7 @@ import pytest
 
 from bot.council import engine
 from bot.council.commands import StartTurns
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from tests.rules.table import Table
 
 GATES = {

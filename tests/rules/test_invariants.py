@@ -12,8 +12,8 @@ import pytest
 from bot.council import engine, positions
 from bot.council.commands import Open
 from bot.council.protocols.room.rules import Room
+from bot.council.refusal import Refused
 from bot.council.state import POSTS
-from bot.council.value import Refused
 from tests.rules.walk import Walk, charter_for, every_kind
 
 WALKS = int(os.environ.get("WALKS", "12"))

@@ -3,7 +3,7 @@ import pytest
 from bot.council import engine, events
 from bot.council.commands import Move, Recover
 from bot.council.entry import Entry
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from tests.rules.table import Table, proposed
 
 

@@ -3,7 +3,7 @@ import pytest
 from bot.council import engine
 from bot.council.commands import Move, StartTurns
 from bot.council.engine import Over
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from tests.rules.table import Table, proposed, seat
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.council.charter import Address
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.store import councils, listener
 from tests import scripts
 

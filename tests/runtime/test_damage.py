@@ -7,7 +7,7 @@ import pytest
 
 from bot.council.charter import Address
 from bot.council.commands import Post
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.runtime import reminders, retention
 from bot.store import councils
 from tests import scripts

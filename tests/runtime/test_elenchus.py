@@ -8,7 +8,7 @@ from bot import resources
 from bot.council import engine, present
 from bot.council.charter import Upload
 from bot.council.commands import Act, Post, Withdraw
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.report import document
 from tests import scripts as s
 from tests.runtime.conftest import on_sqlite

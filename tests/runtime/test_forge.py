@@ -11,7 +11,7 @@ from bot.council.commands import Move, Post
 from bot.council.protocols.forge import record
 from bot.council.protocols.forge.panel import ROLES
 from bot.council.protocols.forge.scrubbing import scrubbed
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.report import document
 from tests import scripts as s
 from tests.rules.table import Table, seat

@@ -11,7 +11,7 @@ import pytest
 from bot.cli.doctor import tools
 from bot.config import settings
 from bot.council.charter import Address
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.seats.mcp import client
 from tests import forked
 from tests import scripts as s

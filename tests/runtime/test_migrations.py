@@ -4,7 +4,7 @@ from alembic import command, config
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.store import councils, messages
 from bot.store.database import MIGRATIONS, Database
 from bot.store.tables import CouncilRow

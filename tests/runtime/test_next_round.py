@@ -8,7 +8,7 @@ import pytest
 from bot.council import engine
 from bot.council.charter import Person, Upload
 from bot.council.commands import Post
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.store import log
 from tests import scripts as s
 from tests.runtime.harness import OPERATOR, harness

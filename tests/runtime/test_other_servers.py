@@ -13,7 +13,7 @@ from bot.config.catalogue import Catalogue, Choice
 from bot.council import engine
 from bot.council.charter import Upload
 from bot.council.commands import Post
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from tests import scripts as s
 from tests.evidence.samples import saved
 from tests.runtime.harness import OPERATOR, harness

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.council import engine, schema
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from tests import scripts as s
 from tests.runtime.conftest import on_sqlite
 from tests.runtime.harness import harness

@@ -2,7 +2,7 @@ import pytest
 
 from bot.council import engine
 from bot.council.charter import Address
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from tests import scripts as s
 from tests.runtime.harness import harness
 

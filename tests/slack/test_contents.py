@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.slack.outbound import files
 from bot.slack.outbound.files import upload_of
 from tests.servers.slack import until

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from bot.council.charter import Address, Upload
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.council.view import Card, Message, Speaker
 from bot.runtime.place import Gone, NotSent, Site, Unclear
 from bot.runtime.storage import Storage

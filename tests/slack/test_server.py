@@ -6,7 +6,7 @@ import signal
 import aiohttp
 import pytest
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from tests import scripts
 from tests.faults.process import Process
 from tests.servers.slack import until

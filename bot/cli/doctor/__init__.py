@@ -10,7 +10,7 @@ from bot.cli.doctor.check import Check
 from bot.cli.running import DONE, FAILED, WRONG, explained, printable, say
 from bot.config import settings as configuration
 from bot.config.settings import Settings
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.council.wording import count
 
 

@@ -11,7 +11,7 @@ from bot import resources
 from bot.council import engine, schema, turns
 from bot.council.charter import Budget, Charter, Person, Seat
 from bot.council.commands import Open
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.seats import quoting
 from bot.seats.context import Context
 from bot.seats.conversation import too_few_tokens

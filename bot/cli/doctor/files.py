@@ -11,7 +11,7 @@ from bot.config import front_ends
 from bot.config.catalogue import Catalogue, Choice
 from bot.config.settings import Settings
 from bot.council import protocols, roster
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.council.wording import dollars, listed
 
 

@@ -7,7 +7,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from bot.cli.doctor.check import Check
 from bot.config.file import ConfigFile
 from bot.config.settings import Settings
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.runtime.councils import Councils
 
 

@@ -8,7 +8,7 @@ from bot.council.kinds import FollowUp, Kind
 from bot.council.protocols import chair, elenchus, explain, fanout, floor, forge, room
 from bot.council.protocols.elenchus.front_end import FrontEnd
 from bot.council.protocols.room import work_order
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 
 # In the order in which they are offered.
 REGISTERED = [

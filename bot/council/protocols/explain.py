@@ -10,9 +10,9 @@ from bot.council.commands import Move
 from bot.council.entry import OPERATOR, Entry, Outcome
 from bot.council.kinds import FollowUp, Kind
 from bot.council.presentation import Presentation
+from bot.council.refusal import Refused
 from bot.council.rules import Brief, Rules, one_shot
 from bot.council.state import Council, Member, Turn
-from bot.council.value import Refused
 from bot.council.view import Action, Field, Message
 
 SEAT = "A"

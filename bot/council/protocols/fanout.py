@@ -13,9 +13,9 @@ from bot.council.commands import Move
 from bot.council.entry import CHAIRMAN, OPERATOR, Entry, Outcome
 from bot.council.kinds import Kind
 from bot.council.presentation import Presentation, spoken
+from bot.council.refusal import Refused
 from bot.council.rules import Brief, Rules, one_shot
 from bot.council.state import Council, Member, Turn
-from bot.council.value import Refused
 from bot.council.view import Message, Speaker
 from bot.council.wording import count
 

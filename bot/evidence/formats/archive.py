@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from zipfile import ZipFile, ZipInfo
 
 from bot import resources
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence import private
 from bot.evidence.bounds import SEND_LESS, Bounds, PastLimit
 from bot.evidence.formats import Extract, Part, package

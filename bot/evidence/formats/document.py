@@ -4,7 +4,7 @@ import re
 
 import anydoc
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence import kinds
 from bot.evidence.bounds import SEND_LESS, Bounds, PastLimit
 from bot.evidence.formats import Extract

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 import duke_sheets
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence import cells, kinds
 from bot.evidence.formats import package
 from bot.evidence.formats.workbook import Source

@@ -4,7 +4,7 @@ import lxml.html
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence.bounds import Bounds
 from bot.evidence.formats import Extract, not_shown, plain
 from bot.evidence.positions import DOCUMENT

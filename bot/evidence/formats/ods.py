@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, fromstring
 from zipfile import ZipFile
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence import cells, kinds
 from bot.evidence.formats.workbook import Source
 

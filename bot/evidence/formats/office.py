@@ -10,7 +10,7 @@ from types import ModuleType
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.council.wording import count
 from bot.evidence import kinds
 from bot.evidence.bounds import Bounds

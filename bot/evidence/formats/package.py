@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from zipfile import ZipFile
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence import kinds
 from bot.evidence.bounds import Bounds, check_unpacked
 

@@ -10,7 +10,7 @@ from typing import Any
 from pypdf import PageObject, PdfReader, apply_configuration
 from pypdf.errors import LimitReachedError
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.council.wording import count
 from bot.evidence.bounds import MB, SEND_LESS, Bounds, PastLimit, check_unpacked
 from bot.evidence.formats import Extract, not_shown, pdf_tables

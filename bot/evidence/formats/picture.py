@@ -6,7 +6,7 @@ import math
 import pillow_heif
 from PIL import ExifTags, Image, ImageOps
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.evidence.bounds import MB, Bounds, PastLimit
 from bot.evidence.formats import Extract, Part
 

@@ -9,7 +9,8 @@ from bot.council import moves
 from bot.council.charter import File
 from bot.council.commands import Move
 from bot.council.entry import Entry
-from bot.council.value import Json, Refused, Value
+from bot.council.refusal import Refused
+from bot.council.value import Json, Value
 from bot.seats.context import Context
 from bot.seats.exchange import ToolSpec
 from bot.seats.sources import Sources

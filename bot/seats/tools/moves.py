@@ -6,9 +6,10 @@ from functools import partial
 
 from bot.council import moves
 from bot.council.commands import Move
+from bot.council.refusal import Refused
 from bot.council.rules import Brief
 from bot.council.schema import unfenced
-from bot.council.value import Json, Refused, Value, merged
+from bot.council.value import Json, Value, merged
 from bot.seats.context import Context
 from bot.seats.exchange import ToolSpec
 from bot.seats.sources import CITES

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from bot.council import engine, framing, moves
 from bot.council.charter import PAGE, pages_in
 from bot.council.entry import FOLDER_PAGES, OBJECTIVE_PAGES, Entry
-from bot.council.value import Json, Refused, Value
+from bot.council.refusal import Refused
+from bot.council.value import Json, Value
 from bot.council.wording import count
 from bot.seats import prompt, quoting
 from bot.seats.context import Context

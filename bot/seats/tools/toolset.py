@@ -8,7 +8,8 @@ from typing import Protocol
 
 from bot import resources
 from bot.council.commands import Move
-from bot.council.value import Json, Refused, Value
+from bot.council.refusal import Refused
+from bot.council.value import Json, Value
 from bot.seats.exchange import ToolSpec
 
 

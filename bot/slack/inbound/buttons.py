@@ -7,8 +7,9 @@ from slack_sdk.models.views import View
 from bot.council import present
 from bot.council.commands import Act
 from bot.council.operators import NotAnOperator
+from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.council.value import Json, Refused
+from bot.council.value import Json
 from bot.council.view import Action, Card, Message, Section
 from bot.slack.inbound import history, joining, outsiders, sharing, visibility
 from bot.slack.outbound.directory import is_shared

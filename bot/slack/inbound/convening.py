@@ -6,7 +6,8 @@ from slack_sdk.models.views import View
 
 from bot.config.catalogue import Catalogue, Choice
 from bot.council.charter import MAX_SEATS
-from bot.council.value import Json, Refused
+from bot.council.refusal import Refused
+from bot.council.value import Json
 from bot.council.wording import gist
 from bot.slack import parsing
 from bot.slack.draft import Draft

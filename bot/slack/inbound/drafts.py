@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.slack.draft import Draft
 from bot.slack.outbound.notes import Asker
 from bot.slack.workspace import Workspace

@@ -6,8 +6,9 @@ from slack_sdk.errors import SlackApiError
 
 from bot.council.charter import Address, Person
 from bot.council.commands import Act
+from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.council.value import Json, Refused
+from bot.council.value import Json
 from bot.council.wording import listed
 from bot.runtime.place import Site
 from bot.slack.inbound import outsiders

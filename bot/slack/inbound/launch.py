@@ -9,8 +9,9 @@ from slack_sdk.errors import SlackApiError
 
 from bot.council import links
 from bot.council.charter import Address, Quote, Upload
+from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.council.value import Json, Refused
+from bot.council.value import Json
 from bot.runtime.orders import Order
 from bot.slack import parsing
 from bot.slack.draft import Draft

@@ -8,7 +8,8 @@ from slack_sdk.errors import SlackApiError
 
 from bot.council import buttons, engine
 from bot.council.commands import Post, Withdraw
-from bot.council.value import Json, Refused
+from bot.council.refusal import Refused
+from bot.council.value import Json
 from bot.council.view import Message
 from bot.runtime.index import Summary
 from bot.runtime.replay import Damaged

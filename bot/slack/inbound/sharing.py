@@ -5,8 +5,9 @@ from slack_sdk.models.views import View
 from bot import report
 from bot.council import present
 from bot.council.operators import NotAnOperator
+from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.council.value import Json, Refused
+from bot.council.value import Json
 from bot.slack.inbound import outsiders
 from bot.slack.outbound.errors import ARCHIVED, INVITE, explain
 from bot.slack.outbound.notes import Asker, note

@@ -4,7 +4,8 @@ import re
 
 from bot.council import controls, engine, present
 from bot.council.commands import Act
-from bot.council.value import Json, Refused
+from bot.council.refusal import Refused
+from bot.council.value import Json
 from bot.council.wording import listed
 from bot.slack.inbound import history, sharing, visibility
 from bot.slack.outbound.notes import Asker, note

@@ -4,7 +4,7 @@ import logging
 
 from slack_sdk.errors import SlackApiError
 
-from bot.council.value import Refused
+from bot.council.refusal import Refused
 from bot.slack.outbound.client import CALL_ERRORS, code
 
 logger = logging.getLogger(__name__)

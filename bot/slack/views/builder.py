@@ -9,7 +9,8 @@ from slack_sdk.models.views import View
 from bot import resources
 from bot.config.catalogue import Catalogue, Choice
 from bot.council.charter import MAX_SEATS, MIN_SEATS, PRESETS
-from bot.council.value import Json, Refused
+from bot.council.refusal import Refused
+from bot.council.value import Json
 from bot.council.view import Field, Option
 from bot.council.wording import dollars, gist, listed
 from bot.runtime.councils import Councils

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from bot.council import roster
 from bot.council.charter import Seat
+from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.council.value import Refused
 from bot.council.view import Field
 from bot.council.wording import gist, listed
 

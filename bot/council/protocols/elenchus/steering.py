@@ -9,10 +9,10 @@ from bot.council.protocols.elenchus.inquiry import (
     Answered,
 )
 from bot.council.protocols.elenchus.rules import Elenchus
+from bot.council.refusal import Refused
 from bot.council.rules import Brief
 from bot.council.state import Council
 from bot.council.steering import Steering
-from bot.council.value import Refused
 from bot.council.view import Action
 from bot.council.wording import gist, listed
 

@@ -17,9 +17,9 @@ from bot.council.protocols.floor.tools import (
     Review,
     State,
 )
+from bot.council.refusal import Refused
 from bot.council.rules import Brief, Need, Rules
 from bot.council.state import Council, Turn
-from bot.council.value import Refused
 from bot.council.view import Section
 from bot.council.wording import gist, listed
 

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
-from bot.council.value import Json, Refused, Value
+from bot.council.refusal import Refused
+from bot.council.value import Json, Value
 
 Words = Annotated[str, Field(pattern=r"\S")]
 ADVISORS, QUORUM = 5, 3

@@ -12,9 +12,10 @@ from bot.council.entry import CHAIRMAN, Outcome
 from bot.council.protocols.forge import record
 from bot.council.protocols.forge.panel import ROLES, Framed, Panel, Recorded, as_prose, context_hash
 from bot.council.protocols.forge.trigger import Level, trigger
+from bot.council.refusal import Refused
 from bot.council.rules import Brief, Need, Rules, one_shot
 from bot.council.state import Council, Turn
-from bot.council.value import Json, Refused
+from bot.council.value import Json
 from bot.council.wording import bullets, count, listed
 
 RATINGS = ("impact", "uncertainty")

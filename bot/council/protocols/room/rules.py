@@ -12,9 +12,10 @@ from bot.council import events as ev
 from bot.council.commands import Move
 from bot.council.entry import OPERATOR, Entry, Outcome
 from bot.council.protocols.room.wakes import WAKES, Moment
+from bot.council.refusal import Refused
 from bot.council.rules import Brief, Need, Rules
 from bot.council.state import POSTS, Council, Turn
-from bot.council.value import Refused, Value
+from bot.council.value import Value
 from bot.council.wording import listed
 
 TOOLS: dict[str, type[Value]] = {

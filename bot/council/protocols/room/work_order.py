@@ -12,9 +12,10 @@ from bot.council.entry import Outcome
 from bot.council.kinds import FollowUp, Kind
 from bot.council.protocols.room.presentation import RoomPresentation
 from bot.council.protocols.room.rules import Room
+from bot.council.refusal import Refused
 from bot.council.rules import Brief
 from bot.council.state import Council
-from bot.council.value import Json, Refused
+from bot.council.value import Json
 from bot.council.view import Action, Field
 from bot.council.wording import bullets, inert, listed
 
