@@ -153,7 +153,8 @@ class Council(Forkable):
     figures_found: dict[str, int] = field(default_factory=dict)
     other_scopes: frozenset[str] = frozenset()  # Every seat must be allowed in these too.
     missed: tuple[str, ...] = ()
-    posts: dict[bytes, int] = field(default_factory=dict)  # For `said_before`.
+    # For `said_before`. In parts, by a hash's first digit, so that a fork need not copy them all.
+    posts: dict[str, dict[str, int]] = field(default_factory=dict)
     drafts: list[Entry] = field(default_factory=list)
     operator_posts: frozenset[int] = frozenset()
     questions: list[int] = field(default_factory=list)  # Open, and put to the operator.
@@ -240,12 +241,13 @@ class Council(Forkable):
 
     def said_before(self, label: str, text: str) -> int | None:
         """This seat's own post with these words, whatever their case and spacing."""
-        return self.posts.get(self._post_key(label, text))
+        key = self._post_key(label, text)
+        return self.posts.get(key[0], {}).get(key)
 
-    def _post_key(self, label: str, text: str) -> bytes:
+    def _post_key(self, label: str, text: str) -> str:
         words = "".join(text.casefold().split())
         key = f"{label} {self.members[label].since} {words}"
-        return sha256(key.encode(errors="replace")).digest()
+        return sha256(key.encode(errors="replace")).hexdigest()
 
     def record(self, event: ev.Event) -> int:
         """Let it happen, as part of the command being decided."""
@@ -385,7 +387,8 @@ class Council(Forkable):
     def _said(self, said: ev.Said) -> None:
         entry = self.entries[self.seq] = said.entry.but(seq=self.seq)
         if entry.kind in POSTS and entry.author in self.members:
-            self.posts.setdefault(self._post_key(entry.author, entry.text), entry.seq)
+            key = self._post_key(entry.author, entry.text)
+            self.posts[key[0]] = {key: entry.seq} | self.posts.get(key[0], {})
         if entry.kind in ("file", "attachment"):
             self.files[entry.files[0].name] = entry
         if entry.kind == "objective":
