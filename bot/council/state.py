@@ -33,11 +33,14 @@ from bot.council.facts import Facts
 POSTS = ("finding", "question", "challenge")
 
 
+CONTAINERS = (dict, list, set)
+
+
 class Forkable:
     def fork(self) -> Self:
         twin = copy.copy(self)
         for name, value in vars(self).items():
-            if isinstance(value, dict | list | set):
+            if isinstance(value, CONTAINERS):
                 setattr(twin, name, value.copy())
             elif isinstance(value, Forkable):
                 setattr(twin, name, value.fork())

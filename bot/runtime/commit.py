@@ -89,7 +89,8 @@ class Committer:
 
         def then(decision: Decision) -> None:
             self._remember(decision.council)
-            if decision.events:
+            # A call's start is one commit in three, and gives the driver nothing to do.
+            if not all(isinstance(event, ev.CallStarted) for event in decision.events):
                 loop.call_soon_threadsafe(self.on_change, decision.council)
 
         return await self.database.write_then(transaction, then)

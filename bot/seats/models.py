@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from bot.config.catalogue import missing_key
 from bot.config.file import ProviderTable
@@ -16,6 +17,7 @@ from bot.seats import providers
 from bot.seats.exchange import Provider, ProviderError, Tokens
 
 logger = logging.getLogger(__name__)
+RATE_STEP = 8_000
 VENDOR_URLS = {"anthropic": "ANTHROPIC_BASE_URL", "openai": "OPENAI_BASE_URL"}
 
 
@@ -113,6 +115,13 @@ class Models:
         ]
         return sum(amount * rate for amount, rate in rates) / 1e6
 
+    def input_cost(self, seat: Seat, tokens: int) -> float | None:
+        """Of a request that is only estimated, so one look at the price list serves many."""
+        if seat.price or self.settings.file.providers[seat.provider].api not in VENDOR_URLS:
+            return self.cost(seat, Tokens(tokens, 0))
+        rate = _listed_rate(seat.model, tokens // RATE_STEP + 1)
+        return None if rate is None else rate * tokens
+
     def _table(self, name: str) -> ProviderTable:
         table = self.settings.file.providers.get(name)
         if table is None:
@@ -139,6 +148,13 @@ class Models:
             _listed_cost("gpt-5", Tokens(0, 0))  # Loading the prices takes a while too.
         usual = 1 if table.api == "local" else 64
         return Connection(provider, asyncio.Semaphore(table.max_concurrent or usual))
+
+
+@lru_cache(maxsize=1_000)
+def _listed_rate(model: str, steps: int) -> float | None:
+    """For an input token. It can rise with the length of the request."""
+    usd = _listed_cost(model, Tokens(steps * RATE_STEP, 0))
+    return None if usd is None else usd / (steps * RATE_STEP)
 
 
 def _listed_cost(model: str, tokens: Tokens) -> float | None:

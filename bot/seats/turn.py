@@ -110,7 +110,7 @@ class _Turn:
                 raise TurnGivenUp
             # Written only now, so that it has all that was said during the wait.
             draft = await self.conversation.draft(*self.models.as_set_now(self.seat))
-            usd = self.models.cost(self.seat, Tokens(draft.input_tokens, 0))
+            usd = self.models.input_cost(self.seat, draft.input_tokens)
             await self._submit(StartCall(self.turn.id, draft.seq, draft.before is None, usd))
             self.streamed = {}
 

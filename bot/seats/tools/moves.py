@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 from bot.council import moves
 from bot.council.commands import Move
@@ -26,7 +26,7 @@ class Moves:
     attached: set[str] = field(default_factory=set)  # In this response, and not yet stored.
 
     def tools(self) -> list[Tool]:
-        whole = (self._citing(spec_of(name, each)) for name, each in self.brief.moves.items())
+        whole = (_whole(name, each, self.may_cite) for name, each in self.brief.moves.items())
         return [
             # Any other move rests on delivery, which only the end of the response can prove.
             Tool(spec, partial(self._prepare, spec.name), streams=spec.name == "post")
@@ -36,14 +36,7 @@ class Moves:
     def legal(self) -> list[ToolSpec]:
         brief = self.brief
         specs = (_narrowed(name, brief.moves[name], legal) for name, legal in brief.legal.items())
-        return [self._citing(spec) for spec in specs]
-
-    def _citing(self, spec: ToolSpec) -> ToolSpec:
-        """Any move that says something can cite, and no protocol need know."""
-        says = "text" in spec.parameters["properties"] and spec.name != "attach"
-        if not says or not self.may_cite:
-            return spec
-        return spec.but(parameters=merged(spec.parameters, {"properties": {"cites": CITES}}))
+        return [_citing(spec) if self.may_cite else spec for spec in specs]
 
     async def _prepare(self, name: str, arguments: Json) -> Waiting:
         move = Move(self.turn, name, arguments)
@@ -67,6 +60,18 @@ def from_text(turn: int, text: str, is_answer: bool) -> list[Waiting]:
     except Refused:
         answer = {}
     return [Waiting(Move(turn, "answer", answer))]
+
+
+@cache
+def _whole(name: str, arguments: type[Value], may_cite: bool) -> ToolSpec:
+    return _citing(spec_of(name, arguments)) if may_cite else spec_of(name, arguments)
+
+
+def _citing(spec: ToolSpec) -> ToolSpec:
+    """Any move that says something can cite, and no protocol need know."""
+    if "text" not in spec.parameters["properties"] or spec.name == "attach":
+        return spec
+    return spec.but(parameters=merged(spec.parameters, {"properties": {"cites": CITES}}))
 
 
 def _narrowed(name: str, arguments: type[Value], legal: Mapping[str, Sequence[object]]) -> ToolSpec:
