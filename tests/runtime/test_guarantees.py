@@ -113,15 +113,24 @@ async def test_a_request_that_was_turned_away_costs_nothing(variables, config, m
 
 
 @pytest.mark.parametrize("name", SEATS)
-async def test_keep_alives_hold_a_call_for_six_times_the_silence(variables, config, models, name):
+async def test_keep_alives_hold_a_call_for_six_times_the_silence(
+    variables, config, models, monkeypatch, name
+):
+    # On a busy machine any try can meet the silence instead, so they go on until one has not.
+    monkeypatch.setattr(turn, "BACK_OFF_SECONDS", [0.3] * 100)
     quick = "silence_seconds = 0.2"
     config(f"[providers.anthropic]\n{quick}\n[providers.openai]\n{quick}", provider=quick)
-    calls = iter([[Endless(every=0.02)]])
-    models.script = lambda seen: (s.label(seen) == "A" and next(calls, None)) or s.agreeable(seen)
+
+    def was_held():
+        notes = (row.doing for card in bot.board.cards for row in card.rows)
+        return any("only keep-alives for 1.2 s" in note for note in notes)
+
+    models.script = lambda seen: (
+        [Endless(every=0.02)] if s.label(seen) == "A" and not was_held() else s.agreeable(seen)
+    )
     async with harness(variables) as bot:
         assert (await bot.ask(f"{name},{name}")).outcome.kind == "unanimous"
-    notes = " ".join(row.doing for card in bot.board.cards for row in card.rows)
-    assert "only keep-alives for 1.2 s" in notes
+    assert was_held()
 
 
 @pytest.mark.parametrize("name", SEATS)

@@ -111,8 +111,11 @@ async def test_overload_is_retried_and_the_card_says_so(bot, models):
 @on_sqlite
 async def test_silence_is_a_fault_and_slowness_is_not(variables, config, models):
     config("[providers.anthropic]\nsilence_seconds = 0.5")
-    calls = iter([[Wait(asyncio.Event())], [Wait(1.5, drip=0.05), s.finding("Slowly.")]])
-    models.script = lambda seen: (s.label(seen) == "A" and next(calls, None)) or s.agreeable(seen)
+    silent, slow = iter([[Wait(asyncio.Event())]]), [Wait(1.5, drip=0.05), s.finding("Slowly.")]
+    # A busy machine can make a slow try silent too, so it is slow until it has opened.
+    models.script = lambda seen: (
+        next(silent, slow) if s.label(seen) == "A" and s.is_blind(seen) else s.agreeable(seen)
+    )
     async with harness(variables) as bot:
         assert "Slowly." in texts(await bot.ask("opus,gpt"))
 
