@@ -58,12 +58,11 @@ async def verify(councils: Councils, id: str, as_json: bool) -> int:
     else:
         council = await councils.council(id)
         calculations = sum(work.kind == "calculation" for work in council.work.values())
-        quotations = sum(len(entry.cites) for entry in council.entries.values())
         print(
             f"Council {id} matches its log: {count(council.seq, 'event')} replayed, and the "
             f"deliveries of {count(council.usage.calls, 'call')}, files and outcome checked."
         )
-        if quotations := quotations + len(council.outcome_cites):
+        if quotations := len(council.cites):
             print(f"{count(quotations, 'quotation')} found again.")
         if calculations:
             print(f"{count(calculations, 'calculation')} run again, with the same result.")

@@ -115,5 +115,5 @@ def citations(council: Council) -> dict[Citation, bool]:
 
 
 def uncited_work(council: Council) -> list[Entry]:
-    cited = {cite.entry for cite in citations(council)}
+    cited = {cite.entry for cite in council.cites}
     return [work for work in council.work.values() if work.seq not in cited and work.text]

@@ -213,8 +213,17 @@ class Council(Forkable):
         """Its entries, with the calculations and lookups among them."""
         return sorted([*self.entries.values(), *self.work.values()], key=lambda entry: entry.seq)
 
+    @property
+    def cites(self) -> list[Citation]:
+        """Every accepted citation, as often as it was made."""
+        made = (cite for entry in self.entries.values() for cite in entry.cites)
+        return [*made, *self.outcome_cites]
+
+    def entry_or_work(self, seq: int) -> Entry | None:
+        return self.entries.get(seq) or self.work.get(seq)
+
     def is_withdrawn(self, seq: int) -> bool:
-        entry = self.entries.get(seq) or self.work.get(seq)
+        entry = self.entry_or_work(seq)
         return entry is not None and entry.kind == "withdrawn"
 
     def must_rebuild(self, conversation: str) -> bool:

@@ -19,8 +19,7 @@ async def faults(council: Council, blob: Blob, limits: Limits) -> AsyncIterator[
     for work in council.work.values():
         if work.kind == "calculation" and (fault := await _calculation(work, blob, limits)):
             yield f"Calculation {work.seq} {fault}"
-    cited = (cite for entry in council.entries.values() for cite in entry.cites)
-    for cite in dict.fromkeys([*cited, *council.outcome_cites]):
+    for cite in dict.fromkeys(council.cites):
         if not await _is_there(council, cite, blob):
             yield f"“{gist(cite.quote)}” is cited from {cite.source}, and is not in it."
 
@@ -40,7 +39,7 @@ async def _calculation(work: Entry, blob: Blob, limits: Limits) -> str:
 
 
 async def _is_there(council: Council, cite: Citation, blob: Blob) -> bool:
-    entry = council.entries.get(cite.entry) or council.work.get(cite.entry)
+    entry = council.entry_or_work(cite.entry)
     try:
         text = (await blob(cite.sha256)).decode() if cite.sha256 else entry.text if entry else ""
     except Refused:

@@ -114,10 +114,8 @@ class Setup:
 
 
 def _notes(council: Council, brief: Briefing, room: int, can_read: bool) -> list[str]:
-    notes, question = (
-        [f"Not read:\n{quote(each)}" for each in council.missed],
-        council.charter.question,
-    )
+    notes = [f"Not read:\n{quote(each)}" for each in council.missed]
+    question = council.charter.question
     if brief.own_words and question != framing.wording(council):
         words = (
             f"The question in the operator's own words, which may lean one way:\n{quote(question)}"

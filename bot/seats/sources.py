@@ -13,6 +13,7 @@ from bot.council.charter import File
 from bot.council.commands import Move
 from bot.council.entry import FOLDER_PAGES, OPERATOR, Citation, Entry
 from bot.council.refusal import Refused
+from bot.council.rules import Briefing
 from bot.council.value import Value
 from bot.council.wording import gist, listed, quote
 from bot.evidence import positions
@@ -47,9 +48,12 @@ class Sources:
     _blobs: dict[str, bytes] = field(default_factory=dict)
 
     @cached_property
+    def _brief(self) -> Briefing:
+        return engine.brief(self.context.council, self.conversation)
+
+    @cached_property
     def _entries(self) -> dict[int, Entry]:
-        brief = engine.brief(self.context.council, self.conversation)
-        return {entry.seq: entry for entry in (*brief.entries, *brief.work)}
+        return {entry.seq: entry for entry in (*self._brief.entries, *self._brief.work)}
 
     @cached_property
     def _files(self) -> dict[str, Entry]:
@@ -68,7 +72,7 @@ class Sources:
         council, held = self.context.council, self._held(name)
         if held:
             file = held.files[0]
-        elif council.charter.has_folder and engine.brief(council, self.conversation).may_read:
+        elif council.charter.has_folder and self._brief.may_read:
             file, blobs = await self.context.folder_file(name)
             self.from_the_folder += blobs
             self._blobs |= {file.sha256: blobs[0], file.text_sha256: blobs[-1]}
