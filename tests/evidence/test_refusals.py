@@ -33,9 +33,15 @@ UNREADABLE = {
 }
 
 
-@pytest.mark.parametrize("name", UNREADABLE | samples.PAST_LIMITS)
-async def test_the_reason_names_the_cause_or_the_limit(name):
-    make, words = (UNREADABLE | samples.PAST_LIMITS)[name]
+@pytest.mark.parametrize("name", UNREADABLE)
+async def test_the_reason_names_the_cause(name, in_this_process):
+    make, words = UNREADABLE[name]
+    assert words in await reason(name, make())
+
+
+@pytest.mark.parametrize("name", samples.PAST_LIMITS)
+async def test_the_reason_names_the_limit(name):
+    make, words = samples.PAST_LIMITS[name]
     assert words in await reason(name, make())
 
 
