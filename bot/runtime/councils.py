@@ -17,7 +17,7 @@ from bot.council.events import OperatorsChanged
 from bot.council.kinds import Kind
 from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.runtime import continuation, orders, recheck, replay, spending, verify
+from bot.runtime import channel_context, continuation, orders, recheck, replay, spending, verify
 from bot.runtime.commit import Committer
 from bot.runtime.index import Index, Summary
 from bot.runtime.orders import Order
@@ -85,6 +85,9 @@ class Councils:
             order.unreadable,
             order.lock,
         )
+        command = await self.database.read(
+            channel_context.added_to, self.settings, command, order.shared
+        )
         engine.open_council("", command)
         await self.admit(order.address, order.scope, order.operators[0].id)
         return await self._with_models_ready(command)
@@ -120,6 +123,7 @@ class Councils:
         linked = links.found(values.get("text", ""), by.id)
         command = await self._with_models_ready(Open(charter, uploads=linked, lock=lock))
         command, blobs = await self.database.read(continuation.with_the_record, earlier, command)
+        command = await self.database.read(channel_context.added_to, self.settings, command, shared)
         return await self.committer.open(command, request_key or secrets.token_hex(), blobs)
 
     async def aside_address(self, earlier: Council) -> Address:

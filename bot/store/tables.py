@@ -99,6 +99,33 @@ class OutboxRow(SQLModel, table=True):
     upload: str = ""
 
 
+class PostedRow(SQLModel, table=True):
+    """A message with buttons, as it was last drawn, so that it can be kept up to date."""
+
+    __tablename__ = "posted"
+
+    council: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)  # The outbox's.
+    reference: str  # The place's.
+    body: str
+
+
+class DecisionRow(SQLModel, table=True):
+    """What the team made of an outcome. It is no part of the finished council's log."""
+
+    __tablename__ = "decisions"
+
+    council: str = Field(primary_key=True)
+    state: str = Field(index=True)  # adopted, rejected, superseded, held or failed
+    reviewed: str = ""  # held or failed. It outlasts being superseded.
+    note: str = ""
+    review_note: str = ""
+    review_on: str = Field(default="", index=True)  # YYYY-MM-DD
+    by: str  # A name.
+    superseded_by: str = ""
+    decided_at: float = Field(sa_type=Double)
+
+
 class SpendRow(SQLModel, table=True):
     """Kept apart from councils, so that deleting one gives no money back."""
 
