@@ -86,6 +86,7 @@ class ScopeTable(Table):
     seats: list[str] | None = None
     monthly_usd: NonNegativeFloat | None = None
     folder: str | None = None
+    context: str | None = None
     web_search: bool = False
     links: list[str] = []
     tools: list[str] = []

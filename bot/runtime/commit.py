@@ -23,7 +23,7 @@ from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.council.value import Json
 from bot.runtime import replay, spending
-from bot.store import councils, jobs, listener, log, messages, outbox, spend
+from bot.store import councils, jobs, listener, log, messages, outbox, search, sentence, spend
 from bot.store.database import Database
 from bot.store.outbox import OutboxItem
 from bot.store.tables import CouncilRow
@@ -127,7 +127,6 @@ class Committer:
             open_place=_open_place(address),
             protocol=charter.protocol,
             title=present.title(council),
-            words=charter.question.casefold().replace("\0", ""),
             scope=charter.scope,
             opener=charter.operators[0].id,
             front=address.front,
@@ -204,6 +203,8 @@ class Committer:
         for event in events:
             if isinstance(event, ev.Opened | ev.OperatorsChanged):
                 councils.set_operators(db, council.id, (who.id for who in council.operators))
+        if any(isinstance(event, ev.Opened | ev.Closed) for event in events):
+            _index(db, council)
         messages.add(db, council.id, _keys(events))
         outbox.queue(db, council.id, council.seq, items, now)
         councils.update(db, council.id, **_row(council, now))
@@ -256,6 +257,18 @@ def _row(council: Council, now: float) -> Json:
         row["told_at"] = now
     if outcome := council.outcome:
         answer = f"{outcome.headline}\n{outcome.text}".replace("\0", "")
-        words = f"{council.charter.question}\n{answer}".casefold().replace("\0", "")
-        row |= {"open_place": None, "answer": answer[:500], "words": words}
+        row |= {
+            "open_place": None,
+            "answer": answer[:500],
+            "sentence": sentence.first(search.storable(outcome.text)),
+            "priced": not council.usage.unpriced,
+        }
     return row
+
+
+def _index(db: Connection, council: Council) -> None:
+    answer = rest = ""
+    if outcome := council.outcome:
+        answer = f"{outcome.headline}\n{outcome.text}"
+        rest = "\n".join(section.text for section in outcome.sections)
+    search.put(db, council.id, council.charter.question, answer, rest)

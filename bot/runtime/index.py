@@ -1,13 +1,13 @@
 """Finds councils by their rows. It imports none of the rules, so `council list` starts at once."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from operator import attrgetter
 from typing import NamedTuple
 
 from bot.config.settings import Settings
 from bot.council.charter import Address
-from bot.store import councils
+from bot.store import councils, decided
 from bot.store.database import Database
 
 
@@ -20,6 +20,7 @@ class Summary(NamedTuple):
     status: str
     waiting_for: str | None
     answer: str
+    sentence: str  # The answer's first, as plain words.
     front: str
     aside: bool
     place: str  # `Address.kind`
@@ -40,6 +41,25 @@ class Summary(NamedTuple):
         return Address.model_validate({"front": self.front, "aside": self.aside, **where})
 
 
+class Decided(NamedTuple):
+    council: Summary
+    state: str
+    reviewed: str
+    review_on: str
+    decided_at: float
+
+
+class Decisions(NamedTuple):
+    """A page of them, and counts over all pages."""
+
+    page: list[Decided]
+    skipped: int
+    total: int
+    reviewed: int
+    held: int
+
+
+COSTS_RECALLED = 20
 _COLUMNS = attrgetter(*Summary._fields)
 
 
@@ -75,10 +95,28 @@ class Index:
         channel: str | None = None,
         over: bool | None = None,
         limit: int | None = None,
+        within: Collection[str] | None = None,
     ) -> list[Summary]:
-        """Councils whose question or answer has every word, the newest first."""
-        rows = await self._database.read(councils.search, words, operator, channel, over, limit)
+        """Councils whose question or outcome has every word, in some form, the best match first.
+
+        With no words, the newest first. `within` is the channels to look in.
+        """
+        rows = await self._database.read(
+            councils.search, words, operator, channel, over, limit, within
+        )
         return [summary(row) for row in rows]
+
+    async def decisions(self, within: Collection[str], limit: int, skip: int = 0) -> Decisions:
+        """Those of these channels, the latest first."""
+        rows = await self._database.read(decided.latest, within, skip, limit)
+        counts = await self._database.read(decided.by_review, within)
+        page = [Decided(summary(r), r.state, r.reviewed, r.review_on, r.decided_at) for r in rows]
+        held = counts.get("held", 0)
+        return Decisions(page, skip, sum(counts.values()), held + counts.get("failed", 0), held)
+
+    async def costs(self, protocol: str, scope: str) -> list[float]:
+        """Of the latest councils of this kind that ran to their end, at known prices."""
+        return await self._database.read(councils.costs, protocol, scope, COSTS_RECALLED)
 
 
 @contextmanager

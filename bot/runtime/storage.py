@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from bot.store import channels, drafts, log, once
+from bot.store.channels import Context as Context
 from bot.store.database import Database
 
 
@@ -42,3 +43,16 @@ class Storage:
     async def channel_scope(self, id: str) -> str | None:
         """None unless the bot made the channel."""
         return await self._database.read(channels.scope, id)
+
+    async def context(self, channel: str) -> Context:
+        return await self._database.read(channels.context, channel)
+
+    async def set_context(self, channel: str, new: Context) -> bool:
+        """False unless it follows the version that is stored, which then stays."""
+        return await self._database.write(channels.set_context, channel, new)
+
+    async def lineup(self, channel: str) -> str | None:
+        return await self._database.read(channels.lineup, channel)
+
+    async def set_lineup(self, channel: str, body: str) -> None:
+        await self._database.write(channels.set_lineup, channel, body)

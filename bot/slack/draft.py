@@ -20,6 +20,7 @@ class Draft(Value):
     seats: tuple[Choice, ...] | None = None  # None: the defaults for its kind.
     uploads: tuple[Upload, ...] = ()
     warning: str = ""
+    shared: bool = False  # With another organisation. Only for show: a launch asks again.
     made: str = ""  # The channel that an earlier try at launching it made.
 
     @property

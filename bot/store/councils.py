@@ -1,5 +1,6 @@
 """The `councils` row: what must be known of a council without folding it."""
 
+import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -9,10 +10,12 @@ from sqlmodel import SQLModel
 
 from bot.council.charter import FRONTS
 from bot.council.refusal import Refused
+from bot.store import search as full_text
 from bot.store.tables import CouncilRow, OperatorRow, OutboxRow, table
 
 COUNCILS, OPERATORS, OUTBOX = table(CouncilRow), table(OperatorRow), table(OutboxRow)
 OPEN = ("framing", "working", "waiting", "paused")
+BATCH = 5_000  # Of a statement's parameters.
 c = COUNCILS.c
 IS_SERVED = c.front.in_([name for name, can in FRONTS.items() if can.be_served])
 _IS_HEARD = c.front.in_([name for name, can in FRONTS.items() if can.be_heard]) & ~c.aside
@@ -153,6 +156,15 @@ def count_open(db: Connection, opener: str) -> int:
     return db.execute(mine).scalar_one()
 
 
+def in_channels(db: Connection, channels: Collection[str]) -> sa.ColumnElement[bool]:
+    """With one parameter, since a person may see thousands."""
+    if db.dialect.name == "sqlite":
+        listed = sa.func.json_each(json.dumps(list(channels))).table_valued("value")
+        # As an expression it has no index, which SQLite would prefer to any better plan.
+        return c.channel.concat("").in_(sa.select(listed.c.value))
+    return c.channel == sa.any_(sa.func.string_to_array(",".join(channels), ","))
+
+
 def search(
     db: Connection,
     words: str = "",
@@ -160,22 +172,39 @@ def search(
     channel: str | None = None,
     over: bool | None = None,
     limit: int | None = None,
+    within: Collection[str] | None = None,
 ) -> Sequence[sa.Row[Any]]:
-    """Councils whose question or answer has every word, the newest first."""
-    where = [c.words.contains(word, autoescape=True) for word in words.casefold().split()]
+    """The best match first or, with no words, the newest."""
+    where: list[sa.ColumnElement[bool]] = []
     if operator is not None:
         where.append(c.id.in_(sa.select(OPERATORS.c.council).where(OPERATORS.c.person == operator)))
     if channel is not None:
         where.append(c.channel == channel)
     if over is not None:
         where.append(c.status.not_in(OPEN) if over else c.status.in_(OPEN))
-    shown = [column for column in COUNCILS.columns if column.name != "words"]
-    query = sa.select(*shown).where(*where).order_by(c.opened_at.desc()).limit(limit)
-    return db.execute(query).all()
+    if within is not None:
+        where.append(in_channels(db, within))
+    if not words.strip():
+        query = COUNCILS.select().where(*where).order_by(c.opened_at.desc()).limit(limit)
+        return db.execute(query).all()
+    ids = full_text.best(db, words, where, limit)
+    batches = (ids[start : start + BATCH] for start in range(0, len(ids), BATCH))
+    rows = {
+        r.id: r for some in batches for r in db.execute(COUNCILS.select().where(c.id.in_(some)))
+    }
+    return [rows[id] for id in ids if id in rows]  # One may have been deleted meanwhile.
+
+
+def costs(db: Connection, protocol: str, scope: str, limit: int) -> list[float]:
+    """Of the latest councils of this kind that ran to their end, at known prices."""
+    alike = c.protocol == protocol, c.scope == scope, c.status == "concluded", c.priced
+    query = sa.select(c.usd).where(*alike).order_by(c.opened_at.desc()).limit(limit)
+    return list(db.scalars(query))
 
 
 def delete(db: Connection, id: str) -> None:
     lock(db, id)
+    full_text.remove(db, id)
     for each in SQLModel.metadata.tables.values():
         if "council" in each.c:
             db.execute(each.delete().where(each.c.council == id))

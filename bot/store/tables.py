@@ -1,6 +1,6 @@
 """The tables. A council is its events; the rest is what spans councils, or is too big to fold.
 
-Times are seconds since the epoch.
+Times are seconds since the epoch. The full-text index is in `search.py`.
 """
 
 from sqlalchemy import Double, Index, Table
@@ -27,8 +27,9 @@ class CouncilRow(SQLModel, table=True):
     waiting_for: str | None = None
     told_at: float | None = Field(default=None, sa_type=Double)
     answer: str = ""
-    words: str = ""  # The question and the answer in lower case, for search.
+    sentence: str = ""  # The answer's first, as plain words.
     usd: float = Field(default=0, sa_type=Double)
+    priced: bool = False  # It is over, and `usd` counts every call.
     seq: int = 0
     epoch: int = 0
     pending: bool = Field(default=False, index=True)  # A driver has work here.
@@ -163,6 +164,26 @@ class ChannelRow(SQLModel, table=True):
 
     id: str = Field(primary_key=True)
     scope: str
+
+
+class ContextRow(SQLModel, table=True):
+    """A channel's standing note. A cleared one stays, so that its version never comes again."""
+
+    __tablename__ = "contexts"
+
+    channel: str = Field(primary_key=True)
+    text: str
+    by: str  # A name.
+    version: int
+
+
+class LineupRow(SQLModel, table=True):
+    """The kind, seats and budget last used in a channel."""
+
+    __tablename__ = "lineups"
+
+    channel: str = Field(primary_key=True)
+    body: str
 
 
 class DraftRow(SQLModel, table=True):

@@ -15,7 +15,11 @@ pytestmark = pytest.mark.unmigrated
 def test_the_migrations_make_exactly_the_tables(database_url):
     database = Database(database_url)
     with database.engine.connect() as db:
-        ours = {"include_name": lambda name, *_: not (name or "").startswith("procrastinate")}
+        ours = {
+            "include_name": lambda name, *_: (
+                not (name or "").startswith(("procrastinate", "search"))
+            )
+        }
         assert (
             compare_metadata(MigrationContext.configure(db, opts=ours), CouncilRow.metadata) == []
         )

@@ -1,3 +1,5 @@
+from datetime import date
+
 from tests import scripts
 
 
@@ -17,7 +19,8 @@ async def test_it_shows_what_waits_what_is_done_and_the_spend(bot, models, opera
     waiting, _, recent = home.text.partition("Recent")
     assert "Lock the objective to start" in waiting
     assert f"/archives/{channel.id}/p{card.ts.replace('.', '')}" in repr(home.data)
-    assert "All 3 seats agreed: Move to Postgres." in recent
+    assert "Move to Postgres." in recent
+    assert f"{date.today():%b %Y} · All 3 seats agreed" in recent
     assert "$0.0" in home.text
     assert "of $200 spent this month" in home.text
     assert "<!channel>" not in repr(home.data)
@@ -30,12 +33,12 @@ async def test_search_finds_only_outcomes_that_the_person_may_see(
     for place in (channel, secret):
         await finished(bot, operator, place, models)
     for person, places in [(operator, [channel, secret]), (colleague, [channel])]:
-        home = await (await person.open_home()).shows("Search outcomes")
+        home = await (await person.open_home()).shows("Search councils")
         await person.search_home("POSTGRES billing")
-        await home.shows("Outcomes")
+        await home.shows("Best matches")
         assert [each for each in (channel, secret) if each.id in home.text] == places
     await colleague.search_home("oracle")
-    await home.shows("No outcome that you can see")
+    await home.shows("No council that you can see")
     await colleague.click(home, "Back to my councils")
     await home.shows("no councils yet")
 

@@ -11,7 +11,7 @@ from bot.council.value import Json
 from bot.council.wording import gist
 from bot.slack import parsing
 from bot.slack.draft import Draft
-from bot.slack.inbound import drafts, launch, outsiders, subcommands
+from bot.slack.inbound import drafts, launch, lineups, outsiders, subcommands
 from bot.slack.inbound.drafts import Launched
 from bot.slack.outbound.client import CALL_ERRORS, code
 from bot.slack.outbound.errors import explain
@@ -24,13 +24,14 @@ from bot.slack.workspace import Workspace
 
 async def command(slack: Workspace, body: Json) -> None:
     asker, text = Asker.of(body), body.get("text", "")
+    direct = _is_direct(asker.channel, body.get("channel_name", ""))
     if match := subcommands.PATTERN.fullmatch(text.strip().lower()):
-        return await subcommands.run(slack, asker, match)
+        return await subcommands.run(slack, asker, match, body["trigger_id"], direct)
     draft = Draft(
         id=drafts.named(body["trigger_id"]),
         opener=asker.id,
         channel=asker.channel,
-        direct=_is_direct(asker.channel, body.get("channel_name", "")),
+        direct=direct,
         values={"question": await parsing.as_seen(text.strip(), slack.directory)},
     )
     return await _start(slack, body, draft)
@@ -166,6 +167,7 @@ def _is_direct(channel: str, name: str = "") -> bool:
 async def _start(slack: Workspace, body: Json, draft: Draft) -> None:
     await outsiders.refuse_early(slack, draft.opener, outsiders.OPEN)
     await drafts.check_not_launched(slack, draft.id)
+    draft = await lineups.recalled(slack, draft)
     if not await drafts.add(slack, draft):
         draft = await drafts.load(slack, draft.id)
     await _open(slack, body, draft)
@@ -185,11 +187,11 @@ async def _open(slack: Workspace, body: Json, draft: Draft) -> None:
                 asker, note(f"The builder did not open. {explain(error)}", again)
             )
         return
-    warning = await launch.warning(slack, draft)
-    if warning != draft.warning:
+    warning, shared = await launch.warning(slack, draft)
+    if (warning, shared) != (draft.warning, draft.shared):
         try:
             draft = await drafts.change(
-                slack, draft.id, asker.id, lambda draft: draft.but(warning=warning)
+                slack, draft.id, asker.id, lambda draft: draft.but(warning=warning, shared=shared)
             )
         except Launched:
             return
@@ -216,7 +218,9 @@ def _typed_into(draft: Draft, view: Json) -> Draft:
 async def _modal(slack: Workspace, draft: Draft) -> View:
     scope = await drafts.scope(slack, draft)
     cap = await slack.councils.left_this_month(scope)
-    return builder.council_modal(slack.councils, draft, scope, cap)
+    costs = await slack.councils.index.costs(builder.protocol(slack.councils, draft), scope)
+    note = (await slack.councils.storage.context(draft.channel)).text
+    return builder.council_modal(slack.councils, draft, scope, cap, costs, note)
 
 
 async def _redraw(slack: Workspace, view: str, draft: Draft) -> None:

@@ -8,14 +8,15 @@ from dataclasses import replace
 from slack_sdk.errors import SlackApiError
 
 from bot.council import links
-from bot.council.charter import Address, Quote, Upload
+from bot.council.charter import Address, Person, Quote, Upload
 from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.council.value import Json
+from bot.runtime import channel_context
 from bot.runtime.orders import Order
 from bot.slack import parsing
 from bot.slack.draft import Draft
-from bot.slack.inbound import drafts, joining, outsiders, replies
+from bot.slack.inbound import drafts, joining, lineups, outsiders, replies
 from bot.slack.inbound.drafts import Launched
 from bot.slack.outbound.client import CALL_ERRORS, code, messages
 from bot.slack.outbound.directory import is_shared
@@ -28,21 +29,22 @@ from bot.slack.workspace import Workspace
 FILLER = re.compile(r"\b(a|about|an|are|do|for|is|of|our|should|the|this|to|we|what)\b")
 TOPIC_WORDS = 5
 UNREAD = "Council cannot read this conversation, so the seats get only this message."
+WITHHELD = "It was not given this channel's context, since not all its operators can see it."
 
 
-async def warning(slack: Workspace, draft: Draft) -> str:
-    """What the builder should warn of as it opens."""
-    warnings = []
+async def warning(slack: Workspace, draft: Draft) -> tuple[str, bool]:
+    """What the builder should warn of as it opens, and whether the channel is shared."""
+    warnings, shared = [], False
     try:
         address, scope = await _address(slack, draft), await drafts.scope(slack, draft)
-        if not draft.direct and is_shared(await _reach(slack, draft.channel)):
+        if shared := not draft.direct and is_shared(await reach(slack, draft.channel)):
             warnings.append(outsiders.warning(slack, draft.channel, scope))
         await slack.councils.admit(address, scope, draft.opener)
         if draft.direct and draft.source and not await _read_thread(slack, draft):
             warnings.append(f"{UNREAD} Attach any files below.")
     except (Refused, *CALL_ERRORS) as error:
         warnings.insert(0, explain(error))
-    return " ".join(warnings)
+    return " ".join(warnings), shared
 
 
 async def launch(slack: Workspace, draft: Draft) -> None:
@@ -50,7 +52,8 @@ async def launch(slack: Workspace, draft: Draft) -> None:
         return
     slack.launching.add(draft.id)
     try:
-        council = await _launch(slack, await drafts.load(slack, draft.id))
+        draft = await drafts.load(slack, draft.id)
+        council = await _launch(slack, draft)
     except Launched:
         return
     except Exception as error:
@@ -59,11 +62,16 @@ async def launch(slack: Workspace, draft: Draft) -> None:
         content = note(f"The council did not open. {explain(error)}", retry, change)
     else:
         await drafts.remove(slack, draft.id)
-        if (place := council.charter.address.channel) == draft.channel:
+        place = council.charter.address.channel
+        await lineups.remember(slack, draft, place)
+        if place == draft.channel:
             return
         text = f"Council {council.id} is open in "
         link = blocks.paragraph(text, Span(place, kind="channel"))
         content = {"text": f"{text}<#{place}>", "blocks": [link.to_dict()]}
+        has_note = any(entry.key == channel_context.NOTE for entry in council.entries.values())
+        if not has_note and (await slack.councils.storage.context(draft.channel)).text:
+            content["blocks"].append(blocks.small(WITHHELD).to_dict())
     finally:
         slack.launching.discard(draft.id)
     await slack.notes.tell(drafts.opener(draft), content)
@@ -76,10 +84,12 @@ async def _launch(slack: Workspace, draft: Draft) -> Council:
     operators = await joining.operators(slack, [draft.opener, *others])
     here: Json = {}
     if not draft.direct and (place != "new" or draft.source):
-        here = await _reach(slack, draft.channel)
+        here = await reach(slack, draft.channel)
         if not here.get("is_member"):
             await slack.client.conversations_join(channel=draft.channel)
     quotes, uploads = await _evidence(slack, draft)
+    if place == "new":
+        quotes = (*await _note(slack, draft, operators[1:]), *quotes)
     order = Order(
         question=draft.values.get("question", ""),
         operators=tuple(operators),
@@ -105,6 +115,15 @@ async def _launch(slack: Workspace, draft: Draft) -> Council:
     return await slack.councils.open(order, draft.id)
 
 
+async def _note(slack: Workspace, draft: Draft, others: list[Person]) -> tuple[Quote, ...]:
+    """The context of where it was asked, if all who are invited could read it there."""
+    text = (await slack.councils.storage.context(draft.channel)).text
+    for person in others if text else ():
+        if not await slack.directory.can_see(person.id, draft.channel):
+            return ()
+    return channel_context.note(text)
+
+
 async def _address(slack: Workspace, draft: Draft) -> Address:
     """A new channel has no id until it is made."""
     ours = await slack.councils.storage.channel_scope(draft.channel) is not None
@@ -117,7 +136,7 @@ async def _address(slack: Workspace, draft: Draft) -> Address:
     }[builder.place(draft)]
 
 
-async def _reach(slack: Workspace, channel: str) -> Json:
+async def reach(slack: Workspace, channel: str) -> Json:
     if not (info := await slack.directory.channel_lately(channel)):
         raise Refused(INVITE)
     if info.get("is_archived"):

@@ -5,17 +5,18 @@ from collections.abc import Awaitable, Callable
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
+from slack_sdk.models.views import View
 
 from bot.council.value import Json
 from bot.runtime.replay import Damaged
 from bot.slack import parsing
-from bot.slack.inbound import buttons, convening, home, joining, replies, sharing
+from bot.slack.inbound import buttons, context, convening, finding, home, joining, replies, sharing
 from bot.slack.outbound.errors import INVITE, explain
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.views import blocks, forms
 from bot.slack.workspace import Workspace, sdk_logger
 
-Listener = Callable[[Workspace, Json], Awaitable[None]]
+Listener = Callable[[Workspace, Json], Awaitable[View | None]]
 BoltListener = Callable[[AsyncAck, Json], Awaitable[None]]
 
 
@@ -50,16 +51,16 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
         return run
 
     def form(listener: Listener) -> BoltListener:
-        """A refusal keeps the modal open, with all that was typed."""
+        """A refusal keeps the modal open, with all that was typed. So does a view, in its place."""
 
         async def run(ack: AsyncAck, body: Json) -> None:
             try:
-                await listener(slack, body)
+                view = await listener(slack, body)
             except Exception as error:
                 errors = {forms.first_input(body["view"]): blocks.clip(explain(error), 1000)}
                 await ack(response_action="errors", errors=errors)
             else:
-                await ack()
+                await (ack(response_action="update", view=view) if view else ack())
 
         return run
 
@@ -112,6 +113,9 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
     app.event("app_home_opened")(home_opened)
     app.action("new")(acknowledged_first(convening.from_home))
     app.action(re.compile("^search"))(acknowledged_first(home.search))
+    app.action(re.compile("^decisions:"))(acknowledged_first(home.decisions))
+    app.view("search")(form(finding.submit_search))
+    app.view("context")(form(context.save))
     return app
 
 

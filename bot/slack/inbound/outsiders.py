@@ -41,8 +41,9 @@ def warning(slack: Workspace, channel: str, scope: str) -> str:
         "This channel is shared with another organisation. Its people will read the council, "
         "unless you choose a new private channel as its place."
     )
-    lent = [what for what, has in [("folder", table.folder), ("tools", table.tools)] if has]
+    held = {"folder": table.folder, "tools": table.tools, "context file": table.context}
+    lent = [what for what, has in held.items() if has]
     if lent and scopes.lends(table, channel, shared=True):
         return f"{text} Seats can quote the team's {listed(lent)} here."
-    verb = "is" if lent == ["folder"] else "are"
+    verb = "is" if lent in (["folder"], ["context file"]) else "are"
     return f"{text} The team's {listed(lent)} {verb} off here." if lent else text

@@ -1,13 +1,15 @@
-"""`/council help`, `list`, `status`, `pause`, `resume`, `end` and `export`."""
+"""What `/council` does when its whole text is a command, and not a question."""
 
 import re
+from functools import partial
 
 from bot.council import controls, engine, present
 from bot.council.commands import Act
 from bot.council.refusal import Refused
 from bot.council.value import Json
 from bot.council.wording import listed
-from bot.slack.inbound import history, sharing, visibility
+from bot.runtime.index import Summary
+from bot.slack.inbound import context, finding, history, sharing, visibility
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import QUIET
 from bot.slack.views import actions, blocks, drawing, prose
@@ -16,11 +18,11 @@ from bot.slack.workspace import Workspace
 
 # An id is a letter, a digit and more, so "/council end remote work" and "end q3" are questions.
 PATTERN = re.compile(
-    r"(?P<alone>help|list)"
+    r"(?P<alone>help|list|search|decisions|context)"
     r"|(?P<verb>status|pause|resume|end|export)(\s+(?P<id>[a-z]\d[a-z\d]{2,10}))?"
 )
 DONE = {"pause": "is paused", "resume": "goes on", "end": "has ended"}
-LISTED, LOOKED_AT = 15, 200
+LISTED = 15
 HELP = note(
     "Council puts several models to work on your decision, "
     "and reports agreement only when there is some.",
@@ -38,6 +40,11 @@ HELP = note(
 - `/council list` shows the councils that you can see
 - `/council status`, `pause`, `resume`, `end` and `export` act on the one in this channel, \
 or on the id that you add
+
+**Over time**
+- `/council context` edits the note that every council in this channel is given
+- `/council decisions` lists what was adopted or rejected, and what held up
+- `/council search` finds a council by its words
 """
             )
         )
@@ -45,10 +52,18 @@ or on the id that you add
 )
 
 
-async def run(slack: Workspace, asker: Asker, command: re.Match[str]) -> None:
+async def run(
+    slack: Workspace, asker: Asker, command: re.Match[str], trigger: str, direct: bool
+) -> None:
     verb, id = command["alone"] or command["verb"], command["id"]
+    if verb == "search":
+        return await finding.open_search(slack, asker, trigger)
+    if verb == "context":
+        return await context.open_form(slack, asker, trigger, direct)
     if verb == "help":
         content = HELP
+    elif verb == "decisions":
+        content = await finding.decisions_note(slack, asker)
     elif verb == "list":
         content = await _list(slack, asker)
     elif verb in DONE:
@@ -103,21 +118,22 @@ async def _steer(slack: Workspace, asker: Asker, verb: str, id: str) -> Json:
 
 
 async def _list(slack: Workspace, asker: Asker) -> Json:
-    search = slack.councils.index.search
-    here = await search(channel=asker.channel, limit=LOOKED_AT)
-    mine = await search(operator=asker.id, limit=LOOKED_AT)
-    others = await search(limit=LOOKED_AT)
-    rows = {row.id: row for row in (*here, *mine, *others)}.values()
-    open_first = sorted(rows, key=lambda row: not row.is_open)
-    found, partial = await visibility.among(slack, asker, open_first, LISTED)
+    within = await visibility.channels(slack, asker)
+    search = partial(slack.councils.index.search, within=within, limit=LISTED + 1)
+    rows: dict[str, Summary] = {}
+    for over in (False, True):
+        here = await search(over=over, channel=asker.channel)
+        mine = await search(over=over, operator=asker.id)
+        rows |= {row.id: row for row in (*here, *mine, *await search(over=over))}
+    found = list(rows.values())
     if not found:
         return note("There are no councils that you can see. Open one with /council.")
     lines = []
-    for row in found:
+    for row in found[:LISTED]:
         about = Span(f" {blocks.clip(row.title, 80)} · {row.status} in ")
         lines.append(Line((bold(row.id), about, Span(row.channel, kind="channel")), "bullet"))
-    hint = "There may be more. Use /council list in their channel."
-    more = [blocks.small(hint)] if partial else []
+    hint = "There are more. Find one with /council search."
+    more = [blocks.small(hint)] if found[LISTED:] else []
     return note("Councils that you can see, the open ones first:", more=[prose.draw(lines), *more])
 
 

@@ -1,12 +1,7 @@
 """Which councils a person may be shown: those whose place they can see."""
 
-from collections.abc import Iterable
-
-from bot.runtime.index import Summary
 from bot.slack.outbound.notes import Asker
 from bot.slack.workspace import Workspace
-
-CHANNELS_ASKED_ABOUT = 20
 
 
 async def sees(slack: Workspace, asker: Asker, channel: str) -> bool:
@@ -16,18 +11,6 @@ async def sees(slack: Workspace, asker: Asker, channel: str) -> bool:
     )
 
 
-async def among(
-    slack: Workspace, asker: Asker, rows: Iterable[Summary], most: int
-) -> tuple[list[Summary], bool]:
-    """The first that they can see, and whether there may be more. Each channel costs a call."""
-    seen: dict[str, bool] = {}
-    found = []
-    for row in rows:
-        channel = row.channel
-        if channel not in seen and len(seen) < CHANNELS_ASKED_ABOUT:
-            seen[channel] = await sees(slack, asker, channel)
-        if seen.get(channel):
-            found.append(row)
-        if len(found) == most:
-            break
-    return found, len(found) == most or len(seen) == CHANNELS_ASKED_ABOUT
+async def channels(slack: Workspace, asker: Asker) -> set[str]:
+    """All that they can see, for a query to keep within: then no other can crowd them out."""
+    return (await slack.directory.open_to(asker.id) | {asker.channel}) - {""}

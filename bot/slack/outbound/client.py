@@ -20,6 +20,7 @@ AWAITED = (25, 25)  # Tier 3 too, for calls that are few and that a person is wa
 LIMITS = {
     "conversations.archive": TIER_2,
     "conversations.create": TIER_2,
+    "conversations.list": TIER_2,
     "reactions.remove": TIER_2,
     "conversations.history": TIER_3,
     "conversations.info": AWAITED,
@@ -27,6 +28,7 @@ LIMITS = {
     "conversations.join": AWAITED,
     "conversations.replies": TIER_3,
     "reactions.add": TIER_3,
+    "users.conversations": AWAITED,
     "chat.postEphemeral": TIER_4,
     "conversations.members": TIER_4,
     "files.completeUploadExternal": TIER_4,
@@ -37,7 +39,8 @@ LIMITS = {
 # Their callers wait for a turn first, and only then decide what to send.
 SELF_PACED = {"chat.postMessage": (270, 30), "chat.update": TIER_3}
 IN_A_CHANNEL = (60, 3)
-PAGE = 200
+PAGE, PAGE_OF_CHANNELS = 200, 999
+FORM_SECONDS = 2.5  # For calls that a form's answer waits on. Slack allows it three.
 
 CALL_ERRORS = (SlackApiError, aiohttp.ClientError, TimeoutError)
 
@@ -140,12 +143,15 @@ def retry_after(error: Exception) -> float:
 
 
 async def paged(
-    method: Callable[..., Awaitable[AsyncSlackResponse]], items: str, **arguments: Any
+    method: Callable[..., Awaitable[AsyncSlackResponse]],
+    items: str,
+    limit: int = PAGE,
+    **arguments: Any,
 ) -> AsyncIterator[Any]:
     """Every item of every page. The SDK's own iterator would go round the pacing."""
     cursor = None
     while True:
-        page = await method(**arguments, limit=PAGE, cursor=cursor)
+        page = await method(**arguments, limit=limit, cursor=cursor)
         for item in page[items]:
             yield item
         if not (cursor := (page["response_metadata"] or {}).get("next_cursor")):

@@ -8,7 +8,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.council.charter import Person
 from bot.council.value import Json
-from bot.slack.outbound.client import CALL_ERRORS, code, paged
+from bot.slack.outbound.client import CALL_ERRORS, PAGE_OF_CHANNELS, code, paged
+from bot.slack.outbound.errors import PASSING
 
 REMEMBER_SECONDS = 3600
 CHANNEL_SECONDS = 60
@@ -26,6 +27,7 @@ class Directory:
         self._client, self._identity = client, identity
         self._users: dict[str, tuple[float, Json]] = {}
         self._channels: dict[str, tuple[float, Json]] = {}
+        self._public: tuple[float, asyncio.Task[set[str]]] | None = None
 
     async def person(self, id: str) -> Person:
         user = await self._user(id)
@@ -82,14 +84,47 @@ class Directory:
         }
 
     async def can_see(self, person: str, channel: str) -> bool:
-        """A public channel is open to the workspace's full members: no guest or outsider."""
         if not (info := await self.channel(channel)):
             return False
-        user = await self._user(person)
-        is_full_member = user and not user.get("is_restricted")
-        if not info["is_private"] and is_full_member and not await self.is_outsider(person):
+        if not info["is_private"] and await self._is_full_member(person):
             return True
         return person in await self.members(channel)
+
+    async def open_to(self, person: str) -> set[str]:
+        """Every channel that `can_see` allows, in one call and not in one for each."""
+        joined = await self.joined(person)
+        return (
+            joined | await self.public_channels() if await self._is_full_member(person) else joined
+        )
+
+    async def joined(self, person: str) -> set[str]:
+        """Of their private channels, Slack names only those that the bot is in too."""
+        ask = {"user": person, "types": "public_channel,private_channel"}
+        found = paged(self._client.users_conversations, "channels", PAGE_OF_CHANNELS, **ask)
+        try:
+            return {channel["id"] async for channel in found}
+        except SlackApiError as error:
+            if not await self.is_outsider(person) or code(error) in PASSING:
+                raise
+            return set()  # Slack need not answer for another organisation's people.
+
+    async def public_channels(self) -> set[str]:
+        """As of the last minute. All who ask share one listing, which none of them can cancel."""
+        began, task = self._public or (0, None)
+        is_stale = time.monotonic() - began > CHANNEL_SECONDS
+        if not task or (task.done() and (is_stale or task.cancelled() or task.exception())):
+            task = asyncio.create_task(self._list_public())
+            self._public = time.monotonic(), task
+        return await asyncio.shield(task)
+
+    async def _list_public(self) -> set[str]:
+        found = paged(self._client.conversations_list, "channels", PAGE_OF_CHANNELS)
+        return {channel["id"] async for channel in found}
+
+    async def _is_full_member(self, person: str) -> bool:
+        """A public channel is open to them without joining, and to no guest or outsider."""
+        user = await self._user(person)
+        return bool(user) and not user.get("is_restricted") and not await self.is_outsider(person)
 
     async def look_up(self, id: str) -> Json:
         fetched, user = self._users.get(id, (0, {}))

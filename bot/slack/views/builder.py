@@ -1,6 +1,8 @@
 """The builder's two modals: the council, and one of its seats."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
+from statistics import median
 
 from slack_sdk.models.blocks import Block, InputBlock
 from slack_sdk.models.blocks.block_elements import FileInputElement
@@ -13,10 +15,11 @@ from bot.council.refusal import Refused
 from bot.council.value import Json
 from bot.council.view import Field, Option
 from bot.council.wording import dollars, gist, listed
+from bot.runtime import scopes
 from bot.runtime.councils import Councils
 from bot.runtime.spending import Cap
 from bot.slack.draft import Draft
-from bot.slack.views import blocks, forms
+from bot.slack.views import blocks, context, forms
 
 LETTERS = "ABCDEFGH"
 FILES_AT_ONCE = 10
@@ -59,7 +62,11 @@ def options(councils: Councils, draft: Draft) -> Json:
     return {id: value for id, value in typed.items() if value}
 
 
-def council_modal(councils: Councils, draft: Draft, scope: str, cap: Cap) -> View:
+def council_modal(
+    councils: Councils, draft: Draft, scope: str, cap: Cap, costs: Sequence[float], note: str
+) -> View:
+    """`costs` are of past councils of its kind, and `note` is the channel's context."""
+
     def inputs(*fields: Field) -> list[Block]:
         return forms.inputs([f.but(initial=draft.values.get(f.id, f.initial)) for f in fields])
 
@@ -75,7 +82,11 @@ def council_modal(councils: Councils, draft: Draft, scope: str, cap: Cap) -> Vie
         for name, p in PRESETS.items()
     ]
     left = f"At a cap it pauses. {dollars(cap.left)} is left this month, until {cap.resets}."
-    budget = _choice("budget", "Budget", budgets).but(initial="standard", hint=left)
+    budget = _choice("budget", "Budget", budgets).but(
+        initial="standard", hint=f"{_likely(costs)} {left}".strip()
+    )
+    table = councils.settings.scope(scope)
+    file = table.context if scopes.lends(table, draft.channel, draft.shared) else None
     operators = Field(
         id="operators",
         label="Other operators",
@@ -87,6 +98,7 @@ def council_modal(councils: Councils, draft: Draft, scope: str, cap: Cap) -> Vie
         *([blocks.warning(draft.warning)] if draft.warning else []),
         *inputs(question, *([evidence] if draft.source else [])),
         *_files(draft),
+        *context.given(note, PurePath(file or "").name, draft.direct),
         kind,
         *inputs(*own),
         *_roster(seats(councils, draft, scope)),
@@ -130,6 +142,17 @@ def seat_in(view: Json) -> Choice:
     values = {id: "" if value == USUAL else value for id, value in forms.filled(view).items()}
     persona = values["persona"].strip() or values["preset"]
     return Choice(name=values["name"], effort=values.get("effort", ""), persona=persona)
+
+
+def _likely(costs: Sequence[float]) -> str:
+    if not costs:
+        return ""
+    if len(costs) == 1:
+        return f"Likely cost: {dollars(costs[0])}, from 1 past council of this kind."
+    least, most = dollars(min(costs)), dollars(max(costs))
+    spread = f" ({least} to {most})" if least != most else ""
+    basis = f"from {len(costs)} past councils of this kind{spread}"
+    return f"Likely cost: {dollars(median(costs))}, {basis}."
 
 
 def _redrawing(field: Field) -> Block:

@@ -181,6 +181,25 @@ class Methods:
         self._needs(f"{place.scope}:read")
         return self._page("members", sorted(place.members), **paging)
 
+    def conversations_list(self, **paging):
+        self._needs("channels:read")
+        public = [each for each in self.slack.channels.values() if each.kind == "public"]
+        return self._page("channels", [*map(self._described, public)], **paging)
+
+    def users_conversations(self, user, types, **paging):
+        if user not in self.slack.people:
+            raise Error("user_not_found")
+        assert types == "public_channel,private_channel"
+        self._needs("channels:read")
+        self._needs("groups:read")
+        joined = [
+            self._described(each)
+            for each in self.slack.channels.values()
+            if user in each.members
+            and (each.kind == "public" or (each.kind == "private" and BOT in each.members))
+        ]
+        return self._page("channels", joined, **paging)
+
     def conversations_history(self, channel, **range):
         place = self._channel(channel)
         self._needs(f"{place.scope}:history")

@@ -25,12 +25,16 @@ PREVIEW_CHARACTERS = 100
 CALLS_A_MINUTE = {
     "chat.postMessage": 300,
     "conversations.create": 20,
+    "conversations.list": 20,
+    "users.conversations": 50,
     **dict.fromkeys(("chat.update", "reactions.add", "conversations.history"), 50),
     **{f"conversations.{name}": 50 for name in ("replies", "info", "invite", "join")},
 }
 POSTS_IN_A_CHANNEL = 8, 5  # So many, in so many seconds: one a second, with a short burst.
 NESTED = {"blocks", "view", "metadata", "files"}
 FLAGS = {"include_all_metadata", "inclusive", "is_private"}
+# The copy of the reference is partial. `Methods` alone checks the arguments and scopes of these.
+NOT_IN_THE_COPY = {"conversations.list", "users.conversations"}
 
 
 class Slack:
@@ -279,7 +283,8 @@ class Slack:
 
     def _answer(self, method, arguments, as_json):
         try:
-            if faults := list(reference.faults(method, arguments, as_json)):
+            faults = list(reference.faults(method, arguments, as_json))
+            if faults and (reference.described(method) or method not in NOT_IN_THE_COPY):
                 raise Error("invalid_arguments", "; ".join(faults))
             for words, code in self.poison.items():
                 if words in json.dumps(arguments):

@@ -1,0 +1,65 @@
+"""`/council context`: the standing note that a channel's members keep for its councils."""
+
+import asyncio
+from contextlib import suppress
+
+from slack_sdk.models.views import View
+
+from bot.council.refusal import Refused
+from bot.council.value import Json
+from bot.runtime.storage import Context
+from bot.slack.inbound import launch, outsiders
+from bot.slack.outbound.client import CALL_ERRORS, FORM_SECONDS
+from bot.slack.outbound.directory import is_shared
+from bot.slack.outbound.errors import explain
+from bot.slack.outbound.notes import Asker, note
+from bot.slack.outbound.place import QUIET
+from bot.slack.views import context, forms, prose
+from bot.slack.workspace import Workspace
+
+EDIT = "change a channel's context"
+CHANNEL_SECONDS = 1  # The trigger must last. Saving checks again.
+
+
+async def open_form(slack: Workspace, asker: Asker, trigger: str, direct: bool) -> None:
+    if direct:
+        raise Refused("A direct message has no context. Type /council context in a channel.")
+    await outsiders.refuse_early(slack, asker.id, EDIT)
+    here = None
+    with suppress(*CALL_ERRORS):
+        here = await asyncio.wait_for(launch.reach(slack, asker.channel), CHANNEL_SECONDS)
+    now = await slack.councils.storage.context(asker.channel)
+    modal = context.modal(asker.channel, now, is_shared(here))
+    await slack.client.views_open(trigger_id=trigger, view=modal)
+
+
+async def save(slack: Workspace, body: Json) -> View | None:
+    """The form again, if someone else saved first."""
+    channel, _, version = body["view"]["private_metadata"].partition(":")
+    asker, storage = Asker(body["user"]["id"], channel), slack.councils.storage
+    async with asyncio.timeout(FORM_SECONDS):
+        await outsiders.refuse(slack, asker.id, EDIT)
+        here = await launch.reach(slack, channel)
+        if channel not in await slack.directory.joined(asker.id):
+            raise Refused("Only the channel's members can change its context. Join it first.")
+        if not here.get("is_member"):  # To announce it.
+            await slack.client.conversations_join(channel=channel)
+    text = prose.UNPRINTABLE.sub("", forms.filled(body["view"])["text"]).strip()
+    if text == (await storage.context(channel)).text:
+        return None
+    new = Context(text, (await slack.directory.person(asker.id)).name, int(version) + 1)
+    if await storage.set_context(channel, new):
+        slack.later(_announce(slack, asker, new))
+        return None
+    now = await storage.context(channel)
+    return None if now.text == text else context.modal(channel, now, is_shared(here), True)
+
+
+async def _announce(slack: Workspace, asker: Asker, new: Context) -> None:
+    try:
+        await slack.client.paces.post(asker.channel, lambda: True)
+        content = context.announcement(new)
+        await slack.client.chat_postMessage(channel=asker.channel, **content, **QUIET)
+    except CALL_ERRORS as error:
+        text = f"The context is saved, but tell the channel yourself. {explain(error)}"
+        await slack.notes.tell(asker, note(text))

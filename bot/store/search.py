@@ -1,0 +1,128 @@
+"""The full-text index. A council is written to it twice: when it opens, and when it closes.
+
+A typed word is found by its stem, or anywhere inside the text. Each way has an index, which the
+databases spell too differently for `tables.py`: migration 0003 has them.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from bot.council.refusal import Refused
+from bot.store.tables import CouncilRow, table
+
+MOST_WORDS = 100
+STEMMED_CHARACTERS = 100_000  # Of a question, and of an outcome. A tsvector holds a megabyte.
+LONGEST_TOKEN = 64
+COUNCILS = table(CouncilRow)
+# Its `id` rises with the time of opening. Only Postgres has `stems`.
+SEARCH = sa.table("search", *map(sa.column, ("id", "council", "words", "stems")))
+s = SEARCH.c
+_STEMS = sa.table("search_stems", sa.column("rowid"), sa.column("search_stems"))
+_TRIGRAMS = sa.table("search_trigrams", sa.column("rowid"), sa.column("search_trigrams"))
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_ACCENTS, _TOKEN = re.compile("[\u0300-\u036f]"), re.compile(r"[^\W_]+")
+_PUT_IN_POSTGRES = sa.text(
+    "INSERT INTO search (council, words, stems) VALUES (:council, :words,"
+    " setweight(to_tsvector('council', :question), 'A') || to_tsvector('council', :outcome))"
+    " ON CONFLICT (council) DO UPDATE SET words = excluded.words, stems = excluded.stems"
+)
+_PUT_IN_SQLITE = (
+    sa.text(
+        "INSERT INTO search (council, words) VALUES (:council, :words)"
+        " ON CONFLICT (council) DO UPDATE SET words = excluded.words"
+    ),
+    sa.text(
+        "INSERT OR REPLACE INTO search_stems (rowid, question, outcome)"
+        " SELECT id, :question, :outcome FROM search WHERE council = :council"
+    ),
+)
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub("", text)
+
+
+def put(db: Connection, council: str, question: str, answer: str = "", rest: str = "") -> None:
+    """`rest` is the outcome's sections, in which only whole words are found."""
+    values = {
+        "council": council,
+        "words": storable(f"{question}\n{answer}".casefold()),
+        "question": " ".join(_tokens(question))[:STEMMED_CHARACTERS],
+        "outcome": " ".join(_tokens(f"{answer}\n{rest}"))[:STEMMED_CHARACTERS],
+    }
+    for statement in _PUT_IN_SQLITE if db.dialect.name == "sqlite" else [_PUT_IN_POSTGRES]:
+        db.execute(statement, values)
+
+
+def remove(db: Connection, council: str) -> None:
+    db.execute(SEARCH.delete().where(s.council == council))
+
+
+def best(db: Connection, typed: str, where: Sequence[Any], limit: int | None) -> list[str]:
+    """The councils that have every word: by rank those that have each whole, then the newest."""
+    words = list(dict.fromkeys(storable(typed).casefold().split()))
+    if len(words) > MOST_WORDS:
+        raise Refused(f"A search takes at most {MOST_WORDS} words. Keep the rarest few.")
+    # Punctuation that stands alone is looked for only if there is nothing else.
+    words = [word for word in words if _TOKEN.search(word)] or words
+    if not words:
+        return []
+    is_sqlite = db.dialect.name == "sqlite"
+    ranked, has = (_sqlite_ranked, _sqlite_has) if is_sqlite else (_postgres_ranked, _postgres_has)
+    query = sa.select(s.council).join(COUNCILS, COUNCILS.c.id == s.council).where(*where)
+    found: list[str] = []
+    if all(map(_tokens, words)):
+        found += db.scalars(ranked(query, _tokens(" ".join(words))).limit(limit))
+    if len(found) != limit:
+        found += db.scalars(query.where(*map(has, words)).order_by(s.id.desc()).limit(limit))
+    return list(dict.fromkeys(found))[:limit]
+
+
+def _tokens(text: str) -> list[str]:
+    """Letters and digits alone, so that both databases split alike, and neither meets syntax."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", storable(text)).casefold())
+    found = _TOKEN.findall(unicodedata.normalize("NFC", bare))
+    return [token for token in found if len(token) <= LONGEST_TOKEN]
+
+
+def _sqlite_ranked(query: sa.Select[Any], tokens: Sequence[str]) -> sa.Select[Any]:
+    rank = sa.func.bm25(_STEMS.c.search_stems, 10, 1)
+    matching = query.join(_STEMS, _STEMS.c.rowid == s.id).where(_match(_STEMS, tokens))
+    return matching.order_by(rank, s.id.desc())
+
+
+def _sqlite_has(word: str) -> sa.ColumnElement[bool]:
+    tokens, trigrams = _tokens(word), {word[n : n + 3] for n in range(min(len(word), 50) - 2)}
+    whole = [sa.select(_STEMS.c.rowid).where(_match(_STEMS, tokens))] if tokens else []
+    has = sa.or_(*map(s.id.in_, whole), sa.func.instr(s.words, word) > 0)
+    if not trigrams:
+        return has
+    likely = sa.select(_TRIGRAMS.c.rowid).where(_match(_TRIGRAMS, sorted(trigrams)))
+    return s.id.in_(sa.union_all(likely, *whole)) & has
+
+
+def _match(index: sa.TableClause, terms: Sequence[str]) -> sa.ColumnElement[bool]:
+    quoted = " ".join('"' + term.replace('"', '""') + '"' for term in terms)
+    return index.c[index.name].bool_op("MATCH")(quoted)
+
+
+def _postgres_ranked(query: sa.Select[Any], tokens: Sequence[str]) -> sa.Select[Any]:
+    # The rank of an AND is only how near its words are, so each word is weighed by itself.
+    any_of = sa.func.to_tsquery(sa.text("'council'"), " | ".join(tokens))
+    return query.where(_has_stems(tokens)).order_by(
+        sa.func.ts_rank(s.stems, any_of).desc(), s.id.desc()
+    )
+
+
+def _postgres_has(word: str) -> sa.ColumnElement[bool]:
+    whole = [_has_stems(tokens)] if (tokens := _tokens(word)) else []
+    return sa.or_(*whole, s.words.like("%" + re.sub(r"[%_\\]", r"\\\g<0>", word) + "%"))
+
+
+def _has_stems(tokens: Sequence[str]) -> sa.ColumnElement[bool]:
+    return s.stems.bool_op("@@")(sa.func.plainto_tsquery(sa.text("'council'"), " ".join(tokens)))
