@@ -145,16 +145,35 @@ def explain(
     run(steering.carry_on, id, "explain", {"text": question, "seat": seat}, True, as_json)
 
 
+@app.command()
+def decide(
+    id: Id,
+    state: Annotated[
+        str, Argument(metavar="STATE", help="adopted or rejected; later held or failed.")
+    ],
+    note: Annotated[str, Option(help="Why, or how it went.")] = "",
+    review: Annotated[str, Option(metavar="YYYY-MM-DD", help="When to look at it again.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Record what the team made of a council's answer."""
+    from bot.cli import deciding
+
+    run(deciding.decide, id, state.lower(), note, review, as_json, overrule=True)
+
+
 @app.command("list")
 def list_councils(
     search: Annotated[str, Option(metavar="WORDS", help="In the question or the answer.")] = "",
+    decision: Annotated[
+        str, Option(metavar="STATE", help="adopted, rejected, superseded, held or failed.")
+    ] = "",
     as_json: AsJson = False,
 ) -> None:
     """List councils, the newest first."""
     gc.disable()  # Its time goes on imports, and collecting among them frees nothing.
     from bot.cli import listing
 
-    listing.councils(search, as_json)
+    listing.councils(search, decision.lower(), as_json)
 
 
 @app.command()
@@ -168,7 +187,7 @@ def show(id: Id, as_json: AsJson = False) -> None:
 @app.command()
 def export(
     id: Id,
-    format: Annotated[str, Option(help="md, html or json.")] = "md",
+    format: Annotated[str, Option(help="md, html, json, or adr for a decision record.")] = "md",
     output: Annotated[Path | None, Option("--output", "-o", help="Instead of stdout.")] = None,
     file: Annotated[str | None, Option(metavar="NAME", help="One of its files instead.")] = None,
 ) -> None:

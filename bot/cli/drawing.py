@@ -40,13 +40,13 @@ def colour(label: str) -> str:
     return COLOURS[(ord(label) - ord("A") if len(label) == 1 else zlib.crc32(label.encode())) % 8]
 
 
-def _sections(sections: Iterable[Section]) -> Iterable[RenderableType]:
-    for section in sections:
+def sections(parts: Iterable[Section]) -> Iterable[RenderableType]:
+    for section in parts:
         yield from (Text(), plain(section.title, "bold"), prose(section.text))
 
 
 def message(message: Message) -> RenderableType:
-    body = [prose(message.text), *_sections(message.sections)]
+    body = [prose(message.text), *sections(message.sections)]
     if message.files:
         names = ", ".join(file.name for file in message.files)
         fetch = f"council export {message.council} --file NAME"
@@ -72,7 +72,7 @@ def card(card: Card, brief: bool = False) -> RenderableType:
     lines = [
         plain(f"{s.title}: {gist(s.text.replace('**', ''), 150)}", "yellow") for s in card.sections
     ]
-    rest = lines if brief else _sections(card.sections)
+    rest = lines if brief else sections(card.sections)
     return Group(plain(card.title, "bold"), plain(card.status, "dim"), rows, *rest)
 
 

@@ -6,24 +6,30 @@ from datetime import UTC, datetime
 
 from bot.cli.running import explained, say
 from bot.config import settings
-from bot.runtime import index
+from bot.runtime import listing
 
 
-def councils(words: str, as_json: bool) -> None:
-    with explained(), index.alone(settings.load()) as listed:
-        rows = asyncio.run(listed.search(words))
+def councils(words: str, state: str, as_json: bool) -> None:
+    with explained():
+        rows = asyncio.run(listing.councils(settings.load(), words, state))
     if as_json:
         shown = ("id", "protocol", "status", "title", "waiting_for")
         items = [
             {key: getattr(row, key) for key in shown}
             | {"opened_at": datetime.fromtimestamp(row.opened_at, UTC).isoformat("T", "seconds")}
-            for row in rows
+            | {"decision": decided.document() if decided else None}
+            for row, decided in rows
         ]
         print(json.dumps(items, indent=2, ensure_ascii=False))
+    elif not rows and state:
+        say(f"No council{' with those words' if words else ''} is marked {state}.")
     elif not rows:
         say("No council has those words." if words else 'No councils yet. Try: council ask "…"')
     else:
-        for row in rows:
+        today = datetime.now(UTC).date().isoformat()
+        for row, decided in rows:
             day = f"{datetime.fromtimestamp(row.opened_at):%Y-%m-%d}"
             title = "".join(filter(str.isprintable, row.title))
-            print(f"{row.id:5} {day}  {row.protocol:9} {row.status:10} {title}")
+            status = decided.state if decided else row.status
+            due = " (review due)" if decided and decided.is_due(today) else ""
+            print(f"{row.id:5} {day}  {row.protocol:9} {status:10} {title}{due}")

@@ -17,6 +17,7 @@ from bot.council.commands import Act, Post
 from bot.council.refusal import Refused
 from bot.council.state import Council, actor_of
 from bot.council.view import Card, Message
+from bot.report import decision
 from bot.runtime.councils import Councils
 from bot.slack.views import actions as slack_actions
 
@@ -33,7 +34,7 @@ def post(council: Council, text: str) -> Post:
 
 def act(council: Council, name: str, words: Sequence[str]) -> Act:
     """From an action's id or label, and its KEY=VALUE words. A lone word is the first value."""
-    actions = controls.offered(council)
+    actions = [*controls.offered(council), *decision.BUTTONS]
     wanted = name.lower().replace("-", "_")
     action = next((a for a in actions if wanted in (a.id, a.label.lower())), None)
     for button in slack_actions.own(council.charter.address) if council.outcome else ():

@@ -12,17 +12,21 @@ from bot.council import controls, engine, present
 from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.council.wording import count, listed
-from bot.report import document
+from bot.report import decision, document
 from bot.runtime.councils import Councils
+from bot.runtime.decisions import Decided
 
 
-def conclude(council: Council, terminal: Terminal, as_json: bool) -> None:
+def conclude(council: Council, decided: Decided | None, terminal: Terminal, as_json: bool) -> None:
     """The last thing printed: where the council stands, and what can be done."""
     console = terminal.console
     if as_json:
-        print(json.dumps(document.of(council), indent=2, ensure_ascii=False))
+        print(json.dumps(document.of(council, decided), indent=2, ensure_ascii=False))
     elif council.outcome:
         console.print(drawing.plain(f"The full report: council export {council.id}", "dim"))
+        if decision.to_decide(council, decided):
+            how = f"Record your decision: council decide {council.id} adopted (or rejected)"
+            console.print(drawing.plain(how, "dim"))
     else:
         card = present.card(council)
         actions = [a for a in controls.offered(council) if a.who != "reader" and a.id != "people"]
@@ -33,18 +37,19 @@ def conclude(council: Council, terminal: Terminal, as_json: bool) -> None:
 
 async def show(councils: Councils, id: str, as_json: bool) -> int:
     council, terminal = await councils.council(id), Terminal(as_json)
+    decided = await councils.decisions.of(council)
     if not as_json:
         for message in present.transcript(council):
             terminal.console.print(drawing.message(message))
         if council.outcome:
+            opening = [action for action in controls.offered(council) if action.opens]
             terminal.console.print(
                 drawing.card(present.card(council)),
                 drawing.message(present.outcome_message(council)),
-                drawing.how_to(
-                    council.id, [a for a in controls.offered(council) if a.opens], False
-                ),
+                *drawing.sections(decision.sections(decision.line(decided))),
+                drawing.how_to(council.id, [*decision.offered(council, decided), *opening], False),
             )
-    conclude(council, terminal, as_json)
+    conclude(council, decided, terminal, as_json)
     return DONE
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bot import evidence
-from bot.cli import live, records
+from bot.cli import deciding, live, records
 from bot.cli.running import DONE, WAITING, say
 from bot.cli.terminal import Terminal
 from bot.config.catalogue import Choice
@@ -20,6 +20,7 @@ from bot.council.charter import Person
 from bot.council.commands import Act
 from bot.council.refusal import Refused
 from bot.council.state import Council
+from bot.report.decision import REVISIT, STATE_AFTER
 from bot.runtime.councils import Councils
 from bot.runtime.files import read_upload
 from bot.runtime.orders import Order
@@ -134,7 +135,10 @@ async def act(councils: Councils, id: str, name: str, words: list[str], as_json:
     command = live.act(council, name, words)
     if command.action == "transcript":
         return await records.show(councils, id, as_json)
-    if command.action in protocols.follow_ups():
+    if state := STATE_AFTER.get(command.action):
+        note, review = command.values.get("note", ""), command.values.get("review", "")
+        return await deciding.decide(councils, id, state, note, review, as_json, overrule=False)
+    if command.action in (*protocols.follow_ups(), REVISIT.id):
         return await carry_on(councils, id, command.action, command.values, False, as_json)
     decision = await councils.submit(council.id, command)
     if decision.reply:
@@ -161,5 +165,5 @@ async def run_on(
     else:
         await live.LiveCouncil(councils, council, terminal).run(may_prompt)
     council = await councils.council(council.id)
-    records.conclude(council, terminal, as_json)
+    records.conclude(council, await councils.decisions.of(council), terminal, as_json)
     return WAITING if live.is_waiting(council) else DONE

@@ -42,6 +42,9 @@ class Terminal:
     async def update(self, site: Site, card: Callable[[], Card]) -> None:
         self.on_card(card())
 
+    async def edit(self, site: Site, reference: str, message: Callable[[], Message]) -> None:
+        """What is printed stays, and has no buttons."""
+
     async def find(self, site: Site, key: str, since: float) -> str | None:
         return None  # It was another run's screen.
 
@@ -59,5 +62,6 @@ class Terminal:
     async def is_shared(self, address: Address) -> bool:
         return False
 
-    async def tell(self, person: str, message: Message) -> None:
+    async def tell(self, person: str, message: Message) -> str:
         self.console.print(drawing.message(message))
+        return ""

@@ -1,4 +1,4 @@
-"""A council as Markdown, HTML or JSON."""
+"""A council as Markdown, HTML, JSON or a decision record."""
 
 import json
 from collections.abc import Sequence
@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from bot.council import engine
 from bot.council.refusal import Refused
 from bot.council.wording import listed
-from bot.report import document, html, markdown
+from bot.report import adr, document, html, markdown
+from bot.store.decisions import Decided
 from bot.store.log import Stored
 
 FOR_PEOPLE = ("md", "html")
-FORMATS = (*FOR_PEOPLE, "json")
+FORMATS = (*FOR_PEOPLE, "json", "adr")
 
 
-def render(format: str, id: str, log: Sequence[Stored]) -> str:
-    """The same log always gives the same bytes."""
+def render(format: str, id: str, log: Sequence[Stored], decided: Decided | None = None) -> str:
+    """The same log and decision always give the same bytes."""
     council = engine.fold(id, (stored.event for stored in log))
     match format:
         case "md":
@@ -22,5 +23,7 @@ def render(format: str, id: str, log: Sequence[Stored]) -> str:
         case "html":
             return html.report(council, log)
         case "json":
-            return json.dumps(document.of(council), indent=2, ensure_ascii=False) + "\n"
+            return json.dumps(document.of(council, decided), indent=2, ensure_ascii=False) + "\n"
+        case "adr":
+            return adr.record(council, log, decided)
     raise Refused(f"There is no format {format!r}. Use {listed(FORMATS, 'or')}.")

@@ -4,9 +4,11 @@ from bot.council import caveats, controls, engine, framing, kinds, present, sour
 from bot.council.entry import OPERATOR, Citation, Entry
 from bot.council.state import Council, Member
 from bot.council.value import Json
+from bot.report import decision
+from bot.store.decisions import Decided
 
 
-def of(council: Council) -> Json:
+def of(council: Council, decided: Decided | None = None) -> Json:
     used = council.usage
     return {
         "id": council.id,
@@ -29,6 +31,7 @@ def of(council: Council) -> Json:
             for revision in council.revisions
         ],
         "outcome": _outcome(council),
+        "decision": decided.document() if decided else None,
         "usage": {
             "turns": used.turns,
             "calls": used.calls,
@@ -40,7 +43,7 @@ def of(council: Council) -> Json:
         "budget": council.budget.model_dump(),
         "actions": [
             {"id": a.id, "label": a.label, "args": a.args, "fields": [f.id for f in a.fields]}
-            for a in controls.offered(council)
+            for a in (*controls.offered(council), *decision.offered(council, decided))
         ],
     } | kinds.presentation(council).document(council)
 

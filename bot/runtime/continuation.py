@@ -76,7 +76,7 @@ def with_the_record(db: Connection, earlier: Council, command: Open) -> tuple[Op
     transcript = f"transcript-{earlier.id}.txt"
     written = {name: text for name, text in outcome.documents.items() if name.endswith(".md")}
     for name, words in (written | {transcript: quoting.transcript(earlier)}).items():
-        words = _without_models(earlier, words)
+        words = without_models(earlier, words)
         file, more = describe(name, words.encode(), evidence.Extract(words, "text/plain"))
         files.append(file.but(on_request=name == transcript, by_seats=True))
         blobs += more
@@ -84,7 +84,7 @@ def with_the_record(db: Connection, earlier: Council, command: Open) -> tuple[Op
     return replace(command, quotes=quotes, files=tuple(files), file_keys=keys), blobs
 
 
-def _without_models(earlier: Council, text: str) -> str:
+def without_models(earlier: Council, text: str) -> str:
     """What is written for people names a seat as "A (opus, sceptic)". Seats get the letter."""
     names = (re.escape(m.seat.name) for m in [*earlier.replaced, *earlier.members.values()])
     return re.sub(rf" \((?:{'|'.join(names)})(?:[,;][^()]*)?\)", "", text)
@@ -94,7 +94,7 @@ def outcome_of(earlier: Council, source: str) -> Quote:
     assert earlier.outcome is not None
     parts = [earlier.outcome.headline, earlier.outcome.text]
     parts += [f"{section.title}:\n{section.text}" for section in earlier.outcome.sections]
-    summary = _without_models(earlier, "\n\n".join(parts))
+    summary = without_models(earlier, "\n\n".join(parts))
     return Quote(source=source, text=summary, unsourced=sources.as_written(earlier, summary))
 
 

@@ -17,22 +17,34 @@ from bot.council.events import OperatorsChanged
 from bot.council.kinds import Kind
 from bot.council.refusal import Refused
 from bot.council.state import Council
-from bot.runtime import channel_context, continuation, orders, recheck, replay, spending, verify
+from bot.council.view import Message
+from bot.report.decision import REVISIT
+from bot.runtime import (
+    channel_context,
+    continuation,
+    orders,
+    precedents,
+    recheck,
+    replay,
+    spending,
+    verify,
+)
 from bot.runtime.commit import Committer
+from bot.runtime.decisions import Decisions
 from bot.runtime.index import Index, Summary
 from bot.runtime.orders import Order
 from bot.runtime.serving import Serving
 from bot.runtime.storage import Storage
 from bot.seats.models import Models
-from bot.store import councils, listener, messages
+from bot.store import decisions, listener, messages, posted
 from bot.store.database import Database
 
 
 class Councils:
     """Every method raises `Refused` with a sentence for the person.
 
-    Its parts for a front are `index`, `storage` and `serving`. `database` and `committer` are the
-    runtime's own.
+    Its parts for a front are `index`, `decisions`, `storage` and `serving`. `database` and
+    `committer` are the runtime's own.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -42,6 +54,7 @@ class Councils:
         self.committer = Committer(self.database, settings)
         self.models = Models(settings)
         self.index, self.storage = Index(self.database), Storage(self.database)
+        self.decisions = Decisions(self.committer)
         self.serving = Serving(self.committer, self.models)
 
     async def close(self) -> None:
@@ -96,7 +109,11 @@ class Councils:
         """The same `request_key` opens the same council."""
         if row := await self.index.opened_by(request_key):
             return await self.council(row.id)
-        return await self.committer.open(await self.check(order), request_key, blobs)
+        return await self._open(await self.check(order), request_key, blobs)
+
+    async def _open(self, command: Open, request_key: str, blobs: Sequence[bytes]) -> Council:
+        command, more = await precedents.added_to(self.committer, command)
+        return await self.committer.open(command, request_key, [*blobs, *more])
 
     async def carry_on(
         self,
@@ -117,6 +134,9 @@ class Councils:
         for value in values.values():
             self._check_length(value, "question")
         earlier = await self.council(id)
+        if button == REVISIT.id:
+            text = await self.decisions.revisiting(earlier, values.get("text", ""))
+            button, values = "continue", {"text": text}
         charter = continuation.next_charter(
             self.settings, earlier, by, button, values, shared, aside_at or Address(aside=True)
         )
@@ -124,7 +144,7 @@ class Councils:
         command = await self._with_models_ready(Open(charter, uploads=linked, lock=lock))
         command, blobs = await self.database.read(continuation.with_the_record, earlier, command)
         command = await self.database.read(channel_context.added_to, self.settings, command, shared)
-        return await self.committer.open(command, request_key or secrets.token_hex(), blobs)
+        return await self._open(command, request_key or secrets.token_hex(), blobs)
 
     async def aside_address(self, earlier: Council) -> Address:
         """For a council that posts where a finished one worked, and does not hold that place."""
@@ -163,6 +183,11 @@ class Councils:
             raise decision.refusal
         return decision
 
+    async def look_after(self, reference: str, message: Message) -> None:
+        """Keep a message's buttons up to date, if the outbox does not know of it already."""
+        if reference not in await self.database.peek(posted.of, message.council):
+            await self.database.write(posted.add, reference, message)
+
     async def withdraw(self, key: str, version: float | None = None) -> None:
         """Take a message, or one file of it, from every council that holds it.
 
@@ -190,7 +215,8 @@ class Councils:
     async def export(self, id: str, format: str) -> str:
         council = await self.council(id)
         stored = await self.database.read(replay.events, council.id)
-        return await asyncio.to_thread(report.render, format, council.id, stored)
+        decided = await self.decisions.of(council)
+        return await asyncio.to_thread(report.render, format, council.id, stored, decided)
 
     async def verify(self, id: str) -> list[str]:
         """What does not match its log."""
@@ -209,7 +235,7 @@ class Councils:
 
     async def delete(self, id: str) -> None:
         id = (await self.deletable(id)).id
-        await self.database.write(councils.delete, id)
+        await self.database.write(decisions.delete_with_council, id)
         self.committer.forget(id)
 
     async def _damage(self, id: str) -> replay.Damaged | None:

@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any
 
+from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from bot.council import engine
@@ -38,6 +39,7 @@ class Driver:
     async def run(self) -> None:
         context = self.context
         try:
+            await self.outbox.recall()
             if context.council.running:
                 await context.submit(Recover())
             while not context.superseded:
@@ -47,10 +49,10 @@ class Driver:
                 seq = context.council.seq
                 self._tend()
                 if not self._tasks and not engine.is_busy(context.council):
-                    database = context.committer.database
-                    if await database.write(councils.release, context.id, context.epoch, seq):
+                    if await context.committer.database.write(self._release, seq):
                         return
                     await context.committer.load(context.id)
+                    await self.outbox.recall()
                     continue
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(CLOCK_SECONDS):
@@ -60,6 +62,11 @@ class Driver:
             for task in self._tasks.values():
                 task.cancel()
             await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+    def _release(self, db: Connection, seq: int) -> bool:
+        id, epoch = self.context.id, self.context.epoch
+        councils.lock(db, id, epoch)
+        return self.outbox.knows_all(db) and councils.release(db, id, epoch, seq)
 
     def _tend(self) -> None:
         """Make the running tasks match the council."""
@@ -80,6 +87,8 @@ class Driver:
             self._start("outbox", self.outbox.drain)
         if "card" not in self._tasks and self.outbox.card_is_stale():
             self._start("card", self.outbox.redraw)
+        if "edit" not in self._tasks and (reference := self.outbox.stale_message()):
+            self._start("edit", self.outbox.edit, reference)
 
     def _start(
         self, key: int | str, work: Callable[..., Coroutine[Any, Any, None]], *args: Any

@@ -1,4 +1,7 @@
-"""Drains a council's outbox to its place: each message once, in order. Seats never wait for it."""
+"""Drains a council's outbox to its place: each message once, in order. Seats never wait for it.
+
+It also keeps the card, and the messages that have buttons, up to date.
+"""
 
 import asyncio
 import logging
@@ -19,11 +22,13 @@ from bot.background import give_way
 from bot.council import engine, present
 from bot.council.commands import LosePlace
 from bot.council.view import Card, Message, Section
-from bot.runtime import replay
+from bot.runtime import replay, upkeep
 from bot.runtime.place import Gone, NotSent, Place, Rejected, Site, Unclear
 from bot.runtime.turn_context import TurnContext
-from bot.store import councils, listener, once, outbox
+from bot.store import councils, decisions, listener, once, outbox, posted
+from bot.store.decisions import Decided
 from bot.store.outbox import OutboxItem, Queued
+from bot.store.posted import Posted
 
 logger = logging.getLogger(__name__)
 DIGEST_AFTER_SECONDS = 30
@@ -43,6 +48,8 @@ class Outbox:
         self._failures: Counter[str] = Counter()
         self._announced = ""
         self._sent_so_far = 0
+        self._posted: dict[str, Posted] = {}  # By reference.
+        self._checked_at = 0  # The council's seq when none of those was stale.
 
     @property
     def can_send(self) -> bool:
@@ -63,6 +70,71 @@ class Outbox:
         if not self.site.card or not self.can_send:
             return False
         return not self._drawn or self.context.card().but(seq=self._drawn.seq) != self._drawn
+
+    async def recall(self) -> None:
+        """Read what others may store without an event: a decision, or a message to look after."""
+        if self.site.address.can.be_served:
+            self.context.decided, self._posted = await self.database.peek(self._stored)
+            self._checked_at = 0
+
+    def knows_all(self, db: Connection) -> bool:
+        """Whether `recall` would bring nothing new."""
+        known = self.context.decided, self._posted
+        return not self.site.address.can.be_served or self._stored(db) == known
+
+    def _stored(self, db: Connection) -> tuple[Decided | None, dict[str, Posted]]:
+        id, is_over = self.context.id, self.context.council.outcome
+        return decisions.get(db, id) if is_over else None, posted.of(db, id)
+
+    def stale_message(self) -> str:
+        """The reference of one that needs an edit, or nothing."""
+        seq = self.context.council.seq
+        if self._posted and self._checked_at != seq and self.can_send:
+            for each in self._as_they_stand(*self._posted.values()):
+                if each != self._posted[each.reference]:
+                    return each.reference
+            self._checked_at = seq
+        return ""
+
+    async def edit(self, reference: str) -> None:
+        if self.site.address.can.lag:
+            await asyncio.sleep(GATHER_SECONDS)
+            await give_way()
+        await self._persist(partial(self._edit, self._posted[reference]))
+
+    async def _edit(self, stale: Posted) -> None:
+        drawn = self._as_they_stand(stale)
+
+        def draw() -> Message:
+            self._check_lease()
+            drawn.extend(self._as_they_stand(drawn[-1]))
+            return upkeep.shown(drawn[-1].message, drawn[-1].decision)
+
+        try:
+            await self.place.edit(self.site, stale.reference, draw)
+        except Exception as error:
+            # A spent button refuses its press, so no edit is worth pausing the council for.
+            if not isinstance(error, Gone) and not _is_its_own_fault(error):
+                raise
+            logger.warning("a message could not be edited", exc_info=error, extra=self._ids)
+        await self._write(posted.put, drawn[-1])
+        self._look_after(drawn[-1])
+
+    def _as_they_stand(self, *messages: Posted) -> list[Posted]:
+        return upkeep.brought_up_to_date(messages, self.context.council, self.context.decided)
+
+    def _look_after(self, message: Posted) -> None:
+        self._posted.pop(message.reference, None)
+        if posted.may_change(message.message):
+            self._posted[message.reference] = message
+        self._checked_at = 0
+
+    def _to_look_after(self, item: Queued) -> Posted | None:
+        message = item.content.message
+        if not message or item.content.to or not self.site.address.can.be_served:
+            return None
+        kept = Posted(key=item.key, reference="", message=message)
+        return kept if posted.may_change(message) else None
 
     async def _persist(self, attempt: Callable[[], Awaitable[None]]) -> None:
         pause, sent = FIRST_WAIT_SECONDS, self._sent_so_far
@@ -107,12 +179,21 @@ class Outbox:
         while waiting and self.can_send:
             item = waiting[0]
             reference = found = await self._already_sent(item)
+            kept = self._to_look_after(item)
             if reference is None and not await self._gives_up(item):
                 await self.place.pace(self.site, partial(self._is_urgent, item))
                 await give_way()
                 item = await self._write(self._claim)
+                if kept:  # Its buttons may have been spent while it waited.
+                    (kept,) = self._as_they_stand(kept)
+                    shown = upkeep.shown(kept.message, kept.decision)
+                    item = replace(item, content=item.content.but(message=shown))
                 reference = await self._try(item)
-            waiting = await self._write(self._sent, item, reference or "", late=bool(found))
+            kept = kept.but(reference=reference) if kept and reference else None
+            waiting = await self._write(self._sent, item, reference or "", kept, late=bool(found))
+            if kept:
+                self._look_after(kept)
+                self.context.changed.set()
             self._sent_so_far += 1
             if _is_card(item):
                 self.site = replace(self.site, card=reference or "")
@@ -184,8 +265,12 @@ class Outbox:
         outbox.change(db, item, tried_at=now, body=item.content.model_dump_json())
         return item
 
-    def _sent(self, db: Connection, item: Queued, reference: str, late: bool) -> list[Queued]:
+    def _sent(
+        self, db: Connection, item: Queued, reference: str, kept: Posted | None, late: bool
+    ) -> list[Queued]:
         outbox.remove(db, [item])
+        if kept:
+            posted.put(db, kept)
         if _is_card(item):
             councils.card_posted(db, item.council, reference)
             if late:  # People may have replied to a card that we did not know of.
@@ -228,6 +313,8 @@ class Outbox:
         council = (await self.context.submit(LosePlace(reason))).council
         if council.outcome and not self._lost_at_the_end:
             self._lost_at_the_end = True
+            if not await self.database.read(outbox.waiting, council.id):
+                return  # All was posted, and only the card is behind.
             note = Section(title="This could not be posted in the council's place", text=reason)
             message = present.outcome_message(council)
             await self._alert(message.but(sections=(note, *message.sections)))

@@ -77,6 +77,9 @@ class Place(Protocol):
     async def update(self, site: Site, card: Callable[[], Card]) -> None:
         """Wait for a turn to edit, then draw `card()` over the council's card."""
 
+    async def edit(self, site: Site, reference: str, message: Callable[[], Message]) -> None:
+        """The same, over what was posted or told. One that has been deleted is left so."""
+
     async def find(self, site: Site, key: str, since: float) -> str | None:
         """The reference of what was posted with this key, if it arrived."""
 
@@ -94,5 +97,5 @@ class Place(Protocol):
     async def is_shared(self, address: Address) -> bool:
         """Whether another organisation can read it now."""
 
-    async def tell(self, person: str, message: Message) -> None:
-        """Send a direct message."""
+    async def tell(self, person: str, message: Message) -> str:
+        """Send a direct message, and return its reference."""

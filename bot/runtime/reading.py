@@ -30,13 +30,14 @@ async def _read(
     found = await links.follow(context, upload) if is_link(upload) else None
     if isinstance(found, Linked):
         return FinishLink(seq, found.quotes, found.uploads, found.scopes), []
-    if len(council.files) + sum(other < seq for other in council.reading) >= limits.files:
+    most = context.most_files
+    if len(council.files) + sum(other < seq for other in council.reading) >= most:
         raise Refused(f"a council holds at most {limits.files} files")
     evidence.check_size(upload.size, limits)
     name, data = found or (upload.name, await _download(context, upload))
     files, blobs, unreadable = await read_upload(name, data, limits)
     first, more = next(iter(files), None), tuple(files[1:])
-    finished = FinishReading(seq, first, more=more, unreadable=tuple(unreadable), most=limits.files)
+    finished = FinishReading(seq, first, more=more, unreadable=tuple(unreadable), most=most)
     return finished, blobs
 
 

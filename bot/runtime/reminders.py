@@ -1,15 +1,19 @@
-"""Reminds an opener, by direct message, of a council that is still waiting for them."""
+"""Reminds an opener, by direct message, of a council that waits or a decision to review."""
 
 import asyncio
 import logging
 import time
+from contextlib import suppress
 
 from bot.council import engine
 from bot.council.view import Message
+from bot.report import decision
+from bot.runtime import decisions, precedents, upkeep
 from bot.runtime.commit import Committer
-from bot.runtime.place import Gone, NotSent, Place, Rejected, Site, Unclear
+from bot.runtime.place import Gone, NotSent, Place, Site, Unclear
 from bot.runtime.replay import Damaged
-from bot.store import councils, once
+from bot.store import councils, once, posted
+from bot.store.decisions import Decided, to_review
 from bot.store.tables import CouncilRow
 
 logger = logging.getLogger(__name__)
@@ -43,9 +47,49 @@ async def _remind(committer: Committer, place: Place, row: CouncilRow, waited: s
         )
         while True:
             try:
-                return await place.tell(row.opener, message)
+                return await _tell(committer, place, row, message)
             except NotSent as refusal:
                 await asyncio.sleep(refusal.wait)
-            except (Gone, Rejected, Unclear):
-                return logger.warning("a reminder may not have arrived", extra={"council": row.id})
+    return None
+
+
+async def ask_for_reviews(committer: Committer, place: Place) -> None:
+    """These are claimed too. One that the place did not take is left for the next run."""
+    for decided in await committer.database.read(to_review, decisions.today().isoformat()):
+        try:
+            await _ask_for_review(committer, place, decided)
+        except Damaged as damaged:
+            damaged.log_once()
+        except councils.NoSuchCouncil:  # It was deleted meanwhile.
+            continue
+        except NotSent:
+            return await committer.database.write(once.give_back, decided.review_key)
+    return None
+
+
+async def _ask_for_review(committer: Committer, place: Place, decided: Decided) -> None:
+    council = await committer.load(decided.council)
+    row = await committer.database.read(councils.get, council.id)
+    link = place.link(Site(council.charter.address, row.opened_at, row.card))
+    ask = "Is it time to look again?" if decided.state == "rejected" else "How did it go?"
+    message = Message(
+        council=council.id,
+        seq=council.seq,
+        title=f"The decision of council {council.id} is due for review. {ask}",
+        text=f"{row.title}\n\nThe answer was: {precedents.answer_in_short(council)}\n\n{link}",
+        actions=tuple(decision.offered(council, decided)),
+    )
+    if await committer.database.write(once.claim, decided.review_key, council.id):
+        await _tell(committer, place, row, message, decision.line(decided))
+
+
+async def _tell(
+    committer: Committer, place: Place, row: CouncilRow, message: Message, line: str = ""
+) -> None:
+    try:
+        reference = await place.tell(row.opener, upkeep.shown(message, line))
+    except (Gone, Unclear):
+        return logger.warning("a reminder may not have arrived", extra={"council": row.id})
+    with suppress(councils.NoSuchCouncil):
+        await committer.database.write(posted.add, reference, message, line)
     return None

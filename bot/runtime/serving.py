@@ -107,6 +107,7 @@ class Serving:
                 every([sweep], seconds=workers.SWEEP_SECONDS)
             now_and_every = partial(every, next_run_time=datetime.now(UTC))
             now_and_every([partial(reminders.send_due, committer, place)], minutes=1)
+            now_and_every([partial(reminders.ask_for_reviews, committer, place)], minutes=1)
             if days := settings.file.council.retention_days:
                 now_and_every([partial(retention.delete_old, committer, days)], hours=1)
             scheduler.start()

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from bot import evidence
 from bot.config.catalogue import why_barred
-from bot.council import present
 from bot.council.charter import File
 from bot.council.commands import Command, Miss, Respond, StartCall
 from bot.council.engine import Decision
@@ -17,6 +16,7 @@ from bot.council.state import Council
 from bot.council.value import Json
 from bot.council.view import Card, Row
 from bot.evidence.folder import Folder
+from bot.report import decision
 from bot.runtime import scopes, work_order_check
 from bot.runtime.commit import Committer, Payload
 from bot.runtime.files import describe
@@ -24,6 +24,7 @@ from bot.runtime.place import Place
 from bot.seats.mcp.errors import Unavailable
 from bot.seats.mcp.servers import ServerTool, ToolServers
 from bot.store import log
+from bot.store.decisions import Decided
 
 
 class TurnContext:
@@ -39,6 +40,7 @@ class TurnContext:
         self.changed = asyncio.Event()
         self.superseded = False
         self.confirmed_at = time.monotonic()  # When the council was last known to be ours.
+        self.decided: Decided | None = None  # The outbox reads it.
         self._council = council
 
     @property
@@ -47,7 +49,7 @@ class TurnContext:
         return self._council
 
     def card(self) -> Card:
-        card = present.card(self.council)
+        card = decision.card(self.council, self.decided)
         return card.but(rows=tuple(map(self._timed, card.rows)))
 
     def _timed(self, row: Row) -> Row:
@@ -84,6 +86,12 @@ class TurnContext:
     async def blob(self, sha256: str) -> bytes:
         return await self.committer.database.read(log.blob, self.id, sha256)
 
+    @property
+    def most_files(self) -> int:
+        """What Council itself gives for seats to `read` does not count against the limit."""
+        held = self.council.files.values()
+        return self.limits.files + sum(entry.files[0].on_request for entry in held)
+
     def admit_file(
         self, name: str, text: str, waiting: Collection[str]
     ) -> tuple[File, list[bytes]]:
@@ -92,7 +100,8 @@ class TurnContext:
             raise Refused("Give the file a name, such as plan.md.")
         if len(text) > limits.file_characters:
             raise Refused(f"A file holds at most {limits.file_characters:,} characters.")
-        if len({name, *waiting, *self.council.files}) > max(limits.files, len(self.council.files)):
+        held = self.council.files
+        if len({name, *waiting, *held}) > max(self.most_files, len(held)):
             raise Refused(f"The council has {limits.files} files, which is the limit.")
         return describe(name, text.encode(), evidence.Extract(text, "text/plain"))
 

@@ -18,3 +18,8 @@ def claim(db: Connection, key: str, council: str = "") -> bool:
 
 def is_claimed(db: Connection, key: str) -> bool:
     return db.scalar(select(ONCE.c.key).where(ONCE.c.key == key)) is not None
+
+
+def give_back(db: Connection, key: str) -> None:
+    """For a claimant who knows that it did not happen."""
+    db.execute(ONCE.delete().where(ONCE.c.key == key))

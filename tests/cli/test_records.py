@@ -27,7 +27,7 @@ async def test_the_html_report_is_the_same_wherever_it_is_written(council, bot, 
     await council(*export, "-o", "report.html", PYTHONHASHSEED="2", TZ="Asia/Tokyo")
     assert here.out.startswith("<!DOCTYPE html>")
     assert (tmp_path / "report.html").read_text("utf-8") == here.out
-    assert "Use md, html or json" in (await council("export", id, "--format", "pdf")).one_line
+    assert "Use md, html, json or adr" in (await council("export", id, "--format", "pdf")).one_line
 
 
 async def test_only_a_finished_council_is_deleted_and_nothing_of_it_is_left(council, bot, tmp_path):

@@ -26,6 +26,7 @@ class Board:
 
     def __init__(self):
         self.posted, self.cards, self.files, self.told = {}, [], {}, []
+        self.edits = []
 
     @property
     def messages(self):
@@ -45,6 +46,9 @@ class Board:
     async def update(self, site, card):
         self.cards.append(card())
 
+    async def edit(self, site, reference, message):
+        self.edits.append((reference, message()))
+
     async def find(self, site, key, since):
         return key if key in self.posted else None
 
@@ -63,6 +67,7 @@ class Board:
 
     async def tell(self, person, message):
         self.told.append((person, message))
+        return f"told-{len(self.told)}"
 
 
 class Harness:

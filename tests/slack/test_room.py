@@ -138,8 +138,7 @@ async def test_a_spent_button_is_taken_away_or_says_so(operator, channel, card):
     draft = next(m for m in channel.from_bot if m.username and "Lock objective" in m.buttons)
     stale = dict(draft.data)
     await operator.click(draft, "Lock objective")
-    await draft.shows("operator pressed Lock objective.")
-    assert draft.buttons == []
+    await until(lambda: draft.buttons == [])
     draft.data = stale
     await operator.click(draft, "Lock objective")
     await operator.told("has moved on")

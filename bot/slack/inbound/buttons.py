@@ -11,9 +11,12 @@ from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.council.value import Json
 from bot.council.view import Action, Card, Message, Section
+from bot.report import decision
+from bot.runtime import decisions
 from bot.slack.inbound import history, joining, outsiders, sharing, visibility
 from bot.slack.outbound.directory import is_shared
 from bot.slack.outbound.notes import Asker
+from bot.slack.outbound.place import reference_to
 from bot.slack.views import actions, blocks, drawing, forms
 from bot.slack.views.drawing import Origin, Press
 from bot.slack.workspace import Workspace
@@ -21,18 +24,15 @@ from bot.slack.workspace import Workspace
 TRANSCRIPT = "transcript"  # In place of a message's hash.
 
 
-class Form(Press):
-    """What a form carries: the press that opened it, and the message that was pressed."""
-
-    channel: str = ""
-    ts: str = ""
-
-
 async def press(slack: Workspace, body: Json) -> None:
     asker, container = Asker.of(body), body.get("container", {})
-    ts = "" if container.get("is_ephemeral") else container.get("message_ts", "")
-    form = Form.model_validate_json(body["actions"][0]["value"]).but(channel=asker.channel, ts=ts)
+    form = Press.model_validate_json(body["actions"][0]["value"])
     council = await slack.councils.council(form.council)
+    if form.key and "message_ts" in container and not container.get("is_ephemeral"):
+        # Earlier formats kept no record of their messages, so a press is how we learn of one.
+        own = council.charter.address.channel
+        reference = reference_to(asker.channel, container["message_ts"], own)
+        await slack.councils.look_after(reference, await slack.place.recall(form))
     try:
         action = await _offered(slack, council, form, asker)
     except NotAnOperator as refusal:
@@ -55,7 +55,7 @@ async def press(slack: Workspace, body: Json) -> None:
 
 async def submit(slack: Workspace, body: Json) -> None:
     view, asker = body["view"], Asker.of(body)
-    form = Form.model_validate_json(view["private_metadata"])
+    form = Press.model_validate_json(view["private_metadata"])
     council = await slack.councils.council(form.council)
     action, values = await _offered(slack, council, form, asker), forms.filled(view)
     for field in action.fields:
@@ -76,10 +76,14 @@ async def _offered(slack: Workspace, council: Council, press: Press, asker: Aske
     shown = (await slack.place.recall(press)).actions if press.key else ()
     wanted = press.action, press.args
     drawn = [action for action in shown if (action.id, action.args) == wanted]
-    live = [action for action in actions.offered(council) if (action.id, action.args) == wanted]
+    decided = await slack.councils.decisions.of(council)
+    offered = [*actions.offered(council), *decision.offered(council, decided)]
+    live = [action for action in offered if (action.id, action.args) == wanted]
     action = next(iter(drawn or live), None)
     if action and action.who == "reader":
         return action
+    if not live and decided and press.action in decision.STATE_AFTER:
+        raise decisions.already(decided)
     if not action or not live:
         now = "is over" if council.outcome else "has moved on"
         raise Refused(f"Council {council.id} {now}. Its card shows what can be done now.")
@@ -95,7 +99,7 @@ async def _carry_out(
     slack: Workspace,
     council: Council,
     action: Action,
-    form: Form,
+    form: Press,
     asker: Asker,
     values: dict[str, str],
     request: str,
@@ -113,23 +117,12 @@ async def _carry_out(
             aside_at=await slack.councils.aside_address(council),
         )
         return
-    act = Act(by, action.id, values | action.args, form.seq, admin=by.id in slack.settings.admins)
-    council = await history.steer(slack, council, act)
-    if form.key and form.ts:
-        slack.later(_retire(slack, council, form, f"{by.name} pressed {action.label}."))
-
-
-async def _retire(slack: Workspace, council: Council, form: Form, why: str) -> None:
-    """Take the buttons that are spent off the message that asked for them."""
-    message = await slack.place.recall(form)
-    live = [(action.id, action.args) for action in actions.offered(council)]
-    if (form.action, form.args) in live:
+    if state := decision.STATE_AFTER.get(action.id):
+        note, review = values.get("note", ""), values.get("review", "")
+        await slack.councils.decisions.decide(council, by, state, note, review)
         return
-    left = tuple(action for action in message.actions if (action.id, action.args) in live)
-    footer = f"{message.footer}\n{why}".strip()
-    content = await slack.place.drawn(message.but(actions=left, footer=footer), edit=True)
-    await slack.client.paces.call("chat.update")
-    await slack.client.chat_update(channel=form.channel, ts=form.ts, parse="none", **content)
+    act = Act(by, action.id, values | action.args, form.seq, admin=by.id in slack.settings.admins)
+    await history.steer(slack, council, act)
 
 
 async def _read(slack: Workspace, body: Json, origin: Origin) -> None:
@@ -140,7 +133,9 @@ async def _read(slack: Workspace, body: Json, origin: Origin) -> None:
     elif origin.key:
         item = await slack.place.recall(origin)
     else:
-        item = actions.added_to(present.card(council), council.charter.address)
+        item = actions.added_to(
+            await slack.councils.decisions.card(council), council.charter.address
+        )
     allowed = council.is_operator(asker.id) or (isinstance(item, Message) and item.is_shared)
     if not allowed and not await visibility.sees(slack, asker, council.charter.address.channel):
         raise Refused("That council is in a place that you cannot see.")

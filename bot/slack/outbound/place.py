@@ -80,6 +80,15 @@ class SlackPlace:
                 channel=site.address.channel, ts=site.card, parse="none", **content
             )
 
+    async def edit(self, site: Site, reference: str, message: Callable[[], Message]) -> None:
+        await self._client.paces.call("chat.update")
+        content = await self.drawn(actions.added_to(message(), site.address), edit=True)
+        channel, _, ts = reference.rpartition("/")
+        with _one_attempt("message_not_found"):
+            await self._client.chat_update(
+                channel=channel or site.address.channel, ts=ts, parse="none", **content
+            )
+
     async def find(self, site: Site, key: str, since: float) -> str | None:
         with _one_attempt():
             for thread in dict.fromkeys([thread_of(site), site.address.thread]):
@@ -126,14 +135,20 @@ class SlackPlace:
         self._unshared_until[address.channel] = time.monotonic() + UNSHARED_SECONDS
         return False
 
-    async def tell(self, person: str, message: Message) -> None:
+    async def tell(self, person: str, message: Message) -> str:
         await self._client.paces.post(person, urgent=lambda: True)
         # An outcome comes here when its place is lost, and can still be shared.
         content = await self.drawn(
             actions.added_to(message, Address(front="slack", kind="channel"))
         )
         with _one_attempt():
-            await self._client.chat_postMessage(channel=person, **content, **QUIET)
+            told = await self._client.chat_postMessage(channel=person, **content, **QUIET)
+        return reference_to(told["channel"], told["ts"])
+
+
+def reference_to(channel: str, ts: str, own_channel: str = "") -> str:
+    """A message's `ts`, after its channel if that is not the council's own."""
+    return ts if channel == own_channel else f"{channel}/{ts}"
 
 
 def thread_of(site: Site) -> str:

@@ -1,0 +1,53 @@
+"""A decision as one page in MADR's layout, for a repository."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from bot import resources
+from bot.council import caveats, framing, present
+from bot.council.refusal import Refused
+from bot.council.state import Council
+from bot.council.wording import gist, inert
+from bot.report import decision
+from bot.report.markdown import cell, quoted
+from bot.store.decisions import Decided
+from bot.store.log import Stored
+
+SECTION_CHARACTERS = 500
+
+
+def record(council: Council, log: Sequence[Stored], decided: Decided | None) -> str:
+    if reason := decision.why_not(council):
+        raise Refused(reason)
+    assert council.outcome is not None
+    draft = council.entries.get(council.objective.draft or 0) if council.objective else None
+    framed = draft.data if draft else {}
+    template = resources.templates().get_template("report/adr.md")
+    text = template.render(
+        council=council,
+        title=gist(framed.get("question", ""), 110) or present.title(council),
+        status=_status(decided),
+        date=datetime.fromtimestamp(decided.decided_at if decided else log[-1].at, UTC).date(),
+        problem=f"{council.charter.question}\n\n{framed.get('context', '')}".strip()
+        if framed.get("question")
+        else framing.wording(council),
+        drivers=[*framed.get("criteria", ()), *framed.get("limits", ())],
+        options=framed.get("options", ()),
+        decided=decided,
+        history=decided and decision.history(decided),
+        more=[*council.outcome.sections, *caveats.sections(council)],
+        brief=lambda text: cell(gist(text, SECTION_CHARACTERS)),
+        yaml=lambda text: json.dumps(inert(gist(text, 500)), ensure_ascii=False),
+        cell=cell,
+        quoted=quoted,
+    )
+    return text.rstrip() + "\n"
+
+
+def _status(decided: Decided | None) -> str:
+    if decided is None:
+        return "proposed"
+    if decided.superseded_by:
+        return f"superseded by council {decided.superseded_by}"
+    return "rejected" if decided.state == "rejected" else "accepted"

@@ -1,0 +1,151 @@
+"""Keeps the decision log. Nothing here changes a council's own log."""
+
+import re
+import time
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+
+from sqlalchemy import Connection
+
+from bot.council.charter import Person
+from bot.council.operators import NotAnOperator
+from bot.council.refusal import Refused
+from bot.council.state import Council
+from bot.council.view import Action, Card
+from bot.council.wording import listed
+from bot.report import decision
+from bot.runtime.commit import Committer
+from bot.runtime.replay import Damaged
+from bot.store import councils, decisions
+from bot.store.decisions import STANDING
+from bot.store.decisions import Decided as Decided
+
+NOTE_CHARACTERS = 3_000  # What a form in Slack holds.
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+class Decisions:
+    def __init__(self, committer: Committer) -> None:
+        self._committer, self._database = committer, committer.database
+
+    async def of(self, council: Council) -> Decided | None:
+        return await self._database.read(decisions.get, council.id) if council.outcome else None
+
+    async def offered(self, council: Council) -> list[Action]:
+        return decision.offered(council, await self.of(council))
+
+    async def card(self, council: Council) -> Card:
+        return decision.card(council, await self.of(council))
+
+    async def decide(
+        self,
+        council: Council,
+        by: Person,
+        state: str,
+        note: str = "",
+        review: str = "",
+        *,
+        overrule: bool = False,
+    ) -> list[str]:
+        """Returns the councils whose decisions it supersedes.
+
+        A button may not `overrule`, since whoever presses it may not have seen the latest word.
+        """
+        if not council.is_operator(by.id):
+            raise NotAnOperator
+        if state not in (states := decision.STATE_AFTER.values()):
+            raise Refused(f"A decision cannot be set to {state!r}. Use {listed(states, 'or')}.")
+        if reason := decision.why_not(council):
+            raise Refused(reason)
+        if review and state in decision.REVIEWS:
+            raise Refused(f"A review date goes with adopted or rejected. Leave it out of {state}.")
+        name = by.name.replace("\0", "")
+        new = Decided(council.id, state, name, time.time(), _note(note), _review_date(review))
+        earlier = await self._earlier_rounds(council) if state == "adopted" else []
+
+        def transaction(db: Connection) -> list[str]:
+            councils.lock(db, council.id)
+            decisions.put(db, _after(decisions.get(db, council.id), new, overrule))
+            if state == "rejected":
+                decisions.step_down(db, council.id)
+            return decisions.supersede(db, earlier, council.id)
+
+        return await self._database.write(transaction)
+
+    async def revisiting(self, council: Council, changed: str) -> str:
+        """What the next round is asked."""
+        if not (decided := await self.of(council)):
+            raise Refused(f"Council {council.id} has no decision to revisit. Continue it instead.")
+        _refuse_superseded(decided)
+        ask = f"Revisit this decision, and say what to do now. {decision.line(decided)}"
+        return f"{ask}\n\n{changed}".strip()
+
+    async def _earlier_rounds(self, council: Council) -> list[str]:
+        """The nearest first. A work order carries a decision out, and so does not replace it."""
+        found, earlier = [], council
+        with suppress(councils.NoSuchCouncil, Damaged):
+            while parent := earlier.charter.parent:
+                earlier = await self._committer.load(parent)
+                if earlier.kind.name == council.kind.name:
+                    found.append(parent)
+        return found
+
+
+def _after(old: Decided | None, new: Decided, overrule: bool) -> Decided:
+    if old:
+        _refuse_superseded(old)
+    is_review = new.state in decision.REVIEWS
+    if old and not overrule and (old.reviewed or not is_review):
+        raise already(old)
+    if is_review:
+        if not old or old.state not in STANDING:
+            raise Refused(
+                f"Council {new.council} is not adopted, so it cannot be marked {new.state}. "
+                "Adopt it first."
+            )
+        return old._replace(state=new.state, reviewed=new.state, review_note=new.note)
+    if old and (old.state in STANDING) == (new.state in STANDING):  # It is only amended.
+        review_on = new.review_on or ("" if old.reviewed else old.review_on)
+        return new._replace(
+            by=old.by, decided_at=old.decided_at, note=new.note or old.note, review_on=review_on
+        )
+    return new
+
+
+def already(decided: Decided) -> Refused:
+    return Refused(
+        f"Council {decided.council} is decided already. {decision.history(decided)} "
+        "To change that, continue it or use `council decide`."
+    )
+
+
+def _refuse_superseded(decided: Decided) -> None:
+    if later := decided.superseded_by:
+        raise Refused(f"Council {decided.council} is superseded by council {later}. Use that one.")
+
+
+def _note(text: str) -> str:
+    if len(text) > NOTE_CHARACTERS:
+        raise Refused(
+            f"That note has {len(text):,} characters, and the limit is {NOTE_CHARACTERS:,}. "
+            "Shorten it."
+        )
+    return text.replace("\0", "").strip()
+
+
+def _review_date(written: str) -> str:
+    if not (written := written.strip()):
+        return ""
+    fault = "cannot be read"
+    with suppress(ValueError):
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", written):
+            if date.fromisoformat(written) >= today():
+                return written
+            fault = "is past"
+    raise Refused(
+        f"The review date {written[:40]!r} {fault}. Write today or a later day as YYYY-MM-DD, "
+        f"such as {today() + timedelta(days=90)}."
+    )

@@ -1,0 +1,122 @@
+"""The decision log: what a team made of each outcome."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from bot.council.charter import FRONTS
+from bot.council.value import Json
+from bot.store import councils, posted
+from bot.store.database import upsert
+from bot.store.once import ONCE
+from bot.store.tables import DecisionRow, table
+
+DECISIONS = table(DecisionRow)
+c = DECISIONS.c
+STATES = ("adopted", "rejected", "superseded", "held", "failed")
+STANDING = ("adopted", "held", "failed")
+UNREVIEWED = ("adopted", "rejected")
+_WITH_COUNCIL = DECISIONS.select().join(councils.COUNCILS, councils.c.id == c.council)
+_REMINDS = councils.c.front.in_([name for name, can in FRONTS.items() if can.remind])
+
+
+class Decided(NamedTuple):
+    """A `DecisionRow`."""
+
+    council: str
+    state: str
+    by: str
+    decided_at: float
+    note: str = ""
+    review_on: str = ""
+    reviewed: str = ""
+    review_note: str = ""
+    superseded_by: str = ""
+
+    @property
+    def review_key(self) -> str:
+        """What is claimed when the opener is asked. A new date is a new review."""
+        return f"review:{self.council}:{self.review_on}"
+
+    def is_due(self, today: str) -> bool:
+        return self.state in UNREVIEWED and "" < self.review_on <= today
+
+    def document(self) -> Json:
+        """Other programs rely on this shape: add to it, and rename nothing."""
+        return {
+            "state": self.state,
+            "note": self.note,
+            "review_on": self.review_on or None,
+            "by": self.by,
+            "decided_at": datetime.fromtimestamp(self.decided_at, UTC).isoformat("T", "seconds"),
+            "reviewed": self.reviewed or None,
+            "review_note": self.review_note,
+            "superseded_by": self.superseded_by or None,
+        }
+
+
+def _found(db: Connection, query: sa.Select[tuple[object, ...]]) -> list[Decided]:
+    return [Decided(**row) for row in db.execute(query).mappings()]
+
+
+def get(db: Connection, id: str) -> Decided | None:
+    return next(iter(_found(db, DECISIONS.select().where(c.council == id))), None)
+
+
+def by_council(db: Connection) -> dict[str, Decided]:
+    return {each.council: each for each in _found(db, DECISIONS.select())}
+
+
+def standing_in(db: Connection, channel: str, limit: int) -> list[Decided]:
+    """The latest first."""
+    here = _WITH_COUNCIL.where(councils.c.channel == channel, c.state.in_(STANDING))
+    return _found(db, here.order_by(c.decided_at.desc()).limit(limit))
+
+
+def to_review(db: Connection, today: str) -> list[Decided]:
+    """Those whose date has come, and whose opener can be asked and has not been."""
+    asked = sa.exists().where(ONCE.c.key == "review:" + c.council + ":" + c.review_on)
+    is_due = c.review_on != "", c.review_on <= today, c.state.in_(UNREVIEWED)
+    return _found(db, _WITH_COUNCIL.where(*is_due, _REMINDS, ~asked))
+
+
+def put(db: Connection, decided: Decided) -> None:
+    """With its council locked. Its card and its outcome's message are then drawn again."""
+    row = decided._asdict()
+    db.execute(upsert(db, DECISIONS).values(row).on_conflict_do_update(["council"], set_=row))
+    posted.wake(db, decided.council)
+
+
+def _locked(db: Connection, id: str) -> Decided | None:
+    with suppress(councils.NoSuchCouncil):
+        councils.lock(db, id)
+    return get(db, id)
+
+
+def supersede(db: Connection, earlier: Iterable[str], by: str) -> list[str]:
+    """Those of these councils whose decisions stood, and now do not."""
+    found = (_locked(db, id) for id in earlier)
+    stood = [each for each in found if each and each.state in STANDING]
+    for each in stood:
+        put(db, each._replace(state="superseded", superseded_by=by))
+    return [each.council for each in stood]
+
+
+def step_down(db: Connection, id: str) -> None:
+    """What this decision superseded passes to its own successor, or else stands again."""
+    own = get(db, id)
+    successor = own.superseded_by if own else ""
+    for earlier in db.scalars(sa.select(c.council).where(c.superseded_by == id)).all():
+        if each := _locked(db, earlier):
+            state = "superseded" if successor else each.reviewed or "adopted"
+            put(db, each._replace(state=state, superseded_by=successor))
+
+
+def delete_with_council(db: Connection, id: str) -> None:
+    councils.lock(db, id)
+    step_down(db, id)
+    councils.delete(db, id)
