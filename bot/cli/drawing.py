@@ -42,7 +42,10 @@ def colour(label: str) -> str:
 
 def sections(parts: Iterable[Section]) -> Iterable[RenderableType]:
     for section in parts:
-        yield from (Text(), plain(section.title, "bold"), prose(section.text))
+        if section.title:
+            yield from (Text(), plain(section.title, "bold"), prose(section.text))
+        else:
+            yield from (Text(), prose(section.text))
 
 
 def message(message: Message) -> RenderableType:

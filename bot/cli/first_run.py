@@ -28,7 +28,7 @@ async def start(councils: Councils, question: str) -> int:
             return DONE
         council = await councils.council(council.id)
         if not council.outcome:
-            action = "go_on" if council.questions and not council.paused else "end"
+            action = "go_on" if council.awaits_an_answer and not council.paused else "end"
             then = "go on without an answer" if action == "go_on" else "end where they stand"
             say(f"Nobody can reply here, so the seats {then}.\n")
             await councils.submit(council.id, Act(council.operators[0], action))

@@ -19,7 +19,7 @@ STOP = Action(
     label="Stop",
     confirm="Stop this seat? What it has posted stays, and you can retry or replace it.",
 )
-GO_ON = Action(id="go_on", label="Go on without")
+PASS_ON = Action(id="pass_on", label="Pass on")
 TRANSCRIPT = Action(id="transcript", label="Transcript", who="reader")
 CONTINUE = Action(
     id="continue",

@@ -12,20 +12,28 @@ SOURCES, SOURCES_SHOWN, FIGURES_SHOWN = "Sources", 8, 12
 
 
 def sections(council: Council) -> tuple[view.Section, ...]:
-    left_open = (council.entries[seq] for seq in [*council.passed_questions, *council.questions])
+    left_open = (council.entries[q.entry] for q in council.asked.values() if q.state != "answered")
     parts: dict[str, str | list[str]] = {
-        SOURCES: _sources(council),
-        "Figures with no source": _unsourced(council),
         "Questions left open": [f"**{council.author(e)}**: {e.text}" for e in left_open],
+        "Figures with no source": _unsourced(council),
         "Changes to the council": _changes(council),
         "Not read": unread(council),
         "Limits of this outcome": _sameness(council),
+        SOURCES: _sources(council),
     }
-    return view.sections(parts)
+    return view.sections(parts, details=[SOURCES])
 
 
 def unread(council: Council) -> list[str]:
-    return [*_files(council), *_links(council), *_long_entries(council), *council.missed]
+    colleagues = [unheard(council)] if council.unheard else []
+    long = _long_entries(council)
+    return [*colleagues, *_files(council), *_links(council), *long, *council.missed]
+
+
+def unheard(council: Council) -> str:
+    if len(council.unheard) == 1:
+        return "1 message from a colleague was not passed on."
+    return f"{len(council.unheard):,} messages from colleagues were not passed on."
 
 
 def _links(council: Council) -> list[str]:
@@ -64,8 +72,8 @@ def _unsourced(council: Council) -> str:
     figures = list(council.outcome.unsourced)
     if len(figures) > FIGURES_SHOWN:
         figures[FIGURES_SHOWN:] = [f"{len(figures) - FIGURES_SHOWN} more"]
-    what = "Not in anything that the seats were given or worked out, so treat as estimates: "
-    return f"{what}{'; '.join(figures)}." if figures else ""
+    what = "Treat these as estimates: nothing that the seats were given or worked out has them."
+    return f"{'; '.join(figures)}. {what}" if figures else ""
 
 
 def _changes(council: Council) -> list[str]:

@@ -72,7 +72,7 @@ class Abilities(NamedTuple):
     be_served: bool = False  # A server drives its councils, and not the command that opened them.
     be_heard: bool = False  # A listener brings its replies, and no council closes while it is deaf.
     remind: bool = False  # A person can be told something when they are not looking.
-    take_reports: bool = False  # The reports are posted with the outcome.
+    take_reports: bool = False  # An outcome is one screen, and the whole and the reports follow.
     lag: bool = False  # Posting is rationed, so changes are gathered and a backlog is digested.
     have_outsiders: bool = False  # Another organisation can be let in.
 

@@ -31,6 +31,14 @@ class Post:
 
 
 @dataclass(frozen=True)
+class CountUnheard:
+    """A colleague's message, or a later state of it."""
+
+    key: str
+    version: float = 0
+
+
+@dataclass(frozen=True)
 class Withdraw:
     """The message with this key is deleted, or has become an aside as of `version`."""
 
@@ -166,6 +174,7 @@ class Settle:
 Command = (
     Open
     | Post
+    | CountUnheard
     | Withdraw
     | Act
     | FinishReading

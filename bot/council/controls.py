@@ -2,11 +2,12 @@
 
 import math
 
-from bot.council import buttons, closing, framing, kinds, links, protocols, roster
+from bot.council import buttons, closing, framing, kinds, links, protocols, questions, roster
 from bot.council import events as ev
 from bot.council.charter import PRESETS, Person
 from bot.council.commands import Act
-from bot.council.operators import NotAnOperator, expect
+from bot.council.entry import Question
+from bot.council.operators import NotAnOperator, expect, say
 from bot.council.refusal import Refused
 from bot.council.state import Council, Member
 from bot.council.view import Action, Field
@@ -16,12 +17,12 @@ from bot.council.wording import count, dollars, listed
 def for_council(council: Council) -> list[Action]:
     if council.outcome:
         usual = [] if council.kind.is_aside else [f.button for f in protocols.follow_ups().values()]
-        return kinds.presentation(council).afterwards([*usual, buttons.TRANSCRIPT])
+        unheard = [buttons.PASS_ON] if council.unheard else []
+        return kinds.presentation(council).afterwards([*usual, *unheard, buttons.TRANSCRIPT])
     own = (
         kinds.steering(council).actions(council) if council.objective else framing.actions(council)
     )
-    asked = [buttons.GO_ON] if council.questions else []
-    return [*own, *asked, *for_pause(council), buttons.END, _people(council), buttons.TRANSCRIPT]
+    return [*own, *for_pause(council), buttons.END, _people(council), buttons.TRANSCRIPT]
 
 
 def for_pause(council: Council) -> list[Action]:
@@ -35,7 +36,13 @@ def offered(council: Council) -> list[Action]:
     actions = for_council(council)
     for member in council.members.values():
         actions += buttons.for_member(council, member)
-    if not council.outcome and all(action.id != "add_budget" for action in actions):
+    if council.outcome:
+        return actions
+    for question in council.questions:
+        actions += questions.actions(council, question)
+    actions += [questions.GO_ON] if council.questions else []
+    actions += [buttons.PASS_ON] if council.unheard else []
+    if all(action.id != "add_budget" for action in actions):
         actions.append(_add_budget(council))
     return actions
 
@@ -85,6 +92,10 @@ def _carry_out(council: Council, action: Action, act: Act) -> str:
         case "end":  # An admin stops it, and does not judge it.
             if not (council.is_operator(act.by.id) and kinds.steering(council).winds_up(council)):
                 closing.cut_short(council)
+        case "answer" | "go_on" if "question" in action.args:
+            _settle(council, council.asked[int(values["question"])], act)
+        case "pass_on":
+            raise Refused("Their words are only in Slack. Press Pass on, on the council's card.")
         case "go_on":
             council.record(ev.QuestionsPassed())
         case "stop":
@@ -123,12 +134,33 @@ def _allowed(council: Council, act: Act) -> Action:
         if act.action == "excuse" and (reason := buttons.against_excusing(council, member)):
             raise Refused(reason)
         named = [action for action in named if action.args["seat"] == member.label]
+    if any("question" in action.args for action in named):
+        named = _for_the_question(named, act.values.get("question"))
     if len(named) > 1:
-        raise Refused(f"Say which seat to {act.action}, as in seat={named[0].args['seat']}.")
+        ((what, value),) = named[0].args.items()
+        raise Refused(f"Say which {what} to {act.action}, as in {what}={value}.")
     if not named:
         now = listed(dict.fromkeys(action.id for action in actions), "or")
         raise Refused(f"{act.action!r} cannot be done now. You can: {now}.")
     return named[0]
+
+
+def _for_the_question(actions: list[Action], number: str | None) -> list[Action]:
+    if found := [action for action in actions if action.args.get("question") == number]:
+        return found
+    if number is None:
+        return actions
+    numbers = listed((action.args["question"] for action in actions if action.args), "or")
+    raise Refused(f"No question {number!r} is open. Give {numbers}.")
+
+
+def _settle(council: Council, question: Question, act: Act) -> None:
+    change = ev.QuestionChanged(number=question.number, to="dismissed")
+    if act.action == "answer":
+        text = act.values["text"].strip()
+        seq = say(council, "answer", f"Q{question.number}: {text}", act.by.name)
+        change = change.but(to="answered", text=text, entry=seq)
+    council.record(change)
 
 
 def _replace(council: Council, member: Member, name: str) -> None:

@@ -16,6 +16,7 @@ from bot.council import (
     kinds,
     operators,
     protocols,
+    questions,
     roster,
     turns,
 )
@@ -101,6 +102,8 @@ def _carry_out(council: Council, command: cmd.Command) -> str:
     match command:
         case cmd.Post():
             return operators.post(council, command)
+        case cmd.CountUnheard():
+            return operators.count_unheard(council, command)
         case cmd.Withdraw():
             return operators.withdraw(council, command)
         case cmd.FinishReading():
@@ -166,9 +169,14 @@ def needs(council: Council) -> list[Need]:
             actions = (*buttons.for_member(council, member), *own)
             sentence = f"{member} failed: {reason.rstrip('.')}."
             found.append(Need(f"failure:{seq}", sentence, "A seat failed", actions=actions))
-    for seq in council.questions:
-        sentence = f"{council.author(council.entries[seq])} asks you a question. Reply to answer."
-        found.append(Need(f"question:{seq}", sentence, actions=(buttons.GO_ON,), entry=seq))
+    for question in council.questions:
+        number, seq = question.number, question.entry
+        sentence = (
+            f"{council.author(council.entries[seq])} asks you question {number}. "
+            f"To answer, start a reply with “{number}.”"
+        )
+        actions = questions.actions(council, question)
+        found.append(Need(f"question:{seq}", sentence, actions=actions, entry=seq))
     found += kinds.rules(council).needs(council) if council.objective else framing.needs(council)
     if found or council.held or council.running or council.reading or due(council):
         return found

@@ -66,6 +66,19 @@ class Entry(Value):
         return f"entry {self.seq}"
 
 
+QuestionState = Literal["open", "answered", "dismissed"]
+
+
+class Question(Value):
+    """One that a seat has put to the operator."""
+
+    number: int
+    entry: int
+    state: QuestionState = "open"
+    answer: str = ""
+    answer_entry: int = 0  # If that is withdrawn, the question is open again.
+
+
 class Call(Value):
     """The proof of one model call: what its request carried, and what the provider said of it."""
 

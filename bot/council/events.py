@@ -7,7 +7,7 @@ name: add fields with defaults, or raise `version` and translate the older form 
 from typing import Any, ClassVar, Literal
 
 from bot.council.charter import Charter, Person, Seat, Upload
-from bot.council.entry import Call, Citation, Entry, Outcome, Position
+from bot.council.entry import Call, Citation, Entry, Outcome, Position, QuestionState
 from bot.council.refusal import Refused
 from bot.council.value import Json, Value
 
@@ -46,9 +46,16 @@ class Opened(Event, name="Opened"):
 
 
 class Said(Event, name="Said"):
+    version = 2
+
     entry: Entry
     turn: int | None = None
     streamed: bool = False  # The response that holds it may yet be lost.
+    closes_questions: bool = False  # Under version 1, any operator post closed them all.
+
+    @classmethod
+    def upgrade(cls, version: int, body: Json) -> Json:
+        return body | {"closes_questions": True} if version == 1 else body
 
 
 class Worked(Event, name="Worked"):
@@ -80,6 +87,12 @@ class MessageSeen(Event, name="MessageSeen"):
     edition: float | None
     digest: str = ""
     sources: tuple[str, ...] = ()
+
+
+class Unheard(Event, name="Unheard"):
+    """A colleague wrote in the place. Neither their words nor their name is stored."""
+
+    key: str
 
 
 class Withdrawn(Event, name="Withdrawn"):
@@ -189,7 +202,14 @@ class AgreementVoided(Event, name="AgreementVoided"):
 
 
 class QuestionsPassed(Event, name="QuestionsPassed"):
-    """The operator pressed *Go on without*."""
+    """The operator goes on without an answer to any that is open."""
+
+
+class QuestionChanged(Event, name="QuestionChanged"):
+    number: int
+    to: QuestionState
+    text: str = ""
+    entry: int = 0  # The operator's post that answers it.
 
 
 class Paused(Event, name="Paused"):

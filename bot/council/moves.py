@@ -22,11 +22,18 @@ class Repeat(Refused):
     """The move says again what is already on the record."""
 
 
+class Answering(Value):
+    """What any move's arguments say about its author's questions."""
+
+    answered: list[int] = []
+
+
 class Post(Value):
     kind: Literal["finding", "question", "challenge"]
     text: Words
     notify: list[str] = []
     issue: str = ""
+    answered: list[int] = []
     done: bool = False
 
 
@@ -35,6 +42,7 @@ class Propose(Value):
     text: Words
     files: list[str] = []
     agree: bool = False
+    answered: list[int] = []
     done: bool = False
 
 
@@ -42,6 +50,7 @@ class Stance(Value):
     revision: int
     position: Position
     reason: str = ""
+    answered: list[int] = []
     done: bool = False
 
 
@@ -89,7 +98,10 @@ def post(council: Council, turn: Turn, move: Move) -> str:
     to = addressees(council, turn, post.notify)
     issue = post.issue.strip() if post.kind == "challenge" else ""
     seq = council.say(turn, post.kind, post.text, move.streamed, to=to, issue=issue)
-    return f"Posted as entry {seq}."
+    number = council.entries[seq].data.get("number")
+    return f"Posted as entry {seq}." + (
+        f" The operator has it as question {number}." if number else ""
+    )
 
 
 def attach(council: Council, turn: Turn, move: Move) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
-from bot.council import kinds, links
+from bot.council import kinds, links, questions
 from bot.council.charter import File, Quote, Upload
-from bot.council.commands import FinishLink, FinishReading, Post, Withdraw
+from bot.council.commands import CountUnheard, FinishLink, FinishReading, Post, Withdraw
 from bot.council.entry import OPERATOR, Entry
-from bot.council.events import FileDone, FileExpected, MessageSeen, Said, Withdrawn
+from bot.council.events import FileDone, FileExpected, MessageSeen, Said, Unheard, Withdrawn
 from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.council.wording import gist, listed
@@ -42,6 +42,17 @@ def post(council: Council, post: Post) -> str:
         _withdraw(council, gone)
     expect(council, [u for u in uploads if u.source not in had], post.by.name, post.key)
     return "Stored."
+
+
+def count_unheard(council: Council, message: CountUnheard) -> str:
+    """An edit takes back what was passed on: an operator chose those words, and not the new."""
+    seen = council.messages.get(message.key)
+    if message.key in council.unheard or _is_stale(seen, message.version):
+        return ""
+    was_heard = bool(seen and seen.digest)
+    _withdraw(council, [message.key])
+    council.record(Unheard(key=message.key))
+    return "Withdrawn." if was_heard else ""
 
 
 def withdraw(council: Council, command: Withdraw) -> str:
@@ -85,6 +96,7 @@ def say(council: Council, kind: str, text: str, name: str, **more: Any) -> int:
     entry = Entry(kind=kind, author=OPERATOR, name=name, text=text, **more)
     seq = council.record(Said(entry=entry))
     if council.objective:
+        questions.hear(council, council.entries[seq])
         kinds.steering(council).hear(council, council.entries[seq])
     return seq
 

@@ -1,16 +1,15 @@
 """Where seats stand on the revisions, and the outcomes that follow from that alone."""
 
-import re
 from collections.abc import Callable
 
+from bot.council import differences, view
 from bot.council.entry import Entry, Outcome
 from bot.council.presentation import spoken
 from bot.council.state import Council, Member
 from bot.council.view import Message, Section
-from bot.council.wording import bullets, count, gist, listed
+from bot.council.wording import bullets, gist, listed
 
 AGREED = ("unanimous", "agreed_with_excused")  # The outcomes that say so.
-CHANGES_SHOWN = 3
 VERBS = {
     "agree": "agrees with",
     "reserve": "has a reservation on",
@@ -50,14 +49,16 @@ def agreed(council: Council) -> Outcome:
     """Every seat that is left agrees with the current revision."""
     revision = council.revisions[-1]
     who = f"{listed(map(str, council.seated))} agreed to revision {revision.number}."
-    if _unchallenged(council):
-        who += " It was agreed without challenge: no seat challenged or objected."
+    untested = "No seat challenged or objected." if _unchallenged(council) else ""
     return Outcome(
         kind="agreed_with_excused" if excused(council) else "unanimous",
         headline=all_agreed(council),
         text=revision.entry.text,
         revision=revision.number,
-        sections=(Section(title="Who agreed", text=who), *objections(council)),
+        sections=(
+            *view.sections({"Who agreed": who, "Agreed without challenge": untested}),
+            *objections(council),
+        ),
         files=revision.entry.files,
     )
 
@@ -66,7 +67,7 @@ def no_agreement(council: Council, readable: Callable[[str], str] = str) -> Outc
     sections = [in_their_words(council), *objections(council)]
     if revision := council.revision:
         title = f"The last revision, r{revision.number}, which was not agreed"
-        sections.append(Section(title=title, text=readable(revision.entry.text)))
+        sections.append(Section(title=title, text=readable(revision.entry.text), is_detail=True))
     return Outcome(
         kind="no_agreement",
         headline="Ended without agreement",
@@ -118,7 +119,11 @@ def objections(council: Council) -> list[Section]:
                 )
             lines = bullets(f"**{council.author(entry)}**: {entry.text}" for entry in said)
             found.append(
-                Section(title=f"Objections to r{revision.number}", text=f"{lines}\n\n{then}")
+                Section(
+                    title=f"Objections to r{revision.number}",
+                    text=f"{lines}\n\n{then}",
+                    is_detail=True,
+                )
             )
     return found
 
@@ -131,31 +136,8 @@ def _unchallenged(council: Council) -> bool:
 
 
 def change(council: Council, number: int) -> str:
-    """The largest differences from the revision before, sentence by sentence."""
-    old, new = council.revisions[number - 2].entry, council.revisions[number - 1].entry
-    before, after = _sentences(old.text), _sentences(new.text)
-    gone = {each: set(each.split()) for each in before if each not in after}
-    found: list[tuple[int, str]] = []  # With how many words differ.
-    for sentence in (each for each in after if each not in before):
-        words = set(sentence.split())
-        twin = max(gone, key=lambda each: len(gone[each] & words), default=None)
-        if twin and len(gone[twin] & words) * 2 >= len(gone[twin]):
-            found.append((len(gone.pop(twin) ^ words), f"Now: {gist(sentence, 200)}"))
-        else:
-            found.append((len(words), f"New: {gist(sentence, 200)}"))
-    found += [(len(words), f"Dropped: {gist(each, 200)}") for each, words in gone.items()]
-    largest = sorted(found, reverse=True)[:CHANGES_SHOWN]
-    lines = [line for size, line in found if (size, line) in largest]
-    if len(found) > len(lines):
-        lines.append(count(len(found) - len(lines), "smaller change"))
-    if files := {file.name for file in set(old.files) ^ set(new.files)}:
-        lines.append(f"Files: {', '.join(sorted(files))}")
-    return bullets(lines or ["Only the layout or the order"])
-
-
-def _sentences(text: str) -> dict[str, None]:
-    bare = re.sub(r"^\s*(?:[-*#>]+|\d+[.)])\s|\*\*", "", text, flags=re.M)
-    return dict.fromkeys(filter(None, map(str.strip, re.split(r"(?<=[.!?])\s+|\n", bare))))
+    old, new = council.revisions[number - 2 : number]
+    return differences.between(old.entry, new.entry)
 
 
 def proposal(council: Council, entry: Entry) -> Message:

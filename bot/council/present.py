@@ -3,14 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 
-from bot.council import buttons, caveats, controls, engine, framing, kinds, sources, view
+from bot.council import buttons, caveats, controls, engine, framing, kinds, questions, sources, view
 from bot.council import events as ev
 from bot.council.charter import PAGE, File
 from bot.council.entry import FACILITATOR, OPERATOR, Entry
 from bot.council.presentation import spoken
 from bot.council.rules import Need
 from bot.council.state import Council, Member, actor_of
-from bot.council.view import Card, Message, Row, Section, Speaker
+from bot.council.view import Card, Message, Prompt, Row, Section, Speaker
 from bot.council.wording import bullets, count, dollars, fenced, gist
 
 
@@ -89,8 +89,13 @@ def _open_matters(council: Council) -> list[Section]:
     sections = []
     if not council.objective:
         sections.append(Section(title="Objective, not yet locked", text=framing.wording(council)))
-    for entry in (council.entries[seq] for seq in council.questions):
-        sections.append(Section(title=f"{council.author(entry)} asks you", text=entry.text))
+    for question in council.questions:
+        entry = council.entries[question.entry]
+        title = f"Question {question.number}, from {council.author(entry)}"
+        actions = questions.actions(council, question)
+        sections.append(Prompt(title=title, text=entry.text, actions=actions))
+    if council.unheard:
+        sections.append(Prompt(title="", text=caveats.unheard(council), actions=(buttons.PASS_ON,)))
     if council.objective:
         sections += kinds.presentation(council).sections(council)
     waits = [need.sentence for need in engine.needs(council) if not need.key.startswith("question")]
@@ -143,6 +148,8 @@ def entry_message(council: Council, entry: Entry) -> Message | None:
     if entry.author == OPERATOR:
         return None
     message = kinds.presentation(council).message(council, entry)
+    if message and entry.kind == "question" and (number := entry.data.get("number")):
+        message = message.but(footer=f"To answer, start a reply with “{number}.”")
     return message and _with_citations(message, entry)
 
 
@@ -220,7 +227,7 @@ def _document(named: tuple[str, str]) -> File:
 
 def transcript(council: Council) -> list[Message]:
     """Every entry, also those that made no message."""
-    shown = []
+    shown, presentation = [], kinds.presentation(council)
     for entry in council.entries.values():
         message = entry_message(council, entry)
         if message is None and entry.author == OPERATOR:
@@ -232,6 +239,6 @@ def transcript(council: Council) -> list[Message]:
                 text=entry.text,
                 files=entry.files,
             )
-        shown.append(message or _with_citations(spoken(council, entry), entry))
+        shown.append(message or _with_citations(presentation.in_transcript(council, entry), entry))
     work = (_work_message(council, each) for each in council.work.values())
     return sorted([*shown, *work], key=lambda message: message.seq)

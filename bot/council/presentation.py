@@ -35,6 +35,10 @@ class Presentation(Generic[R]):
         """How an entry is shown in the place, if it is. The transcript has them all."""
         return spoken(council, entry)
 
+    def in_transcript(self, council: Council, entry: Entry) -> Message:
+        """An entry that is not shown in the place."""
+        return spoken(council, entry)
+
     def document(self, council: Council) -> Json:
         """What this protocol adds to a council's JSON."""
         return {}
@@ -48,7 +52,9 @@ def spoken(council: Council, entry: Entry) -> Message:
         )
         return Message(council=council.id, seq=entry.seq, text=text)
     title = entry.kind.replace("_", " ").capitalize()
-    if entry.kind == "proposal":
+    if entry.kind == "question" and "number" in entry.data:
+        title += f" {entry.data['number']}"
+    elif entry.kind == "proposal":
         title += f" r{entry.revision}"
     elif entry.revision:
         title += f" on r{entry.revision}"

@@ -27,6 +27,7 @@ from bot.council.entry import (
     Entry,
     Outcome,
     Position,
+    Question,
 )
 from bot.council.facts import Facts
 
@@ -160,8 +161,8 @@ class Council(Forkable):
     posts: dict[str, dict[str, int]] = field(default_factory=dict)
     drafts: list[Entry] = field(default_factory=list)
     operator_posts: frozenset[int] = frozenset()
-    questions: list[int] = field(default_factory=list)  # Open, and put to the operator.
-    passed_questions: list[int] = field(default_factory=list)
+    asked: dict[int, Question] = field(default_factory=dict)  # By number.
+    unheard: frozenset[str] = frozenset()  # The keys of colleagues' messages.
     revisions: list[Revision] = field(default_factory=list)
     messages: dict[str, ev.MessageSeen] = field(default_factory=dict)
     files: dict[str, Entry] = field(default_factory=dict)  # The entry that brought each, by name.
@@ -197,6 +198,16 @@ class Council(Forkable):
     @property
     def revision(self) -> Revision | None:
         return self.revisions[-1] if self.revisions else None
+
+    @property
+    def questions(self) -> list[Question]:
+        """Those that are open."""
+        return [question for question in self.asked.values() if question.state == "open"]
+
+    @property
+    def awaits_an_answer(self) -> bool:
+        """The operator has been asked something, and has not posted since."""
+        return any(q.entry > max(self.operator_posts, default=0) for q in self.questions)
 
     @property
     def lost_place(self) -> str:
@@ -313,6 +324,10 @@ class Council(Forkable):
                 self.missed += (event.sentence,)
             case ev.MessageSeen():
                 self.messages[event.key] = event
+                self.unheard -= {event.key}
+            case ev.Unheard():
+                self.messages.pop(event.key, None)
+                self.unheard |= {event.key}
             case ev.Withdrawn():
                 self._withdraw(event.keys)
             case ev.FileExpected():
@@ -365,8 +380,10 @@ class Council(Forkable):
             case ev.AgreementVoided(label=label):
                 self._drop_stance(label)
             case ev.QuestionsPassed():
-                self.passed_questions += self.questions
-                self.questions = []
+                self.asked |= {q.number: q.but(state="dismissed") for q in self.questions}
+            case ev.QuestionChanged(number=number):
+                answer = {"answer": event.text, "answer_entry": event.entry}
+                self.asked[number] = self.asked[number].but(state=event.to, **answer)
             case ev.Paused():
                 self.paused, self.paused_at = event, self.seq
             case ev.Resumed():
@@ -407,11 +424,14 @@ class Council(Forkable):
             self.drafts.append(entry)
         elif entry.author == OPERATOR:
             self.operator_posts |= {entry.seq}
-            self.questions = []
+            if said.closes_questions:
+                self.asked |= {q.number: q.but(state="answered") for q in self.questions}
             if self.objective and entry.kind != "evidence":
                 self._add_budget(len(self.seated), 0)
         elif entry.kind == "question" and OPERATOR in entry.to:
-            self.questions.append(entry.seq)
+            number = len(self.asked) + 1
+            self.asked[number] = Question(number=number, entry=entry.seq)
+            self.entries[entry.seq] = entry.but(data=entry.data | {"number": number})
         if turn := self.running.get(said.turn or 0):
             self.running[turn.id] = replace(turn, said=(*turn.said, entry.seq))
             own = self.conversation(turn.conversation)
@@ -448,6 +468,9 @@ class Council(Forkable):
         for entry in [entry for entry in self.entries.values() if entry.cites]:
             self.entries[entry.seq] = entry.but(cites=standing(entry.cites))
         self.outcome_cites = standing(self.outcome_cites)
+        for number, question in self.asked.items():
+            if self.is_withdrawn(question.answer_entry):
+                self.asked[number] = Question(number=number, entry=question.entry)
         found = self.figures_found.items()
         self.figures_found = {key: seq for key, seq in found if not self.is_withdrawn(seq)}
 

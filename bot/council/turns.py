@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bot.council import budget, framing, kinds, schema, sources
+from bot.council import budget, framing, kinds, moves, questions, schema, sources
 from bot.council import commands as cmd
 from bot.council import events as ev
 from bot.council.entry import CODE, FACILITATOR, Entry
@@ -154,12 +154,16 @@ def move(council: Council, move: cmd.Move) -> str:
     if move.work:
         return sources.record_work(council, turn, move.work)
     since, revisions = council.seq, len(council.revisions)
+    named = [] if move.name == "answer" else moves.parse(moves.Answering, move).answered
+    answered = questions.to_mark(council, turn.actor, named)
     try:
         reply = _decide(council, turn, move)
     except Refused:
         sources.record_citations(council, since, move.cites, refused=True)
         raise
     sources.record_citations(council, since, move.cites, refused=False)
+    for change in answered:
+        council.record(change)
     is_a_revision = len(council.revisions) > revisions
     return f"{reply} {sources.warning(council)}".strip() if is_a_revision else reply
 

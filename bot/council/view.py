@@ -4,7 +4,7 @@ Every `text` is Markdown that a model, a file or a person may have written. Titl
 rows are plain text. None of it is safe to draw as markup.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal
 
 from bot.council.charter import File
@@ -51,12 +51,25 @@ class Action(Value):
 class Section(Value):
     title: str
     text: str
+    is_detail: bool = False  # Of an outcome: it holds no caution, so one screen can do without it.
 
 
-def sections(parts: Mapping[str, str | list[str]]) -> tuple[Section, ...]:
+class Prompt(Section):
+    """A part of the card that has buttons of its own."""
+
+    actions: tuple[Action, ...]
+
+
+def sections(
+    parts: Mapping[str, str | list[str]], details: Collection[str] = ()
+) -> tuple[Section, ...]:
     """Those that have something to say. A list becomes bullets."""
     return tuple(
-        Section(title=title, text=body if isinstance(body, str) else bullets(body))
+        Section(
+            title=title,
+            text=body if isinstance(body, str) else bullets(body),
+            is_detail=title in details,
+        )
         for title, body in parts.items()
         if body
     )
@@ -102,4 +115,5 @@ class Message(Value):
     actions: tuple[Action, ...] = ()
     mention: str = ""  # The id of the person to notify. Such a message never waits for a digest.
     is_outcome: bool = False
+    is_whole: bool = False  # A part of the whole outcome, which follows its short form.
     is_shared: bool = False  # With people who may not see the council's place.

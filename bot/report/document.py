@@ -30,6 +30,16 @@ def of(council: Council, decided: Decided | None = None) -> Json:
             }
             for revision in council.revisions
         ],
+        "questions": [
+            {
+                "number": question.number,
+                "text": council.entries[question.entry].text,
+                "answer": question.answer or None,
+                "open": question.state == "open",
+                "state": question.state,
+            }
+            for question in council.asked.values()
+        ],
         "outcome": _outcome(council),
         "decision": decided.document() if decided else None,
         "usage": {
@@ -97,6 +107,6 @@ def _outcome(council: Council) -> Json | None:
         "unsourced": list(council.outcome.unsourced),
         "unread": caveats.unread(council),
         "headline": council.outcome.headline,
-        "sections": [section.model_dump() for section in message.sections],
+        "sections": [section.model_dump(include={"title", "text"}) for section in message.sections],
         "files": [{"name": file.name, "sha256": file.sha256} for file in message.files],
     }

@@ -22,6 +22,7 @@ from bot.council.entry import Entry
 from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.council.value import Json
+from bot.report import closing
 from bot.runtime import replay, spending
 from bot.store import councils, jobs, listener, log, messages, outbox, search, sentence, spend
 from bot.store.database import Database
@@ -172,7 +173,8 @@ class Committer:
         after = decision.council
         # Nothing that was said in a lost place was heard, whoever resumes the council.
         returns = council.lost_place and not after.lost_place
-        if returns:
+        # What a new operator has already written is heard by catching up.
+        if returns or not all(council.is_operator(who.id) for who in after.operators):
             listener.fall_behind(db, id)
         closes = after.outcome and not council.outcome and council.charter.address.can.be_heard
         if closes and (returns or not listener.hears(db, head.heard_period)):
@@ -229,16 +231,22 @@ def _open_place(address: Address) -> str | None:
 
 def _keys(events: Iterable[ev.Event]) -> set[str]:
     said = (event.entry if isinstance(event, ev.Said) else event for event in events)
-    return {each.key for each in said if isinstance(each, Entry | ev.FileExpected) and each.key}
+    return {
+        each.key
+        for each in said
+        if isinstance(each, Entry | ev.FileExpected | ev.Unheard) and each.key
+    }
 
 
 def _items(council: Council, events: Sequence[ev.Event]) -> Iterable[OutboxItem]:
     if isinstance(events[0], ev.Opened):
         yield OutboxItem()
     for message in present.messages(council, events):
-        yield OutboxItem(message=message)
         if message.is_outcome and council.charter.address.can.take_reports:
+            yield from (OutboxItem(message=part) for part in closing.messages(message))
             yield from (OutboxItem(report=format) for format in report.FOR_PEOPLE)
+        else:
+            yield OutboxItem(message=message)
         yield from (OutboxItem(file=file) for file in message.files)
 
 

@@ -13,7 +13,6 @@ from bot.council import engine, links, protocols
 from bot.council.charter import PRESETS, Address, Person
 from bot.council.commands import Act, Command, LosePlace, Open, Post, Withdraw
 from bot.council.engine import Decision
-from bot.council.events import OperatorsChanged
 from bot.council.kinds import Kind
 from bot.council.refusal import Refused
 from bot.council.state import Council
@@ -162,15 +161,6 @@ class Councils:
     def latest(self, council: Council) -> Council:
         """The newest state of it that this process has seen."""
         return self.committer.latest(council)
-
-    async def operators_since(self, council: Council) -> dict[str, float]:
-        """When each of its operators became one."""
-        since = {person.id: 0.0 for person in council.charter.operators}
-        if len(council.operators) > 1:
-            for stored in await self.database.read(replay.events, council.id):
-                if isinstance(stored.event, OperatorsChanged):
-                    since = {who.id: since.get(who.id, stored.at) for who in stored.event.operators}
-        return {who.id: since[who.id] for who in council.operators if who.id in since}
 
     async def submit(self, id: str, command: Command) -> Decision:
         """Store a `Post`, a `Withdraw` or an `Act`. With no `events`, it changed nothing."""

@@ -8,6 +8,7 @@ from functools import lru_cache
 from jinja2 import Template
 
 from bot import resources
+from bot.council import questions
 from bot.council.charter import PAGE, File, pages_in
 from bot.council.entry import OBJECTIVE_PAGES, OPERATOR, THE_OBJECTIVE, Entry
 from bot.council.rules import Brief, Briefing
@@ -58,6 +59,7 @@ def both_ends(task: str, most: int, can_read: bool, name: str = TASK) -> str:
 
 
 def render(template: str, council: Council, member: Member, brief: Brief, small: bool) -> str:
+    own = [q for q in council.asked.values() if council.entries[q.entry].author == member.label]
     facts = {
         "label": member.label,
         "persona": member.seat.persona,
@@ -65,9 +67,10 @@ def render(template: str, council: Council, member: Member, brief: Brief, small:
         "small": small,
         "labels": [seat.label for seat in council.seated],
         "revision": len(council.revisions),
-        "unanswered": any(
-            council.entries[q].author == member.label for q in council.passed_questions
-        ),
+        "unanswered": [q.number for q in own if q.state == "dismissed"],
+        "still_open": [
+            q.number for q in own if q.state == "open" and questions.post_since(council, q)
+        ],
         "has_folder": council.charter.has_folder and brief.may_read,
         "web_search": council.charter.web_search and brief.web_search,
         "may_work": brief.may_work and brief.may_read and not small,

@@ -38,7 +38,9 @@ def header(entry: Entry, reader: str = "") -> str:
     if entry.author == reader:
         who += " (your seat; already posted)"
     what = entry.kind.replace("_", " ")
-    if entry.kind == "proposal":
+    if entry.kind == "question" and "number" in entry.data:
+        what += f" {entry.data['number']}"
+    elif entry.kind == "proposal":
         what = f"proposes revision {entry.revision}"
     elif entry.revision:
         what += f" on revision {entry.revision}"

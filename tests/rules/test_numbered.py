@@ -1,6 +1,6 @@
 import pytest
 
-from bot.council.protocols.elenchus import numbered
+from bot.council import numbered
 
 ASKED = range(1, 6)
 IDK = "I don't know"

@@ -78,6 +78,7 @@ def _narrowed(name: str, arguments: type[Value], legal: Mapping[str, Sequence[ob
     """A small model makes one whole move a turn, with only the values that can be accepted."""
     tool = spec_of(name, arguments)
     properties: Json = {}
+    legal = {"answered": (), **legal}
     for argument, schema in tool.parameters["properties"].items():
         values = [True] if argument == "done" else legal.get(argument)
         if values is None:

@@ -5,6 +5,7 @@ import asyncio
 from slack_sdk.models.views import View
 
 from bot.council import present
+from bot.council.buttons import PASS_ON
 from bot.council.commands import Act
 from bot.council.operators import NotAnOperator
 from bot.council.refusal import Refused
@@ -13,7 +14,7 @@ from bot.council.value import Json
 from bot.council.view import Action, Card, Message, Section
 from bot.report import decision
 from bot.runtime import decisions
-from bot.slack.inbound import history, joining, outsiders, sharing, visibility
+from bot.slack.inbound import colleagues, history, joining, outsiders, sharing, visibility
 from bot.slack.outbound.directory import is_shared
 from bot.slack.outbound.notes import Asker
 from bot.slack.outbound.place import reference_to
@@ -42,6 +43,8 @@ async def press(slack: Workspace, body: Json) -> None:
         await _read(slack, body, Origin(council=council.id, key=TRANSCRIPT))
     elif action.id == actions.SHARE.id:
         await _show(slack, body, await sharing.form(slack, council))
+    elif action.id == PASS_ON.id:
+        await colleagues.offer(slack, body, council)
     elif action.id == actions.ARCHIVE.id:
         await sharing.archive(slack, council)
     elif action.fields:

@@ -1,7 +1,6 @@
 """Catching up on what was said while nobody was listening."""
 
 from contextlib import suppress
-from math import inf
 
 from slack_sdk.errors import SlackApiError
 
@@ -10,6 +9,7 @@ from bot.council.commands import Act, Withdraw
 from bot.council.state import Council
 from bot.council.value import Json
 from bot.runtime.index import Summary
+from bot.slack import parsing
 from bot.slack.inbound import replies
 from bot.slack.outbound.client import code, messages
 from bot.slack.outbound.errors import LASTING
@@ -17,7 +17,7 @@ from bot.slack.workspace import Workspace
 
 
 async def catch_up(slack: Workspace, row: Summary) -> None:
-    """Submit all that its operators have said since its start, and withdraw what is gone."""
+    """Submit all that has been said since its start, or count it, and withdraw what is gone."""
     try:
         await _hear_all(slack, row)
     except SlackApiError as error:
@@ -37,26 +37,28 @@ async def steer(slack: Workspace, council: Council, act: Act) -> Council:
 async def _hear_all(slack: Workspace, row: Summary) -> None:
     # Loaded first, so that what is said while history is read is not taken for deleted.
     council = await slack.councils.council(row.id)
-    said = {replies.key_of(row.channel, each): each for each in await _history(slack, row)}
-    since = await slack.councils.operators_since(council)
+    said = {replies.key_of(row.channel, each): each for each in await of(slack, row)}
     for key, message in said.items():
         seen, version = council.messages.get(key), replies.version_of(message)
         is_news = not seen or (seen.edition is not None and version > seen.edition)
-        # What a colleague said before they were added was not for the seats.
-        counts = max(version, float(message["ts"])) >= since.get(message.get("user", ""), inf)
-        if is_news and counts and await replies.is_spoken(slack, message):
+        if key in council.unheard:
+            is_aside = parsing.is_aside(message.get("text", ""))
+            is_news = is_aside or council.is_operator(message.get("user", ""))
+        if is_news and await replies.is_spoken(slack, message):
             home = await replies.locate(slack, row.channel, message)
             if home and home.id == row.id:
                 await replies.hear(slack, row, message, version)
     standing = [key for key, seen in council.messages.items() if seen.edition is not None]
-    for key in standing:
+    for key in [*standing, *council.unheard]:
         deleted = key not in said or said[key].get("subtype") == "tombstone"
-        if deleted and key.startswith(f"{row.channel}/"):  # Other keys are a terminal's.
+        channel, _, ts = key.partition("/")
+        # Other keys are a terminal's, or were passed on from an earlier round.
+        if deleted and channel == row.channel and float(ts) >= replies.start_of(row):
             with suppress(engine.Over):
                 await slack.councils.submit(row.id, Withdraw(key))
 
 
-async def _history(slack: Workspace, row: Summary) -> list[Json]:
+async def of(slack: Workspace, row: Summary) -> list[Json]:
     since = replies.start_of(row) - 1
     if row.place != "channel":
         return await messages(slack.client, row.channel, row.thread, since) if row.thread else []

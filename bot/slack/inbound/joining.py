@@ -121,5 +121,7 @@ async def let_in(slack: Workspace, body: Json) -> None:
     by, new = await slack.directory.person(asker.id), await operators(slack, [press.args["person"]])
     everyone = pairs([*(await slack.councils.council(press.council)).operators, *new])
     await slack.councils.submit(press.council, Act(by, press.action, {"operators": everyone}))
-    added = f"{by.name} added {new[0].name}. The seats hear what they write from now on."
+    added = (
+        f"{by.name} added {new[0].name}. The seats hear them now, and get what they have written."
+    )
     await slack.notes.amend(asker, note(added))

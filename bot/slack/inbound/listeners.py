@@ -10,7 +10,7 @@ from slack_sdk.models.views import View
 from bot.council.value import Json
 from bot.runtime.replay import Damaged
 from bot.slack import parsing
-from bot.slack.inbound import buttons, context, convening, finding, home, joining, replies, sharing
+from bot.slack.inbound import buttons, colleagues, context, convening, finding, home, joining, replies, sharing
 from bot.slack.outbound.errors import INVITE, explain
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.views import blocks, forms
@@ -108,6 +108,7 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
     app.view("form")(form(buttons.submit))
     app.action("ask_to_join")(acknowledged_first(joining.ask))
     app.action("let_in")(stored_first(joining.let_in))
+    app.view("pass_on")(form(colleagues.submit))
     app.view("share")(form(sharing.submit))
 
     app.event("app_home_opened")(home_opened)

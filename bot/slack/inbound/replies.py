@@ -1,13 +1,12 @@
 """One message in a council's place: whose it is, and what it means for the council."""
 
 import asyncio
-from collections.abc import Awaitable
 from contextlib import suppress
 
 from slack_sdk.errors import SlackApiError
 
 from bot.council import buttons, engine
-from bot.council.commands import Post, Withdraw
+from bot.council.commands import CountUnheard, Post, Withdraw
 from bot.council.refusal import Refused
 from bot.council.value import Json
 from bot.council.view import Message
@@ -94,23 +93,28 @@ async def hear(slack: Workspace, row: Summary, message: Json, version: float) ->
         key_of(row.channel, message),
     )
     asker = Asker(message["user"], row.channel, _thread(message))
-    if not council.is_operator(asker.id):
-        text = message.get("text", "")
-        if not version and not parsing.is_aside(text):
-            why = f"The seats did not get that: council {row.id} hears only its operators."
-            content = joining.not_an_operator(council, why)
-            slack.later(_tell_once(slack, f"unheard:{row.id}:{asker.id}", row.id, asker, content))
-        return
-    said = await parsing.parse(message, slack.directory)
-    mark = {"channel": row.channel, "timestamp": message["ts"], "name": STORED}
+    is_operator, mark_at = council.is_operator(asker.id), (slack, row.channel, message)
+    said = await parsing.parse(message, slack.directory) if is_operator else None
     try:
-        if not parsing.is_aside(said.text):
+        if parsing.is_aside(said.text if said else message.get("text", "")):
+            if version and (await slack.councils.submit(row.id, Withdraw(key, version))).events:
+                slack.later(mark(*mark_at, is_stored=False))
+        elif said:
             by = await slack.directory.person(asker.id)
             post = Post(by, key, said.text, version, said.quotes, said.uploads)
             if (await slack.councils.submit(row.id, post)).events:
-                slack.later(_quietly(slack.client.reactions_add(**mark)))
-        elif version and (await slack.councils.submit(row.id, Withdraw(key, version))).events:
-            slack.later(_quietly(slack.client.reactions_remove(**mark)))
+                slack.later(mark(*mark_at))
+        elif (await slack.councils.submit(row.id, CountUnheard(key, version))).reply:
+            slack.later(mark(*mark_at, is_stored=False))
+            why = "You edited it, so the seats have lost it until an operator passes it on again."
+            slack.later(_tell_once(slack, f"edited:{key}:{version}", row.id, asker, note(why)))
+        elif not version:
+            why = (
+                f"The seats did not get that: council {row.id} hears only its operators. "
+                "They can pass it on."
+            )
+            content = joining.not_an_operator(council, why)
+            slack.later(_tell_once(slack, f"unheard:{row.id}:{asker.id}", row.id, asker, content))
     except engine.Over:
         slack.later(offer_next_round(slack, row, message))
     except Refused as refusal:
@@ -122,7 +126,7 @@ async def withdraw(slack: Workspace, channel: str, message: Json) -> None:
     key = key_of(channel, message)
     await slack.councils.withdraw(key)
     row = await locate(slack, channel, message) if await is_spoken(slack, message) else None
-    if row and row.is_open and (await slack.councils.council(row.id)).is_operator(message["user"]):
+    if row and row.is_open:
         with suppress(engine.Over):  # The message itself may yet arrive.
             await slack.councils.submit(row.id, Withdraw(key))
 
@@ -192,9 +196,10 @@ async def _tell_once(slack: Workspace, key: str, council: str, asker: Asker, con
         await slack.notes.tell(asker, content)
 
 
-async def _quietly(reaction: Awaitable[object]) -> None:
+async def mark(slack: Workspace, channel: str, message: Json, is_stored: bool = True) -> None:
+    react = slack.client.reactions_add if is_stored else slack.client.reactions_remove
     try:
-        await reaction
+        await react(channel=channel, timestamp=message["ts"], name=STORED)
     except SlackApiError as error:
         if code(error) not in ("already_reacted", "no_reaction", "message_not_found"):
             raise

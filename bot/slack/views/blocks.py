@@ -12,6 +12,7 @@ from slack_sdk.models.blocks import (
     ConfirmObject,
     ContextBlock,
     PlainTextObject,
+    TableBlock,
 )
 from slack_sdk.models.views import View
 
@@ -19,6 +20,7 @@ from bot.council.value import Json
 from bot.slack.views import prose
 
 BUTTONS_IN_A_ROW = 25
+TABLE_CHARACTERS = 9_500  # So that a message has room for more.
 ADDRESS = re.compile(r"\b(?:\w+://|www\.)\S+|\b[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}[/?]\S*")
 
 
@@ -65,6 +67,20 @@ def button(
 def rows(buttons: Sequence[ButtonElement]) -> list[Block]:
     starts = range(0, len(buttons), BUTTONS_IN_A_ROW)
     return [ActionsBlock(elements=buttons[start : start + BUTTONS_IN_A_ROW]) for start in starts]
+
+
+def table(cells: Sequence[Sequence[str]]) -> Block:
+    """Slack refuses an empty cell."""
+    drawn = [
+        [{"type": "raw_text", "text": prose.inert(cell) or "\N{NO-BREAK SPACE}"} for cell in row]
+        for row in cells
+    ]
+    return TableBlock(rows=drawn, column_settings=[{"is_wrapped": True}] * len(cells[0]))
+
+
+def fits_a_table(cells: Sequence[Sequence[str]]) -> bool:
+    is_small = len(cells) <= TableBlock.rows_max and len(cells[0]) <= TableBlock.columns_max
+    return is_small and size([table(cells).to_dict()]) <= TABLE_CHARACTERS
 
 
 def modal(

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from itertools import islice
+from itertools import dropwhile, islice
 
 from pydantic import Field
 from slack_sdk.models.blocks import Block, ButtonElement, DividerBlock
 from slack_sdk.models.views import View
 
 from bot.council.value import Json, Value
-from bot.council.view import Action, Card, Message, Section, Speaker
+from bot.council.view import Action, Card, Message, Prompt, Section, Speaker
 from bot.slack.views import blocks, prose
 from bot.slack.views.prose import Line, Span, bold
 
@@ -56,13 +56,17 @@ class Passage:
     actions: Sequence[Action] = ()
     note: str = ""  # Small print, between the lines and the buttons.
     ruled: bool = False  # With a line above it.
+    table: Sequence[Sequence[str]] = ()  # Under the lines. Only a message can hold one.
 
 
 def compose(item: Card | Message, how_to_reply: str = "", *, edit: bool = False) -> Json:
     """The `text` and `blocks` of a message. Whatever is left out is behind "Show all"."""
     *body, end = _passages(item, how_to_reply)
-    calls_for_a_reader = isinstance(item, Card) or item.is_outcome or item.mention or item.actions
-    room = READ if calls_for_a_reader else GLANCE
+    is_an_answer = isinstance(item, Message) and (item.is_outcome or item.is_whole)
+    room = (
+        READ if is_an_answer or isinstance(item, Card) or item.mention or item.actions else GLANCE
+    )
+    body = _with_a_table(body) if is_an_answer else body
     origin, links = origin_of(item), isinstance(item, Message) and not edit
     whole = True
     while True:
@@ -135,7 +139,8 @@ def _passages(item: Card | Message, how_to_reply: str = "") -> Iterator[Passage]
 
 def _section(section: Section) -> Passage:
     title = [Line((bold(section.title),), "label")] if section.title else []
-    return Passage([*title, *prose.parse(section.text)])
+    actions = section.actions if isinstance(section, Prompt) else ()
+    return Passage([*title, *prose.parse(section.text)], actions)
 
 
 def _rows(card: Card) -> Iterator[Passage]:
@@ -147,6 +152,18 @@ def _rows(card: Card) -> Iterator[Passage]:
             yield Passage(lines, row.actions)
             lines = []
     yield Passage(lines)
+
+
+def _with_a_table(passages: list[Passage]) -> list[Passage]:
+    """The first that Slack can hold becomes a real one. It takes one a message."""
+    for nth, passage in enumerate(passages):
+        for start, line in enumerate(passage.lines):
+            if line.table and blocks.fits_a_table(line.table):
+                rest = dropwhile(lambda each: each.table is line.table, passage.lines[start:])  # noqa: B023
+                first = Passage(passage.lines[:start], ruled=passage.ruled, table=line.table)
+                second = replace(passage, lines=list(rest), ruled=False)
+                return [*passages[:nth], first, second, *passages[nth + 1 :]]
+    return passages
 
 
 def _abridged(passage: Passage, room: int) -> Passage:
@@ -174,6 +191,7 @@ def _draw(
     return [
         *([DividerBlock()] if passage.ruled else []),
         *([prose.draw(passage.lines, links=links)] if passage.lines else []),
+        *([blocks.table(passage.table)] if passage.table else []),
         *([blocks.small(passage.note)] if passage.note else []),
         *blocks.rows([*first, *buttons]),
     ]

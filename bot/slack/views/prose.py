@@ -53,6 +53,7 @@ class Line:
     kind: Literal["text", "label", "bullet", "ordered", "quote", "code"] = "text"
     depth: int = 0
     number: int = 1
+    table: Sequence[Sequence[str]] = ()  # The cells of the one that this line stands in for.
 
 
 def inert(text: str) -> str:
@@ -196,15 +197,17 @@ def _table(node: SyntaxTreeNode) -> Iterator[Line]:
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     if sum(widths) + 2 * len(widths) <= WIDEST_TABLE or len(rows) == 1:
-        rows.insert(1, ["-" * width for width in widths])
-        aligned = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-        yield Line((Span("\n".join(aligned)),), "code")
+        ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
+        aligned = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in ruled)
+        yield Line((Span("\n".join(aligned)),), "code", table=rows)
         return
     for row in rows[1:]:
         cells = [
             f"{head}: {cell}" if head else cell for head, cell in zip(rows[0], row, strict=True)
         ]
-        yield Line((bold(cells[0]), *(Span(f"\n{cell}") for cell in cells[1:])), "bullet")
+        yield Line(
+            (bold(cells[0]), *(Span(f"\n{cell}") for cell in cells[1:])), "bullet", table=rows
+        )
 
 
 def _spans(node: SyntaxTreeNode, styles: frozenset[str] = frozenset()) -> tuple[Span, ...]:

@@ -28,6 +28,8 @@ LIMITS = {
     "multi_users_select": {"initial_users": 100, "placeholder": 150},
     "conversations_select": {"placeholder": 150},
     "file_input": {},
+    "table": {"rows": 100, "column_settings": 20},
+    "raw_text": {},
     "divider": {},
     "image": {},
     **{f"rich_text{kind}": {} for kind in ("", "_section", "_list", "_quote", "_preformatted")},
@@ -70,6 +72,11 @@ def faults(view):
     blocks = view.get("blocks", [])
     if repeats(block.get("block_id") for block in blocks):
         yield "a block_id is used twice"
+    tables = [block for block in blocks if block["type"] == "table"]
+    if len(tables) > (0 if "type" in view else 1):
+        yield "only a message holds a table, and only one"
+    if any(len(row) > 20 for table in tables for row in table["rows"]):
+        yield "a table's row is over 20 cells"
     if "type" not in view and len(blocks) > 50:
         yield "a message has over 50 blocks"
     if view.get("type") == "modal" and inputs(view) and "submit" not in view:
@@ -110,7 +117,7 @@ def seen(view):
         return html.unescape(view.get("text", ""))
     words = []
     for kind, node in nodes(view["blocks"]):
-        if kind in ("plain_text", "mrkdwn", "markdown"):
+        if kind in ("plain_text", "mrkdwn", "markdown", "raw_text"):
             words.append("\n" + (html.unescape(node["text"]) if kind == "mrkdwn" else node["text"]))
         elif kind in ("text", "link"):
             words.append(node.get("text") or node["url"])

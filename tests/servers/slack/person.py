@@ -181,6 +181,9 @@ class Person:
                     chosen = [each for each in offered if each["text"]["text"].startswith(value)]
                     assert chosen, f"No {value!r} among {self.modal.choices(label)}"
                     value = chosen[0]
+                case "checkboxes":
+                    offered = blockkit.options(block["element"])
+                    value = [o for o in offered if any(v in o["text"]["text"] for v in value)]
                 case "multi_users_select":
                     value = [person.id for person in value]
                 case "plain_text_input":
@@ -239,6 +242,7 @@ class Person:
                 "radio_buttons": ("selected_option", element.get("initial_option")),
                 "multi_users_select": ("selected_users", element.get("initial_users", [])),
                 "conversations_select": ("selected_conversation", None),
+                "checkboxes": ("selected_options", []),
                 "file_input": ("files", []),
             }[element["type"]]
             value = modal.typed.get(block["block_id"], initial)

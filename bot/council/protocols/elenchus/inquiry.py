@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from bot.council import events as ev
+from bot.council import numbered
 from bot.council.entry import Entry
-from bot.council.protocols.elenchus import numbered
 from bot.council.protocols.elenchus.front_end import FrontEnd, RoundPlan
 from bot.council.state import Council, Forkable
 from bot.council.value import Json, Value

@@ -129,7 +129,10 @@ def what_is_left(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
     path = marked(council, "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1)))
     if path and not council.charter.web_search:
         path += "\n\nWeb search is off, so these sources come from a model's memory. Check them."
-    return view.sections({"Open questions": [*map(line, unknown.values())], "Study path": path})
+    return view.sections(
+        {"Open questions": [*map(line, unknown.values())], "Study path": path},
+        details=["Study path"],
+    )
 
 
 def answers(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
@@ -138,7 +141,7 @@ def answers(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
         for q in inquiry.questions.values()
         if not q.is_open
     ]
-    return view.sections({"Your answers": given})
+    return view.sections({"Your answers": given}, details=["Your answers"])
 
 
 def losses(inquiry: Inquiry) -> tuple[Section, ...]:

@@ -1,10 +1,10 @@
 """The operator's part in an Elenchus: the roster, the answers and the gate."""
 
 from bot.council import events as ev
-from bot.council import operators
+from bot.council import numbered, operators
 from bot.council.commands import Act
 from bot.council.entry import Entry
-from bot.council.protocols.elenchus import briefs, lenses, numbered, phases
+from bot.council.protocols.elenchus import briefs, lenses, phases
 from bot.council.protocols.elenchus.inquiry import (
     Answered,
 )

@@ -58,7 +58,7 @@ class Floor(Rules):
                 self.reviews.pop(label, None)
                 self.ready.discard(label)
                 self.stirred_at = council.seq
-            case ev.Retried() | ev.QuestionsPassed():
+            case ev.Retried() | ev.QuestionsPassed() | ev.QuestionChanged(to="dismissed"):
                 self.stirred_at = council.seq
             case ev.Excused(label=label):
                 self.queue = [other for other in self.queue if other != label]
@@ -106,7 +106,7 @@ class Floor(Rules):
 
     def _stuck_at(self, council: Council) -> Gate | None:
         """The next gate, if the queue has run dry."""
-        if council.running or council.reading or council.questions or self.due(council):
+        if council.running or council.reading or council.awaits_an_answer or self.due(council):
             return None
         return next(iter(self.gates(council)), None)
 

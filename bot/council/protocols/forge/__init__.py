@@ -59,6 +59,9 @@ class ForgePresentation(Presentation[Forge]):
         is_note = entry.author == CODE
         return spoken(council, entry).but(actions=(buttons.CONTINUE,)) if is_note else None
 
+    def in_transcript(self, council: Council, entry: Entry) -> Message:
+        return spoken(council, entry).but(text=self.rules.panel.by_role(council, entry.text))
+
     def document(self, council: Council) -> Json:
         written = self.rules.panel.written
         return {"trigger": self.rules.level, "record": written and written.model_dump()}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -12,7 +13,7 @@ from bot.council.protocols.forge.scrubbing import scrubbed
 from bot.council.shuffle import shuffled
 from bot.council.state import Council, Forkable
 from bot.council.value import Json
-from bot.council.wording import labelled
+from bot.council.wording import labelled, listed
 
 ROLES = ("Contrarian", "First Principles", "Expansionist", "Outsider", "Executor")
 
@@ -76,6 +77,18 @@ class Panel(Forkable):
         """The letter under which each advisor's advice is reviewed."""
         labels = [member.label for member in council.seats]
         return dict(zip(shuffled(labels, council.charter.seed, "letters"), labels, strict=True))
+
+    def by_role(self, council: Council, text: str) -> str:
+        """For people, who would take an advice's letter for a seat's."""
+        roles = {letter: self.role(council, k) for k, letter in self.letters(council).items()}
+
+        def named(match: re.Match[str]) -> str:
+            letters = re.findall(r"\b[A-E]\b", match[2])
+            if not roles.keys() >= set(letters):
+                return match[0]
+            return f"{match[1]} from {listed(roles[letter] for letter in letters)}"
+
+        return re.sub(r"\b([Aa]dvice)s? ([A-E](?:(?:,|,? and) [A-E])*)\b", named, text)
 
     def role(self, council: Council, label: str) -> str:
         return council.members[label].seat.lens

@@ -19,6 +19,8 @@ from bot.council.value import Json
 from bot.council.wording import bullets, count, listed
 
 RATINGS = ("impact", "uncertainty")
+REASONS = "Reasons for the decision"
+OWN_WORDS = "Each advisor's own words, as the others ranked them"
 ADVICE = schema.record(
     recommendation=schema.text(),
     reasons=schema.texts(5),
@@ -160,13 +162,13 @@ class Forge(Rules):
         panel, verdict = self.panel, written.verdict
         dissenters = {each.role for each in written.minority_report}
         headline = f"The chairman's decision, with {count(len(dissenters), 'dissent')} on record"
-        none = "The chairman marked every advisor as with the decision. Their own words are below."
+        none = "The chairman marked every advisor as with the decision. Their own words follow."
         by_letter = {
             panel.letters(council)[label]: entry for label, entry in panel.advised(council).items()
         }
         stood = [
             f"**{council.author(advice).seat.lens}** ({council.author(advice).seat.name}; "
-            f"advice {letter}, {count(points, 'point')}): {advice.data['recommendation']}"
+            f"{count(points, 'point')}): {advice.data['recommendation']}"
             for letter, points in panel.borda(council).items()
             if (advice := by_letter[letter])
         ]
@@ -181,17 +183,20 @@ class Forge(Rules):
                 for each in written.minority_report
             ]
             or none,
-            "Reasons for the decision": verdict.reasons,
+            REASONS: verdict.reasons,
             "Still to test or measure": verdict.tests_to_run,
-            "Each advisor's own words, as the others ranked them": stood,
+            OWN_WORDS: stood,
             "Incomplete": missing,
             "Framing": _framing(council),
         }
         return Outcome(
             kind="decision",
             headline=f"{headline} (INCOMPLETE)" if written.status == "INCOMPLETE" else headline,
-            text=verdict.decision,
-            sections=view.sections(parts),
+            text=panel.by_role(council, verdict.decision),
+            sections=tuple(
+                section.but(text=panel.by_role(council, section.text))
+                for section in view.sections(parts, details=[REASONS, OWN_WORDS])
+            ),
             documents={f"record-{council.id}.json": written.model_dump_json(indent=2)},
         )
 

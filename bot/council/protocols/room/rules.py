@@ -97,7 +97,7 @@ class Room(Rules):
                 if isinstance(event, ev.Seated):
                     self.opened.discard(event.label)
                     self.introduced.discard(event.label)
-            case ev.QuestionsPassed():
+            case ev.QuestionsPassed() | ev.QuestionChanged(to="dismissed"):
                 self.progress_at = council.seq
             case Nudged():
                 self.nudged, self.nudged_at = set(event.labels), council.seq
@@ -125,7 +125,7 @@ class Room(Rules):
 
     def _idle_and_behind(self, council: Council) -> list[str]:
         """If nothing else is going to happen: the seats that could still move things on."""
-        if council.running or council.reading or council.questions or len(self.openings) < 2:
+        if council.running or council.reading or council.awaits_an_answer or len(self.openings) < 2:
             return []
         able = [label for label in _labels(council) if label not in council.failures]
         if set(able).intersection(self.due(council)):

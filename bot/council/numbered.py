@@ -48,6 +48,12 @@ def is_unknown(answer: str) -> bool:
     return bool(_UNKNOWN.fullmatch(answer.strip())) and not re.search(r"\bbut\b", answer, re.I)
 
 
+def first(text: str) -> int | None:
+    """The number that it starts with."""
+    marker = _marker(text.strip().partition("\n")[0])
+    return marker and marker.numbers[0]
+
+
 def read(
     text: str, left: Collection[int], open: Collection[int], asked: Collection[int]
 ) -> Reading:
