@@ -16,7 +16,7 @@ from bot.council import controls, engine, present
 from bot.council.commands import Act, Post
 from bot.council.refusal import Refused
 from bot.council.state import Council, actor_of
-from bot.council.view import Card, Message, Prompt
+from bot.council.view import Card, Message, Prompt, Row
 from bot.report import decision
 from bot.runtime.councils import Councils
 from bot.slack.views import actions as slack_actions
@@ -165,7 +165,10 @@ class LiveCouncil:
 
     def _prompt(self) -> str:
         council, console = self.council, self.terminal.console
-        parts = [*self.card.rows, *(s for s in self.card.sections if isinstance(s, Prompt))]
+        parts: list[Row | Prompt] = [
+            *self.card.rows,
+            *(s for s in self.card.sections if isinstance(s, Prompt)),
+        ]
         actions = [*(a for part in parts for a in part.actions), *self.card.actions]
         shown = [f"/{drawing.typed(a)}" for a in actions if a.who != "reader" and a.id != "people"]
         first = "Type to reply" if council.objective else "Type to reply, or press Enter to lock"

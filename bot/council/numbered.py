@@ -51,7 +51,7 @@ def is_unknown(answer: str) -> bool:
 def first(text: str) -> int | None:
     """The number that it starts with."""
     marker = _marker(text.strip().partition("\n")[0])
-    return marker and marker.numbers[0]
+    return marker.numbers[0] if marker else None
 
 
 def read(

@@ -74,8 +74,10 @@ class Outbox:
     async def recall(self) -> None:
         """Read what others may store without an event: a decision, or a message to look after."""
         if self.site.address.can.be_served:
-            self.context.decided, self._posted = await self.database.peek(self._stored)
-            self._checked_at = 0
+            self.context.decided, stored = await self.database.peek(self._stored)
+            self._posted, self._checked_at = {}, 0
+            for each in stored.values():
+                self._look_after(each)
 
     def knows_all(self, db: Connection) -> bool:
         """Whether `recall` would bring nothing new."""
@@ -127,6 +129,10 @@ class Outbox:
         self._posted.pop(message.reference, None)
         if posted.may_change(message.message):
             self._posted[message.reference] = message
+        if (
+            message.message.is_outcome and message.key != message.reference
+        ):  # Not one told directly.
+            self.site = replace(self.site, closing=message.reference)
         self._checked_at = 0
 
     def _to_look_after(self, item: Queued) -> Posted | None:

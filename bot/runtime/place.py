@@ -15,6 +15,7 @@ class Site:
     address: Address
     opened_at: float
     card: str = ""  # The card's reference, once it is posted.
+    closing: str = ""  # The closing message's. What follows it goes under it, if it can.
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from bot.council.operators import NotAnOperator
 from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.council.value import Json
+from bot.council.wording import gist
 from bot.slack import parsing
 from bot.slack.inbound import history, outsiders, replies
 from bot.slack.outbound.directory import is_shared
@@ -28,11 +29,17 @@ async def offer(slack: Workspace, body: Json, council: Council) -> None:
 async def _fill(slack: Workspace, view: str, council: Council) -> None:
     try:
         unheard = await _unheard(slack, council)
-        said = {name: await parsing.parse(each, slack.directory) for name, each in unheard.items()}
+        said = {name: await _in_a_line(slack, each) for name, each in unheard.items()}
         modal = pass_on.modal(council.id, said, is_over=bool(council.outcome))
     except Exception as error:
         modal = pass_on.notice(f"The messages could not be read. {explain(error)}")
     await slack.client.views_update(view_id=view, view=modal)
+
+
+async def _in_a_line(slack: Workspace, message: Json) -> str:
+    said = await parsing.parse(message, slack.directory)
+    parts = [said.text, *(quote.text for quote in said.quotes), *(u.name for u in said.uploads)]
+    return f"{gist(said.author, 25)}: {' '.join(parts)}"
 
 
 async def submit(slack: Workspace, body: Json) -> None:

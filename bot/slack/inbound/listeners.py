@@ -10,7 +10,17 @@ from slack_sdk.models.views import View
 from bot.council.value import Json
 from bot.runtime.replay import Damaged
 from bot.slack import parsing
-from bot.slack.inbound import buttons, colleagues, context, convening, finding, home, joining, replies, sharing
+from bot.slack.inbound import (
+    buttons,
+    colleagues,
+    context,
+    convening,
+    finding,
+    home,
+    joining,
+    replies,
+    sharing,
+)
 from bot.slack.outbound.errors import INVITE, explain
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.views import blocks, forms

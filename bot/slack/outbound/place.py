@@ -152,8 +152,8 @@ def reference_to(channel: str, ts: str, own_channel: str = "") -> str:
 
 
 def thread_of(site: Site) -> str:
-    """The thread that holds the work, or nothing where the council has the whole channel."""
-    return site.card if site.address.kind == "card" else site.address.thread
+    """The thread that is being written to, or nothing where the council has the whole channel."""
+    return site.address.thread or site.closing or (site.card if site.address.kind == "card" else "")
 
 
 def label_of(message: Json) -> Json:

@@ -7,7 +7,6 @@ from slack_sdk.models.views import View
 
 from bot.council.value import Json
 from bot.council.wording import gist
-from bot.slack.parsing import ParsedMessage
 from bot.slack.views import blocks
 
 TITLE = "Pass on"
@@ -18,7 +17,7 @@ def notice(text: str) -> View:
     return blocks.modal(TITLE, [blocks.paragraph(text)])
 
 
-def modal(council: str, said: Mapping[str, ParsedMessage], is_over: bool) -> View:
+def modal(council: str, said: Mapping[str, str], is_over: bool) -> View:
     if not said:
         return notice("Nothing is left to pass on.")
     options = [_option(name, message) for name, message in said.items()][-MOST:]
@@ -42,10 +41,9 @@ def picked(view: Json) -> list[str]:
     return [option["value"] for group in groups for option in group.get("selected_options") or ()]
 
 
-def _option(name: str, said: ParsedMessage) -> Option:
+def _option(name: str, said: str) -> Option:
     """Each of an option's two lines holds 75 characters."""
-    parts = [said.text, *(quote.text for quote in said.quotes), *(u.name for u in said.uploads)]
-    words = gist(f"{gist(said.author, 25)}: {' '.join(parts)}", 140)
+    words = gist(said, 140)
     first = words if len(words) <= 75 else words[:75].rsplit(" ", 1)[0]
     rest = words[len(first) :].strip()
     second = blocks.plain(rest, 75) if rest else None
