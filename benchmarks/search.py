@@ -15,7 +15,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from bot.store import councils, decided, search, sentence
+from bot.store import councils, decisions, search, sentence
 from bot.store.tables import CouncilRow
 from tests.runtime.harness import variables_for
 from tests.servers import postgres
@@ -84,7 +84,7 @@ def fill(db, numbers, prose, channels, person):
         if n % 3 == 0:
             blank = dict.fromkeys(("note", "review_note", "review_on", "by", "superseded_by"), "")
             review = {"state": "held", "reviewed": "held", "decided_at": at}
-            db.execute(decided.DECISIONS.insert(), {"council": id, **blank, **review})
+            db.execute(decisions.DECISIONS.insert(), {"council": id, **blank, **review})
 
 
 async def timed(person, act):

@@ -82,7 +82,7 @@ CHALLENGE = (
     "time zones differ between the two databases."
 )
 CONCESSION = "Fair. We can replay February's invoice run on both, and compare every line."
-REPLY = "It renews on 1 July, at $38,000 a year. We must give 30 days' notice."
+REPLY = "1. It renews on 1 July, at $38,000 a year. We must give 30 days' notice."
 FIRST = """\
 **Move billing to Postgres this quarter**, and finish before the MySQL contract renews on 1 July.
 

@@ -15,13 +15,13 @@ from string import ascii_uppercase
 from typing import Any, Self
 
 from bot.council import events as ev
+from bot.council.calls import Conversation, Usage
 from bot.council.charter import Budget, Charter, File, Person, Seat
 from bot.council.entry import (
     CHAIRMAN,
     CODE,
     FACILITATOR,
     OPERATOR,
-    THE_OBJECTIVE,
     Call,
     Citation,
     Entry,
@@ -91,22 +91,6 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Conversation:
-    since: int = 0  # The call with which it started or was last rebuilt. 0: not yet.
-    written_at: int = 0  # When that call's request was written.
-    delivered: frozenset[int] = frozenset()
-    skipped: frozenset[int] = frozenset()
-    unsaved: tuple[int, ...] = ()  # Its own posts, from a response that is not stored yet.
-    work: tuple[int, ...] = ()  # Its calculations and lookups.
-    last: Call | None = None
-    last_seq: int = 0
-    calls: int = 0  # Since a turn of it last came to an end, across rebuilds and unfinished turns.
-
-    def knows(self, seq: int) -> bool:
-        return seq in self.delivered or seq in self.skipped
-
-
-@dataclass(frozen=True)
 class Stance:
     name: str
     position: Position
@@ -120,18 +104,6 @@ class Revision:
     number: int
     entry: Entry
     stances: dict[str, Stance]
-
-
-@dataclass(frozen=True)
-class Usage:
-    turns: int = 0
-    calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    usd: float = 0
-    unpriced: int = 0
-    unconfirmed: int = 0
-    estimated: int = 0  # Calls whose cost is our own estimate.
 
 
 def actor_of(conversation: str) -> str:
@@ -175,7 +147,7 @@ class Council(Forkable):
     conversations: dict[str, Conversation] = field(default_factory=dict)
     unfinished: set[str] = field(default_factory=set)
     failures: dict[str, tuple[int, str]] = field(default_factory=dict)
-    usage: Usage = Usage()
+    usage: Usage = field(default_factory=Usage)
     in_flight: dict[int, tuple[int, ev.CallStarted]] = field(default_factory=dict)  # By turn.
     next_call_usd: float = 0  # Of a call that could not be afforded.
     budget_added_at: int = 0
@@ -496,27 +468,11 @@ class Council(Forkable):
 
     def _charge_unfinished(self, turn: int, billed: bool = True) -> None:
         if started := self.in_flight.pop(turn, None):
-            used, usd = self.usage, started[1].usd if billed else 0
-            self.usage = replace(
-                used,
-                calls=used.calls + 1,
-                usd=used.usd + (usd or 0),
-                unpriced=used.unpriced + (usd is None),
-                estimated=used.estimated + bool(usd),
-            )
+            self.usage = self.usage.after_unfinished(started[1].usd if billed else 0)
 
     def _called(self, turn: Turn, call: Call) -> None:
-        used, (started_at, _) = self.usage, self.in_flight.pop(turn.id, (self.seq, None))
-        self.usage = replace(
-            used,
-            calls=used.calls + 1,
-            input_tokens=used.input_tokens + (call.input_tokens or 0),
-            output_tokens=used.output_tokens + call.output_tokens,
-            usd=used.usd + (call.usd or 0),
-            unpriced=used.unpriced + (call.usd is None),
-            unconfirmed=used.unconfirmed + (call.input_tokens is None),
-            estimated=used.estimated + (call.input_tokens is None and bool(call.usd)),
-        )
+        started_at, _ = self.in_flight.pop(turn.id, (self.seq, None))
+        self.usage = self.usage.after(call)
         if call.cut:
             return
         before = self.conversation(turn.conversation)
@@ -524,21 +480,7 @@ class Council(Forkable):
         if partly or call.in_part:
             partly = partly.union(set(call.in_part) - before.delivered).difference(call.carried)
             self.seen_in_part[turn.actor] = partly
-        if call.afresh:
-            before = Conversation(
-                self.seq, started_at, unsaved=before.unsaved, work=before.work, calls=before.calls
-            )
-        self.conversations[turn.conversation] = Conversation(
-            since=before.since,
-            written_at=before.written_at,
-            delivered=before.delivered.union(call.carried, call.in_part, before.unsaved)
-            - {THE_OBJECTIVE},
-            skipped=before.skipped.union(call.skipped) if call.skipped else before.skipped,
-            work=before.work,
-            last=call,
-            last_seq=self.seq,
-            calls=before.calls + 1,
-        )
+        self.conversations[turn.conversation] = before.after(call, started_at, self.seq)
         self.pages_read[turn.actor] = self.pages_read.get(turn.actor, frozenset()).union(call.pages)
         self.links = self.links.union(call.links)
 

@@ -22,15 +22,16 @@ def note(text: str) -> tuple[Quote, ...]:
 
 def added_to(db: Connection, settings: Settings, command: Open, shared: bool | None) -> Open:
     """`shared`: with another organisation. A terminal does not know."""
-    address, scope = command.charter.address, settings.scope(command.charter.scope)
+    address, name = command.charter.address, command.charter.scope
+    scope = settings.scope(name)
     stored = channels.context(db, address.channel)
-    # A channel that never had a note keeps the one that its council brought from where it was asked.
+    # Where there never was a note, a council keeps the one that it brought from where it was asked.
     given = [*note(stored.text)] if stored.version else [q for q in command.quotes if q.key == NOTE]
     if shared is None:  # What was off stays off.
         shared = address.can.have_outsiders and all(quote.key != FILE for quote in command.quotes)
-    if scope.context and scopes.lends(scope, address.channel, shared):
-        if text := _read(settings, command.charter.scope, scope.context):
-            given.append(Quote(source="the team's context file", text=text, key=FILE))
+    is_lent = scopes.lends(scope, address.channel, shared)
+    if is_lent and scope.context and (text := _read(settings, name, scope.context)):
+        given.append(Quote(source="the team's context file", text=text, key=FILE))
     others = (quote for quote in command.quotes if quote.key not in (NOTE, FILE))
     return replace(command, quotes=(*given, *others))
 

@@ -89,7 +89,7 @@ class Decisions:
         with suppress(councils.NoSuchCouncil, Damaged):
             while parent := earlier.charter.parent:
                 earlier = await self._committer.load(parent)
-                if earlier.kind.name == council.kind.name:
+                if earlier.kind == council.kind:
                     found.append(parent)
         return found
 

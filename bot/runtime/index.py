@@ -1,13 +1,11 @@
 """Finds councils by their rows. It imports none of the rules, so `council list` starts at once."""
 
-from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Collection
 from operator import attrgetter
 from typing import NamedTuple
 
-from bot.config.settings import Settings
 from bot.council.charter import Address
-from bot.store import councils, decided
+from bot.store import councils, decisions
 from bot.store.database import Database
 
 
@@ -41,18 +39,10 @@ class Summary(NamedTuple):
         return Address.model_validate({"front": self.front, "aside": self.aside, **where})
 
 
-class Decided(NamedTuple):
-    council: Summary
-    state: str
-    reviewed: str
-    review_on: str
-    decided_at: float
-
-
 class Decisions(NamedTuple):
     """A page of them, and counts over all pages."""
 
-    page: list[Decided]
+    page: list[tuple[Summary, decisions.Decided]]
     skipped: int
     total: int
     reviewed: int
@@ -108,19 +98,12 @@ class Index:
 
     async def decisions(self, within: Collection[str], limit: int, skip: int = 0) -> Decisions:
         """Those of these channels, the latest first."""
-        rows = await self._database.read(decided.latest, within, skip, limit)
-        counts = await self._database.read(decided.by_review, within)
-        page = [Decided(summary(r), r.state, r.reviewed, r.review_on, r.decided_at) for r in rows]
+        rows = await self._database.read(decisions.latest, within, skip, limit)
+        counts = await self._database.read(decisions.by_review, within)
+        page = [(summary(row), decided) for row, decided in rows]
         held = counts.get("held", 0)
         return Decisions(page, skip, sum(counts.values()), held + counts.get("failed", 0), held)
 
     async def costs(self, protocol: str, scope: str) -> list[float]:
         """Of the latest councils of this kind that ran to their end, at known prices."""
         return await self._database.read(councils.costs, protocol, scope, COSTS_RECALLED)
-
-
-@contextmanager
-def alone(settings: Settings) -> Iterator[Index]:
-    """For a command that needs no other part of `Councils`."""
-    with closing(Database(settings.database_url)) as database:
-        yield Index(database)

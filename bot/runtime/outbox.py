@@ -129,9 +129,8 @@ class Outbox:
         self._posted.pop(message.reference, None)
         if posted.may_change(message.message):
             self._posted[message.reference] = message
-        if (
-            message.message.is_outcome and message.key != message.reference
-        ):  # Not one told directly.
+        was_told_directly = message.key == message.reference
+        if message.message.is_outcome and not was_told_directly:
             self.site = replace(self.site, closing=message.reference)
         self._checked_at = 0
 

@@ -21,7 +21,7 @@ def brought_up_to_date(
 
 def shown(message: Message, line: str) -> Message:
     """With a decision's line, if there is one."""
-    return message.but(sections=(*decision.sections(line), *message.sections))
+    return message.but(sections=(*message.sections, *decision.sections(line)))
 
 
 def _now(

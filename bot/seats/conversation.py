@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from bot.council import state
+from bot.council import calls, state
 from bot.council.charter import Seat
 from bot.council.entry import FACILITATOR, THE_OBJECTIVE, Call
 from bot.council.rules import Briefing
@@ -43,7 +43,7 @@ class Draft:
     setup: Setup
     written: MessageWriter
     new: list[Sent | Reply]
-    before: state.Conversation | None  # None: it starts afresh.
+    before: calls.Conversation | None  # None: it starts afresh.
     seq: int  # Where the council stood.
     input_tokens: int  # By estimate.
 
@@ -100,7 +100,7 @@ class Conversation:
             member = replace(council.members[self.turn.actor], seat=seat)
             return MessageWriter(self.context, member, room, setup.can_read, pictures)
 
-        before: state.Conversation | None = council.conversation(self.name)
+        before: calls.Conversation | None = council.conversation(self.name)
         try:
             is_stale = has_withdrawn or self.must_rebuild or self._is_stale(setup, seat)
             if not before or not self.history or is_stale:
@@ -167,7 +167,7 @@ class Conversation:
         )
 
     def _used(
-        self, before: state.Conversation, fixed: int, shown: list[tuple[Picture, bytes]]
+        self, before: calls.Conversation, fixed: int, shown: list[tuple[Picture, bytes]]
     ) -> int:
         owed = sum(size(result.text) for result in self.results)
         if before.last and before.last.input_tokens:

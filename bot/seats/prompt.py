@@ -9,10 +9,11 @@ from jinja2 import Template
 
 from bot import resources
 from bot.council import questions
+from bot.council.calls import Conversation
 from bot.council.charter import PAGE, File, pages_in
 from bot.council.entry import OBJECTIVE_PAGES, OPERATOR, THE_OBJECTIVE, Entry
 from bot.council.rules import Brief, Briefing
-from bot.council.state import Conversation, Council, Member
+from bot.council.state import Council, Member
 from bot.council.wording import count, gist, listed
 from bot.seats import fitting, quoting
 from bot.seats.context import Context

@@ -19,7 +19,7 @@ BATCH = 5_000  # Of a statement's parameters.
 c = COUNCILS.c
 IS_SERVED = c.front.in_([name for name, can in FRONTS.items() if can.be_served])
 _IS_HEARD = c.front.in_([name for name, can in FRONTS.items() if can.be_heard]) & ~c.aside
-_REMINDS = c.front.in_([name for name, can in FRONTS.items() if can.remind])
+REMINDS = c.front.in_([name for name, can in FRONTS.items() if can.remind])
 _THIS = c.id == sa.bindparam("this")
 _HEAD = sa.select(c.seq, c.epoch, c.pending, c.heard_period).where(_THIS).with_for_update()
 _GET, _UPDATE = COUNCILS.select().where(_THIS), COUNCILS.update().where(_THIS)
@@ -144,7 +144,7 @@ def behind(db: Connection, period: int, but: Collection[str]) -> CouncilRow | No
 def waiting_since(db: Connection, moment: float) -> list[CouncilRow]:
     """Councils that told their operator of a need before this, and still have one."""
     waits = c.status.in_(OPEN), c.waiting_for.is_not(None), c.told_at <= moment
-    return select(db, *waits, _REMINDS)
+    return select(db, *waits, REMINDS)
 
 
 def over_since(db: Connection, moment: float) -> list[str]:

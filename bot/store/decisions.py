@@ -1,14 +1,13 @@
 """The decision log: what a team made of each outcome."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from bot.council.charter import FRONTS
 from bot.council.value import Json
 from bot.store import councils, posted
 from bot.store.database import upsert
@@ -21,7 +20,6 @@ STATES = ("adopted", "rejected", "superseded", "held", "failed")
 STANDING = ("adopted", "held", "failed")
 UNREVIEWED = ("adopted", "rejected")
 _WITH_COUNCIL = DECISIONS.select().join(councils.COUNCILS, councils.c.id == c.council)
-_REMINDS = councils.c.front.in_([name for name, can in FRONTS.items() if can.remind])
 
 
 class Decided(NamedTuple):
@@ -77,17 +75,33 @@ def standing_in(db: Connection, channel: str, limit: int) -> list[Decided]:
     return _found(db, here.order_by(c.decided_at.desc()).limit(limit))
 
 
+def latest(
+    db: Connection, within: Collection[str], skip: int, limit: int
+) -> list[tuple[sa.Row[Any], Decided]]:
+    """Of these channels, each with its council's row."""
+    query = _WITH_COUNCIL.add_columns(councils.COUNCILS).where(councils.in_channels(db, within))
+    rows = db.execute(query.order_by(c.decided_at.desc(), c.council).offset(skip).limit(limit))
+    return [(row, Decided(*(getattr(row, name) for name in Decided._fields))) for row in rows]
+
+
+def by_review(db: Connection, within: Collection[str]) -> dict[str, int]:
+    """How many of these channels' have each value of `reviewed`."""
+    query = _WITH_COUNCIL.with_only_columns(c.reviewed, sa.func.count()).group_by(c.reviewed)
+    return {row[0]: row[1] for row in db.execute(query.where(councils.in_channels(db, within)))}
+
+
 def to_review(db: Connection, today: str) -> list[Decided]:
     """Those whose date has come, and whose opener can be asked and has not been."""
     asked = sa.exists().where(ONCE.c.key == "review:" + c.council + ":" + c.review_on)
     is_due = c.review_on != "", c.review_on <= today, c.state.in_(UNREVIEWED)
-    return _found(db, _WITH_COUNCIL.where(*is_due, _REMINDS, ~asked))
+    return _found(db, _WITH_COUNCIL.where(*is_due, councils.REMINDS, ~asked))
 
 
 def put(db: Connection, decided: Decided) -> None:
     """With its council locked. Its card and its outcome's message are then drawn again."""
     row = decided._asdict()
-    db.execute(upsert(db, DECISIONS).values(row).on_conflict_do_update(["council"], set_=row))
+    insert = upsert(db, DECISIONS).values(row)
+    db.execute(insert.on_conflict_do_update(index_elements=["council"], set_=row))
     posted.wake(db, decided.council)
 
 

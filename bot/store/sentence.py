@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -24,7 +25,7 @@ def first(markdown: str) -> str:
 
 def _lines(markdown: str) -> Iterator[tuple[str, bool]]:
     tokens = MARKDOWN.parse(markdown)
-    for opening, token in zip(tokens, tokens[1:], strict=False):
+    for opening, token in pairwise(tokens):
         parts = [part for part in token.children or () if part.type != "text" or part.content]
         is_paragraph = opening.type == "paragraph_open"
         # A label may have its own line in the paragraph that it heads.

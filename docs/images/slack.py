@@ -2,8 +2,9 @@
 
 python -m docs.images.slack [FOLDER]
 
-With a folder, it draws a whole council of each kind there too, and the builder and the Home tab.
-It needs the dev extra, and npm and Chromium on the PATH.
+Each column is as wide as a phone. With a folder, it draws a whole council of each kind there too,
+and the builder and the Home tab. It needs the dev extra, npm and Chromium on the PATH, and an
+emoji font.
 """
 
 import asyncio
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 from playwright.async_api import async_playwright
@@ -43,7 +45,7 @@ createRoot(document.querySelector("main")).render(window.columns.map(([title, me
 STYLE = """
 body { margin: 0; font-family: Lato, sans-serif }
 main { display: inline-flex; gap: 24px; padding: 4px 20px 16px }
-section { width: 600px } section > div { margin-bottom: 10px }
+section { width: 390px } section > div { margin-bottom: 10px }
 .slack_blocks_to_jsx--block_wrapper { margin-bottom: 4px } /* As in Slack. */
 h2 { font-size: 16px; border-bottom: 1px solid #ddd; padding: 10px 0 }
 """
@@ -91,9 +93,15 @@ async def play(bot, operator, story):
         labels = {action.id: action.label for action in controls.offered(await bot.council(card))}
         await (operator.click(card, labels[step]) if step in labels else operator.reply(card, step))
     await bot.at_rest()
+    outcome = [message for message in channel.messages if not message.thread][-1]
+    if story is showcase.ROOM:
+        await operator.click(outcome, "Adopt")
+        await operator.submit({"Review date": f"{date.today().year + 1}-07-01"})
+        await bot.at_rest()
     return {
         f"# {channel.name}": [drawn(m) for m in channel.messages if not m.thread],
-        "Thread": [drawn(m) for m in channel.messages if m.thread],
+        "The card's thread": [drawn(m) for m in channel.messages if m.thread == card.ts],
+        "The outcome's thread": [drawn(m) for m in channel.messages if m.thread == outcome.ts],
         "The builder, and the card as it went": [builder, *cards],
     }
 
@@ -107,7 +115,7 @@ async def councils(stories, folder):
             slack.person("operator"),
         )
         pictures = {story.protocol: await play(bot, operator, story) for story in stories}
-        pictures["home"] = {"Home": [drawn(await (await operator.open_home()).shows("Recent"))]}
+        pictures["home"] = {"Home": [drawn(await (await operator.open_home()).shows("Decisions"))]}
         await bot.stop()
     names = {
         "users": [{"id": operator.id, "name": "operator"}],
@@ -126,11 +134,11 @@ def bundle(folder):
 async def main(folder, every_kind):
     stories = [showcase.ROOM, *([showcase.FORGE, showcase.ELENCHUS, *OTHERS] if every_kind else [])]
     pictures, names = await councils(stories, folder)
-    (channel, top), (_, thread), _ = pictures["room"].items()
+    shown = dict(list(pictures["room"].items())[:3])
+    thread = shown["The card's thread"]
     working = next(n for n, message in enumerate(thread) if "Challenge" in json.dumps(message))
-    wanted = {
-        Path(__file__).with_suffix(".png"): {channel: top, "Thread": thread[working : working + 6]}
-    }
+    shown["The card's thread"] = thread[working : working + 5]
+    wanted = {Path(__file__).with_suffix(".png"): shown}
     if every_kind:
         wanted |= {every_kind / f"{name}.png": columns for name, columns in pictures.items()}
     async with async_playwright() as playwright:

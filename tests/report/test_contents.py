@@ -35,7 +35,7 @@ async def test_an_open_council_says_what_it_waits_for(bot, models):
     for format in ("md", "html"):
         top = report.render(format, "k7f2", stored).partition("Objective")[0]
         assert "Waiting for you" in top
-        assert "C (sonnet, accountant) asks you" in top
+        assert "Question 1, from C (sonnet, accountant)" in top
 
 
 async def test_a_withdrawn_reply_is_nowhere(bot, models):

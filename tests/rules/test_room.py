@@ -95,7 +95,7 @@ def test_an_objection_wakes_the_author_and_a_new_revision_voids_every_stance():
     assert not table.outcome
     table.stance("B")
     assert table.outcome.revision == 2
-    changed = "No rollback.\n\nWhat r2 changed:\n- Now: Use Postgres, and keep MySQL warm."
+    changed = "No rollback.\n\nWhat r2 changed:\n- Now (adds “and keep MySQL warm”): Use Postgres, and keep MySQL warm."
     assert changed in table.closing()
     assert "without challenge" not in table.closing()
 
@@ -226,7 +226,7 @@ def test_the_close_is_part_of_the_last_agreement_and_happens_once():
     for late in (agree, StartTurns()):
         assert isinstance(table.try_(late).refusal, Over)
     assert sum(message.is_outcome for message in table.messages) == 1
-    assert "agreed without challenge" in table.closing()
+    assert "Agreed without challenge" in table.closing()
 
 
 def test_seats_on_one_model_get_their_own_names_and_lenses():

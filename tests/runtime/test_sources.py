@@ -179,7 +179,7 @@ async def test_figures_with_no_source_are_shown_before_a_stance_and_in_the_outco
     quotes = (Quote(source="the thread", text="We have 125 shops."),)
     council = await bot.ask("opus,gpt", "Who, for 350 staff?", uploads=UPLOADS, quotes=quotes)
     assert (await shown(bot, council))["outcome"]["unsourced"] == ["$9,100", "18%"]
-    assert "treat as estimates: $9,100; 18%." in closing(council)
+    assert "$9,100; 18%. Treat these as estimates" in closing(council)
     assert told(models, "B").count("No source has these figures of revision 1: $9,100 and 18%") == 1
 
     models.script = proposing("Support is $750, of $4.6k, and it saves $9,100.")

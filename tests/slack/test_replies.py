@@ -161,16 +161,14 @@ async def test_what_was_said_while_the_bot_was_down_counts(
     await until(lambda: missed.reactions and kept.reactions)
 
 
-async def test_catching_up_passes_on_nothing_from_before_someone_was_added(
-    bot, operator, colleague, card
-):
+async def test_a_new_operators_earlier_words_are_passed_on_once(bot, operator, colleague, card):
     await colleague.reply(card, "before")
     await operator.click(card, "People")
     await operator.submit({"Operators": [operator, colleague]})
     await bot.stop()
     await colleague.reply(card, "after")
     await bot.start()
-    assert await heard(bot, card, "after") == [("reply", "after")]
+    assert await heard(bot, card, "after") == [("reply", "before"), ("reply", "after")]
 
 
 async def test_an_operator_is_heard_through_an_app_and_no_app_is(

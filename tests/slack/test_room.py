@@ -56,10 +56,10 @@ async def test_a_room_from_the_command_to_one_closing_message(
     assert all(map(is_facilitator, models.seen))
 
     await operator.click(card, "Lock objective")
-    await card.shows("asks you")
+    await card.shows("Question 1, from C")
     question = await until(lambda: [m for m in channel.saying("When is the freeze?") if m.username])
     assert question[0].pings == {operator.id}
-    reply = await operator.reply(card, ANSWER)
+    reply = await operator.reply(card, f"1. {ANSWER}")
     outcome = await channel.shows("not proof")
     await until(lambda: slack.shared(channel) and reply.reactions and "Continue" in card.buttons)
     await bot.at_rest()
@@ -69,6 +69,7 @@ async def test_a_room_from_the_command_to_one_closing_message(
     assert outcome.pings == {operator.id}
     assert [message for message in channel.messages if not message.thread] == [card, outcome]
     assert channel.saying("not proof") == [outcome]
+    assert (await channel.shows("What r2 changed")).thread == outcome.ts
     reports = [f"council-{id_on(card)}.{format}" for format in ("md", "html")]
     assert [name for name, _ in slack.shared(channel)] == reports
     for words, seat in [

@@ -163,7 +163,7 @@ async def messages(
 ) -> list[Json]:
     """A thread with its head, or else a channel without its threads, oldest first."""
     method = client.conversations_replies if thread else client.conversations_history
-    where = {"channel": channel, **({"ts": thread} if thread else {})}
+    where: Json = {"channel": channel, **({"ts": thread} if thread else {})}
     oldest = f"{since:.6f}" if since > 0 else None
     found = paged(method, "messages", **where, oldest=oldest, include_all_metadata=True)
     # A thread's head comes again on every page.

@@ -37,7 +37,7 @@ def mine(
     live: Sequence[Summary], recent: Sequence[Summary], decided: Decisions, link: lists.Link
 ) -> list[Block]:
     none = blocks.paragraph("You have no councils yet. Start one here, or with /council.")
-    listed = {each.council.id for each in decided.page}
+    listed = {row.id for row, _ in decided.page}
     return [
         *([] if live or recent else [none]),
         *_part("Waiting for you", [row for row in live if row.waiting_for], link),

@@ -19,7 +19,8 @@ from slack_sdk.models.blocks import RichTextElementParts as Parts
 from slack_sdk.models.views import View
 
 from bot.council.wording import count, gist
-from bot.runtime.index import Decided, Decisions, Summary
+from bot.runtime.decisions import Decided
+from bot.runtime.index import Decisions, Summary
 from bot.runtime.place import Site
 from bot.slack.views import blocks, prose
 
@@ -58,8 +59,8 @@ def decisions(decided: Decisions, link: Link) -> list[Block]:
     tally = f"{decided.held:,} of {decided.reviewed:,} reviewed held up."
     tally = f"{count(decided.total, 'decision')}. {tally if decided.reviewed else 'None reviewed.'}"
     drawn = [HeaderBlock(text="Decisions"), blocks.small(tally)]
-    for each in decided.page:
-        drawn += _row(each.council, link, _day(date.fromtimestamp(each.decided_at)), _state(each))
+    for row, its in decided.page:
+        drawn += _row(row, link, _day(date.fromtimestamp(its.decided_at)), _state(its))
     turns, end = [], decided.skipped + len(decided.page)
     if decided.skipped:
         newer = str(max(0, decided.skipped - SHOWN))

@@ -22,7 +22,8 @@ _FORGET = (
 )
 _LEARN = "INSERT INTO search_trigrams (rowid, words) VALUES (new.id, new.words);"
 SQLITE = (
-    "CREATE TABLE search (id INTEGER PRIMARY KEY, council TEXT NOT NULL UNIQUE, words TEXT NOT NULL)",
+    "CREATE TABLE search"
+    " (id INTEGER PRIMARY KEY, council TEXT NOT NULL UNIQUE, words TEXT NOT NULL)",
     "CREATE INDEX search_councils ON search (id, council)",
     "CREATE VIRTUAL TABLE search_stems USING fts5(question, outcome, tokenize='porter ascii')",
     "CREATE VIRTUAL TABLE search_trigrams USING fts5(words, content=search, content_rowid=id,"

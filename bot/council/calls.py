@@ -1,0 +1,69 @@
+"""What a council's model calls add up to: what each conversation was sent, and what all cost."""
+
+from dataclasses import dataclass, replace
+
+from bot.council.entry import THE_OBJECTIVE, Call
+
+
+@dataclass(frozen=True)
+class Conversation:
+    since: int = 0  # The call with which it started or was last rebuilt. 0: not yet.
+    written_at: int = 0  # When that call's request was written.
+    delivered: frozenset[int] = frozenset()
+    skipped: frozenset[int] = frozenset()
+    unsaved: tuple[int, ...] = ()  # Its own posts, from a response that is not stored yet.
+    work: tuple[int, ...] = ()  # Its calculations and lookups.
+    last: Call | None = None
+    last_seq: int = 0
+    calls: int = 0  # Since a turn of it last came to an end, across rebuilds and unfinished turns.
+
+    def knows(self, seq: int) -> bool:
+        return seq in self.delivered or seq in self.skipped
+
+    def after(self, call: Call, started_at: int, seq: int) -> "Conversation":
+        before = Conversation(seq, started_at) if call.afresh else self
+        delivered = before.delivered.union(call.carried, call.in_part, self.unsaved)
+        return Conversation(
+            since=before.since,
+            written_at=before.written_at,
+            delivered=delivered - {THE_OBJECTIVE},
+            skipped=before.skipped.union(call.skipped) if call.skipped else before.skipped,
+            work=self.work,
+            last=call,
+            last_seq=seq,
+            calls=self.calls + 1,
+        )
+
+
+@dataclass(frozen=True)
+class Usage:
+    turns: int = 0
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float = 0
+    unpriced: int = 0
+    unconfirmed: int = 0
+    estimated: int = 0  # Calls whose cost is our own estimate.
+
+    def after(self, call: Call) -> "Usage":
+        return replace(
+            self,
+            calls=self.calls + 1,
+            input_tokens=self.input_tokens + (call.input_tokens or 0),
+            output_tokens=self.output_tokens + call.output_tokens,
+            usd=self.usd + (call.usd or 0),
+            unpriced=self.unpriced + (call.usd is None),
+            unconfirmed=self.unconfirmed + (call.input_tokens is None),
+            estimated=self.estimated + (call.input_tokens is None and bool(call.usd)),
+        )
+
+    def after_unfinished(self, usd: float | None) -> "Usage":
+        """Of a call that gave no response. `usd` is the estimate of its input."""
+        return replace(
+            self,
+            calls=self.calls + 1,
+            usd=self.usd + (usd or 0),
+            unpriced=self.unpriced + (usd is None),
+            estimated=self.estimated + bool(usd),
+        )

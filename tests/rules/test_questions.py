@@ -1,0 +1,97 @@
+"""A seat's question stays open until something settles that very one."""
+
+import pytest
+
+from bot.council import engine, events, present
+from bot.council.commands import CountUnheard, Withdraw
+from bot.council.refusal import Refused
+from tests.rules.table import Table, proposed
+
+
+def asked_twice():
+    table = proposed()
+    for label, text in [("B", "What is the budget?"), ("C", "How long may it take?")]:
+        table.play(label, "post", kind="question", text=text, notify=["operator"])
+    return table
+
+
+def states(table):
+    return [question.state for question in table.council.asked.values()]
+
+
+@pytest.mark.parametrize(
+    "text", ["brb", "Back in 2 hours.", "2 of us are away", "3. No such one", "See 2. above"]
+)
+def test_a_reply_that_starts_with_no_open_number_answers_nothing(text):
+    table = asked_twice()
+    table.say(text)
+    assert states(table) == ["open", "open"]
+
+
+@pytest.mark.parametrize("text", ["2. Eight weeks", "2) Eight weeks", "Q2: Eight weeks"])
+def test_a_reply_answers_the_question_whose_number_it_starts_with(text):
+    table = asked_twice()
+    table.say(text)
+    assert states(table) == ["open", "answered"]
+    assert table.council.asked[2].answer == "Eight weeks"
+    titles = [section.title for section in present.card(table.council).sections]
+    assert titles == ["Question 1, from B (model1)"]
+
+
+def test_each_button_settles_its_own_question_and_the_outcome_lists_the_rest():
+    table = asked_twice()
+    table.act("answer", question="2", text="Eight weeks")
+    with pytest.raises(Refused, match="No question '2' is open. Give 1"):
+        table.act("answer", question="2", text="Nine")
+    table.act("go_on", question="1")
+    assert states(table) == ["dismissed", "answered"]
+    assert "Q2: Eight weeks" in table.sees("A")
+    for label in "ABC":
+        table.stance(label)
+    assert "What is the budget?" in table.closing()
+    assert "How long" not in table.closing()
+
+
+def test_only_its_asker_marks_it_answered_and_only_after_a_later_post():
+    table = asked_twice()
+    table.say("Carry on.", key="m")
+    table.do(Withdraw("m"))
+    marked = {"revision": 1, "position": "agree", "answered": [1]}
+    with pytest.raises(Refused, match="said nothing since"):
+        table.move("B", "stance", **marked)
+    table.say("We can spend $40,000.")
+    with pytest.raises(Refused, match="You asked no question 1"):
+        table.play("C", "stance", **marked)
+    table.play("B", "stance", **marked)
+    assert states(table) == ["answered", "open"]
+
+
+@pytest.mark.parametrize("how", ["deleted", "edited"])
+def test_an_answer_that_is_taken_back_opens_its_question_again(how):
+    table = asked_twice()
+    table.say("1. $40,000", key="m")
+    table.do(Withdraw("m")) if how == "deleted" else table.say("I must ask.", key="m", version=1)
+    assert states(table) == ["open", "open"]
+
+
+def test_in_an_old_log_any_reply_still_closes_every_question():
+    table = asked_twice()
+    table.say("brb")
+    old = [
+        events.revive("Said", 1, each.model_dump()) if isinstance(each, events.Said) else each
+        for each in table.log
+    ]
+    assert engine.fold("t3st", old).questions == []
+
+
+def test_colleagues_messages_are_counted_once_each_until_passed_on_or_deleted():
+    table = Table()
+    for key in ("a", "a", "b", "c", "d"):
+        table.do(CountUnheard(key))
+    table.say("I pass on this message.", key="a")
+    table.do(Withdraw("b"))
+    table.do(CountUnheard("b"))  # Slack can deliver it after its deletion.
+    sentence = "2 messages from colleagues were not passed on."
+    assert sentence in [section.text for section in present.card(table.council).sections]
+    table.act("end")
+    assert sentence in table.closing()
