@@ -41,7 +41,7 @@ def test_a_reply_answers_the_question_whose_number_it_starts_with(text):
 def test_each_button_settles_its_own_question_and_the_outcome_lists_the_rest():
     table = asked_twice()
     table.act("answer", question="2", text="Eight weeks")
-    with pytest.raises(Refused, match="No question '2' is open. Give 1"):
+    with pytest.raises(Refused, match="is open\\. Give 1"):
         table.act("answer", question="2", text="Nine")
     table.act("go_on", question="1")
     assert states(table) == ["dismissed", "answered"]

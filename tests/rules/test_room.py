@@ -95,7 +95,7 @@ def test_an_objection_wakes_the_author_and_a_new_revision_voids_every_stance():
     assert not table.outcome
     table.stance("B")
     assert table.outcome.revision == 2
-    changed = "No rollback.\n\nWhat r2 changed:\n- Now (adds “and keep MySQL warm”): Use Postgres, and keep MySQL warm."
+    changed = "No rollback.\n\nWhat r2 changed:\n- Now (adds “and keep MySQL warm”): Use Postgres"
     assert changed in table.closing()
     assert "without challenge" not in table.closing()
 

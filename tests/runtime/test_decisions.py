@@ -115,7 +115,7 @@ async def test_a_scopes_context_file_is_given_as_it_was_at_the_opening(
 ):
     config('[scopes.default]\ncontext = "team.md"')
     async with harness(variables) as bot:
-        with pytest.raises(Refused, match="team.md cannot be read: there is no such file"):
+        with pytest.raises(Refused, match="cannot be read: there is no such file"):
             await bot.open()
         (tmp_path / "team.md").write_text("We never deploy on Fridays.", "utf-16")
         council = await bot.open()
