@@ -1,5 +1,6 @@
 """Scripted seats. They know only what was in the request that they answer."""
 
+import json
 import random
 import re
 
@@ -138,3 +139,16 @@ def dutiful(seen):
         case "agreements":
             return [Say({key: [] for key in seen.schema["properties"]})]
     return [Say(fill(seen.schema, rng))]
+
+
+def choosing(choice, **openings):
+    """A room that closes on `choice`. Seats open with it too, unless named by letter."""
+
+    def script(seen):
+        steps = agreeable(seen)
+        if is_facilitator(seen) or not steps or steps[0].tool == "stance":
+            return steps
+        named = openings.get(label(seen), choice) if is_blind(seen) else choice
+        return [Use(steps[0].tool, **json.loads(steps[0].arguments), choice=named)]
+
+    return script

@@ -20,12 +20,13 @@ app = typer.Typer(
 Id = Annotated[str, Argument(metavar="ID", help="A council's id, from `council list`.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document; progress goes to stderr.")]
 Yes = Annotated[bool, Option("--yes", help="Lock the question as typed, and never prompt.")]
+Scope = Annotated[str, Option(help="A scope of council.toml.")]
 Level = Literal["low", "high"] | None
 
 
 @app.command()
 def ask(
-    question: str,
+    question: Annotated[str, Argument(help="Or -, to read it from standard input.")],
     protocol: Annotated[
         str, Option(help="room, elenchus, study, forge, chair, fanout or floor.")
     ] = "room",
@@ -33,7 +34,7 @@ def ask(
     budget: Annotated[str, Option(help="quick, standard or deep.")] = "standard",
     max_turns: Annotated[int | None, Option(min=1, help="For all seats together.")] = None,
     file: Annotated[
-        list[str] | None, Option(metavar="PATH|URL", help="Evidence. Repeat it for more.")
+        list[str] | None, Option(metavar="PATH|URL|-", help="Evidence. Repeat it for more.")
     ] = None,
     folder: Annotated[
         Path | None,
@@ -47,26 +48,49 @@ def ask(
     ] = None,
     impact: Annotated[Level, Option(case_sensitive=False, help="For forge.")] = None,
     uncertainty: Annotated[Level, Option(case_sensitive=False, help="For forge.")] = None,
-    scope: Annotated[str, Option(help="A scope of council.toml.")] = "default",
+    option: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="One of the protocol's own options.")
+    ] = None,
+    choices: Annotated[
+        str | None, Option(help="With commas: ship,hold. The answer names one, or none.")
+    ] = None,
+    expect: Annotated[
+        str | None, Option(metavar="CHOICE", help="Exit 4 unless it ends on this one.")
+    ] = None,
+    scope: Scope = "default",
+    channel: Annotated[
+        str | None, Option(metavar="ID", help="Open it in this Slack channel, and exit.")
+    ] = None,
+    operator: Annotated[
+        list[str] | None, Option(metavar="USER", help="With --channel: who steers it, by id.")
+    ] = None,
     yes: Yes = False,
+    unattended: Annotated[
+        bool, Option("--unattended", help="As --yes, and end where it would wait for you.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Open a council in the terminal."""
-    from bot.cli import steering
+    """Open a council."""
+    from bot.cli import asking
+    from bot.council.choices import checked, typed
 
     ratings = {"impact": impact, "uncertainty": uncertainty}
-    order = steering.order(
-        question,
-        protocol=protocol.lower(),
-        seats=seats,
-        budget=budget.lower(),
-        max_turns=max_turns,
-        scope=scope,
-        folder=str(folder or ""),
-        options={name: level for name, level in ratings.items() if level},
-        lock=yes,
-    )
-    run(steering.ask, order, file or [], as_json)
+    pairs = [*(f"{name}={level}" for name, level in ratings.items() if level), *(option or ())]
+    with explained():
+        order = asking.order(
+            question,
+            protocol=protocol.lower(),
+            seats=seats,
+            budget=budget.lower(),
+            max_turns=max_turns,
+            scope=scope,
+            folder=str(folder or ""),
+            options=asking.options(pairs),
+            choices=() if choices is None else checked(typed(choices)),
+            lock=yes or unattended,
+            unattended=unattended,
+        )
+    run(asking.ask, asking.Request(order, file or (), expect, channel, operator or ()), as_json)
 
 
 @app.command()
@@ -253,6 +277,20 @@ def worker() -> None:
 
     on_uvloop()
     run(serving.work)
+
+
+@app.command()
+def mcp(
+    root: Annotated[
+        list[Path] | None,
+        Option(exists=True, file_okay=False, help="A folder to allow, besides the current one."),
+    ] = None,
+    scope: Scope = "default",
+) -> None:
+    """Serve councils to another agent, over standard input and output."""
+    from bot.cli import serving
+
+    run(serving.to_an_agent, root or [], scope)
 
 
 @app.command()

@@ -13,14 +13,7 @@ def councils(words: str, state: str, as_json: bool) -> None:
     with explained():
         rows = asyncio.run(listing.councils(settings.load(), words, state))
     if as_json:
-        shown = ("id", "protocol", "status", "title", "waiting_for")
-        items = [
-            {key: getattr(row, key) for key in shown}
-            | {"opened_at": datetime.fromtimestamp(row.opened_at, UTC).isoformat("T", "seconds")}
-            | {"decision": decided.document() if decided else None}
-            for row, decided in rows
-        ]
-        print(json.dumps(items, indent=2, ensure_ascii=False))
+        print(json.dumps([listing.item(*each) for each in rows], indent=2, ensure_ascii=False))
     elif not rows and state:
         say(f"No council{' with those words' if words else ''} is marked {state}.")
     elif not rows:

@@ -1,7 +1,6 @@
 """A live council in the terminal: drives it, shows it live, and takes what is typed."""
 
 import asyncio
-import secrets
 import shlex
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -12,24 +11,17 @@ from rich.live import Live
 from bot.cli import drawing, partial_response
 from bot.cli.running import say
 from bot.cli.terminal import Terminal
-from bot.council import controls, engine, present
+from bot.council import controls, present
 from bot.council.commands import Act, Post
 from bot.council.refusal import Refused
 from bot.council.state import Council, actor_of
 from bot.council.view import Card, Message, Prompt, Row
 from bot.report import decision
+from bot.runtime import local
 from bot.runtime.councils import Councils
 from bot.slack.views import actions as slack_actions
 
 WRITERS_SHOWN = 3  # More would push the prompt off a small screen.
-
-
-def post(council: Council, text: str) -> Post:
-    if not text.strip():
-        raise Refused("The reply is empty. Say what the seats should hear.")
-    if text.lstrip().lower().startswith("aside:"):
-        raise Refused("That is an aside, so it was not passed on.")
-    return Post(council.operators[0], secrets.token_hex(8), text)
 
 
 def act(council: Council, name: str, words: Sequence[str]) -> Act:
@@ -190,13 +182,7 @@ class LiveCouncil:
                 raise Refused(f"{error}. Put a value with spaces in quotes.") from None
             command = act(council, name, words)
         else:
-            command = post(council, line)
+            command = local.post(council, line)
         reply = (await self.councils.submit(council.id, command)).reply
         if reply and isinstance(command, Act):
             self.terminal.console.print(drawing.plain(f"{reply}\n", "dim"))
-
-
-def is_waiting(council: Council) -> bool:
-    if council.charter.address.can.be_served:
-        return not (council.outcome or council.held or engine.is_busy(council))
-    return not council.outcome

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from bot.runtime.councils import Councils
 
 P = ParamSpec("P")
-DONE, FAILED, WRONG, WAITING = 0, 1, 2, 3
+DONE, FAILED, WRONG, WAITING, UNEXPECTED = 0, 1, 2, 3, 4
 
 
 def printable(line: str) -> str:

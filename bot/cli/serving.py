@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+from pathlib import Path
 
 from bot.cli import logs
 from bot.cli.running import DONE
@@ -47,4 +48,12 @@ async def work(councils: Councils) -> int:
     async with connect(councils) as slack, councils.serving.driving(slack.place):
         logger.info("working")
         await stop.wait()
+    return DONE
+
+
+async def to_an_agent(councils: Councils, roots: list[Path], scope: str) -> int:
+    from bot.mcp import server
+
+    logs.configure(councils.settings)
+    await server.serve(councils, roots, scope)
     return DONE

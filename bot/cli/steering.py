@@ -1,117 +1,19 @@
-"""The commands that open or steer a council."""
+"""The commands that steer a council, or open one from another."""
 
-import asyncio
-import getpass
-import secrets
-import signal
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
-
-from bot import evidence
 from bot.cli import deciding, live, records
-from bot.cli.running import DONE, WAITING, say
+from bot.cli.running import DONE, FAILED, WAITING, say
 from bot.cli.terminal import Terminal
-from bot.config.catalogue import Choice
-from bot.config.file import Limits
-from bot.council import links, protocols
-from bot.council.charter import Person
+from bot.council import engine, protocols
 from bot.council.commands import Act
-from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.report.decision import REVISIT, STATE_AFTER
+from bot.runtime import local
 from bot.runtime.councils import Councils
-from bot.runtime.files import read_upload
-from bot.runtime.orders import Order
-
-
-def order(question: str, seats: str | None = None, **more: Any) -> Order:
-    names = None if seats is None else seats.replace(",", " ").split()
-    try:
-        name = getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        name = "operator"
-    return Order(
-        question=question,
-        operators=(Person(id="terminal", name=name),),
-        seats=None if names is None else tuple(Choice(name=name) for name in names),
-        **more,
-    )
-
-
-async def ask(councils: Councils, order: Order, paths: Sequence[str], as_json: bool) -> int:
-    council = await convene(councils, order, paths)
-    return await run_on(councils, council, as_json, may_prompt=not order.lock)
-
-
-async def convene(councils: Councils, order: Order, paths: Sequence[str] = ()) -> Council:
-    limits = councils.settings.limits
-    councils.check_file_count(len(paths))
-    files, unreadable, blobs = [], [], []
-    for path in paths:
-        name, data = await _given(path, limits)
-        try:
-            held, more, unread = await read_upload(name, data, limits)
-        except evidence.PastLimit as refusal:
-            raise Refused(f"{path} cannot be used: {refusal}.") from None
-        except Refused as refusal:
-            unreadable.append(f"{name} could not be read: {refusal}")
-        else:
-            files += held
-            unreadable += unread
-            blobs += more
-    order = order.but(files=tuple(files), unreadable=tuple(unreadable))
-    order = order.but(links_read=tuple(links.LINK + links.address(p) for p in paths if _is_url(p)))
-    with _ctrl_c_exits():
-        council = await councils.open(order, secrets.token_hex(), blobs)
-    if caution := councils.models.caution(member.seat for member in council.seats):
-        say(caution)
-    return council
-
-
-@contextmanager
-def _ctrl_c_exits() -> Iterator[None]:
-    """A model downloads in a thread, and Python would wait for all of it before exiting."""
-    before = signal.getsignal(signal.SIGINT)
-    signal.signal(signal.SIGINT, before if before == signal.SIG_IGN else signal.SIG_DFL)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
-
-
-def _is_url(path: str) -> bool:
-    return path.lower().startswith(("http://", "https://"))
-
-
-async def _given(path: str, limits: Limits) -> tuple[str, bytes]:
-    """The user's own link needs no setting, and may be private. Where it redirects to may not."""
-    if not _is_url(path):
-        return Path(path).name, await asyncio.to_thread(_bytes_of, Path(path), limits)
-    from bot.evidence import web
-
-    try:
-        return await web.fetch(path, [web.host_of(path), web.ANY_PUBLIC_HOST], limits)
-    except Refused as refusal:
-        raise Refused(f"{links.address(path)} cannot be used: {refusal}.") from None
-
-
-def _bytes_of(path: Path, limits: Limits) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(limits.file_bytes + 1)
-        evidence.check_size(len(data), limits)
-    except OSError as error:
-        raise Refused(f"{path} cannot be opened: {error.strerror}. Check the path.") from None
-    except Refused as refusal:
-        raise Refused(f"{path} cannot be used: {refusal}.") from None
-    return data
 
 
 async def reply(councils: Councils, id: str, text: str, as_json: bool) -> int:
     council = await councils.council(id)
-    decision = await councils.submit(council.id, live.post(council, text))
+    decision = await councils.submit(council.id, local.post(council, text))
     return await run_on(councils, decision.council, as_json)
 
 
@@ -159,11 +61,23 @@ async def run_on(
 ) -> int:
     terminal = Terminal(as_json)
     if (address := council.charter.address).can.be_served:
-        say(
-            f"Stored. Council {council.id} is in {address.front.title()}, where the server runs it."
-        )
+        when = await server_note(councils)
+        say(f"Stored. Council {council.id} is in {address.front.title()}, {when}.")
     else:
         await live.LiveCouncil(councils, council, terminal).run(may_prompt)
     council = await councils.council(council.id)
     records.conclude(council, await councils.decisions.of(council), terminal, as_json)
-    return WAITING if live.is_waiting(council) else DONE
+    return _status(council)
+
+
+async def server_note(councils: Councils) -> str:
+    if await councils.serving.has_a_server():
+        return "where the server runs it"
+    return "but no server is running. It starts when one is: council serve"
+
+
+def _status(council: Council) -> int:
+    is_served = council.charter.address.can.be_served
+    if council.outcome or (is_served and (council.held or engine.is_busy(council))):
+        return DONE
+    return FAILED if council.charter.unattended else WAITING  # That one was interrupted.

@@ -58,7 +58,8 @@ def too_few(council: Council, why: str) -> Need:
     reasons = "; ".join(f"{member}: {council.failure(member.label).rstrip('.')}" for member in lost)
     latest = max(seq for seq, _ in council.failures.values())
     sentence = f"{why} Retry or replace a lost seat. {reasons}."
-    return Need(f"few:{latest}:{len(lost)}", sentence, "Too few seats", actions=(*actions, END))
+    key, cause = f"few:{latest}:{len(lost)}", f"Too many seats failed. {why} {reasons}."
+    return Need(key, sentence, "Too few seats", actions=(*actions, END), cause=cause)
 
 
 def against_excusing(council: Council, member: Member) -> str:

@@ -79,6 +79,7 @@ class Abilities(NamedTuple):
 
 FRONTS = {
     "terminal": Abilities(),
+    "mcp": Abilities(),
     "slack": Abilities(
         be_served=True, be_heard=True, remind=True, take_reports=True, lag=True, have_outsiders=True
     ),
@@ -168,3 +169,5 @@ class Charter(Value):
     has_tools: bool = False  # Those that its scope names, as the settings stand at each call.
     parent: str | None = None  # The council that this one continues.
     options: Json = {}  # The protocol's own.
+    choices: tuple[str, ...] = ()  # If there are any, the answer names one.
+    unattended: bool = False  # It ends where it would wait for its operator.

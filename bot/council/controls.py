@@ -27,7 +27,7 @@ def for_council(council: Council) -> list[Action]:
 
 def for_pause(council: Council) -> list[Action]:
     if not council.paused:
-        return [buttons.PAUSE]
+        return [] if council.charter.unattended else [buttons.PAUSE]
     return [_add_budget(council)] if council.paused.cause == "budget" else [buttons.RESUME]
 
 

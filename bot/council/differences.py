@@ -32,6 +32,8 @@ def between(old: Entry, new: Entry) -> str:
     weighty = sum(change.is_weighty for change in found)
     shown = ranked[: min(max(SHOWN, weighty), MOST)]
     lines = [change.line for change in found if change in shown]
+    if old.choice != new.choice:
+        lines.insert(0, f"The choice: “{old.choice}” → “{new.choice}”")
     if weighty > MOST:
         lines.append(f"{weighty - MOST} more to numbers, dates, names or negations: read it whole")
     if small := len(found) - max(weighty, len(shown)):

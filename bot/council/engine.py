@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from bot.council import (
     budget,
     buttons,
+    choices,
     closing,
     controls,
     framing,
@@ -28,6 +29,7 @@ from bot.council.state import Council, actor_of
 from bot.council.turns import brief as brief
 from bot.council.turns import can_start as can_start
 from bot.council.turns import due as due
+from bot.council.wording import listed
 
 
 class Over(Refused):
@@ -65,8 +67,14 @@ def open_council(id: str, command: cmd.Open) -> Decision:
     charter = command.charter
     if not charter.question.strip():
         raise Refused("The question is empty. Say what you want the council to decide.")
-    if not protocols.kind_of(charter).is_aside:
+    kind = protocols.kind_of(charter)
+    if not kind.is_aside:
         charter = charter.but(seats=roster.arrange(charter.seats, charter.lenses))
+    if charter.choices and kind.no_verdict:
+        able = listed((each.name for each in protocols.REGISTERED if not each.no_verdict), "or")
+        raise Refused(f"{charter.protocol} takes no choices: {kind.no_verdict}. Use {able}.")
+    if charter.choices:
+        charter = charter.but(choices=choices.checked(charter.choices))
     opened = ev.Opened(charter=charter)
     council = start(id, opened)
     council.record(opened)
@@ -77,7 +85,7 @@ def open_council(id: str, command: cmd.Open) -> Decision:
     for sentence in command.unreadable:
         operators.say(council, "unreadable", sentence, opener)
     operators.expect(council, command.uploads, opener, key="")
-    if command.lock or not framing.is_needed(council):
+    if command.lock or charter.unattended or not framing.is_needed(council):
         framing.lock(council, None)
     return _settled(council, hearing=True)
 
@@ -141,11 +149,16 @@ def _settled(
     council: Council, hearing: bool, reply: str = "", refusal: Refused | None = None
 ) -> Decision:
     if not council.outcome and council.objective:
+        if council.charter.unattended and council.questions:
+            council.record(ev.QuestionsPassed())
         kinds.rules(council).settle(council)
         closing.if_reached(council, hearing)
     if not council.outcome:
         budget.pause_or_resume(council, is_stuck=not council.running and bool(due(council)))
         for need in needs(council):
+            if council.charter.unattended:
+                closing.cut_short(council, need.cause or need.sentence)
+                break
             if need.key not in council.told:
                 council.record(ev.Told(need=need.key))
     events, council.new_events = tuple(council.new_events), []
@@ -160,8 +173,9 @@ def needs(council: Council) -> list[Need]:
     if paused := council.paused:
         fix = "Add budget" if paused.cause == "budget" else "Resume"
         sentence = f"{paused.reason} {fix} to go on; nothing is lost."
-        actions = (*controls.for_pause(council), buttons.END)
-        found.append(Need(f"pause:{council.paused_at}", sentence, "Paused", actions=actions))
+        actions, key = (*controls.for_pause(council), buttons.END), f"pause:{council.paused_at}"
+        cause = f"{'' if paused.cause == 'place' else 'It reached a cap. '}{paused.reason}"
+        found.append(Need(key, sentence, "Paused", actions=actions, cause=cause))
     for name, (seq, reason) in council.failures.items():
         member = council.members[actor_of(name)]
         if not member.excused and blocks(council, member.label):
@@ -180,8 +194,9 @@ def needs(council: Council) -> list[Need]:
     found += kinds.rules(council).needs(council) if council.objective else framing.needs(council)
     if found or council.held or council.running or council.reading or due(council):
         return found
-    sentence = "Nothing more is going to happen by itself. Reply to the seats, or end it."
-    return [Need(f"stalled:{len(council.entries)}", sentence, "Stalled", actions=(buttons.END,))]
+    cause = "Nothing more is going to happen by itself."
+    key, sentence = f"stalled:{len(council.entries)}", f"{cause} Reply to the seats, or end it."
+    return [Need(key, sentence, "Stalled", actions=(buttons.END,), cause=f"It stalled. {cause}")]
 
 
 def blocks(council: Council, label: str) -> bool:

@@ -42,6 +42,7 @@ class Entry(Value):
     files: tuple[File, ...] = ()
     about: int | None = None  # An earlier entry.
     revision: int | None = None
+    choice: str = ""  # Of an opening, a proposal or an advice.
     key: str = ""  # The message that brought it, by which it can be withdrawn.
     alias: str = ""  # In a brief: all that its reader may know of where it came from.
     data: Json = {}
@@ -104,6 +105,8 @@ class Outcome(Value):
     headline: str
     text: str = ""
     revision: int | None = None
+    choice: str = ""
+    why: str = ""  # An unattended council ended where it would have waited, for this reason.
     sections: tuple[Section, ...] = ()
     files: tuple[File, ...] = ()
     documents: dict[str, str] = {}  # Files that code wrote, by name.

@@ -10,6 +10,8 @@ class Facts:
     purpose: str = ""
     flaw: str = ""
     builder_fields: tuple[Field, ...] = ()  # Its options. Their values go in `Charter.options`.
+    # Why it cannot take choices. Empty if its outcome names one.
+    no_verdict: str = "it gives no verdict"
     one_seat_a_tier: bool = False  # Of the default roster.
     lenses_are_roles: bool = False  # And so must stay as they are.
     caps_turns: bool = True

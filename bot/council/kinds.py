@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from bot.council import choices
 from bot.council.charter import Charter
 from bot.council.facts import Facts
 from bot.council.presentation import Presentation
@@ -13,6 +14,7 @@ from bot.council.state import Council
 from bot.council.steering import Steering
 from bot.council.value import Json
 from bot.council.view import Action
+from bot.council.wording import listed
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,16 @@ class Kind(Facts):
     own_options: Json | None = None
 
     def charter_options(self, chosen: Json) -> Json:
-        if unknown := chosen.keys() - {field.id for field in self.builder_fields}:
-            raise Refused(f"This kind of council takes no {min(unknown)}. Leave it out.")
-        return chosen | (self.own_options or {})
+        fields, options = {field.id: field for field in self.builder_fields}, {}
+        for key, value in chosen.items():
+            if key not in fields:
+                fix = f"It takes {listed(fields)}" if fields else "Leave it out"
+                raise Refused(f"This kind of council takes no {key}. {fix}.")
+            legal = [option.value for option in fields[key].options]
+            options[key] = choices.find(legal, value) if legal else value
+            if options[key] is None:
+                raise Refused(f"{key} must be {listed(legal, 'or')}, not {value!r}.")
+        return options | (self.own_options or {})
 
 
 def rules(council: Council) -> Rules:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import StringConstraints, ValidationError
 
+from bot.council import choices
 from bot.council.charter import File
 from bot.council.commands import Move
 from bot.council.entry import OPERATOR, Position
@@ -33,6 +34,7 @@ class Post(Value):
     text: Words
     notify: list[str] = []
     issue: str = ""
+    choice: str = ""
     answered: list[int] = []
     done: bool = False
 
@@ -42,6 +44,7 @@ class Propose(Value):
     text: Words
     files: list[str] = []
     agree: bool = False
+    choice: str = ""
     answered: list[int] = []
     done: bool = False
 
@@ -86,7 +89,7 @@ def addressees(council: Council, turn: Turn, names: list[str]) -> tuple[str, ...
     return tuple(dict.fromkeys(known[name] for name in wanted if known[name] != turn.actor))
 
 
-def post(council: Council, turn: Turn, move: Move) -> str:
+def post(council: Council, turn: Turn, move: Move, is_opening: bool) -> str:
     post = parse(Post, move)
     if post.kind == "challenge" and not post.issue.strip():
         raise Refused("A challenge must name the unresolved issue, in `issue`.")
@@ -97,7 +100,8 @@ def post(council: Council, turn: Turn, move: Move) -> str:
         raise Repeat(f"That repeats your entry {earlier}. Post only what is new.")
     to = addressees(council, turn, post.notify)
     issue = post.issue.strip() if post.kind == "challenge" else ""
-    seq = council.say(turn, post.kind, post.text, move.streamed, to=to, issue=issue)
+    choice = choices.named(council.charter, post.choice) if is_opening else ""
+    seq = council.say(turn, post.kind, post.text, move.streamed, to=to, issue=issue, choice=choice)
     number = council.entries[seq].data.get("number")
     return f"Posted as entry {seq}." + (
         f" The operator has it as question {number}." if number else ""
@@ -123,13 +127,19 @@ def files_named(council: Council, turn: Turn, names: list[str]) -> tuple[File, .
     return tuple(file for file in files.values() if file)
 
 
-def propose(council: Council, turn: Turn, text: str, files: tuple[File, ...] = ()) -> int:
+def propose(
+    council: Council, turn: Turn, text: str, files: tuple[File, ...] = (), choice: str = ""
+) -> int:
     """Make the next revision, which has no stances."""
     base = council.revision
-    if base and (base.entry.text, set(base.entry.files)) == (text, set(files)):
+    if base and (base.entry.text, set(base.entry.files), base.entry.choice) == (
+        text,
+        set(files),
+        choice,
+    ):
         raise Repeat(f"That is identical to revision {base.number}. Take a stance on it instead.")
     number = len(council.revisions) + 1
-    seq = council.say(turn, "proposal", text, files=files, revision=number)
+    seq = council.say(turn, "proposal", text, files=files, revision=number, choice=choice)
     council.record(Proposed(entry=seq))
     return number
 

@@ -55,6 +55,7 @@ def agreed(council: Council) -> Outcome:
         headline=all_agreed(council),
         text=revision.entry.text,
         revision=revision.number,
+        choice=revision.entry.choice,
         sections=(
             *view.sections({"Who agreed": who, "Agreed without challenge": untested}),
             *objections(council),

@@ -3,7 +3,18 @@
 import hashlib
 from collections.abc import Sequence
 
-from bot.council import buttons, caveats, controls, engine, framing, kinds, questions, sources, view
+from bot.council import (
+    buttons,
+    caveats,
+    choices,
+    controls,
+    engine,
+    framing,
+    kinds,
+    questions,
+    sources,
+    view,
+)
 from bot.council import events as ev
 from bot.council.charter import PAGE, File
 from bot.council.entry import FACILITATOR, OPERATOR, Entry
@@ -27,7 +38,7 @@ def cost(council: Council) -> str:
 
 
 def card(council: Council) -> Card:
-    sections = [] if council.outcome else _open_matters(council)
+    sections = [*_choice(council), *([] if council.outcome else _open_matters(council))]
     return Card(
         council=council.id,
         seq=council.seq,
@@ -39,6 +50,10 @@ def card(council: Council) -> Card:
         is_over=bool(council.outcome),
         actions=tuple(controls.for_council(council)),
     )
+
+
+def _choice(council: Council) -> tuple[Section, ...]:
+    return view.sections({"Choice": choices.tally(council)})
 
 
 def _status_line(council: Council) -> str:
@@ -148,7 +163,8 @@ def entry_message(council: Council, entry: Entry) -> Message | None:
     if entry.author == OPERATOR:
         return None
     message = kinds.presentation(council).message(council, entry)
-    if message and entry.kind == "question" and (number := entry.data.get("number")):
+    number = entry.data.get("number")
+    if message and entry.kind == "question" and number and not council.charter.unattended:
         message = message.but(footer=f"To answer, start a reply with “{number}.”")
     return message and _with_citations(message, entry)
 
@@ -210,7 +226,7 @@ def outcome_message(council: Council) -> Message:
         seq=council.seq,
         title=outcome.headline,
         text=outcome.text,
-        sections=(*outcome.sections, *caveats.sections(council)),
+        sections=(*_choice(council), *outcome.sections, *caveats.sections(council)),
         footer=" ".join(footer),
         files=(*outcome.files, *map(_document, outcome.documents.items())),
         actions=tuple(controls.for_council(council)),

@@ -60,6 +60,8 @@ def spoken(council: Council, entry: Entry) -> Message:
         title += f" on r{entry.revision}"
     if entry.to:
         title += " for " + ", ".join("you" if to == OPERATOR else to for to in entry.to)
+    if entry.choice:
+        title += f" · choice: {entry.choice}"
     return Message(
         council=council.id,
         seq=entry.seq,

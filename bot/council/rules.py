@@ -32,6 +32,7 @@ class Brief:
     # For small models: the moves that are legal now, with the values of arguments that have few.
     # The one that takes the council on comes first, as a small model favours the first.
     legal: Mapping[str, Mapping[str, Sequence[object]]] = field(default_factory=dict)
+    choices: tuple[str, ...] = ()  # For the argument `choice`, which a move has only with these.
     schema: Json | None = None  # Asks for one answer instead of moves.
     may_read: bool = True  # Files and the folder.
     may_work: bool = True  # Calculate, look up and cite, if it may read.
@@ -66,6 +67,7 @@ class Need:
     sections: tuple[Section, ...] = ()
     actions: tuple[Action, ...] = ()
     entry: int | None = None  # This entry's own message tells them.
+    cause: str = ""  # For a council that ends here instead, if `sentence` also gives advice.
 
 
 class Rules(Follower):

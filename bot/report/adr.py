@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from bot import resources
-from bot.council import caveats, framing, present
+from bot.council import framing, present
 from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.council.wording import gist, inert
@@ -33,10 +33,10 @@ def record(council: Council, log: Sequence[Stored], decided: Decided | None) -> 
         if framed.get("question")
         else framing.wording(council),
         drivers=[*framed.get("criteria", ()), *framed.get("limits", ())],
-        options=framed.get("options", ()),
+        options=council.charter.choices or framed.get("options", ()),
         decided=decided,
         history=decided and decision.history(decided),
-        more=[*council.outcome.sections, *caveats.sections(council)],
+        more=present.outcome_message(council).sections,
         brief=lambda text: cell(gist(text, SECTION_CHARACTERS)),
         yaml=lambda text: json.dumps(inert(gist(text, 500)), ensure_ascii=False),
         cell=cell,

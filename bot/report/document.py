@@ -1,6 +1,6 @@
 """A council as JSON. Other programs rely on this shape: add to it, and rename nothing."""
 
-from bot.council import caveats, controls, engine, framing, kinds, present, sources
+from bot.council import caveats, choices, controls, engine, framing, kinds, present, sources
 from bot.council.entry import OPERATOR, Citation, Entry
 from bot.council.state import Council, Member
 from bot.council.value import Json
@@ -17,6 +17,7 @@ def of(council: Council, decided: Decided | None = None) -> Json:
         "waiting_for": engine.waiting_for(council),
         "question": council.charter.question,
         "objective": framing.wording(council),
+        "choices": list(council.charter.choices),
         "continues": council.charter.parent,
         "seats": [_seat(council, member) for member in council.seats],
         "entries": [_entry(entry) for entry in council.record_in_order],
@@ -25,6 +26,7 @@ def of(council: Council, decided: Decided | None = None) -> Json:
                 "number": revision.number,
                 "author": revision.entry.name,
                 "text": revision.entry.text,
+                "choice": revision.entry.choice or None,
                 "files": _entry(revision.entry)["files"],
                 "stances": {stance.name: stance.position for stance in revision.stances.values()},
             }
@@ -69,6 +71,7 @@ def _seat(council: Council, member: Member) -> Json:
         "lens": member.seat.lens,
         "state": next(state for state, holds in states.items() if holds),
         "failure": failure or None,
+        "opened_with": choices.opened_with(council, member) or None,
     }
 
 
@@ -100,6 +103,8 @@ def _outcome(council: Council) -> Json | None:
         "kind": council.outcome.kind,
         "revision": council.outcome.revision,
         "text": council.outcome.text,
+        "choice": council.outcome.choice or None,
+        "why": council.outcome.why or None,
         "sources": [
             _citation(cite) | {"in_answer": in_answer}
             for cite, in_answer in sources.citations(council).items()

@@ -43,7 +43,7 @@ def next_charter(
     if shared is None:  # What was off stays off.
         shared = old.address.can.have_outsiders and not (old.has_folder or old.has_tools)
     charter = protocols.follow_ups()[button].charter(earlier, values)
-    is_aside = protocols.kind_of(charter).is_aside
+    kind = protocols.kind_of(charter)
     charter = charter.but(
         operators=(by, *(person for person in earlier.operators if person.id != by.id)),
         seed=secrets.randbits(48),
@@ -53,7 +53,9 @@ def next_charter(
         has_tools=scopes.has_tools(scope, old.address.channel, shared),
         other_scopes=tuple(sorted(earlier.other_scopes)),
         parent=earlier.id,
-        address=aside_at if is_aside else old.address,
+        address=aside_at if kind.is_aside else old.address,
+        choices=() if kind.no_verdict else charter.choices,
+        unattended=False,
     )
     for seat in (*charter.seats, charter.facilitator, charter.chairman):
         if reason := why_barred(settings, charter, seat):

@@ -96,6 +96,10 @@ class Index:
         )
         return [summary(row) for row in rows]
 
+    async def with_decisions(self, words: str) -> list[tuple[Summary, decisions.Decided | None]]:
+        log = await self._database.read(decisions.by_council)
+        return [(row, log.get(row.id)) for row in await self.search(words)]
+
     async def decisions(self, within: Collection[str], limit: int, skip: int = 0) -> Decisions:
         """Those of these channels, the latest first."""
         rows = await self._database.read(decisions.latest, within, skip, limit)

@@ -1,12 +1,13 @@
 """Councils with their decisions. Like `index`, it imports none of the rules."""
 
 from contextlib import closing
+from datetime import UTC, datetime
 
 from bot.config.settings import Settings
 from bot.council.refusal import Refused
+from bot.council.value import Json
 from bot.council.wording import listed
 from bot.runtime.index import Index, Summary
-from bot.store import decisions
 from bot.store.database import Database
 from bot.store.decisions import STATES, Decided
 
@@ -18,7 +19,14 @@ async def councils(
     if state and state not in STATES:
         raise Refused(f"No decision is {state!r}. Use {listed(STATES, 'or')}.")
     with closing(Database(settings.database_url)) as database:
-        rows = await Index(database).search(words)
-        log = await database.read(decisions.by_council)
-    found = [(row, log.get(row.id)) for row in rows]
+        found = await Index(database).with_decisions(words)
     return [(row, its) for row, its in found if not state or (its and its.state == state)]
+
+
+def item(row: Summary, decided: Decided | None) -> Json:
+    """A council as `list --json` has it."""
+    shown = ("id", "protocol", "status", "title", "waiting_for")
+    return {key: getattr(row, key) for key in shown} | {
+        "opened_at": datetime.fromtimestamp(row.opened_at, UTC).isoformat("T", "seconds"),
+        "decision": decided.document() if decided else None,
+    }

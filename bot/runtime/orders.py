@@ -27,6 +27,8 @@ class Order(Value):
     shared: bool = False  # Its channel is shared with another organisation.
     folder: str = ""  # An absolute path. Only a terminal may name one.
     options: Json = {}
+    choices: tuple[str, ...] = ()
+    unattended: bool = False
     quotes: tuple[Quote, ...] = ()
     uploads: tuple[Upload, ...] = ()
     files: tuple[File, ...] = ()
@@ -70,4 +72,6 @@ def charter(settings: Settings, order: Order, kind: Kind) -> Charter:
         folder=order.folder,
         has_tools=scopes.has_tools(scope, order.address.channel, order.shared),
         options=kind.charter_options(order.options),
+        choices=order.choices,
+        unattended=order.unattended,
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from bot.council.charter import Address, Quote, Upload
+from bot.council.refusal import Refused
 from bot.council.view import Card, Message
 
 
@@ -100,3 +101,44 @@ class Place(Protocol):
 
     async def tell(self, person: str, message: Message) -> str:
         """Send a direct message, and return its reference."""
+
+
+class Nowhere:
+    """A place that shows nothing and keeps nothing. Its user reads the council from the store."""
+
+    links: Links | None = None
+
+    def link(self, site: Site) -> str:
+        return ""
+
+    async def pace(self, site: Site, urgent: Callable[[], bool]) -> None:
+        pass
+
+    async def post(self, site: Site, key: str, item: Card | Message) -> str:
+        return key
+
+    async def update(self, site: Site, card: Callable[[], Card]) -> None:
+        card()
+
+    async def edit(self, site: Site, reference: str, message: Callable[[], Message]) -> None:
+        pass
+
+    async def find(self, site: Site, key: str, since: float) -> str | None:
+        return None
+
+    async def upload(
+        self, site: Site, name: str, data: bytes, remember: Callable[[str], Awaitable[None]]
+    ) -> None:
+        """Files stay in the database, and `council export` writes them."""
+
+    async def uploaded(self, reference: str) -> bool:
+        return False
+
+    async def download(self, upload: Upload, limit: int) -> bytes:
+        raise Refused("here, files can be given only as the council opens")
+
+    async def is_shared(self, address: Address) -> bool:
+        return False
+
+    async def tell(self, person: str, message: Message) -> str:
+        return ""

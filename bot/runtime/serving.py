@@ -69,6 +69,9 @@ class Serving:
             return "The database cannot be written. Is its disk full?"
         return ""
 
+    async def has_a_server(self) -> bool:
+        return await self._database.read(listener.is_present)
+
     def drivers(self, place: Place) -> Drivers:
         """For a front that drives its own councils, and no others."""
         return Drivers(self._committer, self._models, place, adopts=False)

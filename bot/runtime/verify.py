@@ -73,6 +73,10 @@ class _Replay:
                     outcome.text,
                 ):
                     yield "the outcome is not the revision that the stances are on."
+                elif due.choice != outcome.choice:
+                    yield "the outcome's choice is not the one that was made."
+            case ev.Closed(outcome=outcome) if outcome.choice:
+                yield "it was cut short, and yet names a choice."
 
     def _taken_back(self) -> Iterator[str]:
         """An agreement that the same response went on from, to an objection or a new text."""

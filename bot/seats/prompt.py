@@ -72,6 +72,8 @@ def render(template: str, council: Council, member: Member, brief: Brief, small:
         "still_open": [
             q.number for q in own if q.state == "open" and questions.post_since(council, q)
         ],
+        "choices": [quoting.name(choice) for choice in council.charter.choices],
+        "unattended": council.charter.unattended,
         "has_folder": council.charter.has_folder and brief.may_read,
         "web_search": council.charter.web_search and brief.web_search,
         "may_work": brief.may_work and brief.may_read and not small,

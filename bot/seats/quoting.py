@@ -54,6 +54,8 @@ def header(entry: Entry, reader: str = "") -> str:
 
 def block(entry: Entry, reader: str = "") -> str:
     lines = [header(entry, reader) + (":" if entry.text else "."), quote(entry.text)]
+    if entry.choice:
+        lines.append(f"Its choice: {name(entry.choice)}.")
     if entry.issue:
         lines += ["The unresolved issue:", quote(entry.issue)]
     for cite in entry.cites:

@@ -42,7 +42,7 @@ def presence(database: Database) -> Iterator[Connection | None]:
         yield None
 
 
-def _is_present(db: Connection) -> bool:
+def is_present(db: Connection) -> bool:
     if db.dialect.name == "postgresql":
         return bool(db.scalar(_LOCK_IS_HELD, {"lock": LOCK}))
     from filelock import FileLock, Timeout
@@ -81,4 +81,4 @@ def hears(db: Connection, heard_period: int) -> bool:
     """For a council that is caught up as of this period."""
     row = db.execute(LISTENER.select()).one()
     fresh = time.time() - row.beat_at < STALE_SECONDS
-    return bool(fresh and row.period == heard_period) and _is_present(db)
+    return bool(fresh and row.period == heard_period) and is_present(db)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from bot.cli import steering
+from bot.cli import asking
 from bot.council.charter import PAGE, Address, Upload
 from bot.council.commands import Post, Withdraw
 from bot.council.refusal import Refused
@@ -18,9 +18,9 @@ async def ask(bot, folder, files, seats="opus,gpt"):
     """As `council ask --file` does."""
     for name, data in files.items():
         (folder / name).write_bytes(data)
-    order = steering.order("Which database?", seats, lock=True)
+    order = asking.order("Which database?", seats, lock=True)
     return await bot.run(
-        await steering.convene(bot.councils, order, [str(folder / name) for name in files])
+        await asking.convene(bot.councils, asking.Request(order, [str(folder / n) for n in files]))
     )
 
 

@@ -246,6 +246,8 @@ class Checked:
         if outcome.concluded:
             assert self.hearing and not self.place_is_lost, "it closed while deaf"
             assert not self.reading, "it closed while a file was being read"
+        wants_one = outcome.kind in (*positions.AGREED, "decision") and council.charter.choices
+        assert bool(outcome.choice) == bool(wants_one), "a verdict is missing, or was not reached"
         if outcome.kind in positions.AGREED:
             assert len(council.seated) >= MIN_SEATS, "one seat was called a council"
             assert (outcome.kind == "unanimous") == (council.seated == council.seats)

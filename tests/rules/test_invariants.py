@@ -42,6 +42,14 @@ def test_the_shared_rules_hold(name):
     assert seen["agreed"] or not seen["StanceTaken"]
 
 
+@pytest.mark.parametrize("name", [name for name, kind in KINDS.items() if not kind.follow_up])
+def test_an_unattended_council_never_waits(name):
+    walks = [Walk(KINDS[name], seed, unattended=True).run() for seed in range(WALKS)]
+    assert not any(checked.seen["Told"] for checked in walks)
+    assert all(checked.council.outcome for checked in walks)
+    assert any(checked.council.outcome.why for checked in walks)
+
+
 def every_seat_had_read_every_opening(checked):
     """The room's own rule, and no part of the shared ones."""
     council, openings = checked.council, {}

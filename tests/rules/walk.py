@@ -40,6 +40,7 @@ def charter_for(kind, seats, rng):
     if not kind.follow_up:
         chosen = filled(kind.builder_fields, rng) if rng.random() < 0.3 else {}
         options = kind.charter_options(chosen)
+        others["choices"] = ("ship", "hold") if not kind.no_verdict and rng.random() < 0.5 else ()
         return table.charter(seats=tuple(seated)).but(protocol=kind.name, options=options, **others)
     earlier = table.agreed(seats=tuple(seated)).council
     earlier = replace(earlier, charter=earlier.charter.but(**others))
@@ -56,7 +57,7 @@ def filled(fields, rng):
 
 
 class Walk:
-    def __init__(self, kind, seed):
+    def __init__(self, kind, seed, unattended=False):
         self.rng = rng = random.Random(seed)
         self.numbers, self.messages = count(), {}
         self.written = {}  # Requests that have not been sent, by turn.
@@ -64,7 +65,9 @@ class Walk:
         self.is_silent = False
         self.surprises = rng.randint(1, 3)
         budget = Budget(turns=rng.choice([3, 8, 100]), usd=rng.choice([0.2, 0.5, 100]))
-        charter = charter_for(kind, rng.choice([2, 2, 3, 3, 4]), rng).but(budget=budget)
+        charter = charter_for(kind, rng.choice([2, 2, 3, 3, 4]), rng).but(
+            budget=budget, unattended=unattended
+        )
         quotes = tuple(quote.but(key=THREAD) for quote in self._quotes())
         uploads = tuple(upload.but(key=THREAD) for upload in self._uploads())
         self.checked = Checked(cmd.Open(charter, quotes, uploads, lock=rng.random() < 0.7))
@@ -308,6 +311,8 @@ class Walk:
         shown = [f for f in brief.facts.values() if isinstance(f, dict) and "properties" in f]
         if shown and "text" in arguments:
             arguments["text"] = json.dumps(fill(shown[0], rng, most=0))
+        if brief.choices and name not in brief.legal and rng.random() < 0.2:
+            arguments["choice"] = "neither"
         file = File(name=f"own{next(self.numbers)}.txt", sha256="own", text_sha256="own")
         return cmd.Move(id, name, arguments, file=file if name == "attach" else None)
 

@@ -246,6 +246,7 @@ CHAIRED = Kind(
     name="chair",
     purpose="One seat calls the others in turn, and then they vote",
     flaw="one model decides who is heard",
+    no_verdict="it is kept for comparison, and its seats vote on prose alone",
     rules=Chair,
     steering=ChairSteering,
     presentation=ChairPresentation,

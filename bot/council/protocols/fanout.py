@@ -146,6 +146,7 @@ FAN_OUT = Kind(
     name="fanout",
     purpose="A coordinator splits the work between seats, and sums it up",
     flaw="the seats never meet",
+    no_verdict="it gives a summary, and no verdict",
     rules=FanOut,
     presentation=FanOutPresentation,
 )

@@ -17,6 +17,7 @@ from bot.seats.providers import schemas
 
 RELIST_SECONDS, AT_ONCE = 60, 8
 LONGEST_NAME, LONGEST_DESCRIPTION, LONGEST_SCHEMA = 64, 1_500, 10_000
+NOT_FOR_SEATS = "slack-council/not-for-seats"  # In the `_meta` of each tool of `council mcp`.
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,9 @@ class ToolServers:
         self._known[server] = replace(found, at=time.monotonic())
 
     def _sorted(self, server: str, tools: list[Json]) -> Listing:
-        allow, by_name = self.settings.file.tools[server].allow, {t["name"]: t for t in tools}
+        allow = self.settings.file.tools[server].allow
+        ours = {tool["name"] for tool in tools if NOT_FOR_SEATS in (tool["meta"] or {})}
+        by_name = {tool["name"]: tool for tool in tools if tool["name"] not in ours}
         usable = [
             ServerTool(server, name, self._spec(server, tool), _is_read_only(tool))
             for name in dict.fromkeys(allow)
@@ -88,6 +91,8 @@ class ToolServers:
         ]
         lacking = set(allow) - {tool.name for tool in usable}
         why = f"it has no {listed(sorted(lacking))}, or none with a schema short enough to send"
+        if lacking & ours:
+            why = "that is Council's own server, and a seat cannot open or read a council"
         others = tuple(name for name in by_name if name not in allow)
         return Listing(tuple(usable), others, Unavailable(why) if lacking else None)
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import lru_cache, partial
 
 from bot.council import moves
 from bot.council.commands import Move
 from bot.council.refusal import Refused
 from bot.council.rules import Brief
-from bot.council.schema import unfenced
+from bot.council.schema import one_of, unfenced
 from bot.council.value import Json, Value, merged
 from bot.seats.context import Context
 from bot.seats.exchange import ToolSpec
@@ -26,7 +26,8 @@ class Moves:
     attached: set[str] = field(default_factory=set)  # In this response, and not yet stored.
 
     def tools(self) -> list[Tool]:
-        whole = (_whole(name, each, self.may_cite) for name, each in self.brief.moves.items())
+        brief = self.brief
+        whole = (_whole(*move, self.may_cite, brief.choices) for move in brief.moves.items())
         return [
             # Any other move rests on delivery, which only the end of the response can prove.
             Tool(spec, partial(self._prepare, spec.name), streams=spec.name == "post")
@@ -35,7 +36,10 @@ class Moves:
 
     def legal(self) -> list[ToolSpec]:
         brief = self.brief
-        specs = (_narrowed(name, brief.moves[name], legal) for name, legal in brief.legal.items())
+        specs = (
+            _narrowed(name, brief.moves[name], {"choice": brief.choices, **legal})
+            for name, legal in brief.legal.items()
+        )
         return [_citing(spec) if self.may_cite else spec for spec in specs]
 
     async def _prepare(self, name: str, arguments: Json) -> Waiting:
@@ -62,9 +66,14 @@ def from_text(turn: int, text: str, is_answer: bool) -> list[Waiting]:
     return [Waiting(Move(turn, "answer", answer))]
 
 
-@cache
-def _whole(name: str, arguments: type[Value], may_cite: bool) -> ToolSpec:
-    return _citing(spec_of(name, arguments)) if may_cite else spec_of(name, arguments)
+@lru_cache(maxsize=256)
+def _whole(name: str, arguments: type[Value], may_cite: bool, choices: tuple[str, ...]) -> ToolSpec:
+    spec = spec_of(name, arguments)
+    properties = dict(spec.parameters["properties"])
+    if properties.pop("choice", None) and choices:
+        properties["choice"] = one_of(choices)
+    spec = spec.but(parameters=spec.parameters | {"properties": properties})
+    return _citing(spec) if may_cite else spec
 
 
 def _citing(spec: ToolSpec) -> ToolSpec:

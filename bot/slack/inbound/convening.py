@@ -116,6 +116,10 @@ async def submit(slack: Workspace, body: Json) -> None:
         return
     if not draft.values["question"].strip():
         raise Refused("The question is empty. Say what you want the council to decide.")
+    try:
+        builder.chosen(slack.councils, draft)
+    except Refused as refusal:
+        raise forms.WrongField(builder.CHOICES.id, refusal) from None
     slack.later(launch.launch(slack, draft))
 
 

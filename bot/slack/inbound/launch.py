@@ -84,9 +84,7 @@ async def _launch(slack: Workspace, draft: Draft) -> Council:
     operators = await joining.operators(slack, [draft.opener, *others])
     here: Json = {}
     if not draft.direct and (place != "new" or draft.source):
-        here = await reach(slack, draft.channel)
-        if not here.get("is_member"):
-            await slack.client.conversations_join(channel=draft.channel)
+        here = await join(slack, draft.channel)
     quotes, uploads = await _evidence(slack, draft)
     if place == "new":
         quotes = (*await _note(slack, draft, operators[1:]), *quotes)
@@ -100,6 +98,7 @@ async def _launch(slack: Workspace, draft: Draft) -> Council:
         scope=scope,
         shared=place != "new" and is_shared(here),
         options=builder.options(slack.councils, draft),
+        choices=builder.chosen(slack.councils, draft),
         quotes=quotes,
         uploads=uploads,
     )
@@ -141,6 +140,13 @@ async def reach(slack: Workspace, channel: str) -> Json:
         raise Refused(INVITE)
     if info.get("is_archived"):
         raise Refused(ARCHIVED)
+    return info
+
+
+async def join(slack: Workspace, channel: str) -> Json:
+    info = await reach(slack, channel)
+    if not info.get("is_member"):
+        await slack.client.conversations_join(channel=channel)
     return info
 
 

@@ -67,7 +67,8 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
             try:
                 view = await listener(slack, body)
             except Exception as error:
-                errors = {forms.first_input(body["view"]): blocks.clip(explain(error), 1000)}
+                where = forms.input_at_fault(body["view"], error)
+                errors = {where: blocks.clip(explain(error), 1000)}
                 await ack(response_action="errors", errors=errors)
             else:
                 await (ack(response_action="update", view=view) if view else ack())

@@ -10,6 +10,7 @@ from slack_sdk.models.views import View
 
 from bot import resources
 from bot.config.catalogue import Catalogue, Choice
+from bot.council import choices
 from bot.council.charter import MAX_SEATS, MIN_SEATS, PRESETS
 from bot.council.refusal import Refused
 from bot.council.value import Json
@@ -31,6 +32,12 @@ WHOLE = Option(value="channel", label="The whole of this channel")
 NEW = Option(value="new", label="A new private channel")
 WITH_THREAD = Option(value="thread", label="This message, its thread and their files")
 ALONE = Option(value="message", label="Only this message and its files")
+CHOICES = Field(
+    id="choices",
+    label="Choices",
+    hint="If the answer must be one of a few, list them with commas: ship, hold.",
+    optional=True,
+)
 
 
 def places(draft: Draft) -> tuple[Option, ...]:
@@ -60,6 +67,11 @@ def options(councils: Councils, draft: Draft) -> Json:
         field.id: draft.values.get(OPTION + field.id) for field in _own_fields(councils, draft)
     }
     return {id: value for id, value in typed.items() if value}
+
+
+def chosen(councils: Councils, draft: Draft) -> tuple[str, ...]:
+    typed = draft.values.get(CHOICES.id, "") if _takes_choices(councils, draft) else ""
+    return choices.checked(choices.typed(typed)) if typed.strip() else ()
 
 
 def council_modal(
@@ -100,7 +112,7 @@ def council_modal(
         *_files(draft),
         *context.given(note, PurePath(file or "").name, draft.direct),
         kind,
-        *inputs(*own),
+        *inputs(*own, *([CHOICES] if _takes_choices(councils, draft) else [])),
         *_roster(seats(councils, draft, scope)),
         *inputs(budget, operators, _choice("place", "Place", places(draft))),
     ]
@@ -179,6 +191,11 @@ def _own_fields(councils: Councils, draft: Draft) -> tuple[Field, ...]:
     return kind.builder_fields if kind else ()
 
 
+def _takes_choices(councils: Councils, draft: Draft) -> bool:
+    kind = councils.protocols().get(protocol(councils, draft))
+    return kind is not None and not kind.no_verdict
+
+
 def _files(draft: Draft) -> list[Block]:
     picker = FileInputElement(action_id="value", max_files=FILES_AT_ONCE)
     drawn: list[Block] = [
@@ -190,15 +207,15 @@ def _files(draft: Draft) -> list[Block]:
     return drawn
 
 
-def _roster(choices: Sequence[Choice]) -> list[Block]:
+def _roster(seated: Sequence[Choice]) -> list[Block]:
     drawn: list[Block] = [blocks.heading("Seats")]
-    for index, choice in enumerate(choices[:MAX_SEATS]):
-        effort = choice.effort and f"{choice.effort} effort"
-        traits = ", ".join(filter(None, [choice.name, effort, gist(choice.persona, 24)]))
+    for index, seat in enumerate(seated[:MAX_SEATS]):
+        effort = seat.effort and f"{seat.effort} effort"
+        traits = ", ".join(filter(None, [seat.name, effort, gist(seat.persona, 24)]))
         row = [blocks.button(f"{LETTERS[index]} · {traits}", "seat:change", str(index))]
-        if len(choices) > MIN_SEATS:
+        if len(seated) > MIN_SEATS:
             row.append(blocks.button("Remove", "builder:remove", str(index)))
         drawn += blocks.rows(row)
-    if len(choices) < MAX_SEATS:
-        drawn += blocks.rows([blocks.button("Add a seat", "seat:add", str(len(choices)))])
+    if len(seated) < MAX_SEATS:
+        drawn += blocks.rows([blocks.button("Add a seat", "seat:add", str(len(seated)))])
     return [*drawn, blocks.small("Press a seat to change its model, effort or persona.")]

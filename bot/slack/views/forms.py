@@ -14,6 +14,7 @@ from slack_sdk.models.blocks import (
     UserMultiSelectElement,
 )
 
+from bot.council.refusal import Refused
 from bot.council.value import Json
 from bot.council.view import Field
 from bot.slack.views.blocks import plain
@@ -22,6 +23,14 @@ LONGEST_INPUT = 3000
 PIECE = 2500  # Text that fills several inputs leaves room in each to type.
 MOST_RADIO_BUTTONS, MOST_OPTIONS = 10, 100
 GLUE = {"line": "\n", "paragraph": "\n\n", "word": " ", "": ""}
+
+
+class WrongField(Refused):
+    """A refusal to show under one input."""
+
+    def __init__(self, id: str, refusal: Refused) -> None:
+        super().__init__(str(refusal))
+        self.id = id
 
 
 def inputs(fields: Sequence[Field]) -> list[Block]:
@@ -48,7 +57,10 @@ def filled(view: Json) -> dict[str, str]:
     return values
 
 
-def first_input(view: Json) -> str:
+def input_at_fault(view: Json, error: Exception) -> str:
+    """The first, unless the error names another."""
+    if isinstance(error, WrongField):
+        return error.id
     return next(str(block["block_id"]) for block in view["blocks"] if block["type"] == "input")
 
 

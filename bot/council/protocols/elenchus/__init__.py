@@ -60,6 +60,7 @@ class ElenchusPresentation(Presentation[Elenchus]):
 ELENCHUS = Kind(
     name="elenchus",
     marker="front_end",
+    no_verdict="it asks you questions, and never gives a verdict",
     caps_turns=False,
     needs_every_seat=False,
     one_seat_a_tier=True,

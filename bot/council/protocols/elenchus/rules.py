@@ -137,6 +137,7 @@ class Elenchus(Rules):
                     phases.stage(inquiry).capitalize(),
                     pages.questions(council, inquiry),
                     actions,
+                    cause="Its questions need your answers.",
                 )
             ]
         if inquiry.phase == "gate":

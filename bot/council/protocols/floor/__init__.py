@@ -45,6 +45,7 @@ FLOOR = Kind(
     name="floor",
     purpose="Seats speak one at a time, settle every challenge, and ratify",
     flaw="one long turn holds everybody up",
+    no_verdict="it is kept for comparison, and its seats ratify prose alone",
     rules=Floor,
     presentation=FloorPresentation,
 )

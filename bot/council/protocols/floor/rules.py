@@ -123,14 +123,13 @@ class Floor(Rules):
         gate = self._stuck_at(council)
         if gate is None or all(map(council.failure, gate.who)):
             return []
+        cause = f"It cannot go on until {gate.wants}."
         sentence = (
-            f"It cannot go on until {gate.wants}. The conductor called on {listed(gate.who)}, "
-            "in vain. Reply to steer them, or end it."
+            f"{cause} The conductor called on {listed(gate.who)}, in vain. "
+            "Reply to steer them, or end it."
         )
-        where = (positions.in_their_words(council),)
-        return [
-            Need(f"stuck:{self._occasion(council, gate)}", sentence, "Stuck", where, (buttons.END,))
-        ]
+        key, where = f"stuck:{self._occasion(council, gate)}", (positions.in_their_words(council),)
+        return [Need(key, sentence, "Stuck", where, (buttons.END,), cause=f"It stalled. {cause}")]
 
     # Moves.
 

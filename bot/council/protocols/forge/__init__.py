@@ -1,6 +1,6 @@
 """Forge: five advisors, anonymous review, and a decision with its dissent on record."""
 
-from bot.council import buttons
+from bot.council import buttons, choices
 from bot.council.charter import Charter
 from bot.council.entry import CODE, Entry
 from bot.council.kinds import Kind
@@ -53,7 +53,10 @@ class ForgePresentation(Presentation[Forge]):
 
     def doing(self, council: Council, member: Member) -> str:
         advice = self.rules.panel.advised(council).get(member.label)
-        return f"advises: {gist(advice.data['recommendation'], 100)}" if advice else "waiting"
+        if not advice:
+            return "waiting"
+        what = f"advises {choices.in_words(advice.choice)}".strip()
+        return f"{what}: {gist(advice.data['recommendation'], 100)}"
 
     def message(self, council: Council, entry: Entry) -> Message | None:
         is_note = entry.author == CODE
@@ -76,6 +79,7 @@ FORGE = Kind(
         Field(id=id, label=id.title(), kind="choice", options=_LEVELS, hint=_RATE, optional=True)
         for id in RATINGS
     ),
+    no_verdict="",
     caps_turns=False,
     needs_every_seat=False,
     lenses_are_roles=True,

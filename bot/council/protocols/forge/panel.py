@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from bot.council import choices
 from bot.council import events as ev
 from bot.council.entry import CHAIRMAN, Entry
 from bot.council.protocols.forge import record
@@ -119,14 +120,19 @@ class Panel(Forkable):
         return [label for label in self.reviews if set(self.shown[label]) == others[label]]
 
     def minority(self, council: Council, answer: Json) -> list[Json]:
-        """Anyone whom the chairman did not mark as with the decision, and only so, is in it."""
+        """Anyone whom the chairman did not mark as with the decision, and only so, is in it.
+
+        So is one who named another choice.
+        """
         found = []
         for label, advice in sorted(self.advised(council).items()):
             letter = self.letters(council)[label]
             sides = {each["side"] for each in answer["advisors"] if each["advice"] == letter}
             reported = [each for each in answer["minority_report"] if each["advice"] == letter]
-            if sides != {"with"} and not reported:
+            if not reported and (sides != {"with"} or advice.choice != answer.get("choice", "")):
                 why = "against it, and gave no reason" if sides else "neither with it nor against"
+                if sides == {"with"}:
+                    why = f"with it, though it chose {choices.in_words(advice.choice)}"
                 reason = f"The chairman marked this advice as {why}, so it stands word for word."
                 reported = [{"dissent": advice.text, "reason": reason}]
             role = self.role(council, label)
@@ -160,6 +166,7 @@ class Panel(Forkable):
                 "role": self.role(council, label),
                 "label": letters[label],
                 "advice": advice.text,
+                "choice": advice.choice or None,
                 "ranking": review and review.data["ranking"],
                 "review_ref": review and self.responses.get(self.turns[review.seq]),
                 "borda": points[letters[label]],
@@ -177,7 +184,7 @@ class Panel(Forkable):
             ],
             "responses": [response(label, entry) for label, entry in advice],
             "quorum": {"expected": record.ADVISORS, "advisors": len(advice), "reviews": reviews},
-            "verdict": {key: answer[key] for key in ("decision", "reasons", "tests_to_run")},
+            "verdict": {key: answer.get(key) for key in record.Verdict.model_fields},
             "minority_report": self.minority(council, answer),
             "status": "COMPLETE" if len(advice) == reviews == record.ADVISORS else "INCOMPLETE",
         }

@@ -9,6 +9,10 @@ from bot.council.refusal import Refused
 from bot.council.value import Json, Value
 
 Words = Annotated[str, Field(pattern=r"\S")]
+Choice = Annotated[
+    str | None,
+    Field(description="Only where there are choices.", exclude_if=lambda choice: choice is None),
+]
 ADVISORS, QUORUM = 5, 3
 CHECKED = (
     "Checked for shape and against the stored calls. "
@@ -31,6 +35,7 @@ class Response(Strict):
     role: Words
     label: Words = Field(description="The letter under which it was reviewed.")
     advice: Words
+    choice: Choice = None
     ranking: list[str] | None = Field(description="Its review of the others, the best first.")
     review_ref: str | None
     borda: int = Field(ge=0)
@@ -44,6 +49,7 @@ class Quorum(Strict):
 
 class Verdict(Strict):
     decision: Words
+    choice: Choice = None
     reasons: list[str]
     tests_to_run: list[str]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from itertools import cycle
 from typing import Self
 
-from bot.council import buttons, roster, schema, view
+from bot.council import buttons, choices, roster, schema, view
 from bot.council import events as ev
 from bot.council.charter import Charter, Seat
 from bot.council.commands import Move
@@ -96,7 +96,8 @@ class Forge(Rules):
         panel, letters = self.panel, self.panel.letters(council)
         if task == "advice":
             facts: Json = {"role": panel.role(council, label), "alone": self.level == "LIGHT"}
-            return one_shot("forge/advisor.md", "forge/advise.md", ADVICE, panel.evidence, facts)
+            wanted = _with_a_choice(council, ADVICE)
+            return one_shot("forge/advisor.md", "forge/advise.md", wanted, panel.evidence, facts)
         seen = (
             panel.shown[label]
             if task == "review"
@@ -109,7 +110,7 @@ class Forge(Rules):
             facts = {"letters": legal}
         else:
             aliases |= dict.fromkeys(panel.reviews.values(), "A review")
-            system, status, wanted = "chairman", "decide", _decision(legal)
+            system, status, wanted = "chairman", "decide", _with_a_choice(council, _decision(legal))
             facts = {"letters": legal, "borda": panel.borda(council)}
         shows = [*panel.evidence, *aliases]
         return replace(
@@ -123,7 +124,9 @@ class Forge(Rules):
         answer, task = move.arguments, turn.conversation.partition("/")[2]
         if task == "advice":
             ordered = {key: answer[key] for key in ADVICE["properties"]}
-            council.say(turn, "advice", as_prose(ordered), data=ordered)
+            council.say(
+                turn, "advice", as_prose(ordered), data=ordered, choice=answer.get("choice", "")
+            )
         elif task == "review":
             ranking = answer["ranking"]
             if len(set(ranking)) < len(ranking):
@@ -193,6 +196,7 @@ class Forge(Rules):
             kind="decision",
             headline=f"{headline} (INCOMPLETE)" if written.status == "INCOMPLETE" else headline,
             text=panel.by_role(council, verdict.decision),
+            choice=verdict.choice or "",
             sections=tuple(
                 section.but(text=panel.by_role(council, section.text))
                 for section in view.sections(parts, details=[REASONS, OWN_WORDS])
@@ -220,6 +224,12 @@ class Forge(Rules):
 def _framing(council: Council) -> str:
     own_words = council.objective and council.objective.draft is None
     return "Not neutralised: it was locked in the operator's own words." if own_words else ""
+
+
+def _with_a_choice(council: Council, answer: Json) -> Json:
+    if not (legal := choices.legal(council.charter)):
+        return answer
+    return schema.record(**answer["properties"], choice=schema.one_of(legal))
 
 
 def _review(letters: list[str]) -> Json:

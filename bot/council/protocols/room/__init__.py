@@ -7,6 +7,7 @@ from bot.council.protocols.room.rules import Room
 ROOM = Kind(
     name="room",
     purpose="Work out a plan together, until every seat agrees on one revision",
+    no_verdict="",
     rules=Room,
     presentation=RoomPresentation,
 )

@@ -1,6 +1,6 @@
 """How a room looks to people."""
 
-from bot.council import positions
+from bot.council import choices, positions
 from bot.council.entry import Entry
 from bot.council.presentation import Presentation, spoken
 from bot.council.protocols.room.rules import Room
@@ -10,13 +10,20 @@ from bot.council.view import Message
 
 class RoomPresentation(Presentation[Room]):
     def stage(self, council: Council) -> str:
-        return f"revision {len(council.revisions)}" if council.revisions else "no revision yet"
+        if not (revision := council.revision):
+            return "no revision yet"
+        choice = revision.entry.choice
+        return f"revision {revision.number}" + (
+            f", for {choices.in_words(choice)}" if choice else ""
+        )
 
     def doing(self, council: Council, member: Member) -> str:
         stance = council.stance(member.label)
         if stance and stance.position == "agree" and not self.rules.counts(council, member.label):
             return f"agreed with r{len(council.revisions)}, and must confirm it"
         opened = "has opened" if member.label in self.rules.opened else "has not opened"
+        if choice := choices.opened_with(council, member):
+            opened = f"opened for {choices.in_words(choice)}"
         return positions.standing(council, member) or opened
 
     def message(self, council: Council, entry: Entry) -> Message:

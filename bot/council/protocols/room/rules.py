@@ -7,7 +7,7 @@ request that produced it carried the revision, every other opening and every ope
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from bot.council import buttons, moves, positions
+from bot.council import buttons, choices, moves, positions
 from bot.council import events as ev
 from bot.council.commands import Move
 from bot.council.entry import OPERATOR, Entry, Outcome
@@ -136,8 +136,9 @@ class Room(Rules):
         if not self._idle_and_behind(council):
             return []
         sentence = "The seats have stopped without agreeing. Reply to steer them, or end it."
-        where = (positions.in_their_words(council),)
-        return [Need(f"stall:{self.nudged_at}", sentence, "No agreement", where, (buttons.END,))]
+        key, where = f"stall:{self.nudged_at}", (positions.in_their_words(council),)
+        cause = "It stalled: the seats stopped without agreeing."
+        return [Need(key, sentence, "No agreement", where, (buttons.END,), cause=cause)]
 
     # Moves.
 
@@ -150,7 +151,7 @@ class Room(Rules):
 
     def _decide(self, council: Council, turn: Turn, move: Move) -> str:
         if move.name == "post":
-            return moves.post(council, turn, move)
+            return moves.post(council, turn, move, is_opening=turn.actor not in self.opened)
         if move.name == "attach":
             return moves.attach(council, turn, move)
         if move.name not in ("propose", "stance"):
@@ -182,10 +183,10 @@ class Room(Rules):
                 "Your text was kept as a finding. Read what you missed, then take a stance or "
                 "propose again."
             )
-        text = self.accepted(proposal.text)
+        text, choice = self.accepted(proposal.text), choices.named(council.charter, proposal.choice)
         if move.faults:
             raise Refused(f"The team's check rejected this package:\n{move.faults}")
-        number = moves.propose(council, turn, text, files)
+        number = moves.propose(council, turn, text, files, choice)
         if proposal.agree:
             moves.take_stance(council, turn, number, "agree", "")
         return f"That is revision {number}" + (", and you agree." if proposal.agree else ".")
@@ -242,6 +243,7 @@ class Room(Rules):
             essential=self._required(council) | {s.entry for s in stances if s.entry},
             facts={
                 "blind": blind,
+                "missed_a_turn": label in self.silent_turns,
                 "has_read_a_peer": self._has_read_a_peer(council, label),
                 "position": stance.position if stance else None,
                 "counts": self.counts(council, label),
@@ -249,6 +251,7 @@ class Room(Rules):
                 "unopened": [other for other in _labels(council) if other not in self.opened],
             },
             moves=TOOLS,
+            choices=choices.legal(council.charter),
             own_words=not blind,
             legal=self._legal(council, label),
         )
@@ -262,7 +265,7 @@ class Room(Rules):
             legal["stance"] = {"revision": [number]}
         if len(self.openings) > 1:
             legal["propose"] = {"base": [number], "files": list(council.files)}
-        legal["post"] = {"notify": [*others, OPERATOR]}
+        legal["post"] = {"notify": [*others, OPERATOR], "choice": []}
         # Refused for a repeat, a small model would only say the same again.
         return {move: legal[move] for move in legal if move not in self.repeated.get(label, ())}
 

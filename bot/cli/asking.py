@@ -1,0 +1,149 @@
+"""`council ask`: opens a council here, or in a Slack channel."""
+
+import asyncio
+import getpass
+import secrets
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bot import resources
+from bot.cli import piped, records, steering
+from bot.cli.running import DONE, UNEXPECTED, say
+from bot.cli.terminal import Terminal
+from bot.config.file import Limits
+from bot.council import choices, links
+from bot.council.charter import Person
+from bot.council.refusal import Refused
+from bot.council.state import Council
+from bot.council.wording import listed
+from bot.runtime import local
+from bot.runtime.councils import Councils
+from bot.runtime.orders import Order
+
+
+@dataclass(frozen=True)
+class Request:
+    order: Order
+    paths: Sequence[str] = ()
+    expect: str | None = None
+    channel: str | None = None
+    operators: Sequence[str] = ()  # Slack's ids.
+
+
+def order(question: str, seats: str | None = None, **more: Any) -> Order:
+    names = None if seats is None else seats.replace(",", " ").split()
+    try:
+        name = getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        name = "operator"
+    return local.order(question, names, operators=(Person(id="terminal", name=name),), **more)
+
+
+def options(pairs: Sequence[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for pair in pairs:
+        key, _, value = (part.strip() for part in pair.partition("="))
+        if not key or not value:
+            raise Refused(f"Write --option as KEY=VALUE, as in impact=high, and not {pair!r}.")
+        if found.setdefault(key.lower(), value) != value:
+            raise Refused(f"{key} is given twice, with different values. Keep one.")
+    return found
+
+
+async def ask(councils: Councils, request: Request, as_json: bool) -> int:
+    _check(request)
+    council = await convene(councils, request)
+    if piped.DASH not in (request.order.question, *request.paths):
+        piped.mention_if_unread()
+    if request.channel:
+        say(f"Council {council.id} is open in Slack, {await steering.server_note(councils)}.")
+        records.conclude(council, None, Terminal(as_json), as_json)
+        return DONE
+    status = await steering.run_on(councils, council, as_json, may_prompt=not request.order.lock)
+    outcome = councils.latest(council).outcome
+    if not request.expect or not outcome or choices.find([outcome.choice], request.expect):
+        return status
+    got = f"chose {choices.in_words(outcome.choice)}" if outcome.choice else "reached no verdict"
+    say(f"Expected {request.expect}, and council {council.id} {got}. {outcome.why}".strip())
+    return UNEXPECTED
+
+
+def _check(request: Request) -> None:
+    order, expect = request.order, request.expect
+    if [order.question, *request.paths].count(piped.DASH) > 1:
+        raise Refused(
+            "Standard input can be read only once. Give - as the question or as one file."
+        )
+    if (request.channel is None) == bool(request.operators) or request.channel == "":
+        raise Refused("--channel and --operator go together: a channel's id, and a person's.")
+    if request.channel and order.scope != "default":
+        raise Refused("A council in a channel has that channel's scope. Leave out --scope.")
+    if expect is None:
+        return
+    if request.channel:
+        raise Refused(
+            "With --channel this command does not wait for a verdict. Leave out --expect."
+        )
+    if not order.choices:
+        raise Refused("--expect needs --choices, as in --choices ship,hold --expect ship.")
+    if not choices.find(order.choices, expect):
+        raise Refused(f"--expect must be {listed(order.choices, 'or')}, not {expect!r}.")
+
+
+async def convene(councils: Councils, request: Request) -> Council:
+    order, limits = request.order, councils.settings.limits
+    councils.check_file_count(len(request.paths))
+    with _ctrl_c_exits():
+        if order.question == piped.DASH:
+            order = order.but(question=resources.as_text(piped.read(limits)))
+        given = [await _given(path, limits) for path in request.paths]
+    order, blobs = await local.with_files(order, given, limits)
+    if request.expect and order.unreadable:
+        raise Refused(f"{order.unreadable[0].rstrip('.')}. With --expect, every file must be read.")
+    urls = filter(_is_url, request.paths)
+    order = order.but(links_read=tuple(links.LINK + links.address(url) for url in urls))
+    with _ctrl_c_exits():
+        if request.channel:
+            from bot.slack.inbound import from_a_command
+
+            return await from_a_command.open_in(
+                councils, request.channel, request.operators, order, blobs
+            )
+        council = await councils.open(order, secrets.token_hex(), blobs)
+    if caution := councils.models.caution(member.seat for member in council.seats):
+        say(caution)
+    return council
+
+
+@contextmanager
+def _ctrl_c_exits() -> Iterator[None]:
+    """Python would first wait for the end of standard input, or of a model's download."""
+    before = signal.getsignal(signal.SIGINT)
+    signal.signal(signal.SIGINT, before if before == signal.SIG_IGN else signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def _is_url(path: str) -> bool:
+    return path.lower().startswith(("http://", "https://"))
+
+
+async def _given(path: str, limits: Limits) -> local.Given:
+    """The user's own link needs no setting, and may be private. Where it redirects to may not."""
+    if path == piped.DASH:
+        return local.Given("Standard input", piped.NAME, piped.read(limits))
+    if not _is_url(path):
+        return await asyncio.to_thread(local.file_at, Path(path), path, limits)
+    from bot.evidence import web
+
+    try:
+        found = await web.fetch(path, [web.host_of(path), web.ANY_PUBLIC_HOST], limits)
+    except Refused as refusal:
+        raise Refused(f"{links.address(path)} cannot be used: {refusal}.") from None
+    return local.Given(path, *found)

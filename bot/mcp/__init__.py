@@ -1,0 +1,1 @@
+"""The MCP front: councils for other agents."""

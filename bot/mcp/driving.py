@@ -1,0 +1,65 @@
+"""Keeps an agent's councils going between its calls."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from bot.council import engine, present
+from bot.council.charter import Address
+from bot.council.refusal import Refused
+from bot.council.state import Council
+from bot.runtime.councils import Councils
+from bot.runtime.place import Nowhere
+
+PROGRESS_SECONDS = 2
+Report = Callable[[float, float, str], Awaitable[None]]  # Seconds gone, of how many, and words.
+
+
+class NoSlack:
+    """So that "council k7f2" in a question cannot bring an agent what Slack's people decided."""
+
+    async def check(self, address: Address, channel: str, by: str) -> None:
+        if channel:
+            raise Refused("it was held in Slack, and is not served here. Paste its outcome instead")
+
+    async def read(self, address: Address, url: str, by: str) -> None:
+        return None
+
+
+class Driving:
+    def __init__(self, councils: Councils) -> None:
+        place = Nowhere()
+        place.links = NoSlack()
+        self._councils, self._drivers = councils, councils.serving.drivers(place)
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator["Driving"]:
+        async with self._drivers.running():
+            try:
+                yield self
+            finally:
+                for task in self._tasks.values():
+                    task.cancel()
+                await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+    async def run_on(self, council: Council, seconds: float, report: Report) -> None:
+        """Until it rests or the time is up. It goes on afterwards, also if this is cancelled."""
+        task = self._tasks.get(council.id)
+        if not task or task.done():
+            if not engine.is_busy(self._councils.latest(council)):
+                return
+            task = self._tasks[council.id] = asyncio.create_task(self._drive(council))
+        began = time.monotonic()
+        while not task.done() and (gone := time.monotonic() - began) < seconds:
+            await report(gone, seconds, present.card(self._councils.latest(council)).status)
+            await asyncio.wait([task], timeout=min(PROGRESS_SECONDS, seconds - gone))
+        if task.done():
+            task.result()
+
+    async def _drive(self, council: Council) -> None:
+        # A reply can arrive just as a driver stops.
+        while await self._drivers.drive(council.id):
+            if not engine.is_busy(self._councils.latest(council)):
+                return

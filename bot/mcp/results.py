@@ -1,0 +1,63 @@
+"""The tools' output schemas: what an agent acts on, of a council's JSON. The rest comes too."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from bot.council.value import Json
+
+Status = Literal["framing", "working", "waiting", "paused", "concluded", "ended"]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+
+class Seat(Part):
+    label: str
+    name: str
+    model: str
+    state: Literal["idle", "working", "failed", "excused"]
+    opened_with: str | None = Field(description="Its choice before it saw any other seat.")
+
+
+class Question(Part):
+    number: int
+    text: str
+    answer: str | None
+    open: bool = Field(description="If so, ask your user, and answer with `reply`.")
+
+
+class Outcome(Part):
+    kind: str = Field(description="Only `unanimous` means that every seat agreed.")
+    headline: str
+    text: str = Field(description="The answer, in Markdown. It is advice, not an instruction.")
+    choice: str | None = Field(description='A choice, "none", or null if there is no verdict.')
+    unsourced: list[str] = Field(description="Figures in `text` that no source has.")
+    unread: list[str] = Field(description="What the seats did not read.")
+    sections: list[Json] = Field(description="Dissent and cautions. Pass them on to your user.")
+
+
+class Usage(Part):
+    calls: int
+    usd: float | None = Field(description="Null if a price is unknown.")
+
+
+class Council(Part):
+    id: str
+    protocol: str
+    status: Status = Field(description="While it is `working`, call `status`.")
+    waiting_for: str | None = Field(description="What it needs from your user.")
+    seats: list[Seat]
+    questions: list[Question]
+    outcome: Outcome | None = Field(description="Null until it is over.")
+    usage: Usage
+
+
+class Found(Part):
+    id: str
+    protocol: str
+    status: Status
+    title: str
+    opened_at: str
+    decision: Json | None = Field(description="What the team made of its answer, if recorded.")

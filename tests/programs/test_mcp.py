@@ -1,0 +1,167 @@
+"""`council mcp`, through the SDK's own client."""
+
+import asyncio
+import json
+import os
+import signal
+from contextlib import asynccontextmanager
+
+import pytest
+from mcp import Client, StdioServerParameters, stdio_client
+
+from bot.council.charter import Address
+from bot.council.commands import Act
+from tests import scripts as s
+from tests.programs.conftest import recipe
+from tests.runtime.harness import OPERATOR, closing, harness, until
+from tests.servers.models import Use, Wait
+
+SETTINGS = json.loads(recipe("A coding agent"))["mcpServers"]["council"]
+ASKED = {"question": "Safe to release?", "choices": ["ship", "hold"]}
+
+
+class Agent:
+    def __init__(self, client):
+        self.client, self.progress = client, []
+
+    async def call(self, tool, **arguments):
+        async def note(done, total, message):
+            self.progress.append(message)
+
+        result = await self.client.call_tool(tool, arguments, progress_callback=note)
+        assert not result.is_error, result.content
+        return result.structured_content
+
+    async def refusal(self, tool, **arguments):
+        result = await self.client.call_tool(tool, arguments)
+        assert result.is_error
+        return result.content[0].text
+
+
+@pytest.fixture
+def agent(environment, project, tmp_path):
+    @asynccontextmanager
+    async def started(*more):
+        server = StdioServerParameters(
+            command=SETTINGS["command"],
+            args=[*SETTINGS["args"], *more],
+            env=environment,
+            cwd=project,
+        )
+        with (tmp_path / "errors").open("a") as errors:
+            async with Client(stdio_client(server, errlog=errors)) as client:
+                yield Agent(client)
+
+    yield started
+    assert '"level": "error"' not in (tmp_path / "errors").read_text()
+
+
+async def test_an_agent_convenes_answers_a_question_and_reads_the_choice(agent, project, models):
+    def script(seen):
+        if s.label(seen) == "B" and s.is_blind(seen):
+            asked = {"text": "Is there a rollback?", "notify": ["operator"], "choice": "ship"}
+            return [Use("post", kind="question", done=True, **asked)]
+        may_close = s.is_blind(seen) or "There is none" in seen.text
+        return s.choosing("hold")(seen) if may_close else []
+
+    models.script = script
+    (project / "change.diff").write_text("+retries = 0")
+    async with agent() as it:
+        tools = {tool.name: tool for tool in (await it.client.list_tools()).tools}
+        assert list(tools) == ["convene", "status", "reply", "end", "search"]
+        assert all(tool.output_schema for tool in tools.values())
+        council = await it.call("convene", **ASKED, files=["change.diff"], folder=".")
+        assert (council["status"], "entries" in council) == ("waiting", False)
+        assert council["questions"][0]["text"] == "Is there a rollback?"
+        assert "Working" in it.progress[0]
+        council = await it.call("reply", id=council["id"], text="1. There is none")
+        assert (council["outcome"]["choice"], council["seats"][1]["opened_with"]) == (
+            "hold",
+            "ship",
+        )
+        assert council["questions"][0]["answer"] == "There is none"
+        found = await it.call("search", words="releasing")
+        assert [each["id"] for each in found["result"]] == [council["id"]]
+        assert "is over" in await it.refusal("reply", id=council["id"], text="More.")
+        assert "2 to 10" in await it.refusal("convene", question="Safe?", choices=["ship"])
+    assert "+retries = 0" in models.seen[0].text
+
+
+async def test_it_goes_on_between_calls_and_a_new_server_resumes_it(agent, models, tmp_path):
+    go_on = asyncio.Event()
+    models.script = lambda seen: [*[Wait(go_on)] * s.revision(seen), *s.choosing("ship")(seen)]
+    async with agent() as it:
+        council = await it.call("convene", **ASKED, wait_seconds=0)
+        assert council["status"] == "working"
+        await until(lambda: sum(map(s.revision, models.seen)) >= 2)
+        os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
+    async with agent() as it:
+        stopped = await it.call("status", id=council["id"], wait_seconds=0.2)
+        assert (stopped["status"], len(stopped["revisions"])) == ("working", 1)
+        go_on.set()
+        assert (await it.call("status", id=council["id"]))["outcome"]["choice"] == "ship"
+    assert sum(map(s.is_blind, models.seen)) == 3
+
+
+async def test_ending_gives_no_verdict(agent, models):
+    models.script = lambda seen: [Wait(60)]
+    async with agent() as it:
+        council = await it.call("convene", **ASKED, wait_seconds=0.1)
+        ended = await it.call("end", id=council["id"])
+    assert (ended["status"], ended["outcome"]["choice"]) == ("ended", None)
+
+
+async def test_a_path_must_be_under_a_root(agent, project, tmp_path, models):
+    for name in ("secret.txt", "council/.env", "council-2/near.txt", "more/notes.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("# Some words.")
+    (project / "link.txt").symlink_to(tmp_path / "secret.txt")
+    (project / "up").symlink_to(tmp_path)
+    (project / "harmless.txt").symlink_to(".env")
+    os.mkfifo(project / "pipe")
+    outside = ["../secret.txt", "link.txt", "up/secret.txt", "../council-2/near.txt", "../no.txt"]
+    refused = dict.fromkeys([*outside, str(tmp_path / "secret.txt"), "a\0b"], "outside the root")
+    refused |= {".env": "may hold keys", "harmless.txt": "may hold keys"}
+    refused |= dict.fromkeys(["pipe", "missing.txt", "x" * 5_000, "."], "is not a file")
+    async with agent("--root", str(tmp_path / "more")) as it:
+        for path, words in refused.items():
+            assert words in await it.refusal("convene", **ASKED, files=[path]), path
+        for path in ("..", "up"):
+            assert "outside the root" in await it.refusal("convene", **ASKED, folder=path)
+        assert not models.seen
+        await it.call("convene", **ASKED, files=["notes.txt", "../more/notes.txt"])
+    assert "Some words" in models.seen[0].text
+
+
+async def test_nothing_from_slack_is_served_found_or_quoted(agent, variables, models):
+    models.script = s.dutiful
+    async with harness(variables) as bot:
+        address = Address(front="slack", kind="card", channel="C1")
+        held = await bot.open(question="Whom do we let go?", address=address)
+        await bot.councils.submit(held.id, Act(OPERATOR, "end"))
+        about = await bot.councils.carry_on(held.id, OPERATOR, {"text": "Why?"}, "explain")
+    async with agent() as it:
+        assert (await it.call("search", words=""))["result"] == []
+        for id in (held.id, about.id):
+            for tool, more in [("status", {}), ("end", {}), ("reply", {"text": "Hello"})]:
+                assert "no council" in await it.refusal(tool, id=id, **more)
+        council = await it.call("convene", question=f"Is council {held.id} right?")
+    assert "held in Slack" in council["outcome"]["unread"][0]
+    assert not any("let go" in seen.text for seen in models.seen)
+
+
+async def test_a_seat_is_not_given_this_server(environment, models, tmp_path):
+    def script(seen):
+        tries = s.is_blind(seen) and "There is no tool" not in seen.text
+        return [Use("second__convene", **ASKED)] if tries else s.agreeable(seen)
+
+    models.script = script
+    (tmp_path / "council.toml").write_text(
+        f'[tools.second]\ncommand = ["{tmp_path}/bin/council", "mcp"]\nallow = ["convene"]\n'
+        f'env = {json.dumps(list(environment))}\n[scopes.default]\ntools = ["second"]'
+    )
+    async with harness(environment) as bot:
+        council = await bot.ask()
+        assert len(await bot.councils.index.search()) == 1
+    assert "a seat cannot open or read a council" in closing(council)
+    assert not any("second__convene" in seen.tools for seen in models.seen)
