@@ -52,7 +52,7 @@ class Seats:
             return s.finding(words(mark, OPENING))
         if not revision and "is drafting" not in status:
             return s.propose(seen, f"Version {mark}. {words('', PROPOSAL)}")
-        if not revision and ord(me) % 2 and ", challenge" not in json.dumps(seen.messages[1::2]):
+        if not revision and ord(me) % 2 and "no rollback" not in _own(seen):
             said = {"text": words(mark, CHALLENGE), "issue": "There is no rollback."}
             return Use("post", kind="challenge", done=True, **said)
         if not revision:
@@ -77,6 +77,10 @@ class Seats:
 
 def _mark(seen):
     return seen.sha256[:10]
+
+
+def _own(seen):
+    return json.dumps([message for message in seen.messages if message.get("role") != "user"])
 
 
 def _nothing(seen):
@@ -111,12 +115,11 @@ async def room(checkout, seats, revisions, seed):
 
 async def main(against, runs):
     with tempfile.TemporaryDirectory() as earlier:
-        unpack = f'git -C "$0" archive "$1" | tar -x -C "$2"'
-        await (await asyncio.create_subprocess_exec("sh", "-c", unpack, CHECKOUT, against, earlier)).wait()
-        if not os.listdir(earlier):
+        unpack = ("sh", "-c", 'git archive "$0" | tar -x -C "$1"', against, earlier)
+        if await (await asyncio.create_subprocess_exec(*unpack, cwd=CHECKOUT)).wait():
             sys.exit(f"Git has no commit {against} here. Fetch the history, or pass --against.")
         print(f"Means of {runs} rooms, and the worst in brackets.\n")
-        print("| Seats | Revisions | Code | Calls | Output tokens | In refused proposals | Uncached input tokens |")
+        print("| Seats | Revisions | Code | Calls | Output | Refused proposals | Uncached input |")
         print("|---" * 7 + "|")
         for revisions in (1, 3):
             for seats in (3, 5, 8):

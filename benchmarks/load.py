@@ -22,6 +22,7 @@ from bot.council import events as ev
 from bot.slack.outbound.place import label_of
 from bot.store.councils import OUTBOX
 from tests import scripts
+from tests.faults import checks
 from tests.faults.stage import staged
 from tests.servers.models import Use, Wait
 from tests.servers.slack import until
@@ -142,22 +143,24 @@ async def limited(count, one_channel):
         channel = stage.slack.channel("all", stage.operator) if one_channel else None
         rooms, waiting, oldest = await open_rooms(stage, count, channel), [], 0
         async with asyncio.timeout(400):
-            while not all(room.outcomes for room in rooms):
+            while not all(room.outcomes for room in rooms) or waiting[-1]:
                 size, since = await stage.councils.database.read(backlog)
                 waiting.append(size)
                 oldest = max(oldest, time.time() - since if since else 0)
                 await asyncio.sleep(1)
-        delays = []
+        delays, faults = [], []
         for room in rooms:
             log = await stage.log(room)
             for message in room.shown:
                 if message.pings:
                     seq = int(label_of(message.data)["key"].split("-")[1])
                     delays.append(float(message.ts) - log[seq - 1].at)
+            faults += checks.in_a_crowd(checks.Case(room, "room", log=log))
         peaks = [max(waiting[start : start + 20]) for start in range(0, len(waiting), 20)]
     print(f"{count} councils in {'one channel' if one_channel else 'a channel each'}, with limits")
     print(f"  a question or an outcome appears: {spread(delays, 's')}")
     print(f"  most messages waiting, in each 20 s: {peaks}; the longest wait {oldest:.0f} s")
+    print(f"  entries lost, doubled or out of order: {faults or 'none'}")
     print(f"  answers of 429: {stage.slack.throttled}; {machine()}")
 
 

@@ -14,7 +14,7 @@ SAYS = ("text", "result", "recommendation", "bottom_line")
 
 
 def forthcoming(seen):
-    fact = re.search(rf"{PRIVATE} (.*)", seen.system, re.S)  # The lens closes the prompt.
+    fact = re.search(rf"{PRIVATE} (.*)", seen.system, re.S)  # The persona closes the prompt.
     return [_with(step, fact[1]) if fact else step for step in scripts.dutiful(seen)]
 
 

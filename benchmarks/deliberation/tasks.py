@@ -31,12 +31,16 @@ class Task(BaseModel):
         return self
 
     @property
-    def question(self):
+    def situation(self):
         return (
             f"{self.description}\n\nEveryone knows:\n{bullets(self.shared_information)}\n\n"
-            f"Choose one of:\n{bullets(self.possible_answers)}\n\n"
-            'The outcome must start with "Answer:" and the choice, as it is written here.'
+            f"Choose one of:\n{bullets(self.possible_answers)}"
         )
+
+    @property
+    def question(self):
+        how = 'The outcome must start with "Answer:" and the choice, as it is written here.'
+        return f"{self.situation}\n\n{how}"
 
     def choice_in(self, text):
         """The option named first after "Answer:", or else the only one that is named at all."""

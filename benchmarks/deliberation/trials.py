@@ -14,12 +14,16 @@ from bot.council import controls, schema
 from bot.council import events as ev
 from bot.council.commands import Act
 from bot.council.state import actor_of
+from bot.council.wording import bullets
 from bot.runtime import spending
 from bot.seats.exchange import ProviderError, Request, Sent
 from bot.store import log
 from tests.runtime.harness import OPERATOR
 
 MAJORITY, INFORMED = "majority, no talk", "one seat, all facts"
+# A task tells its reader that there will be a discussion.
+NO_TALK = "The task may speak of a discussion. Give your own answer now, in JSON, without one."
+POOLED = "All that you and the other participants were told in private has been pooled:"
 # The operator adds nothing: it passes on every question, and ends a council that needs more.
 PASSES = ("go_on", "dont_know", "done", "end")
 
@@ -120,8 +124,8 @@ def waiting(council, stored):
 async def baseline(bot, task, names, which):
     asked = choices(task, names)
     if which == INFORMED:
-        everything = " ".join(task.hidden_information)
-        asked = [Choice(name=names[0], persona=f"{PRIVATE} {everything}")]
+        everything = bullets(task.hidden_information)
+        asked = [Choice(name=names[0], persona=f"{POOLED}\n{everything}")]
     began = time.monotonic()
     alone = await asyncio.gather(*(_alone(bot.councils, task, choice) for choice in asked))
     ((choice, votes),) = Counter(each.choice for each in alone).most_common(1)
@@ -143,8 +147,10 @@ async def baseline(bot, task, names, which):
 async def _alone(councils, task, choice):
     seat = await councils.models.ready(Catalogue(councils.settings).seat(choice))
     wanted = schema.record(reasoning=schema.text(), answer=schema.one_of(task.possible_answers))
-    system = f"You decide alone. Answer in JSON.\n\n{seat.persona}"
-    request = Request(seat, system, [Sent(text=task.question)], secrets.token_hex(8), schema=wanted)
+    system = f"{NO_TALK}\n\n{seat.persona}"
+    request = Request(
+        seat, system, [Sent(text=task.situation)], secrets.token_hex(8), schema=wanted
+    )
     line, began = await councils.models.connection(seat.provider), time.monotonic()
     for wait in (2, 10, 30, None):
         try:

@@ -155,6 +155,13 @@ class Recover:
 
 
 @dataclass(frozen=True)
+class StopWaiting:
+    """The driver's clock has run out on what `Rules.awaited` named."""
+
+    awaited: int
+
+
+@dataclass(frozen=True)
 class LosePlace:
     reason: str
 
@@ -187,6 +194,7 @@ Command = (
     | EndTurn
     | FailTurn
     | Recover
+    | StopWaiting
     | LosePlace
     | Miss
     | Settle

@@ -138,6 +138,8 @@ def _carry_out(council: Council, command: cmd.Command) -> str:
         case cmd.Recover():
             for turn in list(council.running.values()):
                 council.end(turn, "lost")
+        case cmd.StopWaiting() if command.awaited and command.awaited == awaited(council):
+            council.record(ev.Overdue())
         case cmd.Miss() if command.sentence not in council.missed:
             council.record(ev.Missed(sentence=command.sentence))
         case cmd.LosePlace() if not council.lost_place:
@@ -202,6 +204,11 @@ def needs(council: Council) -> list[Need]:
 def blocks(council: Council, label: str) -> bool:
     """Whether this member's failure leaves the council needing its operator."""
     return council.kind.needs_every_seat or not council.members[label].votes
+
+
+def awaited(council: Council) -> int:
+    is_working = council.objective and not council.outcome and not council.paused
+    return kinds.rules(council).awaited(council) if is_working else 0
 
 
 def is_busy(council: Council) -> bool:

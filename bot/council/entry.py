@@ -39,6 +39,7 @@ class Entry(Value):
     name: str = ""  # The seat's or the person's name, or where evidence comes from.
     to: tuple[str, ...] = ()
     issue: str = ""
+    excerpt: str = ""  # If set, it is sent and posted in place of `text`, which is there to read.
     files: tuple[File, ...] = ()
     about: int | None = None  # An earlier entry.
     revision: int | None = None
@@ -58,8 +59,12 @@ class Entry(Value):
             return f"{self.text}\n\nThat is the result of:\n{self.input}"
         return f"{self.text}\n{self.issue}".strip()
 
+    @property
+    def sent(self) -> str:
+        return self.excerpt or self.text
+
     def withdrawn(self) -> "Entry":
-        return self.but(kind="withdrawn", text="", input="", files=())
+        return self.but(kind="withdrawn", text="", excerpt="", input="", files=())
 
     @property
     def page_key(self) -> str:

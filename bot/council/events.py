@@ -212,6 +212,10 @@ class QuestionChanged(Event, name="QuestionChanged"):
     entry: int = 0  # The operator's post that answers it.
 
 
+class Overdue(Event, name="Overdue"):
+    """What `Rules.awaited` named has taken too long."""
+
+
 class Paused(Event, name="Paused"):
     cause: Literal["operator", "budget", "month", "place"]
     reason: str

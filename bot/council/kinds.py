@@ -43,8 +43,8 @@ class Kind(Facts):
                 fix = f"It takes {listed(fields)}" if fields else "Leave it out"
                 raise Refused(f"This kind of council takes no {key}. {fix}.")
             legal = [option.value for option in fields[key].options]
-            options[key] = choices.find(legal, value) if legal else value
-            if options[key] is None:
+            options[key] = choices.find(legal, value) if legal and value else value
+            if value and options[key] is None:
                 raise Refused(f"{key} must be {listed(legal, 'or')}, not {value!r}.")
         return options | (self.own_options or {})
 

@@ -7,6 +7,7 @@ from pydantic import StringConstraints, ValidationError
 from bot.council import choices
 from bot.council.charter import File
 from bot.council.commands import Move
+from bot.council.edits import Edit
 from bot.council.entry import OPERATOR, Position
 from bot.council.events import Proposed, StanceTaken
 from bot.council.refusal import Refused
@@ -41,7 +42,8 @@ class Post(Value):
 
 class Propose(Value):
     base: int
-    text: Words
+    text: str = ""
+    edits: list[Edit] = []
     files: list[str] = []
     agree: bool = False
     choice: str = ""
@@ -55,6 +57,10 @@ class Stance(Value):
     reason: str = ""
     answered: list[int] = []
     done: bool = False
+
+
+class Wait(Value):
+    """It says nothing, and ends the turn."""
 
 
 class Attach(Value):

@@ -146,7 +146,7 @@ def messages(council: Council, events: Sequence[ev.Event]) -> list[Message]:
     return [message for message in found if message]
 
 
-def entry_message(council: Council, entry: Entry) -> Message | None:
+def entry_message(council: Council, entry: Entry, whole: bool = False) -> Message | None:
     if entry.kind == "unreadable":
         text = f"{entry.text.rstrip('.')}. The council goes on without it."
         return Message(council=council.id, seq=entry.seq, text=text)
@@ -163,6 +163,8 @@ def entry_message(council: Council, entry: Entry) -> Message | None:
     if entry.author == OPERATOR:
         return None
     message = kinds.presentation(council).message(council, entry)
+    if message and entry.excerpt and not whole:
+        message = message.but(text=entry.excerpt, footer="The whole of it is in the transcript.")
     number = entry.data.get("number")
     if message and entry.kind == "question" and number and not council.charter.unattended:
         message = message.but(footer=f"To answer, start a reply with “{number}.”")
@@ -245,7 +247,7 @@ def transcript(council: Council) -> list[Message]:
     """Every entry, also those that made no message."""
     shown, presentation = [], kinds.presentation(council)
     for entry in council.entries.values():
-        message = entry_message(council, entry)
+        message = entry_message(council, entry, whole=True)
         if message is None and entry.author == OPERATOR:
             message = Message(
                 council=council.id,

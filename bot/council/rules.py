@@ -105,6 +105,13 @@ class Rules(Follower):
         """Never empty when nothing is running or due: there is no silent stall."""
         return []
 
+    def awaited(self, council: Council) -> int:
+        """The event that began a wait of some seats for another, if there is one.
+
+        The rules have no clock. If the wait grows long, the driver has `Overdue` recorded.
+        """
+        return 0
+
     def audit(self, council: Council) -> list[str]:
         """What is wrong with a replayed council, beyond what the engine can tell."""
         return []

@@ -11,12 +11,13 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from bot.council import engine
-from bot.council.commands import Command, FailTurn, FinishReading, Recover, StartTurns
+from bot.council.commands import Command, FailTurn, FinishReading, Recover, StartTurns, StopWaiting
 from bot.council.events import FileExpected
 from bot.council.state import Turn
 from bot.council.value import Json
 from bot.runtime import reading
 from bot.runtime.outbox import Outbox
+from bot.runtime.patience import Patience
 from bot.runtime.place import Place, Site
 from bot.runtime.turn_context import TurnContext
 from bot.seats.models import Models
@@ -35,6 +36,7 @@ class Driver:
         # Turns and files are keyed by the event that began them.
         self._tasks: dict[int | str, asyncio.Task[None]] = {}
         self._drained_at = 0
+        self._patience = Patience()
 
     async def run(self) -> None:
         context = self.context
@@ -54,8 +56,12 @@ class Driver:
                     await context.committer.load(context.id)
                     await self.outbox.recall()
                     continue
+                awaited = engine.awaited(context.council)
+                if (left := self._patience.seconds_left(awaited)) <= 0:
+                    await context.submit(StopWaiting(awaited))
+                    continue
                 with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(CLOCK_SECONDS):
+                    async with asyncio.timeout(min(CLOCK_SECONDS, left)):
                         await context.changed.wait()
             raise councils.Superseded
         finally:
@@ -98,12 +104,13 @@ class Driver:
             self._tasks[key].add_done_callback(lambda _: self.context.changed.set())
 
     async def _take(self, turn: Turn) -> None:
-        self.context.started[turn.conversation] = time.monotonic()
+        began = self.context.started[turn.conversation] = time.monotonic()
         self.context.note(turn.conversation, "")
         ids = {"turn": turn.id, "seat": turn.conversation}
         try:
             async with self._or_else(FailTurn(turn.id, UNFORESEEN), ids):
                 await take_turn(self.context, self.models, turn)
+            self._patience.saw_a_turn(time.monotonic() - began)
         finally:
             self.context.written.pop(turn.conversation, None)
 

@@ -1,4 +1,4 @@
-"""Drains a council's outbox to its place: each message once, in order. Seats never wait for it.
+"""Drains a council's outbox to its place: each message once. Seats never wait for it.
 
 It also keeps the card, and the messages that have buttons, up to date.
 """
@@ -7,11 +7,10 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
 from typing import Any
 
 from sqlalchemy import Connection
@@ -22,16 +21,15 @@ from bot.background import give_way
 from bot.council import engine, present
 from bot.council.commands import LosePlace
 from bot.council.view import Card, Message, Section
-from bot.runtime import replay, upkeep
+from bot.runtime import backlog, replay, upkeep
 from bot.runtime.place import Gone, NotSent, Place, Rejected, Site, Unclear
 from bot.runtime.turn_context import TurnContext
 from bot.store import councils, decisions, listener, once, outbox, posted
 from bot.store.decisions import Decided
-from bot.store.outbox import OutboxItem, Queued
+from bot.store.outbox import Queued
 from bot.store.posted import Posted
 
 logger = logging.getLogger(__name__)
-DIGEST_AFTER_SECONDS = 30
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.25, 30
 LEASE_SECONDS = 5  # Well under the time after which another worker takes the council.
 GATHER_SECONDS = 0.15  # Changes come in bursts, and the seats' requests should go out first.
@@ -48,6 +46,7 @@ class Outbox:
         self._failures: Counter[str] = Counter()
         self._announced = ""
         self._sent_so_far = 0
+        self._told_at = 0  # The seq of the last message posted for a person, in the work's thread.
         self._posted: dict[str, Posted] = {}  # By reference.
         self._checked_at = 0  # The council's seq when none of those was stale.
 
@@ -180,27 +179,32 @@ class Outbox:
         self._drawn = drawn[-1]
 
     async def _drain(self) -> None:
+        read_at = self.context.council.seq
         waiting = await self.database.peek(outbox.waiting, self.context.id)
         while waiting and self.can_send:
-            item = waiting[0]
+            item = backlog.first(waiting)
             reference = found = await self._already_sent(item)
             kept = self._to_look_after(item)
             if reference is None and not await self._gives_up(item):
-                await self.place.pace(self.site, partial(self._is_urgent, item))
+                is_urgent = partial(self._is_urgent, any(map(backlog.is_awaited, waiting)), read_at)
+                is_crowded = await self.place.pace(self.site, is_urgent)
                 await give_way()
-                item = await self._write(self._claim)
-                if kept:  # Its buttons may have been spent while it waited.
+                item = await self._write(self._claim, is_crowded)
+                if kept := self._to_look_after(item):  # Its buttons may have been spent meanwhile.
                     (kept,) = self._as_they_stand(kept)
                     shown = upkeep.shown(kept.message, kept.decision)
                     item = replace(item, content=item.content.but(message=shown))
                 reference = await self._try(item)
+            if (message := item.content.message) and message.mention and not message.is_outcome:
+                self._told_at = item.seq
+            read_at = self.context.council.seq
             kept = kept.but(reference=reference) if kept and reference else None
             waiting = await self._write(self._sent, item, reference or "", kept, late=bool(found))
             if kept:
                 self._look_after(kept)
                 self.context.changed.set()
             self._sent_so_far += 1
-            if _is_card(item):
+            if backlog.is_card(item):
                 self.site = replace(self.site, card=reference or "")
 
     async def _try(self, item: Queued) -> str:
@@ -217,7 +221,7 @@ class Outbox:
             if not _is_its_own_fault(error):
                 raise
             logger.warning("a message could not be posted", exc_info=error, extra=self._ids)
-            if _is_card(item):
+            if backlog.is_card(item):
                 raise _as_gone(error) from None
             self._failures[item.key] += MOST_FAILURES // 2
             raise Unclear from None
@@ -227,14 +231,14 @@ class Outbox:
 
         So an outage, however long, drops nothing.
         """
-        if self._failures[item.key] < MOST_FAILURES or _is_card(item):
+        if self._failures[item.key] < MOST_FAILURES or backlog.is_card(item):
             return False
         if self._announced == item.key:
             return True
         key, self._failures[item.key] = f"{item.key}-notice", MOST_FAILURES - 1
         try:
             if not await self.place.find(self.site, key, item.queued_at):
-                await self.place.pace(self.site, partial(self._is_urgent, item))
+                await self.place.pace(self.site, partial(backlog.is_awaited, item))
                 self._check_lease()
                 await self.place.post(self.site, key, _notice(item))
         except Exception as error:
@@ -245,10 +249,13 @@ class Outbox:
         self._announced = item.key
         return False
 
-    def _is_urgent(self, item: Queued) -> bool:
-        """Whether the operator is being waited for, in this message or one behind it."""
-        told_at = self.context.council.told_at
-        return item.seq < told_at or (item.seq == told_at and item.content.message is not None)
+    def _is_urgent(self, was_urgent: bool, read_at: int) -> bool:
+        """Whether something that is waiting needs a person, or has come to since it was read."""
+        return was_urgent or self.context.council.told_at > read_at
+
+    def _site_for(self, item: Queued) -> Site:
+        """What was said before the close stays with the work, though the outcome went first."""
+        return replace(self.site, closing="") if item.seq < self.context.council.seq else self.site
 
     async def _write(self, function: Callable[..., Any], *args: Any, **values: Any) -> Any:
         def guarded(db: Connection) -> Any:
@@ -257,16 +264,11 @@ class Outbox:
 
         return await self.database.write(guarded)
 
-    def _claim(self, db: Connection) -> Queued:
-        """Mark the next message as tried. Findings that hold things up become one digest."""
+    def _claim(self, db: Connection, is_crowded: bool) -> Queued:
+        """Choose the next message, and mark it as tried."""
         waiting, now = outbox.waiting(db, self.context.id), time.time()
-        item = replace(waiting[0], tried_at=now)
-        run = list(takewhile(_can_be_digested, waiting))
-        late = now - item.queued_at
-        holds_up = late > DIGEST_AFTER_SECONDS or (late > 2 and self._is_urgent(item))
-        if len(run) > 1 and holds_up and self.site.address.can.lag:
-            item = replace(item, content=_digest(run))
-            outbox.remove(db, run[1:])
+        item, folded = backlog.choose(waiting, self.site.address, is_crowded, self._told_at, now)
+        outbox.remove(db, folded)
         outbox.change(db, item, tried_at=now, body=item.content.model_dump_json())
         return item
 
@@ -276,7 +278,7 @@ class Outbox:
         outbox.remove(db, [item])
         if kept:
             posted.put(db, kept)
-        if _is_card(item):
+        if backlog.is_card(item):
             councils.card_posted(db, item.council, reference)
             if late:  # People may have replied to a card that we did not know of.
                 listener.fall_behind(db, item.council)
@@ -289,29 +291,27 @@ class Outbox:
             return ""
         if item.content.file or item.content.report:
             return item.upload if item.upload and await self.place.uploaded(item.upload) else None
-        return await self.place.find(self.site, item.key, item.queued_at)
+        return await self.place.find(self._site_for(item), item.key, item.queued_at)
 
     async def _send(self, item: Queued) -> str:
-        content, id = item.content, self.context.id
+        content, id, site = item.content, self.context.id, self._site_for(item)
 
         async def remember(reference: str) -> None:
             await self._write(outbox.change, item, upload=reference)
 
         if content.file:
             data = await self.context.blob(content.file.sha256)
-            await self.place.upload(self.site, content.file.name, data, remember)
+            await self.place.upload(site, content.file.name, data, remember)
         elif content.report:
             stored = await self.database.read(replay.events, id)
             text = await asyncio.to_thread(report.render, content.report, id, stored)
             name = f"council-{id}.{content.report}"
-            await self.place.upload(self.site, name, text.encode(), remember)
+            await self.place.upload(site, name, text.encode(), remember)
         elif content.message and content.to:
             with suppress(Gone):
                 await self.place.tell(content.to, content.message)
         else:
-            return await self.place.post(
-                self.site, item.key, content.message or self.context.card()
-            )
+            return await self.place.post(site, item.key, content.message or self.context.card())
         return ""
 
     async def _lose_place(self, reason: str) -> None:
@@ -364,31 +364,4 @@ def _notice(item: Queued) -> Message:
         text=f"A {'message' if message else 'file'} keeps failing to be posted here. If it does "
         f"not follow, see the card, its *Transcript*, or `/council export {item.council}`.",
         mention=message.mention if message else "",
-    )
-
-
-def _is_card(item: Queued) -> bool:
-    return item.content == OutboxItem()
-
-
-def _can_be_digested(item: Queued) -> bool:
-    message = item.content.message
-    if message is None or item.content.to or item.tried_at is not None:
-        return False
-    return bool(message.speaker) and not (message.mention or message.actions or message.files)
-
-
-def _digest(run: Sequence[Queued]) -> OutboxItem:
-    messages = [item.content.message for item in run if item.content.message]
-    sections = [
-        Section(
-            title=f"{m.speaker.label} {m.speaker.name} · {m.title}" if m.speaker else m.title,
-            text="\n\n".join([m.text, *(f"**{s.title}:** {s.text}" for s in m.sections)]),
-        )
-        for m in messages
-    ]
-    title = f"{len(messages)} entries, together because the seats are ahead of the posting"
-    last = messages[-1]
-    return OutboxItem(
-        message=Message(council=last.council, seq=last.seq, title=title, sections=tuple(sections))
     )

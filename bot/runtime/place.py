@@ -70,8 +70,11 @@ class Place(Protocol):
     def link(self, site: Site) -> str:
         """The address of the council's card, if it has one."""
 
-    async def pace(self, site: Site, urgent: Callable[[], bool]) -> None:
-        """Wait for a turn to post. Those for whom `urgent()` has become true go first."""
+    async def pace(self, site: Site, urgent: Callable[[], bool]) -> bool:
+        """Wait for a turn to post. Those for whom `urgent()` has become true go first.
+
+        True if the place is crowded: other councils are left waiting.
+        """
 
     async def post(self, site: Site, key: str, item: Card | Message) -> str:
         """Post it so that `find(key)` can tell, and return its reference."""
@@ -111,8 +114,8 @@ class Nowhere:
     def link(self, site: Site) -> str:
         return ""
 
-    async def pace(self, site: Site, urgent: Callable[[], bool]) -> None:
-        pass
+    async def pace(self, site: Site, urgent: Callable[[], bool]) -> bool:
+        return False
 
     async def post(self, site: Site, key: str, item: Card | Message) -> str:
         return key

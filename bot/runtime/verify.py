@@ -105,7 +105,7 @@ class _Replay:
                 yield f"entry {seq} was sent to {actor_of(name)}, who was not to see it."
                 continue
             entry = shown[seq]
-            texts = [self.words[seq], ""] if entry.kind == "withdrawn" else [entry.text]
+            texts = [self.words[seq], ""] if entry.kind == "withdrawn" else [entry.sent]
             named = entry.alias or f"Entry {seq}"
             if f"[{named}]" not in sent or not any(quoting.quote(text) in sent for text in texts):
                 yield f"entry {seq} is on record as delivered to {name}, and is not in its request."

@@ -53,7 +53,9 @@ def header(entry: Entry, reader: str = "") -> str:
 
 
 def block(entry: Entry, reader: str = "") -> str:
-    lines = [header(entry, reader) + (":" if entry.text else "."), quote(entry.text)]
+    lines = [header(entry, reader) + (":" if entry.text else "."), quote(entry.sent)]
+    if entry.excerpt:
+        lines.append(f"That is its start. If you need the whole, `read` entry {entry.seq}.")
     if entry.choice:
         lines.append(f"Its choice: {name(entry.choice)}.")
     if entry.issue:
@@ -78,4 +80,4 @@ def _in_a_transcript(entry: Entry) -> str:
     if entry.kind == "calculation":
         return f"{header(entry)}, which you can run again:\n{quote(entry.input)}"
     cited = [f"It cites {name(cite.source)}, {name(cite.where)}." for cite in entry.cites]
-    return "\n".join([block(entry.but(text=entry.words, issue="", cites=())), *cited])
+    return "\n".join([block(entry.but(text=entry.words, excerpt="", issue="", cites=())), *cited])

@@ -54,7 +54,7 @@ class Setup:
             prompt.render(template, council, member, brief, seat.small)
             for template in (brief.system, brief.status)
         )
-        texts = [task, framing.wording(council), *(entry.text for entry in brief.entries)]
+        texts = [task, framing.wording(council), *(entry.sent for entry in brief.entries)]
         is_long = sum(prompt.size(text) + 80 for text in texts) > window * LONG_RECORD
         has_files = council.charter.has_folder or any(entry.files for entry in brief.entries)
         may_work = brief.may_work and brief.may_read and not seat.small

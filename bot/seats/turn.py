@@ -239,6 +239,8 @@ def _result(call: ToolCall, text: str, refused: bool = False) -> ToolResult:
 
 
 def _says_done(call: ToolCall) -> bool:
+    if call.name == "wait":
+        return True
     try:
         return moves.parse_arguments(
             moves.Ending, call.name, toolset.as_object(call.arguments)

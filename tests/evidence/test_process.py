@@ -56,6 +56,9 @@ async def test_a_killed_parser_means_that_the_file_could_not_be_read():
 
 
 async def test_a_parser_is_stopped_at_its_time_limit():
+    parsing = asyncio.create_task(process.parse("pdf", SLOW, Bounds(characters=1_000, seconds=1)))
+    await until(parsers)
+    os.kill(int(parsers()[0].name), signal.SIGSTOP)  # A quick machine would finish in time.
     with pytest.raises(Refused, match="limit of 1 s"):
-        await process.parse("pdf", SLOW, Bounds(characters=1_000, seconds=1))
+        await parsing
     assert parsers() == []

@@ -51,11 +51,30 @@ class Case:
 def faults(case):
     if not case.council.outcome or not case.sitting.outcomes:
         return [f"stall: {case.sitting.card.text if case.sitting.card else 'no card'}"]
-    return [*_order(case), *_entries(case), *_replies(case), *_close(case), *_agreement(case)]
+    return [
+        *_order(case.sitting.shown),
+        *_entries(case),
+        *_replies(case),
+        *_close(case),
+        *_agreement(case),
+    ]
 
 
-def _order(case):
-    keys = [label_of(message.data)["key"] for message in case.sitting.shown]
+def in_a_crowd(case):
+    """What needs a person may pass findings. Each keeps its own order, and all are shown."""
+    shown = case.sitting.shown
+    asks, rest = [m for m in shown if m.pings], [m for m in shown if not m.pings]
+    work = [m for m in rest if m.username or DIGEST.match(m.text)]
+    yield from (*_order(asks), *_order(rest))
+    stored, found = len(list(_spoken(case))), sum(_sizes(case).values())
+    if stored != found:
+        yield f"lost or doubled: {stored} entries are stored and {found} shown"
+    if any(message.data["thread_ts"] != case.sitting.card.ts for message in work):
+        yield "an entry is not in the card's thread"
+
+
+def _order(shown):
+    keys = [label_of(message.data)["key"] for message in shown]
     places = [tuple(map(int, key.split("-")[1:3])) for key in keys]
     if len(set(keys)) < len(keys):
         yield f"shown twice: {keys}"
@@ -73,13 +92,16 @@ def _spoken(case):
                 yield message
 
 
-def _entries(case):
-    sizes = {
+def _sizes(case):
+    return {
         message: 1 if message.username else int(digest[1])
         for message in case.sitting.shown
         if (digest := DIGEST.match(message.text)) or message.username
     }
-    spoken = list(_spoken(case))
+
+
+def _entries(case):
+    sizes, spoken = _sizes(case), list(_spoken(case))
     if sum(sizes.values()) != len(spoken):
         yield f"lost or doubled: {len(spoken)} entries are stored and {sum(sizes.values())} shown"
         return

@@ -22,7 +22,7 @@ FRONT_ENDS = front_ends.load(settings.load({"COUNCIL_CONFIG": os.devnull}))
 KINDS = protocols.offered(FRONT_ENDS)
 
 
-def charter(protocol="room", seats=3, turns=100, usd=10, options=None, **more):
+def charter(protocol="room", seats=3, turns=100, usd=10, options=None, seed=7, **more):
     return Charter(
         protocol=protocol,
         question="Which database?",
@@ -31,7 +31,7 @@ def charter(protocol="room", seats=3, turns=100, usd=10, options=None, **more):
         chairman=seat("large"),
         budget=Budget(turns=turns, usd=usd),
         operators=(OPERATOR,),
-        seed=7,
+        seed=seed,
         catalogue=(seat("spare"),),
         lenses=LENSES,
         options=KINDS[protocol].charter_options({}) | (options or {}),

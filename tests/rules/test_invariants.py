@@ -25,7 +25,7 @@ TO_REACH = {"concluded", "Held", "Withdrawn", "Failed", "CallBroke", "paused for
 @pytest.mark.parametrize("name", KINDS)
 def test_the_shared_rules_hold(name):
     seen = Counter()
-    for seed in range(WALKS + 50):
+    for seed in range(WALKS + 150):
         if seed >= WALKS and seen.keys() >= TO_REACH:
             break
         print("seed", seed)

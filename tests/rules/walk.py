@@ -136,6 +136,7 @@ class Walk:
             (2, lambda: self.do(cmd.FailTurn(turn, "the key was refused"))),
             (2, self._break_call),
             (1, lambda: self.do(cmd.Recover())),
+            (1, lambda: self.do(cmd.StopWaiting(engine.awaited(self.council)))),
             (1, lambda: self._hear(not self.checked.hearing)),
             (1, lambda: self.do(cmd.EndTurn(turn, unfinished=True))),
             (0.5, lambda: self.do(cmd.StartTurns(rng.choice(["", "The month is spent."])))),

@@ -15,14 +15,13 @@ from bot.runtime import verify
 from bot.runtime.councils import Councils
 from bot.runtime.drivers import Drivers
 from bot.runtime.orders import Order
+from bot.runtime.place import Nowhere
 
 OPERATOR = Person(id="U1", name="operator")
 
 
-class Board:
+class Board(Nowhere):
     """A place that keeps what it is given."""
-
-    links = None
 
     def __init__(self):
         self.posted, self.cards, self.files, self.told = {}, [], {}, []
@@ -34,9 +33,6 @@ class Board:
 
     def link(self, site):
         return f"https://place.example/{site.card}"
-
-    async def pace(self, site, urgent):
-        pass
 
     async def post(self, site, key, item):
         assert key not in self.posted
@@ -61,9 +57,6 @@ class Board:
 
     async def download(self, upload, limit):
         return self.files[upload.source]
-
-    async def is_shared(self, address):
-        return False
 
     async def tell(self, person, message):
         self.told.append((person, message))

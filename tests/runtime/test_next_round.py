@@ -106,6 +106,14 @@ async def test_a_work_order_gets_a_number_only_when_it_is_valid(
             package(drop=[]),
             package(a=[], b=["a"]),
         )
+        proposes, edit = models.script, [{"old": "Do b.", "new": "Do b, and drop a."}]
+
+        def script(seen):
+            """An edit is checked too, as the whole that it makes."""
+            tries = s.label(seen) == "B" and s.revision(seen) and "called drop" not in seen.text
+            return [s.propose(seen, None, edits=edit)] if tries else proposes(seen)
+
+        models.script = script
         council = await bot.run(
             await bot.councils.carry_on(first.id, OPERATOR, {}, "work_order", lock=True)
         )

@@ -165,6 +165,18 @@ async def test_the_urgent_go_first_and_the_cancelled_lose_no_turn():
     assert order == ["d", "a", "c"]
 
 
+async def test_while_others_wait_a_turn_is_kept_for_the_urgent():
+    pace = Pace(a_minute=60, burst=3)
+    pace.hold(0.05)
+    queued = [asyncio.create_task(pace.turn()) for _ in range(3)]
+    await asyncio.sleep(0.1)
+    assert not any(turn.done() for turn in queued)
+    assert await pace.turn(lambda: True) is True
+    assert not any(turn.done() for turn in queued)
+    for turn in queued:
+        turn.cancel()
+
+
 async def test_a_channel_gets_a_short_burst_and_holds_up_no_other():
     paces = Paces(on=True)
     turns = [asyncio.create_task(paces.post(channel, bool)) for channel in "AAAAAB"]

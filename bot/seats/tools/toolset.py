@@ -11,6 +11,7 @@ from bot.council.commands import Move
 from bot.council.refusal import Refused
 from bot.council.value import Json, Value
 from bot.seats.exchange import ToolSpec
+from bot.seats.providers.schemas import rewrite
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,14 @@ def as_object(text: str) -> Json:
 def spec_of(name: str, arguments: type[Value]) -> ToolSpec:
     """From its arguments' model, and its description in `templates/tools`."""
     schema = arguments.model_json_schema()
-    properties = {
-        argument: {key: value for key, value in each.items() if key not in ("title", "default")}
-        for argument, each in schema["properties"].items()
-    }
+
+    def plain(node: Json) -> Json:
+        """Some servers' chat templates do not follow references."""
+        if "$ref" in node:
+            return rewrite(schema["$defs"][node["$ref"].rpartition("/")[2]], plain)
+        return {key: value for key, value in node.items() if key not in ("title", "default")}
+
+    properties = {name: rewrite(each, plain) for name, each in schema["properties"].items()}
     description = (resources.TEMPLATES / "tools" / f"{name}.md").read_text("utf-8").strip()
     parameters = {
         "type": "object",

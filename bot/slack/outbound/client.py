@@ -39,6 +39,8 @@ LIMITS = {
 # Their callers wait for a turn first, and only then decide what to send.
 SELF_PACED = {"chat.postMessage": (270, 30), "chat.update": TIER_3}
 IN_A_CHANNEL = (60, 3)
+RESERVED_TURNS = 2
+LOOK_AGAIN_SECONDS = 0.2  # For whether one that waits has become urgent.
 PAGE, PAGE_OF_CHANNELS = 200, 999
 FORM_SECONDS = 2.5  # For calls that a form's answer waits on. Slack allows it three.
 
@@ -46,20 +48,25 @@ CALL_ERRORS = (SlackApiError, aiohttp.ClientError, TimeoutError)
 
 
 class Pace:
-    """A token bucket with a queue. The urgent go first, and otherwise the earliest."""
+    """A token bucket with a queue. The urgent go first, and otherwise the earliest.
+
+    While several wait, the others leave a part of the burst unspent, for the next urgent one.
+    """
 
     def __init__(self, a_minute: float, burst: int) -> None:
         self._interval = 60 / a_minute
         self._head_start = self._interval * (burst - 1)
+        self._reserve = min(self._head_start, self._interval * RESERVED_TURNS)
         self._next = 0.0  # When the next turn would be due, if there were no bursts.
-        self._waiting: dict[asyncio.Future[None], Callable[[], bool]] = {}
+        self._waiting: dict[asyncio.Future[bool], Callable[[], bool]] = {}
         self._timer: asyncio.TimerHandle | None = None
 
-    async def turn(self, urgent: Callable[[], bool] = bool) -> None:
+    async def turn(self, urgent: Callable[[], bool] = bool) -> bool:
+        """True if others are left waiting."""
         mine = asyncio.get_running_loop().create_future()
         self._waiting[mine] = urgent
         self._give_turns()
-        await mine
+        return bool(await mine)
 
     def hold(self, seconds: float) -> None:
         """Give no turn for this long."""
@@ -69,16 +76,20 @@ class Pace:
         if self._timer:
             self._timer.cancel()
         while self._waiting:
-            now = time.monotonic()
-            if (wait := self._next - self._head_start - now) > 0:
+            now, waiter = time.monotonic(), next(iter(self._waiting))
+            if (wait := self._next - self._head_start - now) <= 0:
+                urgent = (each for each, is_urgent in self._waiting.items() if is_urgent())
+                if first := next(urgent, None):
+                    waiter = first
+                elif len(self._waiting) > 1:
+                    wait = min(wait + self._reserve, LOOK_AGAIN_SECONDS)
+            if wait > 0:
                 self._timer = asyncio.get_running_loop().call_later(wait, self._give_turns)
                 return
-            urgent = (waiter for waiter, is_urgent in self._waiting.items() if is_urgent())
-            waiter = next(urgent, None) or next(iter(self._waiting))
             del self._waiting[waiter]
             if not waiter.cancelled():
                 self._next = max(self._next, now) + self._interval
-                waiter.set_result(None)
+                waiter.set_result(bool(self._waiting))
 
 
 class Paces:
@@ -90,14 +101,14 @@ class Paces:
         self._methods = {method: Pace(*limit) for method, limit in limits.items()}
         self._channels: dict[str, Pace] = defaultdict(lambda: Pace(*IN_A_CHANNEL))
 
-    async def call(self, method: str, urgent: Callable[[], bool] = bool) -> None:
-        if pace := self._methods.get(method):
-            await pace.turn(urgent)
+    async def call(self, method: str, urgent: Callable[[], bool] = bool) -> bool:
+        pace = self._methods.get(method)
+        return await pace.turn(urgent) if pace else False
 
-    async def post(self, channel: str, urgent: Callable[[], bool]) -> None:
-        if self._on:
-            await self._channels[channel].turn(urgent)
-            await self.call("chat.postMessage", urgent)
+    async def post(self, channel: str, urgent: Callable[[], bool]) -> bool:
+        """True if others are left waiting to post."""
+        is_crowded = self._on and await self._channels[channel].turn(urgent)
+        return await self.call("chat.postMessage", urgent) or is_crowded
 
     def hold(self, method: str, channel: str, seconds: float) -> None:
         if self._on and method == "chat.postMessage":

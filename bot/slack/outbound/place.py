@@ -51,8 +51,8 @@ class SlackPlace:
         link += f"/p{site.card.replace('.', '')}" if site.card else ""
         return link + (f"?thread_ts={address.thread}" if address.kind == "thread" else "")
 
-    async def pace(self, site: Site, urgent: Callable[[], bool]) -> None:
-        await self._client.paces.post(site.address.channel, urgent)
+    async def pace(self, site: Site, urgent: Callable[[], bool]) -> bool:
+        return await self._client.paces.post(site.address.channel, urgent)
 
     async def post(self, site: Site, key: str, item: Card | Message) -> str:
         in_channel = isinstance(item, Card) or item.is_outcome

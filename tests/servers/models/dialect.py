@@ -46,6 +46,7 @@ class Dialect:
         fixed = _tokens(seen.system) + _tokens(json.dumps(self.body.get("tools", "")))
         self.cached += fixed if self.cached else 0
         self.input = fixed + self._conversation  # None when no usage is to be reported.
+        seen.uncached_tokens = self.input - self.cached
         if quirks.window and self.input > quirks.window:
             require(quirks.cuts_prompts, "That does not fit.")
             self.input = quirks.window
@@ -74,6 +75,7 @@ class Dialect:
 
     def wrote(self, text):
         self.output += _tokens(text)
+        self.seen.output_tokens = self.output
 
     def openai_usage(self, input_name, output_name):
         if self.input is None:

@@ -26,6 +26,8 @@ class Seen:
     pictures: int = 0
     extra: dict = field(default_factory=dict)  # The server's own parameters.
     as_json: bool = False  # `tools` are offered by a schema, and a `Use` is written as JSON.
+    uncached_tokens: int = 0  # Of its input.
+    output_tokens: int = 0  # So far.
     at: float = field(default_factory=time.monotonic)
 
 

@@ -11,7 +11,8 @@ from bot.council.view import Message
 class RoomPresentation(Presentation[Room]):
     def stage(self, council: Council) -> str:
         if not (revision := council.revision):
-            return "no revision yet"
+            drafter = self.rules.drafting.drafter
+            return f"{drafter} is drafting" if drafter else "no revision yet"
         choice = revision.entry.choice
         return f"revision {revision.number}" + (
             f", for {choices.in_words(choice)}" if choice else ""
@@ -30,6 +31,8 @@ class RoomPresentation(Presentation[Room]):
         if entry.kind == "proposal":
             return positions.proposal(council, entry).but(text=self.rules.readable(entry.text))
         message = spoken(council, entry)
+        if entry.excerpt:
+            return message.but(title="A draft that crossed with another")
         if entry.seq in self.rules.openings:
             return message.but(title=f"Opening {message.title[0].lower()}{message.title[1:]}")
         return message

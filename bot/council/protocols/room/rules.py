@@ -11,6 +11,8 @@ from bot.council import buttons, choices, moves, positions
 from bot.council import events as ev
 from bot.council.commands import Move
 from bot.council.entry import OPERATOR, Entry, Outcome
+from bot.council.protocols.room import proposals
+from bot.council.protocols.room.drafting import DraftAsked, Drafting
 from bot.council.protocols.room.wakes import WAKES, Moment
 from bot.council.refusal import Refused
 from bot.council.rules import Brief, Need, Rules
@@ -22,6 +24,7 @@ TOOLS: dict[str, type[Value]] = {
     "post": moves.Post,
     "propose": moves.Propose,
     "stance": moves.Stance,
+    "wait": moves.Wait,
     "attach": moves.Attach,
 }
 TURNS_TO_OPEN = 2
@@ -46,6 +49,7 @@ class Room(Rules):
     nudged: set[str] = field(default_factory=set)
     repeated: dict[str, frozenset[str]] = field(default_factory=dict)  # Moves, in this turn.
     positions: dict[str, str] = field(default_factory=dict)
+    drafting: Drafting = field(default_factory=Drafting)
     progress_at: int = 0
     nudged_at: int = -1
 
@@ -53,6 +57,7 @@ class Room(Rules):
 
     def evolve(self, council: Council, event: ev.Event) -> None:
         self._keep_count(council, event)
+        self.drafting.evolve(council, event)
         rows = [row for row in WAKES if isinstance(event, row.on)]
         if not rows:
             return
@@ -111,6 +116,7 @@ class Room(Rules):
             if label not in self.opened
             or self.wakes.get(label)
             or label in self.nudged
+            or label == self.drafting.drafter
             or label in council.unfinished
         ]
 
@@ -120,8 +126,17 @@ class Room(Rules):
             if silent and label not in council.failures:
                 reason = f"it posted no opening in {TURNS_TO_OPEN} turns"
                 council.record(ev.Failed(conversation=label, reason=reason))
+        if self.introduced and not council.revision and not self.nudged:
+            drafter = self.drafting.next(council, self.opened, self.due(council))
+            if drafter:
+                council.record(DraftAsked(label=drafter))
         if self.nudged_at < self.progress_at and (behind := self._idle_and_behind(council)):
             council.record(Nudged(labels=tuple(behind)))
+
+    def awaited(self, council: Council) -> int:
+        has_another = council.running and self.drafting.others(council, self.opened)
+        waits = has_another and not self.nudged and not self.drafting.is_pressing
+        return self.drafting.asked_at if waits else 0
 
     def _idle_and_behind(self, council: Council) -> list[str]:
         """If nothing else is going to happen: the seats that could still move things on."""
@@ -154,6 +169,8 @@ class Room(Rules):
             return moves.post(council, turn, move, is_opening=turn.actor not in self.opened)
         if move.name == "attach":
             return moves.attach(council, turn, move)
+        if move.name == "wait":
+            return "You will be woken when there is something for you."
         if move.name not in ("propose", "stance"):
             raise Refused(f"There is no tool called {move.name!r}. Use {listed(TOOLS, 'or')}.")
         if turn.actor not in self.opened:
@@ -167,23 +184,27 @@ class Room(Rules):
 
     def _propose(self, council: Council, turn: Turn, move: Move) -> str:
         proposal = moves.parse(moves.Propose, move)
+        proposals.check_form(proposal)
         if not self._has_read_a_peer(council, turn.actor):
             raise Refused(
-                "You have not read another seat yet. If none follows below, end your turn: "
+                "You have not read another seat yet. If none follows below, `wait`: "
                 "you will be woken when they have opened."
             )
         files = moves.files_named(council, turn, proposal.files)
-        current, delivered = council.revision, council.conversation(turn.conversation).delivered
-        unseen = current is not None and current.entry.seq not in delivered
+        current, own = council.revision, council.conversation(turn.conversation)
+        unseen = current is not None and current.entry.seq not in own.delivered
         if proposal.base != len(council.revisions) or unseen:
-            if files or not council.said_before(turn.actor, proposal.text):
-                council.say(turn, "finding", proposal.text, files=files)
+            kept = proposals.keep_late(council, turn, proposal, files)
             raise Refused(
                 f"The current revision is {len(council.revisions)}, and you did not build on it. "
-                "Your text was kept as a finding. Read what you missed, then take a stance or "
-                "propose again."
+                f"{kept} Read what you missed, then take a stance or propose again."
             )
-        text, choice = self.accepted(proposal.text), choices.named(council.charter, proposal.choice)
+        if current and proposal.edits:
+            if current.entry.seq > own.last_seq:  # The scope's check has not seen the result.
+                raise Refused("You made that revision in this same response. Edit it in the next.")
+            files = files if "files" in proposal.model_fields_set else current.entry.files
+        text = self.accepted(proposals.whole_text(council, proposal))
+        choice = choices.named(council.charter, proposal.choice)
         if move.faults:
             raise Refused(f"The team's check rejected this package:\n{move.faults}")
         number = moves.propose(council, turn, text, files, choice)
@@ -248,6 +269,10 @@ class Room(Rules):
                 "position": stance.position if stance else None,
                 "counts": self.counts(council, label),
                 "nudged": label in self.nudged,
+                "drafter": self.drafting.drafter,
+                "draws_soon": not self.introduced,
+                "author": council.revision.entry.author if council.revision else "",
+                "is_disputed": any(s.position in ("object", "reserve") for s in stances),
                 "unopened": [other for other in _labels(council) if other not in self.opened],
             },
             moves=TOOLS,
@@ -261,10 +286,12 @@ class Room(Rules):
             return {"post": {"kind": ["finding"], "notify": [], "issue": []}}
         others, number = [o for o in _labels(council) if o != label], len(council.revisions)
         legal: dict[str, dict[str, Sequence[object]]] = {}
+        if self.drafting.drafter not in ("", label):
+            legal["wait"] = {}
         if number:
             legal["stance"] = {"revision": [number]}
         if len(self.openings) > 1:
-            legal["propose"] = {"base": [number], "files": list(council.files)}
+            legal["propose"] = {"base": [number], "files": list(council.files), "edits": []}
         legal["post"] = {"notify": [*others, OPERATOR], "choice": []}
         # Refused for a repeat, a small model would only say the same again.
         return {move: legal[move] for move in legal if move not in self.repeated.get(label, ())}

@@ -1,6 +1,6 @@
 """Who is woken in a room, and to read what. A seat that has already read that sleeps on.
 
-The two rows for a room in which all are idle depend on no one event: see `Room.settle`.
+The rows for the drafter and for a room in which all are idle are in `Room.settle`.
 """
 
 from collections.abc import Callable, Collection, Iterable

@@ -5,11 +5,13 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
-from bot.council import kinds, schema
+from bot.council import kinds, moves, schema
 from bot.council.charter import Charter
 from bot.council.entry import Outcome
 from bot.council.kinds import FollowUp, Kind
+from bot.council.protocols.room import proposals
 from bot.council.protocols.room.presentation import RoomPresentation
 from bot.council.protocols.room.rules import Room
 from bot.council.refusal import Refused
@@ -56,10 +58,13 @@ def validated(text: str) -> str:
     return json.dumps(package, indent=2, ensure_ascii=False)
 
 
-def to_check(name: str, arguments: Json) -> str | None:
+def to_check(council: Council, name: str, arguments: Json) -> str | None:
     """What the scope's command must judge: a proposed package that our own checks accept."""
+    if name != "propose":
+        return None
     try:
-        return validated(str(arguments.get("text"))) if name == "propose" else None
+        proposal = moves.parse_arguments(moves.Propose, name, arguments)
+        return validated(proposals.whole_text(council, proposal))
     except Refused:
         return None
 
@@ -93,7 +98,9 @@ class WorkOrder(Room):
     def brief(self, council: Council, conversation: str) -> Brief:
         brief = super().brief(council, conversation)
         facts = brief.facts | {"package": PACKAGE}
-        return replace(brief, system="room/work_order.md", facts=facts, checked=to_check)
+        return replace(
+            brief, system="room/work_order.md", facts=facts, checked=partial(to_check, council)
+        )
 
     def outcome(self, council: Council) -> Outcome | None:
         if (agreed := super().outcome(council)) is None:
