@@ -1,9 +1,9 @@
 """How a response's bytes are waited for."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
 from time import monotonic
-from typing import ClassVar
 
 import httpx2
 
@@ -11,49 +11,66 @@ from bot.background import give_way
 from bot.seats.exchange import Output
 
 REST_A_STREAM, SHORTEST_REST = 0.001, 0.05  # Seconds. So up to 50 streams never rest.
+FULL_CHUNK = 16_384  # Bytes. One of these means that more is waiting.
 UNSEEN_THINKING = 6  # Times as long as silence.
+_open: set[httpx2.Response] = set()
 
 
 class OnlyKeptAlive(TimeoutError):
     pass
 
 
-class Paced(httpx2.AsyncByteStream):
+async def chunks_of(
+    response: httpx2.Response, silence_seconds: float, output: Output
+) -> AsyncGenerator[bytes]:
     """Times out on silence and, among many streams, lets events gather between reads.
 
     Waking a stream costs far more than reading one more event, and so does resetting the socket's
     own timer for every packet.
     """
-
-    _open: ClassVar[int] = 0
-
-    def __init__(
-        self, inner: httpx2.AsyncByteStream, silence_seconds: float, output: Output
-    ) -> None:
-        self._output = output
-        self._inner, self._silence, self._closed = inner, silence_seconds, False
-        Paced._open += 1
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        chunks = aiter(self._inner)
-        written, wrote_at = self._output.counted, monotonic()
+    chunks = response.aiter_bytes()
+    written, wrote_at = output.counted, monotonic()
+    _open.add(response)
+    try:
         while True:
-            if written != self._output.counted:
-                written, wrote_at = self._output.counted, monotonic()
-            elif monotonic() - wrote_at > (longest := self._silence * UNSEEN_THINKING):
+            if written != output.counted:
+                written, wrote_at = output.counted, monotonic()
+            elif monotonic() - wrote_at > (longest := silence_seconds * UNSEEN_THINKING):
                 raise OnlyKeptAlive(f"the provider sent only keep-alives for {longest:g} s")
-            async with asyncio.timeout(self._silence):
+            async with asyncio.timeout(silence_seconds):
                 chunk = await anext(chunks, None)
             if chunk is None:
                 return
-            if is_crowded := (rest := Paced._open * REST_A_STREAM) > SHORTEST_REST:
+            if (rest := len(_open) * REST_A_STREAM) <= SHORTEST_REST:
+                yield chunk
+                continue
+            with _paused(transport_of(response)):
                 await give_way()
-            yield chunk
-            if is_crowded and len(chunk) < 8_192:  # A large chunk means that more is waiting.
-                await asyncio.sleep(rest)
+                yield chunk
+                if len(chunk) < FULL_CHUNK:
+                    await asyncio.sleep(rest)
+    finally:
+        _open.discard(response)
 
-    async def aclose(self) -> None:
-        if not self._closed:
-            self._closed = True
-            Paced._open -= 1
-        await self._inner.aclose()
+
+@contextmanager
+def _paused(transport: asyncio.Transport | None) -> Iterator[None]:
+    """Leaves packets with the kernel. Otherwise the loop wakes for each, read or not."""
+    if not transport or not transport.is_reading():
+        yield
+        return
+    transport.pause_reading()
+    try:
+        yield
+    finally:
+        if not transport.is_closing():
+            transport.resume_reading()
+
+
+def transport_of(response: httpx2.Response) -> asyncio.Transport | None:
+    """No SDK hands it out, so this looks through their wrappers. Without it, we are only slower."""
+    stream: object = response.stream
+    while wrapped := getattr(stream, "_stream", None) or getattr(stream, "_body", None):
+        stream = wrapped
+    inner = getattr(stream, "_aiohttp_response", None)
+    return inner.connection.transport if inner and inner.connection else None

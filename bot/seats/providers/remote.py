@@ -1,8 +1,8 @@
 """One attempt at a call over HTTP, through either vendor's SDK.
 
-Bodies go out as bytes and events come back as plain dicts, by the SDKs' generic `post`. Their typed
-methods walk the whole conversation on every request and build a model for every event, which one
-process cannot afford for hundreds of streams. It also makes the hash that of the very bytes sent.
+Bodies go out and come back as bytes, by the SDKs' generic `post`. Their typed methods walk the
+whole conversation on every request and build a model for every event, which one process cannot
+afford for hundreds of streams. It also makes the hash that of the very bytes sent.
 """
 
 import asyncio
@@ -22,7 +22,8 @@ import httpx2
 from bot.council.value import Json, merged
 from bot.seats.exchange import OnCall, ProviderError, Reply, Request, Response, ToolCall
 from bot.seats.providers import failures
-from bot.seats.providers.pacing import OnlyKeptAlive, Paced
+from bot.seats.providers.events import Events
+from bot.seats.providers.pacing import OnlyKeptAlive, chunks_of
 from bot.seats.providers.reader import Reader, StreamError
 from bot.seats.providers.wire import encode
 
@@ -114,16 +115,19 @@ class Remote(ABC):
                     stream=True,
                     stream_cls=self._stream_type,
                 )
-            stream.response.stream = Paced(stream.response.stream, self._silence, reader.output)
-            given = 0
-            async with stream:
-                async for event in stream:
-                    reader.feed(event)
-                    goes_on = reader.keep_within_bounds()
-                    while given < len(reader.calls):
-                        yield reader.calls[given]
-                        given += 1
-                    if not goes_on:
+            chunks = chunks_of(stream.response, self._silence, reader.output)
+            events, given, goes_on = Events(), 0, True
+            async with stream, aclosing(chunks):
+                async for chunk in chunks:
+                    for event in events.of(chunk):
+                        reader.feed(event)
+                        goes_on = reader.keep_within_bounds()
+                        while given < len(reader.calls):
+                            yield reader.calls[given]
+                            given += 1
+                        if not goes_on:
+                            break
+                    if events.are_over or not goes_on:
                         break
         if reader.stop is None:
             raise ProviderError("the stream ended before the response did", "passing")
@@ -133,13 +137,12 @@ class Remote(ABC):
         # Always `from None`: the original may quote the key, and tracebacks end up in logs.
         try:
             yield
-        except (self.sdk.APIConnectionError, httpx2.TransportError, TimeoutError) as error:
+        except (self.sdk.APIConnectionError, httpx2.RequestError, OSError) as error:
             raise self._unreachable(error) from None
         except self.sdk.APIStatusError as error:
-            status = error.status_code if error.status_code >= 300 else None
-            headers = error.response.headers
+            status, headers = error.status_code, error.response.headers
             failure = failures.explain(status, error.body, headers, model, self._secrets)
-            failure.billed = status is None  # With none, it came in mid-stream.
+            failure.billed = False
             raise failure from None
         except (self.sdk.APIError, StreamError) as error:
             raise failures.explain(None, error.body, {}, model, self._secrets) from None

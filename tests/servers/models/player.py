@@ -129,12 +129,30 @@ class Player:
             waiting.cancel()
 
     async def _drip(self, waiting, every):
-        dialect, thought = self._dialect, ""
+        """By a timer, and with one frame for all, so that one process can feed 800 streams."""
+        dialect, loop, transport = (
+            self._dialect,
+            asyncio.get_running_loop(),
+            self._request.transport,
+        )
         await self._send(dialect.begin_thought())
-        while not waiting.done():
-            thought += _DRIP
-            await self._send(dialect.think(_DRIP))
-            await asyncio.wait([waiting], timeout=every)
+        frame = "".join(map(dialect.frame, dialect.think(_DRIP))).encode()
+        chunk, began, sent, timer = b"%x\r\n%b\r\n" % (len(frame), frame), loop.time(), 0, None
+
+        def tick():
+            nonlocal sent, timer
+            if not transport.is_closing():
+                transport.write(chunk)
+                sent += 1
+                timer = loop.call_at(began + sent * every, tick)
+
+        try:
+            tick()
+            await waiting
+        finally:
+            if timer:
+                timer.cancel()
+        thought = _DRIP * sent
         dialect.wrote(thought)
         await self._send(dialect.end_thought(thought, True))
 

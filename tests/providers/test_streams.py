@@ -1,0 +1,79 @@
+import asyncio
+
+import pytest
+
+from bot.seats.providers import pacing
+from bot.seats.providers.events import Events
+from bot.seats.providers.reader import StreamError
+from tests.providers.line import request
+from tests.servers.models import Drop, Say, Use, Wait
+
+STREAM = (
+    ": a comment\n\n"
+    "event: ping\ndata: not JSON\n\n"
+    'event: first\nid: 1\ndata: {"text": "é\u2028"}\n\n'
+    'data:{"over":\ndata: "two lines"}\n\n'
+    'data: {"half": "\\ud83d"}\n\n'
+    "data: [DONE]\n\n"
+    'data: {"too": "late"}\n\n'
+)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("size", [1, 2, 7, 1_000])
+def test_events_are_the_same_however_the_bytes_are_cut(ending, size):
+    content, events, found = STREAM.replace("\n", ending).encode(), Events(), []
+    while not events.are_over:
+        assert content
+        found += events.of(content[:size])
+        content = content[size:]
+
+    assert found == [{"text": "é\u2028"}, {"over": "two lines"}, {"half": "\ud83d"}]
+
+
+@pytest.mark.parametrize(
+    "error", [b"event: error\ndata: Overloaded", b'data: {"error": {"message": "Overloaded"}}']
+)
+def test_an_error_comes_after_the_events_before_it(error):
+    events = Events().of(b'data: {"n": 1}\n\n' + error + b"\n\n")
+
+    assert next(events) == {"n": 1}
+    with pytest.raises(StreamError) as caught:
+        next(events)
+    assert "Overloaded" in str(caught.value.body)
+
+
+@pytest.fixture
+def paused(monkeypatch):
+    """Makes one stream a crowd, and notes whether its socket was paused at each read."""
+    states, give_way = [], pacing.give_way
+
+    async def noting():
+        transports = filter(None, map(pacing.transport_of, pacing._open))
+        states.extend(not transport.is_reading() for transport in transports)
+        await give_way()
+
+    monkeypatch.setattr(pacing, "SHORTEST_REST", 0)
+    monkeypatch.setattr(pacing, "give_way", noting)
+    return states
+
+
+async def test_in_a_crowd_the_socket_is_paused_and_nothing_is_lost(line, paused):
+    post = Use("post", kind="finding", text="Long. " * 5_000)
+    for call in (line.call, line.go_on):  # The second may be given the first one's connection.
+        response = await call(Wait(0.1, drip=0.01), Say("Done."), post)
+
+        assert response.reply.text == "Done."
+        assert response.reply.calls[0].arguments.count("Long.") == 5_000
+    assert paused
+    assert all(paused)
+
+
+async def test_a_stream_that_breaks_or_is_stopped_leaves_the_crowd(line, paused):
+    assert (await line.failure(Wait(0.05, drip=0.01), Drop())).kind == "passing"
+    line.server.script = lambda seen: [Wait(30, drip=0.01)]
+    with pytest.raises(TimeoutError):
+        async with asyncio.timeout(0.3):
+            await line.provider.call(request(*line.messages), line.on_call)
+
+    assert not pacing._open
