@@ -51,7 +51,7 @@ def process(work, *arguments):
 
 def _run(work, *arguments):
     gc.freeze()
-    gc.set_threshold(5_000, 5, 100)  # As the server has it.
+    gc.set_threshold(1_000, 3, 1_000)  # As the server has it.
     uvloop.run(work(*arguments))
 
 

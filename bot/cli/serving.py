@@ -17,8 +17,8 @@ logger = logging.getLogger(__name__)
 def _prepare(councils: Councils) -> None:
     """Ready the process for hundreds of streams at once."""
     logs.configure(councils.settings)
-    # A full collection stops everything, and by default there is one every few seconds.
-    gc.set_threshold(5_000, 5, 100)
+    # A collection stops everything, so the young ones are kept short and the full ones rare.
+    gc.set_threshold(1_000, 3, 1_000)
 
 
 def _until_stopped() -> asyncio.Event:

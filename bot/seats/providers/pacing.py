@@ -41,27 +41,25 @@ async def chunks_of(
                 chunk = await anext(chunks, None)
             if chunk is None:
                 return
-            if (rest := len(_open) * REST_A_STREAM) <= SHORTEST_REST:
-                yield chunk
-                continue
-            with _paused(transport_of(response)):
-                await give_way()
-                yield chunk
-                if len(chunk) < FULL_CHUNK:
-                    await asyncio.sleep(rest)
+            yield chunk
+            if (rest := len(_open) * REST_A_STREAM) > SHORTEST_REST:
+                with _paused(transport_of(response)) as has_more:
+                    if has_more and len(chunk) < FULL_CHUNK:
+                        await asyncio.sleep(rest)
+                    await give_way()  # Last, or all whose rest is over would go on at once.
     finally:
         _open.discard(response)
 
 
 @contextmanager
-def _paused(transport: asyncio.Transport | None) -> Iterator[None]:
+def _paused(transport: asyncio.Transport | None) -> Iterator[bool]:
     """Leaves packets with the kernel. Otherwise the loop wakes for each, read or not."""
-    if not transport or not transport.is_reading():
-        yield
+    if not transport or not transport.is_reading():  # It has ended, or much is already waiting.
+        yield False
         return
     transport.pause_reading()
     try:
-        yield
+        yield True
     finally:
         if not transport.is_closing():
             transport.resume_reading()
