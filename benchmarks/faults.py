@@ -13,12 +13,12 @@ import time
 from collections import Counter
 
 from tests.faults.stage import staged
-from tests.faults.storm import Storm
+from tests.faults.storm import Storm, settings
 
 
 async def main(kills, seed, database):
     began = time.monotonic()
-    async with staged(None, database) as stage:
+    async with staged(None, database, settings()) as stage:
         storm = Storm(stage, seed)
         await storm.run(kills, report=lambda line: print(line, file=sys.stderr))
         spoilt = {f"Slack faults ({how})": n for how, n in stage.slack.spoilt.items()}

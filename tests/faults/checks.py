@@ -11,6 +11,8 @@ from tests.faults.stage import Sitting
 
 MARK = re.compile(r"\d{5,}")  # Scripted seats put one in each thing that they say.
 DIGEST = re.compile(r"(\d+) entries, together")
+KEPT = re.compile(r"Kept as (entry \d+).*\n> (\w+ \d+)")
+BY_A_COLLEAGUE = re.compile(r"Colleague's fact \d+\.")
 
 
 @dataclass
@@ -29,6 +31,9 @@ class Case:
     dissent: bool = False  # One seat always objects.
     said: list = field(default_factory=list)
     agreements: dict = field(default_factory=dict)  # By seat: each request that it agreed to.
+    by_colleagues: list = field(default_factory=list)
+    picked: set = field(default_factory=set)  # Those of their texts that were to be passed on.
+    sent: set = field(default_factory=set)  # Those that reached a model.
     log: list = field(default_factory=list)
 
     @property
@@ -40,6 +45,14 @@ class Case:
         """How often each was shared."""
         shared = [f["name"] for m in self.sitting.channel.from_bot for f in m.data.get("files", [])]
         return {kind: shared.count(f"council-{self.sitting.id}.{kind}") for kind in ("md", "html")}
+
+    @property
+    def passed_on(self):
+        return [
+            text
+            for each in self.council.entries.values()
+            for text in BY_A_COLLEAGUE.findall(each.text)
+        ]
 
     @property
     def binding(self):
@@ -55,6 +68,8 @@ def faults(case):
         *_order(case.sitting.shown),
         *_entries(case),
         *_replies(case),
+        *_colleagues(case),
+        *_sources(case),
         *_close(case),
         *_agreement(case),
     ]
@@ -125,6 +140,29 @@ def _replies(case):
             yield f"unheard: Slack has {said.text!r} and the council {texts}"
 
 
+def _colleagues(case):
+    passed_on, unheard = case.passed_on, case.council.unheard
+    if leaked := {*passed_on, *case.sent} - case.picked:
+        yield f"stored or sent, and never passed on: {leaked}"
+    for said in case.by_colleagues:
+        counted = key_of(case.sitting.channel.id, said.message.data) in unheard
+        times = counted + passed_on.count(said.text)
+        if times > 1 or (not times and not case.dissent and said.binds_at < case.log[-1].at):
+            yield f"{said.text!r} is counted or passed on {times} times"
+
+
+def _sources(case):
+    council = case.council
+    if case.protocol != "room":
+        return
+    cited = [council.work.get(cite.entry) for cite in council.cites]
+    if sorted(work.kind for work in cited if work) != ["calculation", "lookup"]:
+        yield f"not one calculation and one lookup cited: {council.cites}"
+    shown = "\n".join(message.text for message in case.sitting.shown)
+    if not all(f"{work.kind} {work.seq}" in shown for work in cited if work):
+        yield "a source is not shown"
+
+
 def _close(case):
     sitting, headline = case.sitting, case.council.outcome.headline
     closes = sum(isinstance(each.event, ev.Closed) for each in case.log)
@@ -140,6 +178,7 @@ def _agreement(case):
     if case.protocol != "room" or not council.outcome.concluded:
         return
     musts = [council.outcome.text, *(said.text for said in case.binding if said.text)]
+    musts += case.passed_on
     if case.dissent:
         yield "false close: a seat objected throughout"
     for seat in council.seats:

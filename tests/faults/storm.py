@@ -2,6 +2,7 @@
 
 It goes in rounds. Each opens councils of every protocol, kills the server 15 to 35 times,
 and then leaves one server to finish them, since a further restart would hide a stall.
+In the rooms, Seat A calculates and looks something up before it opens, and cites both.
 """
 
 import asyncio
@@ -16,7 +17,8 @@ from contextlib import suppress
 
 from tests import scripts
 from tests.faults import checks
-from tests.faults.checks import Case, Said
+from tests.faults.checks import KEPT, Case, Said
+from tests.runtime.test_lookups import tracker
 from tests.servers.models import Drop, Fail, Say, Use, Wait
 from tests.servers.slack import until
 
@@ -31,7 +33,17 @@ METHODS = [
     "files.completeUploadExternal",
     "upload",
 ]
+WORK = {  # By how its result starts.
+    "Total 4950": Use("calculate", code='print("Total", sum(range(100)))'),
+    "Issue 4411": Use("tracker__get_issue", number=4411),
+}
 GRACE_SECONDS = 1  # A message that is on its way to a live server races the close fairly.
+
+
+def settings():
+    """For the stage: a scope whose seats can ask a real MCP server."""
+    server = f'[tools.tracker]\ncommand = {json.dumps(tracker())}\nallow = ["get_issue"]'
+    return f'{server}\n[scopes.tracked]\ntools = ["tracker"]\n'
 
 
 class Storm:
@@ -39,6 +51,7 @@ class Storm:
         self.stage, self.slack, self.rng = stage, stage.slack, random.Random(seed)
         self.cases, self.faults, self.tally = {}, [], Counter()
         self._marks = itertools.count(1_000_000)
+        self._colleague = stage.slack.person("colleague")
         self._server = None
         self._calm = False
         stage.models.script = self._script
@@ -81,11 +94,15 @@ class Storm:
             found = checks.faults(case) + await self.stage.verify(case.sitting)
             self.faults += [f"{case.protocol} {case.sitting.id}: {fault}" for fault in found]
             self.tally.update(councils=1, messages=len(case.sitting.shown))
+            self.tally.update(f"{work.kind}s" for work in case.council.work.values())
+            self.tally["colleagues' messages passed on"] += len(case.passed_on)
 
     async def _open(self, protocol, dissent=False):
         name, place = f"Case {next(self._marks)}", self.rng.choice(["card", "thread", "channel"])
         options = {"protocol": protocol, "budget": "deep", "max_turns": 1000, "lock": False}
-        sitting = await self.stage.open(name, place, **options)
+        scope = "tracked" if protocol == "room" else "default"
+        sitting = await self.stage.open(name, place, scope=scope, **options)
+        sitting.channel.members.add(self._colleague.id)
         self.cases[name] = Case(sitting, protocol, dissent)
         return self.cases[name]
 
@@ -97,6 +114,7 @@ class Storm:
             slack.fail(method, how if method != "upload" else 500)
         self._server = self.stage.start("serve")
         await self._requests(1, patience=60)
+        passing = asyncio.create_task(self._pass_on(cases))
         await self._requests(rng.randint(0, 40))
         if rng.random() < 0.2:
             self.tally["dropped sockets"] += len(slack.delivery.sockets)
@@ -111,9 +129,12 @@ class Storm:
             self.faults.append(f"SIGTERM did not stop it cleanly: {self._server.output}")
         self.tally.update(["kills", number.name])
         slack.mend()
+        passing.cancel()
         await speaking
         for _ in range(rng.randint(0, 3)):
             await self._speak(cases)
+        with suppress(asyncio.CancelledError):
+            await passing
 
     async def _requests(self, count, patience=1.5):
         """A life is measured in work and not in time, so a slow machine gets as far in one."""
@@ -132,6 +153,12 @@ class Storm:
         if not (able := [case for case in cases if case.sitting.card and _is_open(case)]):
             return
         case, was_up = rng.choice(able), self._server.alive
+        if rng.random() < 0.3:
+            text = f"Colleague's fact {next(self._marks)}."
+            message = await self._colleague.reply(case.sitting.card, text)
+            case.by_colleagues.append(Said(message, text, time.time() + GRACE_SECONDS * was_up))
+            self.tally["colleagues' messages"] += 1
+            return
         last = {said.message.ts: said for said in case.said}
         standing = [said.message for said in last.values() if said.text]
         act = rng.choice(["replies", "edits", "deletions"]) if standing else "replies"
@@ -144,6 +171,24 @@ class Storm:
         case.said.append(Said(message, text, time.time() + GRACE_SECONDS * was_up))
         self.tally[f"{act} while {'up' if was_up else 'down'}"] += 1
 
+    async def _pass_on(self, cases):
+        """One message, if the server lives long enough."""
+        operator, slack = self.stage.operator, self.slack
+
+        def offering():
+            shown = [case for case in cases if case.sitting.card and _is_open(case)]
+            return slack.delivery.sockets and [
+                case for case in shown if "Pass on" in case.sitting.card.buttons
+            ]
+
+        with suppress(AssertionError, ConnectionError):  # Slack's faults can spoil any step.
+            case = self.rng.choice(await until(offering))
+            operator.modals.clear()
+            await operator.click(case.sitting.card, "Pass on")
+            picked = re.search(r"Colleague's fact \d+", (await operator.sees("fact")).text)[0]
+            case.picked.add(f"{picked}.")
+            await operator.submit({"Messages": [picked]})
+
     async def _operate(self, cases):
         """Press what the cards ask for, and do nothing else that could end a stall."""
         while True:
@@ -155,6 +200,7 @@ class Storm:
 
     def _script(self, seen):
         rng, name = self.rng, re.search(r"Case \d+", seen.text)[0]
+        self.cases[name].sent.update(checks.BY_A_COLLEAGUE.findall(seen.text))
         steps = self._answer(self.cases[name], name, seen)
         roll = 1 if self._calm else rng.random()
         if roll < 0.1:
@@ -171,6 +217,11 @@ class Storm:
             return steps
         label, (use,) = scripts.label(seen), steps
         arguments = json.loads(use.arguments)
+        if label == "A" and scripts.is_blind(seen):
+            kept = {quote: entry for entry, quote in KEPT.findall(seen.text)}
+            if work := [use for quote, use in WORK.items() if quote not in kept]:
+                return work
+            arguments["cites"] = [{"source": kept[quote], "quote": quote} for quote in WORK]
         if "text" in arguments:
             arguments["text"] += f" {next(self._marks)}"
         if use.tool == "stance" and case.dissent and label == "B":

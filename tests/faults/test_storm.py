@@ -3,8 +3,17 @@
 import copy
 from dataclasses import replace
 
+import pytest
+
 from tests.faults import checks
-from tests.faults.storm import Storm
+from tests.faults.stage import staged
+from tests.faults.storm import Storm, settings
+
+
+@pytest.fixture
+async def stage(database_url):
+    async with staged(None, database_url, settings()) as stage:
+        yield stage
 
 
 def tampered(case, change):
@@ -45,3 +54,6 @@ async def test_kills_and_faults_lose_nothing_and_the_checks_would_show_it(stage)
     unheard = "\n".join(checks.faults(replace(case, said=[missed])))
     assert "unheard" in unheard and "false close" in unheard
     assert "false close" in checks.faults(replace(case, agreements={}))[0]
+    assert "never passed on" in checks.faults(replace(case, sent={"Colleague's fact 1."}))[0]
+    assert "passed on 0 times" in checks.faults(replace(case, by_colleagues=[missed]))[0]
+    assert storm.tally["calculations"] and storm.tally["lookups"]
