@@ -6,14 +6,13 @@ from typing import get_args
 
 from bot import resources
 from bot.config import efforts
-from bot.config.file import Effort, ProviderTable
+from bot.config.file import ProviderTable
 from bot.config.settings import Settings, names_of, suggest
 from bot.council.charter import Charter, Price, Seat, Tier
 from bot.council.refusal import Refused
 from bot.council.value import Value
 from bot.council.wording import gist, listed
 
-EFFORTS: tuple[str, ...] = get_args(Effort)
 CONTEXT_TOKENS = {"anthropic": 200_000, "openai": 200_000, "openai-chat": 32_000, "local": 8_000}
 
 

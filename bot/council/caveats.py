@@ -4,7 +4,7 @@ from collections import Counter
 
 from bot.council import framing, links, operators, sources, view
 from bot.council.charter import pages_in
-from bot.council.entry import OBJECTIVE_PAGES, OPERATOR, THE_OBJECTIVE
+from bot.council.entry import OBJECTIVE_PAGES, OPERATOR, THE_OBJECTIVE, sources_in
 from bot.council.state import Council, Member, actor_of
 from bot.council.wording import count, gist, listed
 
@@ -39,7 +39,7 @@ def unheard(council: Council) -> str:
 def _links(council: Council) -> list[str]:
     """Those in other people's messages, which are never followed."""
     entries = council.entries.values()
-    tried = {part for entry in entries for part in entry.key.split("#")}
+    tried = {part for entry in entries for part in sources_in(entry.key)}
     quoted = "\n".join(entry.text for entry in entries if entry.kind == "evidence" and entry.key)
     found = (link for link in links.found(quoted, "") if link.source.startswith(links.LINK))
     if not (names := [link.name for link in found if link.source not in tried]):
@@ -115,7 +115,7 @@ def _files(council: Council) -> list[str]:
     assert council.outcome is not None
     failed = (entry for entry in council.entries.values() if entry.kind == "unreadable")
     read_since = operators.links_followed(council)
-    lines = [entry.text for entry in failed if entry.key.split("#")[-1] not in read_since]
+    lines = [entry.text for entry in failed if sources_in(entry.key)[-1] not in read_since]
     evidence = [entry.files[0] for entry in council.files.values() if entry.author == OPERATOR]
     for file in [*evidence, *council.outcome.files]:
         short = []

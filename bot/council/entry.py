@@ -15,9 +15,18 @@ FOLDER_PAGES = "folder:"  # Before a path, for the same.
 Position = Literal["agree", "reserve", "object", "abstain"]
 
 
+def key_within(key: str, source: str) -> str:
+    """Of a file or a link that a message brought, or that such a link brought in turn."""
+    return f"{key}#{source}"
+
+
+def sources_in(key: str) -> list[str]:
+    """The message's own key, and then each source on the way."""
+    return key.split("#")
+
+
 def message_of(key: str) -> str:
-    """A file's key is its message's, then "#" and its source."""
-    return key.partition("#")[0]
+    return sources_in(key)[0]
 
 
 class Citation(Value):

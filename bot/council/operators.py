@@ -8,7 +8,7 @@ from typing import Any
 from bot.council import kinds, links, questions
 from bot.council.charter import File, Quote, Upload
 from bot.council.commands import CountUnheard, FinishLink, FinishReading, Post, Withdraw
-from bot.council.entry import OPERATOR, Entry
+from bot.council.entry import OPERATOR, Entry, key_within, sources_in
 from bot.council.events import FileDone, FileExpected, MessageSeen, Said, Unheard, Withdrawn
 from bot.council.refusal import Refused
 from bot.council.state import Council
@@ -20,9 +20,13 @@ class NotAnOperator(Refused):
         super().__init__("Only this council's operators can steer it. Ask one to add you.")
 
 
-def post(council: Council, post: Post) -> str:
-    if not council.is_operator(post.by.id):
+def require(council: Council, person: str) -> None:
+    if not council.is_operator(person):
         raise NotAnOperator
+
+
+def post(council: Council, post: Post) -> str:
+    require(council, post.by.id)
     seen = council.messages.get(post.key)
     if _is_stale(seen, post.version):
         return ""
@@ -38,7 +42,7 @@ def post(council: Council, post: Post) -> str:
             say(council, "correction", post.text, post.by.name, key=post.key, about=earlier[0].seq)
         elif post.text.strip() or post.quotes:
             say(council, "reply", post.text, post.by.name, key=post.key)
-    if gone := [f"{post.key}#{source}" for source in had if source not in sources]:
+    if gone := [key_within(post.key, source) for source in had if source not in sources]:
         _withdraw(council, gone)
     expect(council, [u for u in uploads if u.source not in had], post.by.name, post.key)
     return "Stored."
@@ -117,7 +121,7 @@ def expect(council: Council, uploads: Iterable[Upload], by: str, key: str) -> No
             if len(followed) >= links.MOST:
                 too_many.append(upload.name)
                 continue
-        own = f"{upload.key or key}#{upload.source}"
+        own = key_within(upload.key or key, upload.source)
         council.record(FileExpected(upload=upload, by=by, key=own))
     if too_many:
         what = gist(listed(too_many), 500)
@@ -129,7 +133,7 @@ def links_followed(council: Council) -> set[str]:
     """One that could not be read, or was withdrawn, can be tried again."""
     keys = [entry.key for entry in council.entries.values() if entry.kind in ("file", "evidence")]
     keys += [expected.key for expected in council.reading.values()]
-    parts = (part for key in keys for part in key.split("#"))
+    parts = (part for key in keys for part in sources_in(key))
     return {part for part in parts if part.startswith((links.LINK, links.COUNCIL))}
 
 

@@ -1,11 +1,13 @@
 """A scope's folder, which seats can read and search and cannot get out of."""
 
 import asyncio
-from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+
+from cachetools import LRUCache
 
 from bot import evidence
 from bot.config.file import Limits
@@ -19,11 +21,14 @@ LISTED = 2_000
 SEARCHED = 20_000
 WORDS = 12
 FOUND_CHARACTERS = PAGE - 2_000  # With its notes, an answer is one page.
-REMEMBERED_FILES, REMEMBERED_CHARACTERS = 2_000, 20_000_000
+REMEMBERED_CHARACTERS = 20_000_000
+LEAST_COUNTED = 2_000  # For each file, so that small ones cannot gather without end.
 UNOPENED = "\n[Its attachments are read only if the operator attaches the email itself.]"
 
 # Each page that a seat reads, and each search, would otherwise parse the same files again.
-_texts: OrderedDict[tuple[Node, Limits], str | None] = OrderedDict()
+_texts: LRUCache[tuple[Node, Limits], str | None] = LRUCache(
+    REMEMBERED_CHARACTERS, lambda text: max(len(text or ""), LEAST_COUNTED)
+)
 
 
 @dataclass(frozen=True)
@@ -121,13 +126,11 @@ class Folder:
     async def _text(self, file: Node) -> str | None:
         key = file, self.limits
         if key in _texts:
-            _texts.move_to_end(key)
             return _texts[key]
         evidence.check_size(file.size, self.limits)
         data = await asyncio.to_thread(self._tree.read, file, self.limits.file_bytes + 1)
         read = await evidence.extract(file.name, data, self.limits)
-        text = _texts[key] = read.text + UNOPENED if read.text and read.parts else read.text
-        characters = sum(map(len, filter(None, _texts.values())))
-        while len(_texts) > REMEMBERED_FILES or characters > REMEMBERED_CHARACTERS:
-            characters -= len(_texts.popitem(last=False)[1] or "")
+        text = read.text + UNOPENED if read.text and read.parts else read.text
+        with suppress(ValueError):  # Too large to keep.
+            _texts[key] = text
         return text

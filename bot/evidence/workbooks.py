@@ -2,28 +2,27 @@
 
 import asyncio
 import hashlib
-from collections import OrderedDict
+from contextlib import suppress
+
+from cachetools import LRUCache
 
 from bot.evidence.formats import Sheet
 
 REMEMBERED_CHARACTERS = 40_000_000
 
-_sheets: OrderedDict[bytes, tuple[tuple[Sheet, ...], int]] = OrderedDict()
+_sheets: LRUCache[bytes, tuple[Sheet, ...]] = LRUCache(
+    REMEMBERED_CHARACTERS, lambda sheets: sum(len(row) for sheet in sheets for row in sheet.rows)
+)
 
 
 async def remember(data: bytes, sheets: tuple[Sheet, ...]) -> None:
     key = await _key(data)
-    _sheets[key] = sheets, sum(sum(map(len, sheet.rows)) for sheet in sheets)
-    _sheets.move_to_end(key)
-    while sum(size for _, size in _sheets.values()) > REMEMBERED_CHARACTERS:
-        _sheets.popitem(last=False)
+    with suppress(ValueError):  # Too large to keep.
+        _sheets[key] = sheets
 
 
 async def recall(data: bytes) -> tuple[Sheet, ...]:
-    if (key := await _key(data)) not in _sheets:
-        return ()
-    _sheets.move_to_end(key)
-    return _sheets[key][0]
+    return _sheets.get(await _key(data), ())
 
 
 async def _key(data: bytes) -> bytes:

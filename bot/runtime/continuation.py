@@ -10,11 +10,10 @@ from sqlalchemy import Connection
 from bot import evidence
 from bot.config.catalogue import Catalogue, why_barred
 from bot.config.settings import Settings
-from bot.council import protocols, sources
+from bot.council import operators, protocols, sources
 from bot.council.charter import Address, Charter, Person, Quote
 from bot.council.commands import Open
 from bot.council.entry import OPERATOR
-from bot.council.operators import NotAnOperator
 from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.runtime import scopes
@@ -33,8 +32,7 @@ def next_charter(
     aside_at: Address,
 ) -> Charter:
     old = earlier.charter
-    if not earlier.is_operator(by.id):
-        raise NotAnOperator
+    operators.require(earlier, by.id)
     if not earlier.outcome:
         raise Refused(f"Council {earlier.id} is still open. Reply to it, or end it first.")
     if earlier.kind.is_aside:

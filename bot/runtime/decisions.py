@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime, timedelta
 
 from sqlalchemy import Connection
 
+from bot.council import operators
 from bot.council.charter import Person
-from bot.council.operators import NotAnOperator
 from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.council.view import Action, Card
@@ -54,8 +54,7 @@ class Decisions:
 
         A button may not `overrule`, since whoever presses it may not have seen the latest word.
         """
-        if not council.is_operator(by.id):
-            raise NotAnOperator
+        operators.require(council, by.id)
         if state not in (states := decision.STATE_AFTER.values()):
             raise Refused(f"A decision cannot be set to {state!r}. Use {listed(states, 'or')}.")
         if reason := decision.why_not(council):

@@ -16,9 +16,11 @@ from bot.council.events import FileExpected
 from bot.council.state import Turn
 from bot.council.value import Json
 from bot.runtime import reading
+from bot.runtime.editor import Editor
 from bot.runtime.outbox import Outbox
 from bot.runtime.patience import Patience
 from bot.runtime.place import Place, Site
+from bot.runtime.sender import Sender
 from bot.runtime.turn_context import TurnContext
 from bot.seats.models import Models
 from bot.seats.turn import take_turn
@@ -32,7 +34,9 @@ CLOCK_SECONDS = 20
 class Driver:
     def __init__(self, context: TurnContext, models: Models, place: Place, site: Site) -> None:
         self.context, self.models, self.place = context, models, place
-        self.outbox = Outbox(context, place, site)
+        sender = Sender(context, place, site)
+        self.editor = Editor(sender)
+        self.outbox = Outbox(sender, self.editor)
         # Turns and files are keyed by the event that began them.
         self._tasks: dict[int | str, asyncio.Task[None]] = {}
         self._drained_at = 0
@@ -41,7 +45,7 @@ class Driver:
     async def run(self) -> None:
         context = self.context
         try:
-            await self.outbox.recall()
+            await self.editor.recall()
             if context.council.running:
                 await context.submit(Recover())
             while not context.superseded:
@@ -54,7 +58,7 @@ class Driver:
                     if await context.committer.database.write(self._release, seq):
                         return
                     await context.committer.load(context.id)
-                    await self.outbox.recall()
+                    await self.editor.recall()
                     continue
                 awaited = engine.awaited(context.council)
                 if (left := self._patience.seconds_left(awaited)) <= 0:
@@ -72,7 +76,7 @@ class Driver:
     def _release(self, db: Connection, seq: int) -> bool:
         id, epoch = self.context.id, self.context.epoch
         councils.lock(db, id, epoch)
-        return self.outbox.knows_all(db) and councils.release(db, id, epoch, seq)
+        return self.editor.knows_all(db) and councils.release(db, id, epoch, seq)
 
     def _tend(self) -> None:
         """Make the running tasks match the council."""
@@ -91,10 +95,10 @@ class Driver:
         if self._drained_at < council.seq and "outbox" not in self._tasks:
             self._drained_at = council.seq
             self._start("outbox", self.outbox.drain)
-        if "card" not in self._tasks and self.outbox.card_is_stale():
-            self._start("card", self.outbox.redraw)
-        if "edit" not in self._tasks and (reference := self.outbox.stale_message()):
-            self._start("edit", self.outbox.edit, reference)
+        if "card" not in self._tasks and self.editor.card_is_stale():
+            self._start("card", self.editor.redraw)
+        if "edit" not in self._tasks and (reference := self.editor.stale_message()):
+            self._start("edit", self.editor.edit, reference)
 
     def _start(
         self, key: int | str, work: Callable[..., Coroutine[Any, Any, None]], *args: Any

@@ -2,11 +2,12 @@
 
 import asyncio
 import re
-from collections import OrderedDict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+from cachetools import LRUCache
 
 from bot.council import engine, figures, moves, quotations, schema, sources
 from bot.council.charter import File
@@ -26,7 +27,7 @@ CITES = schema.many(schema.record(source=schema.text(), quote=schema.text()), MO
     "or number, and a short quotation, word for word. Code checks it."
 }
 _ENTRY = re.compile(r"\[?(?:entry|calculation|lookup)? ?#?(\d{1,9})\]?(?: \(.*\))?", re.I)
-_numbers: OrderedDict[str, figures.Numbers] = OrderedDict()  # By the hash of a file's text.
+_numbers: LRUCache[str, figures.Numbers] = LRUCache(REMEMBERED_FILES)  # By a text's hash.
 
 
 class Cite(Value):
@@ -169,7 +170,4 @@ async def _numbers_in(context: Context, source: Entry | str) -> figures.Numbers:
     if (key := file.text_sha256) not in _numbers:
         data = blobs[-1] if blobs else await context.blob(key) if key else b""
         _numbers[key] = await asyncio.to_thread(figures.numbers_in, data.decode())
-    _numbers.move_to_end(key)
-    if len(_numbers) > REMEMBERED_FILES:
-        _numbers.popitem(last=False)
     return _numbers[key]

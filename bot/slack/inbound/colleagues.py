@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Collection
 
+from bot.council import operators
 from bot.council.charter import Person
 from bot.council.commands import Post
-from bot.council.operators import NotAnOperator
 from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.council.value import Json
@@ -45,8 +45,7 @@ async def _in_a_line(slack: Workspace, message: Json) -> str:
 async def submit(slack: Workspace, body: Json) -> None:
     view, asker = body["view"], Asker.of(body)
     council = await slack.councils.council(view["private_metadata"])
-    if not council.is_operator(asker.id):
-        raise NotAnOperator
+    operators.require(council, asker.id)
     if council.outcome:
         await outsiders.refuse(slack, asker.id, outsiders.OPEN)
     if not (picked := pass_on.picked(view)):

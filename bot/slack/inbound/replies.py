@@ -7,6 +7,7 @@ from slack_sdk.errors import SlackApiError
 
 from bot.council import buttons, engine
 from bot.council.commands import CountUnheard, Post, Withdraw
+from bot.council.entry import key_within
 from bot.council.refusal import Refused
 from bot.council.value import Json
 from bot.council.view import Message
@@ -139,7 +140,7 @@ async def withdraw_by_edit(
     if parsing.is_aside(now.get("text", "")):
         await slack.councils.withdraw(key, version)
     for source in _sources(before) - _sources(now):
-        await slack.councils.withdraw(f"{key}#{source}")
+        await slack.councils.withdraw(key_within(key, source))
 
 
 def _sources(message: Json) -> set[str]:

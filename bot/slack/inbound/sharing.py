@@ -3,8 +3,7 @@
 from slack_sdk.models.views import View
 
 from bot import report
-from bot.council import present
-from bot.council.operators import NotAnOperator
+from bot.council import operators, present
 from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.council.value import Json
@@ -23,8 +22,7 @@ async def form(slack: Workspace, council: Council) -> View:
 async def submit(slack: Workspace, body: Json) -> None:
     view, asker = body["view"], Asker.of(body)
     council = await slack.councils.council(view["private_metadata"])
-    if not council.is_operator(asker.id):
-        raise NotAnOperator
+    operators.require(council, asker.id)
     await outsiders.refuse(slack, asker.id, outsiders.RESERVED[actions.SHARE.id])
     if not council.outcome:
         raise Refused("Only an outcome can be shared, and this council is still open.")

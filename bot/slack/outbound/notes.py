@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from cachetools import LRUCache
 from slack_sdk.errors import SlackApiError
 from slack_sdk.models.blocks import Block, ButtonElement
 from slack_sdk.webhook.async_client import AsyncWebhookClient
@@ -48,14 +49,11 @@ class Notes:
     def __init__(self, client: PacedClient) -> None:
         self._client = client
         # A `response_url` lets anyone who holds it post, so it stays out of the database.
-        self._response_urls: dict[tuple[str, str], str] = {}
+        self._response_urls: LRUCache[tuple[str, str], str] = LRUCache(REMEMBERED)
 
     def expect(self, asker: Asker) -> None:
         """Keep the way back to someone who is opening a modal, whose submission has none."""
-        self._response_urls.pop((asker.id, asker.channel), None)
         self._response_urls[asker.id, asker.channel] = asker.response_url
-        if len(self._response_urls) > REMEMBERED:
-            del self._response_urls[next(iter(self._response_urls))]
 
     async def tell(self, asker: Asker, content: Json) -> None:
         url = asker.response_url or self._response_urls.get((asker.id, asker.channel), "")
