@@ -78,6 +78,8 @@ def serve(listener):
     signal.signal(signal.SIGCHLD, lambda *_: None)
     while True:
         ready, _, _ = select.select([sys.stdin, listener, ended, *lines.values()], [], [])
+        if ended in ready:  # Before looking, or a child that ends meanwhile would wake nobody.
+            ended.recv(4096)
         for pid, line in list(lines.items()):
             if line in ready or sys.stdin in ready:  # Nobody waits for it any more.
                 os.kill(pid, signal.SIGKILL)
@@ -86,8 +88,6 @@ def serve(listener):
                     line.sendall(b"%d\n" % os.waitstatus_to_exitcode(done[1]))
         if sys.stdin in ready:
             os._exit(0)
-        if ended in ready:
-            ended.recv(4096)
         if listener in ready:
             line, _ = listener.accept()
             _, streams, _, _ = socket.recv_fds(line, 1, 3)
