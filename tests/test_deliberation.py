@@ -15,7 +15,7 @@ TASK = {
     "shared_information": ["The barn is cheapest."],
     "hidden_information": [
         "Floodwater has closed every approach road to the barn.",
-        "Asbestos removal shuts the mill until spring.",
+        "Asbestos removal\nshuts the mill until spring.",
         "Generators were delivered yesterday at the pier.",
     ],
     "possible_answers": ["Barn", "Mill", "Pier (north end)"],
@@ -27,7 +27,7 @@ TASK = {
 def run(tmp_path, variables, models, monkeypatch):
     def script(seen):
         if seen.schema and "reasoning" in seen.schema["properties"]:
-            informed = all(fact in seen.system for fact in TASK["hidden_information"])
+            informed = all(fact[-20:] in seen.system for fact in TASK["hidden_information"])
             return [Say({"reasoning": "So.", "answer": TASK["possible_answers"][2 * informed]})]
         return scripted.forthcoming(seen)
 

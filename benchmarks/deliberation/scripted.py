@@ -4,16 +4,20 @@ So a fact that fails to arrive was stopped by the protocol.
 """
 
 import json
+import random
 import re
 
 from benchmarks.deliberation.tasks import PRIVATE
 from tests import scripts
+from tests.filling import fill
 from tests.servers.models import Say, Use
 
 SAYS = ("text", "result", "recommendation", "bottom_line")
 
 
 def forthcoming(seen):
+    if seen.schema and "rounds" in seen.schema["properties"]:  # Or fan-out's calls are chance.
+        return [Say({"rounds": [fill(seen.schema, random.Random(1))["rounds"][0]]})]
     fact = re.search(rf"{PRIVATE} (.*)", seen.system, re.S)  # The persona closes the prompt.
     return [_with(step, fact[1]) if fact else step for step in scripts.dutiful(seen)]
 

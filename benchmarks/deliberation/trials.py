@@ -134,7 +134,9 @@ async def baseline(bot, task, names, which):
     return Trial(
         choice=choice if votes * 2 > len(alone) else None,
         facts=len(task.hidden_information),
-        reached_all=sum(all(f in c.persona for c in asked) for f in task.hidden_information),
+        reached_all=sum(
+            all(task.states(c.persona, fact) for c in asked) for fact in task.hidden_information
+        ),
         seconds=seconds,
         waiting=seconds - sum(quicker) / len(quicker) if quicker else 0,
         calls=sum(each.calls for each in alone),
