@@ -9,7 +9,10 @@ from sqlmodel import Field, SQLModel
 
 class CouncilRow(SQLModel, table=True):
     __tablename__ = "councils"
-    __table_args__ = (Index("ix_councils_place", "channel", "thread"),)
+    __table_args__ = (
+        Index("ix_councils_place", "channel", "thread"),
+        Index("ix_councils_id_channel", "id", "channel"),  # A search then reads no wide row.
+    )
 
     id: str = Field(primary_key=True)
     request_key: str = Field(unique=True)
@@ -124,7 +127,7 @@ class DecisionRow(SQLModel, table=True):
     review_on: str = Field(default="", index=True)  # YYYY-MM-DD
     by: str  # A name.
     superseded_by: str = ""
-    decided_at: float = Field(sa_type=Double)
+    decided_at: float = Field(sa_type=Double, index=True)
 
 
 class SpendRow(SQLModel, table=True):

@@ -64,7 +64,7 @@ def upgrade() -> None:
         sa.Column("review_on", sa.String, nullable=False, index=True),
         sa.Column("by", sa.String, nullable=False),
         sa.Column("superseded_by", sa.String, nullable=False),
-        sa.Column("decided_at", sa.Double, nullable=False),
+        sa.Column("decided_at", sa.Double, nullable=False, index=True),
     )
     op.create_table(
         "contexts",
@@ -86,6 +86,7 @@ def upgrade() -> None:
     for id in db.scalars(sa.text("SELECT id FROM councils ORDER BY opened_at")).all():
         _fill_in(db, id)
     op.execute("ALTER TABLE councils DROP COLUMN words")
+    op.create_index("ix_councils_id_channel", "councils", ["id", "channel"])
 
 
 def _make_index(db: sa.Connection) -> None:
