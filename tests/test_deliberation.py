@@ -69,3 +69,10 @@ async def test_the_dollar_cap_stops_it(run, models):
 )
 def test_reading_a_choice(text, choice):
     assert Task(**TASK).choice_in(text) == choice
+
+
+def test_facts_with_no_words_of_their_own_are_told_apart():
+    first, second = "Barn:\n- (a) Y\n- (b) N", "Barn:\n- (c) N\n- (d) Y"
+    task = Task(**TASK | {"hidden_information": [first, second]})
+    assert task.states("I know this. Barn: - (a) Y - (b) N", first)
+    assert not task.states(first, second)

@@ -57,6 +57,8 @@ class Task(BaseModel):
         """Whether a text has most of the words that only this fact brings. Paraphrase can miss."""
         others = " ".join(other for other in self.hidden_information if other != fact)
         own = _words(fact) - _words(self.question) - _words(others)
+        if not own:  # Such as rows of Y and N: only the whole text tells it from the others.
+            return " ".join(fact.split()) in " ".join(text.split())
         if len(own) < 3:
             own = _words(fact)
         return len(own & _words(text)) >= SHARE_OF_WORDS * len(own)
