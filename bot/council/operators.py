@@ -1,6 +1,8 @@
 """What operators say: messages, their edits and deletions in any order, and their files."""
 
 import hashlib
+import re
+import unicodedata
 from collections.abc import Iterable
 from itertools import count
 from typing import Any
@@ -14,6 +16,16 @@ from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.council.wording import gist, listed
 
+_ASIDE = re.compile(
+    r"""
+    (?: [\s*_~`>•(\["'“‘「『【] | &gt;            # Space, emphasis, a quotation mark or a bullet.
+      | (?: <[@!][^<>]*> | @[\w.-]+ ) [,:、]?    # A mention, as Slack sends it or as it is typed.
+    )*+
+    aside [\s*_~`]* [:∶꞉]
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
 
 class NotAnOperator(Refused):
     def __init__(self) -> None:
@@ -25,8 +37,21 @@ def require(council: Council, person: str) -> None:
         raise NotAnOperator
 
 
+def is_aside(text: str) -> bool:
+    """Return whether a message starts with "aside:", which keeps it from the seats.
+
+    Its author relies on that, so the word counts however a keyboard or Slack wrote it: in
+    full-width characters, with invisible ones in it, or after markup or a mention.
+    """
+    normalized = unicodedata.normalize("NFKC", text)
+    visible = "".join(each for each in normalized if unicodedata.category(each) != "Cf")
+    return bool(_ASIDE.match(visible))
+
+
 def post(council: Council, post: Post) -> str:
     require(council, post.by.id)
+    if is_aside(post.text):
+        raise Refused("That is an aside, so it was not passed on.")
     seen = council.messages.get(post.key)
     if _is_stale(seen, post.version):
         return ""

@@ -66,6 +66,4 @@ def post(council: Council, text: str) -> Post:
     """As its opener."""
     if not text.strip():
         raise Refused("The reply is empty. Say what the seats should hear.")
-    if text.lstrip().lower().startswith("aside:"):
-        raise Refused("That is an aside, so it was not passed on.")
     return Post(council.operators[0], secrets.token_hex(8), text)

@@ -81,9 +81,9 @@ class SlackLinks:
         return found if thread == head else await messages(self.client, channel, thread)
 
     async def _evidence(self, message: Json, is_linked: bool) -> parsing.ParsedMessage | None:
-        said = await parsing.parse(message, self.directory)
-        if not parsing.is_evidence(message, said, self.directory):
+        if not parsing.is_evidence(message, self.directory):
             return None
+        said = await parsing.parse(message, self.directory)
         return parsing.as_evidence(
             message, said, "a linked message" if is_linked else "a linked thread"
         )

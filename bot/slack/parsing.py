@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from html import escape
 from typing import Any
 
+from bot.council import operators
 from bot.council.charter import Quote, Upload
 from bot.council.value import Json
 from bot.council.wording import gist
@@ -17,7 +18,6 @@ from bot.slack.outbound.place import label_of
 MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 PERSON = re.compile(r"<@(\w+)>")
 ESCAPES = {"&lt;": "<", "&gt;": ">", "&amp;": "&"}
-ASIDE = re.compile(r"[\s*_~`>]*aside[*_~`]*\s*:", re.IGNORECASE)
 CONTROLS = {"actions", "button", "overflow", "static_select"}
 BAR = re.compile(r"(<[^<>]*>)|\|")  # A link's own bar is not a cell's.
 
@@ -30,8 +30,12 @@ class ParsedMessage:
     uploads: tuple[Upload, ...] = ()
 
 
-def is_aside(text: str) -> bool:
-    return bool(ASIDE.match(text))
+def is_aside(message: Json) -> bool:
+    """Return whether a message is an aside.
+
+    This reads Slack's markup, because nothing shows where a mention ends once it is a name.
+    """
+    return operators.is_aside(_text(message))
 
 
 async def as_seen(text: str, directory: Directory) -> str:
@@ -66,6 +70,8 @@ async def parse(message: Json, directory: Directory) -> ParsedMessage:
     files = list(message.get("files") or [])
     for attachment in message.get("attachments") or []:
         if _is_forwarded(attachment):
+            if operators.is_aside(_attached(attachment)):
+                continue
             source = f"a message forwarded from {attachment.get('author_name') or 'someone'}"
             source += _when(attachment)
         elif _is_preview(attachment):
@@ -82,10 +88,10 @@ async def parse(message: Json, directory: Directory) -> ParsedMessage:
     return ParsedMessage(author, own, tuple(quotes), uploads)
 
 
-def is_evidence(message: Json, said: ParsedMessage, directory: Directory) -> bool:
+def is_evidence(message: Json, directory: Directory) -> bool:
     """Of a thread: not an aside, a notice of ours, or what is left of a deleted message."""
     is_a_notice = directory.is_ours(message) and not label_of(message)
-    return not (is_aside(said.text) or is_a_notice or message.get("subtype") == "tombstone")
+    return not (is_aside(message) or is_a_notice or message.get("subtype") == "tombstone")
 
 
 def as_evidence(message: Json, said: ParsedMessage, where: str, key: str = "") -> ParsedMessage:
@@ -119,7 +125,9 @@ def _text(message: Json) -> str:
     drawn = _words(message.get("blocks"))
     if _letters(drawn) == _letters(text):
         return text or drawn
-    if is_aside(drawn) or (_letters(text) in _letters(drawn) and not is_aside(text)):
+    if operators.is_aside(drawn):
+        return drawn
+    if _letters(text) in _letters(drawn) and not operators.is_aside(text):
         return drawn
     return f"{text}\n{drawn}".strip()
 

@@ -9,6 +9,8 @@ import pytest
 from bot.council import engine, present
 from bot.council.charter import Quote, Upload
 from bot.council.commands import Act, Post, Withdraw
+from bot.council.refusal import Refused
+from bot.runtime import local
 from bot.seats import turn
 from tests import scripts as s
 from tests.runtime.harness import OPERATOR, closing, harness, until
@@ -297,3 +299,11 @@ async def test_a_character_split_between_two_deltas_arrives_whole(bot, models, n
     council = await bot.ask(f"{name},{name}")
     assert council.outcome.kind == "unanimous"
     assert [entry.text for entry in council.entries.values()][:2] == [words, words]
+
+
+async def test_an_aside_from_a_terminal_or_an_agent_is_refused(bot):
+    council = await bot.open()
+    for text in ("aside: x", "aside：x", "ａｓｉｄｅ　：x", "**Aside** : x", "@ana aside: x"):
+        with pytest.raises(Refused, match="That is an aside"):
+            await bot.councils.submit(council.id, local.post(council, text))
+    assert (await bot.councils.council(council.id)).seq == council.seq

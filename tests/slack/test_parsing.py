@@ -5,6 +5,21 @@ from bot.slack import parsing
 from bot.slack.outbound.directory import Directory
 from tests.servers.slack.blockkit import pasted
 
+ASIDES = [
+    "aside: x",
+    "ASIDE:x",
+    "  Aside : x",
+    "*aside:* x",
+    "_aside_: x",
+    "aside：x",
+    "ＡＳＩＤＥ　：　x",
+    "\u200baside\u2060: x",
+    "&gt; *_aside_*: x",
+    "＞「aside：x」",
+    "<@U1> <!here>, aside: x",
+    "@ana: aside: x",
+]
+
 
 @pytest.fixture
 def directory(slack, client):
@@ -37,11 +52,15 @@ async def test_a_person_is_named_and_looked_up_once(slack, directory, colleague)
     assert len(slack.called("users.info")) == 1
 
 
-@pytest.mark.parametrize("text", ["aside: x", "ASIDE:x", "  Aside : x", "*aside:* x", "_aside_: x"])
+@pytest.mark.parametrize("text", ASIDES)
 def test_an_aside_in_the_ways_that_people_type_it(text):
-    assert parsing.is_aside(text)
-    assert not parsing.is_aside(f"Put that {text}")
-    assert not parsing.is_aside("Aside from cost: no")
+    assert parsing.is_aside({"user": "U1", "text": text})
+    assert not parsing.is_aside({"user": "U1", "text": f"Put that {text}"})
+
+
+@pytest.mark.parametrize("text", ["Aside from cost: no", "<@U1> asides: no", "@aside: hello"])
+def test_what_only_resembles_an_aside(text):
+    assert not parsing.is_aside({"user": "U1", "text": text})
 
 
 async def test_a_forwarded_message_is_quoted_with_its_files(

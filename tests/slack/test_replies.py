@@ -274,3 +274,30 @@ async def test_a_reply_to_a_card_whose_answer_was_lost_is_heard(bot, slack, oper
     await until(lambda: reply.reactions)
     looking.set()
     assert await bot.said(card) == [("reply", "Early.")]
+
+
+async def test_an_aside_is_one_however_it_is_typed_and_whoever_brings_it(
+    bot, slack, operator, colleague, channel, card
+):
+    ana = slack.person("Ana de Souza")
+    await operator.reply(card, "aside：zebra")
+    await operator.reply(card, f"<@{ana.id}> aside: zebra")
+    theirs = await colleague.reply(card, "&gt; aside: zebra")
+    await operator.forward(theirs, channel, "See this.", thread=card)
+    assert await bot.said(card) == [("reply", "See this.")]
+    assert (await bot.council(card)).unheard == set()
+
+
+async def test_no_council_is_convened_on_an_aside(bot, operator, colleague, channel):
+    message = await colleague.say(channel, "The zebra contract ends.")
+    await operator.shortcut(message)
+    await operator.sees("Kind of council")
+    await colleague.edit(message, "aside: the zebra contract ends.")
+    await operator.submit()
+    await operator.told("That message is an aside")
+    await colleague.shortcut(message)
+    await colleague.told("That message is an aside")
+    await operator.mention(channel, "aside: zebra")
+    assert await bot.rows() == []
+    await bot.stop()
+    assert channel.from_bot == []

@@ -96,5 +96,5 @@ async def _unheard(slack: Workspace, council: Council) -> dict[str, Json]:
         for message in await history.of(slack, row)
         if replies.key_of(row.channel, message) in council.unheard
         and await replies.is_spoken(slack, message)
-        and not parsing.is_aside(message.get("text", ""))
+        and not parsing.is_aside(message)
     }

@@ -44,6 +44,8 @@ async def from_home(slack: Workspace, body: Json) -> None:
 
 
 async def shortcut(slack: Workspace, body: Json) -> None:
+    if parsing.is_aside(body["message"]):
+        raise Refused(launch.IS_AN_ASIDE)
     asker, message = Asker.of(body), await parsing.parse(body["message"], slack.directory)
     names = [*(quote.text for quote in message.quotes), *(file.name for file in message.uploads)]
     about = gist(message.text or next(iter(names), ""), 200)
@@ -60,6 +62,8 @@ async def shortcut(slack: Workspace, body: Json) -> None:
 
 async def offer(slack: Workspace, channel: str, message: Json) -> None:
     """Answer a mention or a direct message. Only a button's press can open a modal."""
+    if parsing.is_aside(message):
+        return
     text = (await parsing.parse(message, slack.directory)).text
     draft = Draft(
         id=drafts.named(channel, message["ts"]),

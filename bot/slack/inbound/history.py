@@ -42,8 +42,7 @@ async def _hear_all(slack: Workspace, row: Summary) -> None:
         seen, version = council.messages.get(key), replies.version_of(message)
         is_news = not seen or (seen.edition is not None and version > seen.edition)
         if key in council.unheard:
-            is_aside = parsing.is_aside(message.get("text", ""))
-            is_news = is_aside or council.is_operator(message.get("user", ""))
+            is_news = parsing.is_aside(message) or council.is_operator(message.get("user", ""))
         if is_news and await replies.is_spoken(slack, message):
             home = await replies.locate(slack, row.channel, message)
             if home and home.id == row.id:

@@ -29,6 +29,7 @@ from bot.slack.workspace import Workspace
 FILLER = re.compile(r"\b(a|about|an|are|do|for|is|of|our|should|the|this|to|we|what)\b")
 TOPIC_WORDS = 5
 UNREAD = "Council cannot read this conversation, so the seats get only this message."
+IS_AN_ASIDE = "That message is an aside, which no seat is sent. Start again with /council."
 WITHHELD = "It was not given this channel's context, since not all its operators can see it."
 
 
@@ -167,9 +168,11 @@ async def _evidence(slack: Workspace, draft: Draft) -> tuple[tuple[Quote, ...], 
     if draft.source:
         for message in await _read_thread(slack, draft) or [draft.source]:
             is_source = message["ts"] == draft.source["ts"]
-            said = await parsing.parse(message, slack.directory)
-            if not is_source and (alone or not parsing.is_evidence(message, said, slack.directory)):
+            if is_source and parsing.is_aside(message):
+                raise Refused(IS_AN_ASIDE)
+            if not is_source and (alone or not parsing.is_evidence(message, slack.directory)):
                 continue
+            said = await parsing.parse(message, slack.directory)
             key = replies.key_of(draft.channel, message)
             if is_source and draft.mentioned:  # Its own words are the question.
                 said = replace(said, text="")

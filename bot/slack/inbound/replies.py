@@ -97,7 +97,7 @@ async def hear(slack: Workspace, row: Summary, message: Json, version: float) ->
     is_operator, mark_at = council.is_operator(asker.id), (slack, row.channel, message)
     said = await parsing.parse(message, slack.directory) if is_operator else None
     try:
-        if parsing.is_aside(said.text if said else message.get("text", "")):
+        if parsing.is_aside(message):
             if version and (await slack.councils.submit(row.id, Withdraw(key, version))).events:
                 slack.later(mark(*mark_at, is_stored=False))
         elif said:
@@ -137,7 +137,7 @@ async def withdraw_by_edit(
 ) -> None:
     """What an edit takes back, wherever else it is held: a file, or all of it as an aside."""
     key = key_of(channel, now)
-    if parsing.is_aside(now.get("text", "")):
+    if parsing.is_aside(now):
         await slack.councils.withdraw(key, version)
     for source in _sources(before) - _sources(now):
         await slack.councils.withdraw(key_within(key, source))
@@ -169,7 +169,7 @@ async def offer_next_round(slack: Workspace, row: Summary, message: Json) -> Non
     if not council.is_operator(sender) or await slack.directory.is_outsider(sender):
         return
     text = (await parsing.parse(message, slack.directory)).text
-    if parsing.is_aside(text) or key_of(row.channel, message) in council.messages:
+    if parsing.is_aside(message) or key_of(row.channel, message) in council.messages:
         return
     fields = tuple(field.but(initial=text) for field in buttons.CONTINUE.fields)
     offer = Message(
