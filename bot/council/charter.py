@@ -120,7 +120,7 @@ class Upload(Value):
     name: str
     source: str
     size: int = 0
-    key: str = ""  # Of its message, if that is not the post that brings it.
+    key: str = ""  # Of its message, if that is not the post or the link that brings it.
     by: str = ""  # Of a link: the id of the operator on whose word it is read.
 
 

@@ -1,4 +1,9 @@
-"""What operators say: messages, their edits and deletions in any order, and their files."""
+"""What operators say: messages, their edits and deletions in any order, and their files.
+
+An entry's key is the path by which it came, so that taking back any step takes the entry too. A
+file in a thread that a reply links to has the key `reply#link#message#file`. The words or files
+of a message that another one links to or forwards are a *copy* of that message.
+"""
 
 import hashlib
 import re
@@ -56,21 +61,40 @@ def post(council: Council, post: Post) -> str:
     if _is_stale(seen, post.version):
         return ""
     digest = hashlib.sha256(repr((post.text, post.quotes)).encode()).hexdigest()
-    uploads = (*post.uploads, *links.found(post.text, post.by.id))
-    sources = tuple(upload.source for upload in uploads)
+    # A message goes on showing what it forwarded, even after its author has taken that back.
+    quotes = [each for each in post.quotes if not _is_withdrawn_copy(council, post, each)]
+    uploads = [each for each in post.uploads if not _is_withdrawn_copy(council, post, each)]
+    uploads += links.found(post.text, post.by.id)
+    sources = tuple(_source_path(upload) for upload in uploads)
     had = seen.sources if seen else ()
     council.record(MessageSeen(key=post.key, edition=post.version, digest=digest, sources=sources))
     if not seen or digest != seen.digest:
         earlier = _said_by(council, [post.key]) if seen else []
-        bring(council, post.quotes, key=post.key)
+        bring(council, quotes, key=post.key)
         if earlier:
             say(council, "correction", post.text, post.by.name, key=post.key, about=earlier[0].seq)
-        elif post.text.strip() or post.quotes:
+        elif post.text.strip() or quotes:
             say(council, "reply", post.text, post.by.name, key=post.key)
     if gone := [key_within(post.key, source) for source in had if source not in sources]:
         _withdraw(council, gone)
-    expect(council, [u for u in uploads if u.source not in had], post.by.name, post.key)
+    expect(council, [u for u in uploads if _source_path(u) not in had], post.by.name, post.key)
     return "Stored."
+
+
+def _is_withdrawn_copy(council: Council, post: Post, brought: Quote | Upload) -> bool:
+    return bool(brought.key) and key_within(post.key, brought.key) in council.messages
+
+
+def joined_key(outer: str, inner: str) -> str:
+    """Return the key of `inner` as brought by `outer`. Either may be empty."""
+    if outer and inner:
+        return key_within(outer, inner)
+    return outer or inner
+
+
+def _source_path(upload: Upload) -> str:
+    """Return the part of an upload's key that follows the key of the post that brings it."""
+    return joined_key(upload.key, upload.source)
 
 
 def count_unheard(council: Council, message: CountUnheard) -> str:
@@ -94,6 +118,40 @@ def withdraw(council: Council, command: Withdraw) -> str:
     return "Withdrawn."
 
 
+def withdrawals(
+    council: Council, key: str, version: float | None, is_edit: bool = False
+) -> list[Withdraw]:
+    """Return the commands that take a message or a file, and every copy of it, from a council.
+
+    An edit leaves a colleague's message among the unheard, so that it can still be passed on.
+    Where an edit has been heard as a correction, its `version` is stale and changes nothing.
+    """
+    held = _held_keys(council)
+    copies = set()
+    for path in held:
+        route, is_copy, _ = f"{path}#".partition(f"#{key}#")
+        if is_copy:
+            copies.add(key_within(route, key))
+    commands = [Withdraw(copy) for copy in sorted(copies)]
+    if key in council.unheard:
+        holds_original = not is_edit
+    else:
+        holds_original = key in council.messages or bool(_keys_under(held, [key]))
+    if holds_original:
+        commands.append(Withdraw(key, version))
+    return commands
+
+
+def _held_keys(council: Council) -> set[str]:
+    held = {entry.key for entry in council.entries.values() if entry.kind != "withdrawn"}
+    return held | {file.key for file in council.reading.values()}
+
+
+def _keys_under(held: set[str], wanted: list[str]) -> list[str]:
+    prefixes = tuple(f"{key}#" for key in wanted)
+    return sorted(key for key in held if f"{key}#".startswith(prefixes))
+
+
 def _is_stale(seen: MessageSeen | None, version: float | None) -> bool:
     if seen is None:
         return False
@@ -109,10 +167,7 @@ def _said_by(council: Council, keys: list[str]) -> list[Entry]:
 
 def _withdraw(council: Council, wanted: list[str]) -> None:
     """A message goes with its files and links, and a link with the files that it led to."""
-    held = {entry.key for entry in council.entries.values() if entry.kind != "withdrawn"}
-    held |= {file.key for file in council.reading.values()}
-    under = tuple(f"{key}#" for key in wanted)
-    keys = sorted(key for key in held if f"{key}#".startswith(under))
+    keys = _keys_under(_held_keys(council), wanted)
     if not keys:
         return
     earlier = _said_by(council, keys)
@@ -133,7 +188,8 @@ def say(council: Council, kind: str, text: str, name: str, **more: Any) -> int:
 def bring(council: Council, quotes: Iterable[Quote], key: str = "") -> None:
     for quote in quotes:
         typed = " ".join(quote.unsourced)
-        say(council, "evidence", quote.text, quote.source, key=quote.key or key, input=typed)
+        own = joined_key(key, quote.key)
+        say(council, "evidence", quote.text, quote.source, key=own, input=typed)
 
 
 def expect(council: Council, uploads: Iterable[Upload], by: str, key: str) -> None:
@@ -146,7 +202,7 @@ def expect(council: Council, uploads: Iterable[Upload], by: str, key: str) -> No
             if len(followed) >= links.MOST:
                 too_many.append(upload.name)
                 continue
-        own = key_within(upload.key or key, upload.source)
+        own = key_within(joined_key(key, upload.key), upload.source)
         council.record(FileExpected(upload=upload, by=by, key=own))
     if too_many:
         what = gist(listed(too_many), 500)

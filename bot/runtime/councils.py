@@ -9,10 +9,11 @@ from functools import partial
 from bot import report
 from bot.config import front_ends
 from bot.config.settings import Settings, suggest
-from bot.council import engine, links, protocols
+from bot.council import engine, links, operators, protocols
 from bot.council.charter import PRESETS, Address, Person
-from bot.council.commands import Act, Command, LosePlace, Open, Post, Withdraw
+from bot.council.commands import Act, Command, LosePlace, Open, Post
 from bot.council.engine import Decision
+from bot.council.events import Withdrawn
 from bot.council.kinds import Kind
 from bot.council.refusal import Refused
 from bot.council.state import Council
@@ -178,18 +179,27 @@ class Councils:
         if reference not in await self.database.peek(posted.of, message.council):
             await self.database.write(posted.add, reference, message)
 
-    async def withdraw(self, key: str, version: float | None = None) -> None:
-        """Take a message, or one file of it, from every council that holds it.
+    async def withdraw(
+        self, key: str, version: float | None = None, *, is_edit: bool = False
+    ) -> list[Council]:
+        """Take a message, or one file of it, from every council that holds it or a copy of it.
 
-        A finished one does not change, but hands it on to no other.
+        With `is_edit` the message still stands, and only its earlier words are taken. A finished
+        council does not change, but hands them on to no other. Returns the open ones that lost any.
         """
+        affected = {}
         for id in await self.database.read(messages.holders, key):
             try:
-                decision = await self.committer.commit(id, Withdraw(key, version))
-                if isinstance(decision.refusal, engine.Over):
-                    await self.database.write(messages.withdraw, id, key)
+                council = await self.council(id)
+                for command in operators.withdrawals(council, key, version, is_edit):
+                    decision = await self.committer.commit(id, command)
+                    if isinstance(decision.refusal, engine.Over):
+                        await self.database.write(messages.withdraw, id, command.key)
+                    if any(isinstance(event, Withdrawn) for event in decision.events):
+                        affected[id] = decision.council
             except replay.Damaged as damaged:
                 damaged.log_once()
+        return list(affected.values())
 
     async def lose_place(self, id: str, reason: str) -> None:
         """Pause it, if it is open, until a person has mended its place."""

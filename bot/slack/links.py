@@ -67,7 +67,7 @@ class SlackLinks:
         is_ours = self.directory.is_ours(message)
         if is_ours and "user" in message and (id := label_of(message).get("council")):
             return Linked(council=id)  # Its card or its outcome. A seat's message has no user.
-        said = [await self._evidence(each, each is message) for each in thread]
+        said = [await self._evidence(channel, each, each is message) for each in thread]
         quotes = tuple(quote for each in said if each for quote in each.quotes)
         uploads = {upload.source: upload for each in said if each for upload in each.uploads}
         if not quotes and not uploads:
@@ -80,13 +80,14 @@ class SlackLinks:
         thread = found[0].get("thread_ts", head) if found else head
         return found if thread == head else await messages(self.client, channel, thread)
 
-    async def _evidence(self, message: Json, is_linked: bool) -> parsing.ParsedMessage | None:
+    async def _evidence(
+        self, channel: str, message: Json, is_linked: bool
+    ) -> parsing.ParsedMessage | None:
         if not parsing.is_evidence(message, self.directory):
             return None
         said = await parsing.parse(message, self.directory)
-        return parsing.as_evidence(
-            message, said, "a linked message" if is_linked else "a linked thread"
-        )
+        where = "a linked message" if is_linked else "a linked thread"
+        return parsing.as_evidence(message, said, where, parsing.key_of(channel, message))
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from bot.slack.outbound.place import label_of
 MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 PERSON = re.compile(r"<@(\w+)>")
 ESCAPES = {"&lt;": "<", "&gt;": ">", "&amp;": "&"}
+MESSAGE_KEY = re.compile(r"[A-Z0-9]+/\d+\.\d+")
 CONTROLS = {"actions", "button", "overflow", "static_select"}
 BAR = re.compile(r"(<[^<>]*>)|\|")  # A link's own bar is not a cell's.
 
@@ -28,6 +29,11 @@ class ParsedMessage:
     text: str
     quotes: tuple[Quote, ...] = ()
     uploads: tuple[Upload, ...] = ()
+
+
+def key_of(channel: str, message: Json) -> str:
+    """Return the name by which councils hold a message, and by which it is withdrawn."""
+    return f"{channel}/{message['ts']}"
 
 
 def is_aside(message: Json) -> bool:
@@ -66,26 +72,41 @@ async def parse(message: Json, directory: Directory) -> ParsedMessage:
     text = _text(message).removeprefix(f"<@{directory.bot}>")
     edited = ", as last edited" if "edited" in message else ""
     tables = _tables(message.get("blocks"))
-    quoted = [(f"a table from {author}{edited}", table) for table in tables if table not in text]
-    files = list(message.get("files") or [])
+    quoted = [
+        Quote(source=f"a table from {author}{edited}", text=table)
+        for table in tables
+        if table not in text
+    ]
+    files = [(file, "") for file in message.get("files") or []]  # Each with its `Upload.key`.
     for attachment in message.get("attachments") or []:
+        key = ""
         if _is_forwarded(attachment):
             if operators.is_aside(_attached(attachment)):
                 continue
             source = f"a message forwarded from {attachment.get('author_name') or 'someone'}"
             source += _when(attachment)
+            key = _key_of_original(attachment)
         elif _is_preview(attachment):
             continue
         else:
             source = f"an attachment by {author}{edited}"
-        files += attachment.get("files") or []
-        quoted.append((source, _attached(attachment)))
-    quotes = [Quote(source=s, text=await as_seen(words, directory)) for s, words in quoted if words]
+        files += [(file, key) for file in attachment.get("files") or []]
+        quoted.append(Quote(source=source, text=_attached(attachment), key=key))
+    quotes = [each.but(text=await as_seen(each.text, directory)) for each in quoted if each.text]
     own = (await as_seen(text, directory)).strip()
-    for file in (file for file in files if file.get("permalink")):  # It is read as a file.
-        own = own.replace(file["permalink"], file.get("title") or file.get("name") or "a file")
-    uploads = tuple(upload_of(file) for file in files if file.get("mode") != "tombstone")
-    return ParsedMessage(author, own, tuple(quotes), uploads)
+    uploads = []
+    for file, key in files:
+        if file.get("permalink"):  # It is read as a file.
+            own = own.replace(file["permalink"], file.get("title") or file.get("name") or "a file")
+        if file.get("mode") != "tombstone":
+            uploads.append(upload_of(file).but(key=key))
+    return ParsedMessage(author, own, tuple(quotes), tuple(uploads))
+
+
+def _key_of_original(forwarded: Json) -> str:
+    """Return the key of the message that was forwarded, or nothing if Slack does not name it."""
+    key = key_of(forwarded.get("channel_id", ""), {"ts": forwarded.get("ts")})
+    return key if MESSAGE_KEY.fullmatch(key) else ""
 
 
 def is_evidence(message: Json, directory: Directory) -> bool:
@@ -97,8 +118,8 @@ def is_evidence(message: Json, directory: Directory) -> bool:
 def as_evidence(message: Json, said: ParsedMessage, where: str, key: str = "") -> ParsedMessage:
     """Its own words become a quotation too."""
     own = Quote(source=f"{gist(said.author, 30)}, in {where}{_when(message)}", text=said.text)
-    quotes = (quote.but(key=key) for quote in (own, *said.quotes) if quote.text)
-    uploads = (upload.but(key=key) for upload in said.uploads)
+    quotes = (q.but(key=operators.joined_key(key, q.key)) for q in (own, *said.quotes) if q.text)
+    uploads = (upload.but(key=operators.joined_key(key, upload.key)) for upload in said.uploads)
     return ParsedMessage(said.author, "", tuple(quotes), tuple(uploads))
 
 
@@ -112,9 +133,14 @@ def _when(message: Json) -> str:
 def substance(message: Json) -> object:
     """What a link's preview leaves as it was."""
     files = [file["id"] for file in message.get("files") or [] if file.get("mode") != "tombstone"]
+    return wording(message), files
+
+
+def wording(message: Json) -> object:
+    """Return what a message says, apart from its files, for comparing two of its versions."""
     attachments = message.get("attachments") or []
     own = [_attached(a) for a in attachments if not _is_preview(a) and not _is_forwarded(a)]
-    return _text(message), _tables(message.get("blocks")), own, files
+    return _text(message), _tables(message.get("blocks")), own
 
 
 def _text(message: Json) -> str:

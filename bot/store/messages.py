@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from bot.council.entry import message_of
+from bot.council.entry import message_of, sources_in
 from bot.store.database import upsert
 from bot.store.tables import MessageRow, table
 
@@ -13,9 +13,16 @@ c = MESSAGES.c
 
 
 def add(db: Connection, council: str, keys: Collection[str]) -> None:
-    if keys:
-        rows = [{"council": council, "key": key, "message": message_of(key)} for key in keys]
+    """Index each key from every step of its path, since a linked message is not the first step."""
+    tails = {tail for key in keys for tail in _tails(key)}
+    if tails:
+        rows = [{"council": council, "key": key, "message": message_of(key)} for key in tails]
         db.execute(upsert(db, MESSAGES).on_conflict_do_nothing(), rows)
+
+
+def _tails(key: str) -> list[str]:
+    steps = sources_in(key)
+    return ["#".join(steps[start:]) for start in range(len(steps))]
 
 
 def holders(db: Connection, key: str) -> list[str]:

@@ -1,6 +1,5 @@
 import pytest
 
-from bot.council.charter import Quote
 from bot.slack import parsing
 from bot.slack.outbound.directory import Directory
 from tests.servers.slack.blockkit import pasted
@@ -69,8 +68,9 @@ async def test_a_forwarded_message_is_quoted_with_its_files(
     original = await colleague.upload(channel, "load.csv", b"a,b", "Load doubles in May")
     read = await parsing.parse((await operator.forward(original, channel, "See")).data, directory)
     assert (read.author, read.text) == ("operator", "See")
-    source = "a message forwarded from colleague"
-    assert read.quotes == (Quote(source=source, text="Load doubles in May"),)
+    (quote,) = read.quotes
+    assert quote.source.startswith("a message forwarded from colleague, 20")
+    assert (quote.text, quote.key) == ("Load doubles in May", f"{channel.id}/{original.ts}")
     assert [upload.name for upload in read.uploads] == ["load.csv"]
 
 

@@ -83,7 +83,7 @@ async def _post(slack: Workspace, by: Person, channel: str, message: Json) -> Po
     """Quoted, so that it is evidence. It is no instruction, and its links are not followed."""
     said = await parsing.parse(message, slack.directory)
     given = parsing.as_evidence(message, said, "a message that was passed on")
-    key, version = replies.key_of(channel, message), replies.version_of(message)
+    key, version = parsing.key_of(channel, message), replies.version_of(message)
     words = f"I pass on this message from {said.author}."
     return Post(by, key, words, version, given.quotes, given.uploads)
 
@@ -94,7 +94,7 @@ async def _unheard(slack: Workspace, council: Council) -> dict[str, Json]:
     return {
         f"{message['ts']}/{replies.version_of(message)}": message
         for message in await history.of(slack, row)
-        if replies.key_of(row.channel, message) in council.unheard
+        if parsing.key_of(row.channel, message) in council.unheard
         and await replies.is_spoken(slack, message)
         and not parsing.is_aside(message)
     }

@@ -37,7 +37,7 @@ async def steer(slack: Workspace, council: Council, act: Act) -> Council:
 async def _hear_all(slack: Workspace, row: Summary) -> None:
     # Loaded first, so that what is said while history is read is not taken for deleted.
     council = await slack.councils.council(row.id)
-    said = {replies.key_of(row.channel, each): each for each in await of(slack, row)}
+    said = {parsing.key_of(row.channel, each): each for each in await of(slack, row)}
     for key, message in said.items():
         seen, version = council.messages.get(key), replies.version_of(message)
         is_news = not seen or (seen.edition is not None and version > seen.edition)
@@ -47,13 +47,17 @@ async def _hear_all(slack: Workspace, row: Summary) -> None:
             home = await replies.locate(slack, row.channel, message)
             if home and home.id == row.id:
                 await replies.hear(slack, row, message, version)
+                if version:  # Other councils may hold its earlier words.
+                    is_edit = not parsing.is_aside(message)
+                    await slack.councils.withdraw(key, version, is_edit=is_edit)
     standing = [key for key, seen in council.messages.items() if seen.edition is not None]
     for key in [*standing, *council.unheard]:
         deleted = key not in said or said[key].get("subtype") == "tombstone"
         channel, _, ts = key.partition("/")
         # Other keys are a terminal's, or were passed on from an earlier round.
         if deleted and channel == row.channel and float(ts) >= replies.start_of(row):
-            with suppress(engine.Over):
+            await slack.councils.withdraw(key)
+            with suppress(engine.Over):  # One that brought no entry is in no index.
                 await slack.councils.submit(row.id, Withdraw(key))
 
 

@@ -16,7 +16,7 @@ from bot.runtime import channel_context
 from bot.runtime.orders import Order
 from bot.slack import parsing
 from bot.slack.draft import Draft
-from bot.slack.inbound import drafts, joining, lineups, outsiders, replies
+from bot.slack.inbound import drafts, joining, lineups, outsiders
 from bot.slack.inbound.drafts import Launched
 from bot.slack.outbound.client import CALL_ERRORS, code, messages
 from bot.slack.outbound.directory import is_shared
@@ -173,7 +173,7 @@ async def _evidence(slack: Workspace, draft: Draft) -> tuple[tuple[Quote, ...], 
             if not is_source and (alone or not parsing.is_evidence(message, slack.directory)):
                 continue
             said = await parsing.parse(message, slack.directory)
-            key = replies.key_of(draft.channel, message)
+            key = parsing.key_of(draft.channel, message)
             if is_source and draft.mentioned:  # Its own words are the question.
                 said = replace(said, text="")
             elif is_source:

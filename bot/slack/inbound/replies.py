@@ -19,16 +19,13 @@ from bot.slack.outbound.client import CALL_ERRORS, code
 from bot.slack.outbound.files import upload_of
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import label_of
+from bot.slack.parsing import key_of
 from bot.slack.workspace import Workspace
 
 # A reply with a file, or one also sent to the channel, has a subtype. Joins and topics do too.
 SPOKEN = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
 HEAD_SECONDS = 1.5  # A thread's head is looked up before Slack is acknowledged.
 STORED = "white_check_mark"
-
-
-def key_of(channel: str, message: Json) -> str:
-    return f"{channel}/{message['ts']}"
 
 
 def version_of(message: Json) -> float:
@@ -135,10 +132,23 @@ async def withdraw(slack: Workspace, channel: str, message: Json) -> None:
 async def withdraw_by_edit(
     slack: Workspace, channel: str, before: Json, now: Json, version: float
 ) -> None:
-    """What an edit takes back, wherever else it is held: a file, or all of it as an aside."""
+    """Take back what an edit removed, wherever it is held: the earlier words, or only a file."""
     key = key_of(channel, now)
     if parsing.is_aside(now):
         await slack.councils.withdraw(key, version)
+    elif parsing.wording(before) != parsing.wording(now):
+        affected = await slack.councils.withdraw(key, version, is_edit=True)
+        # Its author is told of no council elsewhere, whose place they may be unable to see.
+        here = [council for council in affected if council.charter.address.channel == channel]
+        for council in here:
+            slack.later(mark(slack, channel, now, is_stored=False))
+            why = (
+                f"You edited it, so council {council.id} has lost it. "
+                "An operator can forward it to the council."
+            )
+            asker = Asker(now["user"], channel, _thread(now))
+            once = f"edited:{council.id}:{key}:{version}"
+            slack.later(_tell_once(slack, once, council.id, asker, note(why)))
     for source in _sources(before) - _sources(now):
         await slack.councils.withdraw(key_within(key, source))
 

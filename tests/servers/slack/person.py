@@ -70,6 +70,7 @@ class Person:
     async def forward(self, original, channel, text="", **extra):
         author = self.slack.people[original.data["user"]]
         attachment = {"is_share": True, "is_msg_unfurl": True, "author_name": author.name}
+        attachment |= {"channel_id": original.channel.id, "ts": original.ts}
         attachment |= {key: original.data[key] for key in ("text", "files") if key in original.data}
         content = {k: original.data[k] for k in ("blocks", "attachments") if k in original.data}
         attachment |= {"message_blocks": [{"ts": original.ts, "message": content}]}
