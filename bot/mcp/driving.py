@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 from bot.council import engine, present
 from bot.council.charter import Address
@@ -16,21 +17,25 @@ PROGRESS_SECONDS = 2
 Report = Callable[[float, float, str], Awaitable[None]]  # Seconds gone, of how many, and words.
 
 
-class NoSlack:
-    """So that "council k7f2" in a question cannot bring an agent what Slack's people decided."""
+@dataclass(frozen=True)
+class AgentLinks:
+    """Keeps "council k7f2" in a question from bringing an agent what `status` would refuse it."""
 
-    async def check(self, address: Address, channel: str, by: str) -> None:
-        if channel:
-            raise Refused("it was held in Slack, and is not served here. Paste its outcome instead")
+    councils: Councils
+    scope: str
+
+    async def check_council(self, address: Address, earlier: Council, by: str) -> None:
+        if reason := await self.councils.why_not_for_agent(earlier, self.scope):
+            raise Refused(f"{reason}, so it is not served here. Ask your user about it")
 
     async def read(self, address: Address, url: str, by: str) -> None:
         return None
 
 
 class Driving:
-    def __init__(self, councils: Councils) -> None:
+    def __init__(self, councils: Councils, scope: str) -> None:
         place = Nowhere()
-        place.links = NoSlack()
+        place.links = AgentLinks(councils, scope)
         self._councils, self._drivers = councils, councils.serving.drivers(place)
         self._tasks: dict[str, asyncio.Task[None]] = {}
 

@@ -30,7 +30,7 @@ READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
 async def serve(councils: Councils, roots: Sequence[Path], scope: str) -> None:
     """Until standard input closes."""
-    async with Driving(councils).running() as driving:
+    async with Driving(councils, scope).running() as driving:
         tools = Tools(councils, driving, Roots(roots), scope)
         facts = {
             "kinds": {name: kind for name, kind in councils.protocols().items() if not kind.flaw},

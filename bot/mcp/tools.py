@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -19,6 +20,7 @@ from bot.report import document
 from bot.runtime import listing, local
 from bot.runtime.councils import Councils
 from bot.runtime.index import Summary
+from bot.runtime.replay import Damaged
 
 AGENT = Person(id="agent", name="agent")
 WAIT_SECONDS, MOST_FOUND = 50, 50
@@ -92,32 +94,41 @@ class Tools:
         return await self._after_running(council, WAIT_SECONDS, context)
 
     async def search(self, words: str) -> list[results.Found]:
-        rows = await self.councils.index.with_decisions(words)
-        served = [(row, decided) for row, decided in rows if await self._is_served(row)]
-        return [results.Found(**listing.item(*each)) for each in served[:MOST_FOUND]]
+        found: list[results.Found] = []
+        for row, decided in await self.councils.index.with_decisions(words):
+            # The scopes whose text a damaged council holds are unknown, so it is left out.
+            with suppress(Damaged):
+                if await self._served(row):
+                    found.append(results.Found(**listing.item(row, decided)))
+            if len(found) == MOST_FOUND:
+                break
+        return found
 
     async def _council(self, id: str) -> Council:
+        """Load a council. One that is not served gets the same answer as one that is missing."""
         row = await self.councils.index.find(id.strip().lower())
-        if not row or not await self._is_served(row):
-            raise Refused(
-                f"There is no council {id[:40]!r} here, where those in Slack are not served. "
-                "Find one with `search`."
-            )
-        return await self.councils.council(row.id)
+        if row and (council := await self._served(row)):
+            return council
+        raise Refused(
+            f"There is no council {id[:40]!r} here. Those in Slack, and those with the text of "
+            "another scope that restricts its seats, are not served. Find one with `search`."
+        )
 
-    async def _is_served(self, row: Summary) -> bool:
-        """An aside holds the record of the council that it is about."""
-        if row.aside and not row.channel:
-            parent = (await self.councils.council(row.id)).charter.parent
-            about = await self.councils.index.find(parent or "")
-            return about is not None and not about.channel
-        return not row.channel
+    async def _served(self, row: Summary) -> Council | None:
+        """Return the council of this row, if the agent may read it."""
+        if row.channel:  # This saves reading the log of every council in Slack.
+            return None
+        council = await self.councils.council(row.id, row.seq)
+        if await self.councils.why_not_for_agent(council, self.scope):
+            return None
+        return council
 
     async def _after_running(
         self, council: Council, seconds: float, context: Context
     ) -> results.Council:
         await self.driving.run_on(council, seconds, context.report_progress)
-        council = await self.councils.council(council.id)
+        # A terminal may have brought another scope's text into it meanwhile.
+        council = await self._council(council.id)
         whole = document.of(council, await self.councils.decisions.of(council))
         del whole["entries"]
         return results.Council(**whole)

@@ -26,6 +26,7 @@ from bot.runtime import (
     precedents,
     recheck,
     replay,
+    scopes,
     spending,
     verify,
 )
@@ -162,6 +163,25 @@ class Councils:
     def latest(self, council: Council) -> Council:
         """The newest state of it that this process has seen."""
         return self.committer.latest(council)
+
+    async def why_not_for_agent(self, council: Council, scope: str) -> str:
+        """Return why an agent that works in `scope` may not read a council, or nothing if it may.
+
+        What an agent reads reaches its own provider, which no scope's list of seats names. Its own
+        scope is open to it all the same, since whoever started it chose that one.
+        """
+        address = council.charter.address
+        if address.aside and not address.channel:  # It holds the record of another council.
+            about = await self.index.find(council.charter.parent or "")
+            if about is None:
+                return "the council that it is about was deleted"
+            address = about.address
+        if address.channel:
+            return "it was held in Slack"
+        for other in {council.charter.scope, *council.other_scopes} - {scope}:
+            if scopes.restricts_seats(self.settings, other):
+                return "it holds text that only another scope's seats may see"
+        return ""
 
     async def submit(self, id: str, command: Command) -> Decision:
         """Store a `Post`, a `Withdraw` or an `Act`. With no `events`, it changed nothing."""

@@ -44,7 +44,7 @@ async def _outcome(context: TurnContext, id: str, by: str) -> Linked:
     except (NoSuchCouncil, Damaged):
         raise Refused("there is no such council, or it is damaged. Check its id") from None
     if front := context.place.links:
-        await front.check(context.council.charter.address, earlier.charter.address.channel, by)
+        await front.check_council(context.council.charter.address, earlier, by)
     if not earlier.outcome:
         raise Refused("it is still open, and has no outcome. Name it again once it has")
     quote = continuation.outcome_of(earlier, f"the outcome of council {id}")

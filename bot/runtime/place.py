@@ -6,6 +6,7 @@ from typing import Protocol
 
 from bot.council.charter import Address, Quote, Upload
 from bot.council.refusal import Refused
+from bot.council.state import Council
 from bot.council.view import Card, Message
 
 
@@ -33,8 +34,8 @@ class Linked:
 class Links(Protocol):
     """A front's links to its own messages. Both methods raise `Refused` with the reason."""
 
-    async def check(self, address: Address, channel: str, by: str) -> None:
-        """Whether this person may bring that channel's text to this address."""
+    async def check_council(self, address: Address, earlier: Council, by: str) -> None:
+        """Refuse unless this person may bring that council's outcome to this address."""
 
     async def read(self, address: Address, url: str, by: str) -> Linked | None:
         """None if it is not one of this front's."""

@@ -1,9 +1,17 @@
-"""What a scope lends to a council in a channel that is shared with another organisation."""
+"""What a scope keeps from other readers: an agent, or another organisation in a shared channel."""
 
 from bot.config.file import ScopeTable
+from bot.config.settings import Settings
 from bot.council.charter import Address
 from bot.council.refusal import Refused
 from bot.runtime.place import Gone, NotSent, Place, Unclear
+
+
+def restricts_seats(settings: Settings, name: str) -> bool:
+    """Return whether only some seats may see a scope's text. One that was removed allows none."""
+    if name != "default" and name not in settings.file.scopes:
+        return True
+    return bool(settings.scope(name).seats)
 
 
 def lends(scope: ScopeTable, channel: str, shared: bool) -> bool:

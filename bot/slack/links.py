@@ -10,6 +10,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.council.charter import Address
 from bot.council.refusal import Refused
+from bot.council.state import Council
 from bot.council.value import Json
 from bot.runtime.place import Linked
 from bot.slack import parsing
@@ -35,7 +36,11 @@ class SlackLinks:
     directory: Directory
     workspace_url: str
 
-    async def check(self, address: Address, channel: str, by: str) -> None:
+    async def check_council(self, address: Address, earlier: Council, by: str) -> None:
+        await self._check(address, earlier.charter.address.channel, by)
+
+    async def _check(self, address: Address, channel: str, by: str) -> None:
+        """Refuse unless this person may bring that channel's text to this address."""
         if channel == address.channel:
             return
         with _explained():
@@ -58,7 +63,7 @@ class SlackLinks:
         if not link or not (host.endswith(".slack.com") or url.startswith(self.workspace_url)):
             return None
         channel, ts = link["channel"], f"{link['seconds']}.{link['rest']}"
-        await self.check(address, channel, by)
+        await self._check(address, channel, by)
         with _explained():
             thread = await self._thread(channel, parse_qs(parts.query).get("thread_ts", [ts])[0])
         message = next((each for each in thread if each["ts"] == ts), None)

@@ -150,6 +150,48 @@ async def test_nothing_from_slack_is_served_found_or_quoted(agent, variables, mo
     assert not any("let go" in seen.text for seen in models.seen)
 
 
+async def test_an_answer_about_a_slack_council_is_not_quoted(agent, variables, models):
+    models.script = s.agreeable
+    async with harness(variables) as bot:
+        address = Address(front="slack", kind="card", channel="C1")
+        held = await bot.act(await bot.open(address=address, lock=False), "end")
+        about = await bot.councils.carry_on(held.id, OPERATOR, {"text": "Why zebras?"}, "explain")
+        await bot.councils.submit(about.id, Act(OPERATOR, "end"))
+    async with agent() as it:
+        council = await it.call("convene", question=f"Is council {about.id} right?")
+    assert not any("zebras" in seen.text for seen in models.seen)
+    assert "held in Slack" in council["outcome"]["unread"][0]
+
+
+@pytest.mark.parametrize("board", ["restricted", "removed"])
+async def test_no_text_of_a_scope_that_restricts_its_seats_is_served(
+    agent, variables, models, tmp_path, board
+):
+    models.script = s.agreeable
+    seats = 'seats = ["opus", "gpt", "sonnet", "haiku"]'
+    others = f"[scopes.agent]\n{seats}\n[scopes.open]\n"
+    (tmp_path / "council.toml").write_text(f"{others}[scopes.board]\n{seats}")
+    async with harness(variables) as bot:
+        secret = await bot.ask(question="Whom do we let go?", scope="board")
+        quoting = await bot.ask(question=f"Is council {secret.id} right?", scope="agent")
+        next_round = await bot.councils.carry_on(quoting.id, OPERATOR, {"text": "And now?"})
+        served = [(await bot.open(scope=scope)).id for scope in ("agent", "open")]
+    if board == "removed":
+        (tmp_path / "council.toml").write_text(others)
+    models.seen.clear()
+    async with agent("--scope", "agent") as it:
+        found = await it.call("search", words="")
+        assert {each["id"] for each in found["result"]} == set(served)
+        for id in (secret.id, quoting.id, next_round.id):
+            for tool, more in [("status", {}), ("end", {}), ("reply", {"text": "Hello"})]:
+                assert "no council" in await it.refusal(tool, id=id, **more)
+        council = await it.call(
+            "convene", question=f"Mind council {secret.id}, council {quoting.id}."
+        )
+    assert ["not served here" in line for line in council["outcome"]["unread"]] == [True, True]
+    assert not any("let go" in seen.text for seen in models.seen)
+
+
 async def test_a_seat_is_not_given_this_server(environment, models, tmp_path):
     def script(seen):
         tries = s.is_blind(seen) and "There is no tool" not in seen.text
