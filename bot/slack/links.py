@@ -50,9 +50,14 @@ class SlackLinks:
             here = await self.directory.channel(address.channel)
             if not here or is_shared(here):
                 raise Refused(f"another organisation can read this channel. {PASTE}")
-            user = await self.directory.look_up(by)
-        if user.get("is_restricted") or await self.directory.is_outsider(by):
-            raise Refused("a guest cannot bring in another channel. Ask a member to link it")
+            if here.get("is_org_shared"):
+                raise Refused(f"another workspace can read this channel. {PASTE}")
+            await self.directory.look_up(by)  # So that Slack's silence is reported as that.
+        if not await self.directory.is_full_member(by):
+            raise Refused(
+                "a guest cannot bring in another channel, and nor can someone from another "
+                "workspace. Ask a member to link it"
+            )
 
     async def read(self, address: Address, url: str, by: str) -> Linked | None:
         try:

@@ -49,6 +49,7 @@ async def test_a_message_comes_with_its_thread_its_times_and_its_files(
         ("private", "not in this channel or in a public one"),
         ("guest", "a guest cannot"),
         ("shared", "another organisation can read"),
+        ("in a grid", "another workspace can read"),
         ("scope", "does not allow haiku"),
     ],
 )
@@ -64,6 +65,7 @@ async def test_no_link_brings_text_to_people_or_seats_that_could_not_see_it(
         earlier, _ = await finished(bot, operator, there, models)
         text = link(slack, earlier) if what == "card" else f"council {id_on(earlier)}"
     models.script, channel.shared = never_agreeing, why == "shared"
+    channel.org_shared = why == "in a grid"
     asker = slack.person("guest", guest=True) if why == "guest" else operator
     channel.members.add(asker.id)
     card = await bot.convene(asker, channel, {"Question": f"Is this right? {text.strip('<>')}"})

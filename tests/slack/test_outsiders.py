@@ -6,6 +6,7 @@ from tests import scripts
 from tests.servers.models import Use
 from tests.servers.slack import until
 from tests.slack.installation import QUESTION, id_on
+from tests.slack.test_home import finished
 
 REFUSED = "Only people in the organisation that runs Council"
 SECRET = "Our margin is 61%."
@@ -62,6 +63,38 @@ async def test_another_workspace_of_our_own_organisation_is_not_outside(
     assert await operators(bot, await bot.convene(sister, channel)) == ["sister"]
     await rival.command(channel, QUESTION)
     await rival.told(REFUSED)
+
+
+@pytest.mark.parametrize(
+    ("team", "teams", "is_member"),
+    [
+        ("T0SISTER", ["T0SISTER"], False),
+        ("T0SISTER", ["T0SISTER", "T0TEAM"], True),
+        ("T0TEAM", ["T0SISTER"], False),
+    ],
+)
+async def test_in_a_grid_public_councils_are_only_for_members_of_this_workspace(
+    installation, slack, models, operator, channel, team, teams, is_member
+):
+    slack.grid = "E0OURS"
+    person = slack.person("sister", team=team, grid="E0OURS")
+    person.teams = teams
+    common = slack.channel("common", person)
+    bot = await installation.start()
+    card, _ = await finished(bot, operator, channel, models)
+    id = id_on(card)
+
+    home = await (await person.open_home()).shows("Search councils")
+    await person.search_home("billing")
+    await home.shows("Best matches" if is_member else "No council that you can see")
+    await person.command(common, "list")
+    await person.told(id if is_member else "There are no councils")
+    await person.command(common, f"export {id}")
+    await person.told("The report of" if is_member else f"There is no council {id}")
+    asking = await bot.convene(person, common, {"Question": f"Is council {id} right?"})
+    await bot.at_rest()
+    kinds = [kind for kind, _ in await bot.said(asking)]
+    assert kinds == ["evidence" if is_member else "unreadable"]
 
 
 async def test_only_one_of_ours_adds_an_outsider(bot, slack, operator, outsider, channel):

@@ -86,7 +86,7 @@ class Directory:
     async def can_see(self, person: str, channel: str) -> bool:
         if not (info := await self.channel(channel)):
             return False
-        if not info["is_private"] and await self._is_full_member(person):
+        if not info["is_private"] and await self.is_full_member(person):
             return True
         return person in await self.members(channel)
 
@@ -94,7 +94,7 @@ class Directory:
         """Every channel that `can_see` allows, in one call and not in one for each."""
         joined = await self.joined(person)
         return (
-            joined | await self.public_channels() if await self._is_full_member(person) else joined
+            joined | await self.public_channels() if await self.is_full_member(person) else joined
         )
 
     async def joined(self, person: str) -> set[str]:
@@ -104,9 +104,10 @@ class Directory:
         try:
             return {channel["id"] async for channel in found}
         except SlackApiError as error:
-            if not await self.is_outsider(person) or code(error) in PASSING:
+            user = await self._user(person)
+            if not user or self._is_in_workspace(user) or code(error) in PASSING:
                 raise
-            return set()  # Slack need not answer for another organisation's people.
+            return set()  # Slack need not answer for another workspace's people.
 
     async def public_channels(self) -> set[str]:
         """As of the last minute. All who ask share one listing, which none of them can cancel."""
@@ -121,10 +122,22 @@ class Directory:
         found = paged(self._client.conversations_list, "channels", PAGE_OF_CHANNELS)
         return {channel["id"] async for channel in found}
 
-    async def _is_full_member(self, person: str) -> bool:
-        """A public channel is open to them without joining, and to no guest or outsider."""
+    async def is_full_member(self, person: str) -> bool:
+        """Return whether this workspace's public channels are open to a person without joining."""
         user = await self._user(person)
-        return bool(user) and not user.get("is_restricted") and not await self.is_outsider(person)
+        if user.get("is_restricted") or await self.is_outsider(person):
+            return False
+        return self._is_in_workspace(user)
+
+    def _is_in_workspace(self, user: Json) -> bool:
+        """Return whether a user belongs to this workspace, and not merely to its organisation.
+
+        In an Enterprise Grid `teams` lists their workspaces, of which `team_id` is at most one.
+        """
+        teams = (user.get("enterprise_user") or {}).get("teams", user.get("teams"))
+        if teams is None:
+            teams = [user.get("team_id")]
+        return self._identity["team_id"] in teams
 
     async def look_up(self, id: str) -> Json:
         fetched, user = self._users.get(id, (0, {}))

@@ -80,6 +80,7 @@ class Methods:
             "is_mpim": channel.kind == "mpim",
             "is_archived": channel.archived,
             "is_ext_shared": channel.shared,
+            "is_org_shared": channel.org_shared,
             "is_member": BOT in channel.members,
         }
 
@@ -105,7 +106,8 @@ class Methods:
             raise Error("user_not_found")
         # Someone from another organisation who shares a channel with the bot is no stranger.
         flags = {"is_restricted": person.guest, "is_bot": person.app, "is_stranger": False}
-        grid = {"enterprise_user": {"enterprise_id": person.grid}} if person.grid else {}
+        membership = {"enterprise_id": person.grid, "teams": person.teams}
+        grid = {"enterprise_user": membership} if person.grid else {}
         profile = {"display_name": "", "real_name": person.name}
         return {"user": {"id": user, "team_id": person.team, **flags, **grid, "profile": profile}}
 

@@ -11,6 +11,7 @@ class Person:
     def __init__(self, slack, id, name, guest, app, team, grid):
         self.slack, self.id, self.name, self.guest, self.app = slack, id, name, guest, app
         self.team, self.grid = team, grid
+        self.teams = [team]  # Their workspaces in that Grid.
         self.notes = []  # The messages that only this person can see.
         self.modals = []
         self.home = Modal({"type": "home", "blocks": []})

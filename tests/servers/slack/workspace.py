@@ -103,6 +103,7 @@ class Channel:
     members: set
     archived: bool = False
     shared: bool = False  # With another organisation, by Slack Connect.
+    org_shared: bool = False  # With another workspace of the same Enterprise Grid.
     messages: list = field(default_factory=list, repr=False)
 
     @property
