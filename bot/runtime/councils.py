@@ -26,6 +26,7 @@ from bot.runtime import (
     precedents,
     recheck,
     replay,
+    retention,
     scopes,
     spending,
     verify,
@@ -257,6 +258,11 @@ class Councils:
         id = (await self.deletable(id)).id
         await self.database.write(decisions.delete_with_council, id)
         self.committer.forget(id)
+        if reason := await retention.erase_deleted(self.database):
+            raise Refused(
+                f"Council {id} is deleted, but its words may still be in the database's file: "
+                f"{reason}. The next deletion erases them."
+            )
 
     async def _damage(self, id: str) -> replay.Damaged | None:
         try:

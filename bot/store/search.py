@@ -63,6 +63,16 @@ def remove(db: Connection, council: str) -> None:
     db.execute(SEARCH.delete().where(s.council == council))
 
 
+def drop_removed(db: Connection) -> None:
+    """Rewrite SQLite's indexes without the words of the councils that were removed.
+
+    FTS5 only marks a row as deleted, and keeps its words until their segments are merged. Its
+    `secure-delete` option needs SQLite 3.42, and makes the index unreadable to earlier versions.
+    """
+    for index in (_STEMS, _TRIGRAMS):
+        db.execute(index.insert().values({index.name: "optimize"}))
+
+
 def best(db: Connection, typed: str, where: Sequence[Any], limit: int | None) -> list[str]:
     """The councils that have every word: by rank those that have each whole, then the newest."""
     words = list(dict.fromkeys(storable(typed).casefold().split()))
