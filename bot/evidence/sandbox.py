@@ -1,8 +1,19 @@
-"""Runs a seat's Python in Monty, in a process of its own, with no disk, network or clock."""
+"""Runs a seat's Python in Monty, in a process of its own, with no disk, network or clock.
+
+Monty's blocking API is called from a Python thread, and its asyncio API must not be used. That one
+delivers each result from a native thread, which Python does not wait for at exit. If such a thread
+is still waking the event loop when the interpreter ends, the process aborts.
+"""
 
 import ast
 import asyncio
+import os
+import signal
 from collections.abc import Awaitable, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import ParamSpec, TypeVar
 
 import anyio
 import pydantic_monty as monty
@@ -10,7 +21,11 @@ import pydantic_monty as monty
 from bot.council.refusal import Refused
 from bot.evidence.bounds import MB
 
-SECONDS, MEMORY_BYTES, CHARACTERS = 10, 256 * MB, 200_000
+P = ParamSpec("P")
+T = TypeVar("T")
+SECONDS = 10
+MEMORY_BYTES = 256 * MB
+CHARACTERS = 200_000
 READING_SECONDS = 60  # More, for the files that it asks for.
 Functions = Mapping[str, Callable[..., Awaitable[object]]]
 # Made text in the sandbox, where a list that holds a list a billion times meets the limits.
@@ -38,29 +53,73 @@ async def run(code: str, functions: Functions) -> str:
     return result
 
 
-async def _run(code: str, functions: Functions, printed: monty.CollectString) -> str:
-    async with (
-        monty.AsyncMonty(max_processes=1, request_timeout=SECONDS + 2) as pool,
-        pool.checkout(
+class _Worker:
+    """One Monty process, and the one thread that makes every blocking call to it, in order."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "sandbox")
+        self._opened = ExitStack()
+        self._pid: int | None = None
+
+    async def start(self) -> monty.MontySession:
+        """Start the process, and return its session. Use that only through `call`."""
+        session = await self.call(self._open)
+        self._pid = session.worker_pid
+        return session
+
+    async def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a blocking call on the thread, so that the event loop goes on meanwhile."""
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._thread, partial(function, *args, **kwargs))
+
+    def kill(self) -> None:
+        """End the process now, which is the only way to interrupt a call that is under way."""
+        if self._pid is not None:
+            with suppress(ProcessLookupError):
+                os.kill(self._pid, signal.SIGKILL)
+
+    async def close(self) -> None:
+        """Release the process and the thread. That happens even if this wait is cancelled."""
+        closing = self._thread.submit(self._opened.close)
+        self._thread.shutdown(wait=False)
+        await asyncio.shield(asyncio.wrap_future(closing))
+
+    def _open(self) -> monty.MontySession:
+        # With no minimum, the pool does not replace a process that was killed.
+        pool = monty.Monty(min_processes=0, max_processes=1, request_timeout=SECONDS + 2)
+        self._opened.enter_context(pool)
+        session = pool.checkout(
             limits={
                 "max_feed_duration_secs": SECONDS,
                 "max_memory": MEMORY_BYTES,
                 "max_suspensions": 200,
             },
             os_policy={"datetime": "call_host", "sleep": "zero", "random_start": {"seed": 0}},
-        ) as session,
-    ):
-        await session.feed_run("_last = None")
-        step = await session.feed_start(code, print_callback=printed)
+        )
+        return self._opened.enter_context(session)
+
+
+async def _run(code: str, functions: Functions, printed: monty.CollectString) -> str:
+    """Run the code, answer its calls to `functions`, and return its last expression as text."""
+    worker = _Worker()
+    try:
+        session = await worker.start()
+        await worker.call(session.feed_run, "_last = None")
+        step = await worker.call(session.feed_start, code, print_callback=printed)
         while not isinstance(step, monty.MontyComplete):
-            if isinstance(step, monty.AsyncFunctionSnapshot) and step.function_name in functions:
-                step = await step.resume(await _call(functions, step))
+            if isinstance(step, monty.FunctionSnapshot) and step.function_name in functions:
+                step = await worker.call(step.resume, await _call(functions, step))
             else:
-                step = await step.resume_auto()
-        return str(await session.feed_run(SHOW_LAST, print_callback=printed))
+                step = await worker.call(step.resume_auto)
+        return str(await worker.call(session.feed_run, SHOW_LAST, print_callback=printed))
+    except asyncio.CancelledError:
+        worker.kill()
+        raise
+    finally:
+        await worker.close()
 
 
-async def _call(functions: Functions, call: monty.AsyncFunctionSnapshot) -> monty.ExternalResult:
+async def _call(functions: Functions, call: monty.FunctionSnapshot) -> monty.ExternalResult:
     try:
         return {"return_value": await functions[call.function_name](*call.args, **call.kwargs)}
     except (Refused, TypeError) as error:
