@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests import scripts
 from tests.servers.models import Say, Use
 
@@ -35,3 +37,27 @@ async def test_an_open_council_is_not_explained(council, models):
     models.script = scripts.agreeable
     id = (await council("ask", "Which database?", "--json")).json["id"]
     assert "still open" in (await council("explain", id, "Why?")).one_line
+
+
+NO_COUNCIL = ("--protocol", "forge", "--option", "impact=low", "--option", "uncertainty=low")
+
+
+@pytest.mark.parametrize("seat", [(), ("--seat", "A"), ("--seat", "chairman")])
+async def test_a_council_in_which_no_seat_sat_is_not_explained(council, models, seat):
+    id = (await council("ask", "Which database?", *NO_COUNCIL, "--yes", "--json")).json["id"]
+    refusal = (await council("explain", id, "Why?", *seat)).one_line
+    assert f"No seat sat in council {id}, so there is none to ask." in refusal
+    assert models.seen == []
+
+
+@pytest.mark.parametrize(("flags", "seats"), [((), 5), (("--work-order",), 2)])
+async def test_a_council_in_which_no_seat_sat_goes_on_with_those_chosen(
+    council, models, flags, seats
+):
+    asked = await council(
+        "ask", "Which database?", *NO_COUNCIL, "--seats", "opus,gpt", "--yes", "--json"
+    )
+    models.script = scripts.dutiful
+    shown = (await council("continue", asked.json["id"], *flags, "--json")).json
+    assert shown["continues"] == asked.json["id"]
+    assert len(shown["seats"]) == seats

@@ -85,6 +85,11 @@ def _charter(earlier: Council, values: Mapping[str, str]) -> Charter:
 
 def _who(earlier: Council, name: str) -> Member:
     """Unless one is named: the author of the last revision, or the first seat that did not fail."""
+    if not earlier.seats:
+        raise Refused(
+            f"No seat sat in council {earlier.id}, so there is none to ask. "
+            "Continue it to convene a council."
+        )
     if name:
         member = roster.find(earlier, name)
         if member not in earlier.seats:
