@@ -199,16 +199,15 @@ class Committer:
             log.add_exchange(db, council.id, conversation, before + 1, body)
         documents = council.outcome.documents.values() if council.outcome else ()
         log.keep(db, council.id, [*payload.blobs, *(text.encode() for text in documents)])
-        items = list(_items(council, events))
         if usd := council.committed_usd - had_spent:
-            items += spending.charge(db, self.settings, council, usd)
+            spending.add(db, council.charter.scope, usd)
         for event in events:
             if isinstance(event, ev.Opened | ev.OperatorsChanged):
                 councils.set_operators(db, council.id, (who.id for who in council.operators))
         if any(isinstance(event, ev.Opened | ev.Closed) for event in events):
             _index(db, council)
         messages.add(db, council.id, _keys(events))
-        outbox.queue(db, council.id, council.seq, items, now)
+        outbox.queue(db, council.id, council.seq, list(_items(council, events)), now)
         councils.update(db, council.id, **_row(council, now))
         if council.charter.address.can.be_served and not was_pending:
             jobs.defer(db, council.id)

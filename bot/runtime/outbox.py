@@ -176,7 +176,7 @@ class Outbox:
             text = await asyncio.to_thread(report.render, content.report, id, stored)
             name = f"council-{id}.{content.report}"
             await self.place.upload(site, name, text.encode(), remember)
-        elif content.message and content.to:
+        elif content.message and content.to:  # An earlier release may have left one queued.
             with suppress(Gone):
                 await self.place.tell(content.to, content.message)
         else:

@@ -1,4 +1,8 @@
-"""Reminds an opener, by direct message, of a council that waits or a decision to review."""
+"""The direct messages that a server sends on a schedule.
+
+It reminds an opener of a council that waits or a decision to review, and warns the admins of a
+monthly cap that is nearly spent.
+"""
 
 import asyncio
 import logging
@@ -7,8 +11,9 @@ from contextlib import suppress
 
 from bot.council import engine
 from bot.council.view import Message
+from bot.council.wording import dollars
 from bot.report import decision
-from bot.runtime import decisions, precedents, upkeep
+from bot.runtime import decisions, precedents, spending, upkeep
 from bot.runtime.commit import Committer
 from bot.runtime.place import Gone, NotSent, Place, Site, Unclear
 from bot.runtime.replay import Damaged
@@ -81,6 +86,40 @@ async def _ask_for_review(committer: Committer, place: Place, decided: Decided) 
     )
     if await committer.database.write(once.claim, decided.review_key, council.id):
         await _tell(committer, place, row, message, decision.line(decided))
+
+
+async def warn_of_spending(committer: Committer, place: Place) -> None:
+    """Tell each admin, once a month, of each cap that is nearly spent.
+
+    This reads the month's totals, so it does not matter which process spent the money, or whether
+    that one could reach the admins. A cap that is changed counts as a new one.
+    """
+    database = committer.database
+    for cap in await database.read(spending.nearly_spent, committer.settings):
+        key = f"{cap.name}:{cap.month}:{cap.usd}"
+        # Earlier releases made this one claim for all the admins.
+        if await database.read(once.is_claimed, key):
+            continue
+        for admin in committer.settings.admins:
+            await _warn(committer, place, admin, cap, f"{key}:{admin}")
+
+
+async def _warn(
+    committer: Committer, place: Place, admin: str, cap: spending.Cap, key: str
+) -> None:
+    """Claim the warning and send it. One that the place did not take is left for the next run."""
+    if not await committer.database.write(once.claim, key):
+        return
+    text = (
+        f"{cap.name} is {dollars(cap.usd)}, and {dollars(cap.spent)} is spent. "
+        f"At the cap councils pause until {cap.resets}."
+    )
+    try:
+        await place.tell(admin, Message(council="", seq=0, title="Spending", text=text))
+    except NotSent:
+        await committer.database.write(once.give_back, key)
+    except (Gone, Unclear):
+        logger.warning("a warning of spending may not have reached an admin")
 
 
 async def _tell(

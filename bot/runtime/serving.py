@@ -111,6 +111,7 @@ class Serving:
             now_and_every = partial(every, next_run_time=datetime.now(UTC))
             now_and_every([partial(reminders.send_due, committer, place)], minutes=1)
             now_and_every([partial(reminders.ask_for_reviews, committer, place)], minutes=1)
+            now_and_every([partial(reminders.warn_of_spending, committer, place)], minutes=1)
             if days := settings.file.council.retention_days:
                 now_and_every([partial(retention.delete_old, committer, days)], hours=1)
             scheduler.start()

@@ -7,11 +7,8 @@ from sqlalchemy import Connection
 
 from bot.config.settings import Settings
 from bot.council.commands import MonthLeft
-from bot.council.state import Council
-from bot.council.view import Message
 from bot.council.wording import dollars
-from bot.store import once, spend
-from bot.store.outbox import OutboxItem
+from bot.store import spend
 
 WARN_AT = 0.8
 
@@ -63,21 +60,15 @@ def out_of_money(db: Connection, settings: Settings, scope: str) -> str:
 
 
 def add(db: Connection, scope: str, usd: float) -> None:
+    """Count what is spent or set aside, or with a negative amount what is given back."""
     spend.add(db, f"{_month():%Y-%m}", scope, usd)
 
 
-def charge(db: Connection, settings: Settings, council: Council, usd: float) -> list[OutboxItem]:
-    """Count what is spent, set aside or given back. Returns any warnings for the admins."""
-    add(db, council.charter.scope, usd)
-    if usd < 0 or not settings.admins or not council.charter.address.can.remind:
-        return []
-    warnings = []
-    for cap in caps(db, settings, council.charter.scope):
-        if cap.spent >= WARN_AT * cap.usd and once.claim(db, f"{cap.name}:{cap.month}:{cap.usd}"):
-            text = (
-                f"{cap.name} is {dollars(cap.usd)}, and {dollars(cap.spent)} is spent. "
-                f"At the cap councils pause until {cap.resets}."
-            )
-            message = Message(council=council.id, seq=council.seq, title="Spending", text=text)
-            warnings += [OutboxItem(message=message, to=admin) for admin in settings.admins]
-    return warnings
+def nearly_spent(db: Connection, settings: Settings) -> list[Cap]:
+    """Return the caps that the admins should be warned of: the installation's, and any scope's."""
+    by_name = {
+        cap.name: cap
+        for scope in ("default", *settings.file.scopes)
+        for cap in caps(db, settings, scope)
+    }
+    return [cap for cap in by_name.values() if cap.spent > 0 and cap.spent >= WARN_AT * cap.usd]
