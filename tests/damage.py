@@ -34,9 +34,10 @@ async def damage(councils, id, way=WAYS["bad JSON"]):
 def nearly_full(database):
     """Small writes succeed, and a response's fails. Yields the list of those that did."""
     failures = []
+    is_full = True
 
     def refuse(cursor, statement, parameters, context):
-        if statement.startswith("INSERT INTO exchanges"):
+        if is_full and statement.startswith("INSERT INTO exchanges"):
             failures.append(statement)
             raise database.engine.dialect.dbapi.OperationalError("database or disk is full")
 
@@ -44,4 +45,5 @@ def nearly_full(database):
     try:
         yield failures
     finally:
-        sa.event.remove(database.engine, "do_execute", refuse)
+        # The listener stays, since removing it would break a thread that is calling it.
+        is_full = False

@@ -18,7 +18,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import sqlalchemy as sa
 from sqlalchemy import Connection, Engine
 from sqlalchemy.dialects import sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError, SQLAlchemyError
 
 from bot.council.refusal import Refused
 from bot.store.tables import ExchangeRow, table
@@ -30,6 +30,28 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 MIGRATION_LOCK = 0xC0C1_0001
 TRIAL_BYTES = 2_000_000  # As much as the largest response.
 FIRST_TRIAL_WAIT, LONGEST_TRIAL_WAIT = 0.5, 10
+# How the codes begin of the errors that the next write would meet too, whatever it holds.
+UNWRITABLE_CODES = (
+    "SQLITE_BUSY",
+    "SQLITE_CANTOPEN",
+    "SQLITE_CORRUPT",
+    "SQLITE_FULL",
+    "SQLITE_IOERR",
+    "SQLITE_NOMEM",
+    "SQLITE_NOTADB",
+    "SQLITE_PERM",
+    "SQLITE_PROTOCOL",
+    "SQLITE_READONLY",
+    # The rest are Postgres's SQLSTATEs.
+    "08",  # The connection failed.
+    "25006",  # The database is read-only, as a replica is.
+    "42501",  # The privilege is missing, as when a host enforces a quota.
+    "53",  # Disk, memory or connections have run out.
+    "55P03",  # A lock could not be had in time.
+    "57",  # The server is shutting down, or cancelled the statement.
+    "58",  # The server's I/O failed.
+    "XX",  # The data is corrupt.
+)
 
 
 class Database:
@@ -38,7 +60,8 @@ class Database:
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._writer = ThreadPoolExecutor(1 if self.is_sqlite else 4, "store-write")
         self._reader = ThreadPoolExecutor(2, "store-read")
-        self.write_failed = False  # Since the last trial write that succeeded.
+        # A write has found the database unwritable, and no trial write has succeeded since.
+        self.write_failed = False
         self._trying = asyncio.Lock()
         try:
             self.engine = _sqlite(self.url) if self.is_sqlite else _postgres(self.url)
@@ -82,7 +105,8 @@ class Database:
             try:
                 result = self._transact(function, db)
             except SQLAlchemyError as error:
-                if db is None or not _is_busy(error):
+                will_wait_for_the_lock = db is not None and _is_busy(error)
+                if _is_unwritable(error) and not will_wait_for_the_lock:
                     self.write_failed = True
                 raise
             then(result)
@@ -97,7 +121,7 @@ class Database:
         return await asyncio.get_running_loop().run_in_executor(self._writer, run)
 
     async def until_writable(self) -> None:
-        """After a failed write, wait until one as large as a response has succeeded.
+        """If the database was found unwritable, wait until a write as large as a response succeeds.
 
         A disk that is nearly full takes the small writes that start a call, and not its result.
         """
@@ -151,10 +175,26 @@ class Database:
             self._transact(_upgrade)
 
 
+def _code(error: SQLAlchemyError) -> str:
+    """Return SQLite's name for the error or Postgres's SQLSTATE, or nothing if it has neither."""
+    original = getattr(error, "orig", None)
+    return getattr(original, "sqlite_errorname", None) or getattr(original, "sqlstate", None) or ""
+
+
 def _is_busy(error: SQLAlchemyError) -> bool:
     """Another process holds SQLite's lock."""
-    name: str = getattr(getattr(error, "orig", None), "sqlite_errorname", "")
-    return name.startswith("SQLITE_BUSY")
+    return _code(error).startswith("SQLITE_BUSY")
+
+
+def _is_unwritable(error: SQLAlchemyError) -> bool:
+    """Tell a database that takes no writes from one that refused only this transaction.
+
+    A duplicate key, a bad value or a deadlock says nothing about the next write. The exception's
+    class cannot decide it: `OperationalError` covers a full disk and a deadlock alike.
+    """
+    if code := _code(error):
+        return code.startswith(UNWRITABLE_CODES)
+    return isinstance(error, OperationalError)  # A connection that is lost or refused has no code.
 
 
 def _upgrade(db: Connection) -> None:
