@@ -49,7 +49,7 @@ async def test_reminders_and_retention_pass_it_by(bot, models):
 
 
 async def test_damage_to_a_running_council_does_not_blind_the_other_drivers(bot, variables, models):
-    models.script = lambda seen: [Wait(30)]
+    models.script = lambda seen: [Wait(asyncio.Event())]
     broken, sound = await bot.open(), await bot.open()
     drives = [asyncio.create_task(bot.drivers.drive(each.id)) for each in (broken, sound)]
     await until(lambda: len(models.seen) == 6)
@@ -61,7 +61,6 @@ async def test_damage_to_a_running_council_does_not_blind_the_other_drivers(bot,
 
         await other.councils.database.write(claim_an_event_that_is_not_there)
         await other.councils.submit(sound.id, Post(OPERATOR, "m", "From elsewhere."))
-        async with asyncio.timeout(10):
-            await until(lambda: "m" in bot.councils.latest(sound).messages and drives[0].done())
+        await until(lambda: "m" in bot.councils.latest(sound).messages and drives[0].done())
     drives[1].cancel()
     await asyncio.gather(*drives, return_exceptions=True)

@@ -12,6 +12,7 @@ from bot.council.commands import Act, Post, Withdraw
 from bot.council.refusal import Refused
 from bot.runtime import local
 from bot.seats import turn
+from bot.seats.exchange import Output
 from tests import scripts as s
 from tests.runtime.harness import OPERATOR, closing, harness, until
 from tests.servers.models import Cut, Drop, Endless, Fail, Halves, Say, Usage, Use, Wait
@@ -149,7 +150,17 @@ async def test_a_response_without_end_is_cut(bot, models, name, what):
     assert points == (20 if what == "posts" else 0)
 
 
-async def test_stop_fails_a_working_seat_and_what_it_wrote_is_charged(variables, config, models):
+async def test_stop_fails_a_working_seat_and_what_it_wrote_is_charged(
+    variables, config, models, monkeypatch
+):
+    tokens_so_far = []
+    add = Output.add
+
+    def add_and_record(output, piece):
+        add(output, piece)
+        tokens_so_far.append(output.tokens)
+
+    monkeypatch.setattr(Output, "add", add_and_record)
     config(seat="usd_per_million = { input = 0, output = 1000 }")
     calls = iter([[Say("word " * 400), Wait(asyncio.Event(), drip=0.01)]])
     models.script = lambda seen: (s.label(seen) == "A" and next(calls, None)) or s.agreeable(seen)
@@ -157,8 +168,8 @@ async def test_stop_fails_a_working_seat_and_what_it_wrote_is_charged(variables,
         council = await bot.open("lab,opus")
         running = asyncio.create_task(bot.run(council))
         await until(lambda: any(message.text == "Opening of B." for message in bot.board.messages))
-        await until(lambda: sent_to(models, "A"))
-        await asyncio.sleep(0.2)
+        await until(lambda: max(tokens_so_far) > 500)
+        await until(lambda: bot.board.cards and bot.board.cards[-1].rows[0].actions)
         assert [action.label for action in bot.board.cards[-1].rows[0].actions] == ["Stop"]
         await bot.councils.submit(council.id, Act(OPERATOR, "stop", {"seat": "lab"}))
         council = await running

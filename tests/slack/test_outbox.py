@@ -1,11 +1,13 @@
 """Each message appears once and in order, whatever Slack does."""
 
+import asyncio
+
 import aiohttp
 import pytest
 
 from bot.council.charter import Address
 from bot.council.view import Message
-from bot.runtime.place import Site, Unclear
+from bot.runtime.place import Rejected, Site, Unclear
 from bot.slack.outbound.client import PacedClient, Paces
 from bot.slack.outbound.place import SlackPlace, label_of
 from tests import scripts
@@ -88,14 +90,27 @@ async def test_an_outcome_with_no_place_goes_to_the_operator(bot, operator, chan
 
 
 async def test_a_message_that_slack_will_not_take_holds_up_no_other(
-    slack, models, operator, channel, card
+    slack, models, operator, channel, card, monkeypatch
 ):
     # The first goes by itself. In a digest, others would share its fate.
     slack.poison["Opening of B"] = "invalid_blocks"
-    models.script = lambda seen: [
-        Wait(0.3 * (scripts.label(seen) != "B")),
-        *scripts.agreeable(seen),
-    ]
+    refused = asyncio.Event()
+
+    def b_goes_first(seen):
+        if scripts.label(seen) == "B":
+            return scripts.agreeable(seen)
+        return [Wait(refused), *scripts.agreeable(seen)]
+
+    async def note_the_refusal(*args, **kwargs):
+        try:
+            return await post(*args, **kwargs)
+        except Rejected:
+            refused.set()
+            raise
+
+    post = SlackPlace.post
+    monkeypatch.setattr(SlackPlace, "post", note_the_refusal)
+    models.script = b_goes_first
     await operator.click(card, "Lock objective")
     await is_whole(slack, channel, openings="AC")
     assert len(channel.saying("keeps failing")) == 1 and not operator.direct.from_bot

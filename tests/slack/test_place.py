@@ -166,7 +166,7 @@ async def test_the_urgent_go_first_and_the_cancelled_lose_no_turn():
 
 
 async def test_while_others_wait_a_turn_is_kept_for_the_urgent():
-    pace = Pace(a_minute=60, burst=3)
+    pace = Pace(a_minute=0.1, burst=3)  # No ordinary turn comes due, however slow the machine.
     pace.hold(0.05)
     queued = [asyncio.create_task(pace.turn()) for _ in range(3)]
     await asyncio.sleep(0.1)
