@@ -1,8 +1,11 @@
 """`council doctor`, a room and a Forge on a real `ollama serve` and a real `llama-server`.
 
 python -m benchmarks.servers [--model ID] [--full-prompts] [ollama] [llama.cpp]
+python -m benchmarks.servers --gguf FILE
 
-Both programs must be on PATH. It exits 1 if a seat keeps failing, or Forge reaches no decision.
+The second holds one room, without `small`, on llama.cpp alone. It exits 1 unless the room gets as
+far as a revision and stances. For the first, both programs must be on PATH, and it exits 1 if a
+seat keeps failing, or Forge reaches no decision.
 """
 
 import argparse
@@ -80,6 +83,38 @@ def llama_cpp(folder, threads):
     return serving(["llama-server", *map(str, options)], port, folder)
 
 
+def room_without_small(weights, folder, threads):
+    """Two slots keep each seat's prompt cached, and thinking would take hours on a few cores."""
+    port, window = free_port(), 12_288
+    options = ["-m", weights, "--port", port, "-c", 2 * window, "-t", threads, "-np", 2, "--jinja"]
+    options += ["--chat-template-kwargs", '{"enable_thinking": false}']
+    with serving(["llama-server", *map(str, options)], port, folder) as url:
+        write_settings(folder, url, window, small=False)
+        began = time.monotonic()
+        ask = ["ask", QUESTION, "--seats", "smol,smol", "--max-turns", "8", "--unattended"]
+        state = council(folder, *ask)
+    stances = [revision["stances"] for revision in state["revisions"]]
+    print(
+        f"{state['outcome']['kind']} in {time.monotonic() - began:.0f} s and "
+        f"{state['usage']['calls']} calls. Stances on each revision: {stances}"
+    )
+    for entry in state["entries"]:
+        print(f"  {entry['author']}, {entry['kind']}: {' '.join(entry['text'].split())[:100]}")
+    faults = council(folder, "verify", state["id"])["faults"]
+    if not any(len(each) > 1 for each in stances):
+        faults.append(f"No revision has both seats' stances. {state['outcome']['why']}")
+    return faults
+
+
+def write_settings(folder, url, window, small):
+    (folder / "council.toml").write_text(
+        f'[providers.own]\napi = "openai-chat"\nbase_url = "{url}"\nmax_concurrent = 1\n'
+        "silence_seconds = 900\n"
+        f'[seats.smol]\nprovider = "own"\nmodel = "smollm"\ncontext_tokens = {window}\n'
+        f"small = {json.dumps(small)}\nusd_per_million = {{ input = 0, output = 0 }}\n"
+    )
+
+
 def council(folder, *arguments):
     env = {"DATABASE_URL": f"sqlite:///{folder}/council.db", "PATH": os.environ["PATH"]}
     command = [sys.executable, "-m", "bot", *arguments, "--json"]
@@ -125,11 +160,7 @@ def hold(folder, protocol):
 
 def examine(name, url, folder, small):
     print(name, flush=True)
-    (folder / "council.toml").write_text(
-        f'[providers.own]\napi = "openai-chat"\nbase_url = "{url}"\nmax_concurrent = 1\n'
-        f'[seats.smol]\nprovider = "own"\nmodel = "smollm"\ncontext_tokens = {WINDOW}\n'
-        f"small = {json.dumps(small)}\nusd_per_million = {{ input = 0, output = 0 }}\n"
-    )
+    write_settings(folder, url, WINDOW, small)
     began, checks = time.monotonic(), council(folder, "doctor")["checks"]
     faults = [check["detail"] for check in checks if check["status"] in ("fault", "down")]
     print(f"  doctor: {len(faults)} faults in {time.monotonic() - began:.0f} s", flush=True)
@@ -143,7 +174,14 @@ def main():
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--full-prompts", action="store_true", help="Without small = true.")
+    parser.add_argument("--gguf", type=Path, help="Weights for llama.cpp, in place of --model.")
     wanted = parser.parse_args()
+    if wanted.gguf:
+        if not shutil.which("llama-server") or not wanted.gguf.is_file():
+            parser.error("--gguf needs that file, and llama-server on PATH")
+        with tempfile.TemporaryDirectory() as name:
+            faults = room_without_small(wanted.gguf.resolve(), Path(name), wanted.threads)
+        sys.exit("\n".join(faults) or 0)
     if unknown := set(wanted.servers) - {"ollama", "llama.cpp"}:
         parser.error(f"there is no server {unknown.pop()!r}: name ollama or llama.cpp")
     for program in ["ollama", *(["llama-server"] if "llama.cpp" in wanted.servers else [])]:

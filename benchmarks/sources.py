@@ -15,9 +15,9 @@ from openpyxl import Workbook
 from bot import evidence
 from bot.config.file import Limits
 from bot.council import figures
-from bot.council.refusal import Refused
+from bot.council.quotations import SourceText
 from bot.runtime.files import describe
-from bot.seats.sources import locate
+from bot.seats.citing import locate
 from bot.seats.tools.calculate import Calculation
 from bot.store.log import sha256
 
@@ -80,12 +80,8 @@ def median_of(work):
 
 
 def invented(text):
-    try:
-        locate(text, CLAUSE.replace("90", "30"), "contract.txt")
-    except Refused as refusal:
-        assert CLAUSE in str(refusal)
-    else:
-        raise AssertionError("An invented quotation was found.")
+    wrong = CLAUSE.replace("90", "30")
+    assert locate(text, wrong) is None and CLAUSE in SourceText(text).nearest(wrong)
 
 
 async def main():
@@ -95,7 +91,7 @@ async def main():
         print(f"{rows:,} rows: {first:.2f} s for a first calculation, {again:.2f} s for another")
     for characters in (500_000, 1_000_000, 2_000_000):
         text = contract(characters)
-        found = median_of(lambda text=text: locate(text, CLAUSE, "contract.txt"))
+        found = median_of(lambda text=text: locate(text, CLAUSE))
         refused = median_of(lambda text=text: invented(text))
         indexed = median_of(lambda text=text: figures.numbers_in(text))
         print(

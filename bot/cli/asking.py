@@ -15,7 +15,7 @@ from bot.cli import piped, records, steering
 from bot.cli.running import DONE, UNEXPECTED, say
 from bot.cli.terminal import Terminal
 from bot.config.file import Limits
-from bot.council import choices, links
+from bot.council import choices, coverage, kinds, links
 from bot.council.charter import Person
 from bot.council.refusal import Refused
 from bot.council.state import Council
@@ -64,12 +64,31 @@ async def ask(councils: Councils, request: Request, as_json: bool) -> int:
         records.conclude(council, None, Terminal(as_json), as_json)
         return DONE
     status = await steering.run_on(councils, council, as_json, may_prompt=not request.order.lock)
-    outcome = councils.latest(council).outcome
-    if not request.expect or not outcome or choices.find([outcome.choice], request.expect):
+    council = councils.latest(council)
+    if not request.expect or not council.outcome:
         return status
-    got = f"chose {choices.in_words(outcome.choice)}" if outcome.choice else "reached no verdict"
-    say(f"Expected {request.expect}, and council {council.id} {got}. {outcome.why}".strip())
-    return UNEXPECTED
+    reasons = _against_passing(council, request.expect)
+    for reason in reasons:
+        say(reason)
+    return UNEXPECTED if reasons else status
+
+
+def _against_passing(council: Council, expected: str) -> list[str]:
+    """Return the lines that say why a finished council does not pass `--expect`, if it does not."""
+    outcome = council.outcome
+    assert outcome is not None
+    start = f"Expected {expected}, and council {council.id}"
+    if not outcome.choice:
+        return [f"{start} reached no verdict. {outcome.why}".strip()]
+    if not choices.find([outcome.choice], expected):
+        return [f"{start} chose {choices.in_words(outcome.choice)}."]
+    reasons = []
+    if lack := kinds.rules(council).lacks_support(council):
+        reasons.append(f"{start} chose it with too little support. {lack}")
+    if gaps := coverage.gaps(council):
+        reasons += [f"{start} chose it without reading all that it was given.", *gaps]
+        reasons.append("Give it less at a time, or use seats that can read all of it.")
+    return reasons
 
 
 def _check(request: Request) -> None:

@@ -55,7 +55,8 @@ def ask(
         str | None, Option(help="With commas: ship,hold. The answer names one, or none.")
     ] = None,
     expect: Annotated[
-        str | None, Option(metavar="CHOICE", help="Exit 4 unless it ends on this one.")
+        str | None,
+        Option(metavar="CHOICE", help="Exit 4 unless it read everything and chose this."),
     ] = None,
     scope: Scope = "default",
     channel: Annotated[

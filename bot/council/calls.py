@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 
 from bot.council.entry import THE_OBJECTIVE, Call
 
+MOST_WASTED_RESPONSES = 3  # In a row. They end the turn.
+MOST_WASTED_TURNS = 2  # They fail the seat.
+
 
 @dataclass(frozen=True)
 class Conversation:
@@ -16,6 +19,14 @@ class Conversation:
     last: Call | None = None
     last_seq: int = 0
     calls: int = 0  # Since a turn of it last came to an end, across rebuilds and unfinished turns.
+    wasted_responses: int = 0  # In a row, up to and with its latest.
+    wasted_because: str = ""
+    wasted_turns: int = 0
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether its turn has wasted so many responses that it must end."""
+        return self.wasted_responses >= MOST_WASTED_RESPONSES
 
     def knows(self, seq: int) -> bool:
         return seq in self.delivered or seq in self.skipped
@@ -32,6 +43,7 @@ class Conversation:
             last=call,
             last_seq=seq,
             calls=self.calls + 1,
+            wasted_turns=self.wasted_turns,
         )
 
 

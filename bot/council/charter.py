@@ -134,6 +134,7 @@ class File(Value):
     media_type: str = "text/plain"
     on_request: bool = False  # Seats may `read` it, but are not sent it.
     by_seats: bool = False  # An earlier council wrote it, so it is no source.
+    parts_not_shown: int = 0  # Pictures, scanned pages and the like, which its text only mentions.
 
     @property
     def pages(self) -> int:

@@ -121,20 +121,28 @@ class Move:
     streamed: bool = False  # Its response has not ended yet.
     file: File | None = None  # What `attach` stored.
     work: Entry | None = None  # A calculation or a lookup. No protocol is asked about it.
-    cites: tuple[Citation, ...] = ()  # Already found in their sources.
+    cites: tuple[Citation, ...] = ()  # Already looked for in their sources.
+    remark: str = ""  # What its author is told of those, whatever becomes of the move.
     faults: str = ""  # What the scope's check command said against it.
     refusal: str = ""  # Why it could not even be put to the protocol.
 
 
 @dataclass(frozen=True)
 class Respond:
-    """A whole response: the proof of its call, and the moves that waited for that."""
+    """A whole response: the proof of its call, and the moves that waited for that.
+
+    The last four fields tell of the rest of it, so that the engine can judge if it was wasted.
+    """
 
     turn: int
     call: Call | None
     moves: tuple[Move, ...] = ()
     is_cut: bool = False  # It would have gone on.
     figures: dict[str, int] = field(default_factory=dict)  # As `FiguresFound` has them.
+    read_or_posted: bool = False  # It read something, or a post took effect while it streamed.
+    streamed_refusal: str = ""
+    is_repeat: bool = False  # It only made calls that its conversation had made before.
+    is_prose: bool = False  # It had words, and neither a tool call nor a JSON answer.
 
 
 @dataclass(frozen=True)
@@ -168,9 +176,18 @@ class LosePlace:
 
 @dataclass(frozen=True)
 class Miss:
-    """Once for each sentence."""
+    """Put on record that something could not be read or used. A sentence is kept only once."""
 
     sentence: str
+    is_gap: bool = False  # It leaves the outcome incomplete.
+
+
+@dataclass(frozen=True)
+class FailTool:
+    """A server answered a lookup with an error."""
+
+    tool: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -197,5 +214,6 @@ Command = (
     | StopWaiting
     | LosePlace
     | Miss
+    | FailTool
     | Settle
 )

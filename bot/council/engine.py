@@ -128,11 +128,8 @@ def _carry_out(council: Council, command: cmd.Command) -> str:
             turns.start_call(council, command)
         case cmd.BreakCall():
             council.record(ev.CallBroke(turn=command.turn, billed=command.billed, usd=command.usd))
-        case cmd.EndTurn(unfinished=False):
-            council.end(turns.running(council, command.turn), "done")
         case cmd.EndTurn():
-            how: ev.Ending = "lost" if council.paused else "unfinished"
-            council.end(turns.running(council, command.turn), how)
+            turns.end(council, command)
         case cmd.FailTurn():
             council.fail(turns.running(council, command.turn), command.reason)
         case cmd.Recover():
@@ -141,7 +138,9 @@ def _carry_out(council: Council, command: cmd.Command) -> str:
         case cmd.StopWaiting() if command.awaited and command.awaited == awaited(council):
             council.record(ev.Overdue())
         case cmd.Miss() if command.sentence not in council.missed:
-            council.record(ev.Missed(sentence=command.sentence))
+            council.record(ev.Missed(sentence=command.sentence, is_gap=command.is_gap))
+        case cmd.FailTool() if command.tool not in council.tool_errors:
+            council.record(ev.ToolFailed(tool=command.tool, reason=command.reason))
         case cmd.LosePlace() if not council.lost_place:
             council.record(ev.Paused(cause="place", reason=command.reason))
     return ""

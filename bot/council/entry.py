@@ -11,6 +11,7 @@ CODE = "council"  # The author of a note to people, which no seat is sent.
 THE_OBJECTIVE = 0  # In place of an entry's number.
 OBJECTIVE_PAGES = "(objective)"  # What `read` calls it, and what its pages are counted under.
 FOLDER_PAGES = "folder:"  # Before a path, for the same.
+CONTEXT_FILE = "context:file"  # The key of the entry that holds a scope's context file.
 
 Position = Literal["agree", "reserve", "object", "abstain"]
 
@@ -30,11 +31,16 @@ def message_of(key: str) -> str:
 
 
 class Citation(Value):
-    """A quotation that code found in its source."""
+    """A quotation that a seat gave for a claim, and what code made of it.
+
+    Only one that is `found` is a source, and its `quote` is then the source's own passage. One
+    that is `not_found` keeps the seat's wording. `seat` means that it leads to a seat's own words.
+    """
 
     source: str
     quote: str
-    where: str
+    where: str = ""
+    status: Literal["found", "not_found", "seat"] = "found"
     sha256: str = ""  # Of a file's text.
     entry: int = 0  # The one cited, or that brought the file. 0: a file in the folder.
 
@@ -56,7 +62,7 @@ class Entry(Value):
     key: str = ""  # The message that brought it, by which it can be withdrawn.
     alias: str = ""  # In a brief: all that its reader may know of where it came from.
     data: Json = {}
-    cites: tuple[Citation, ...] = ()
+    citations: tuple[Citation, ...] = ()
     # What a seat typed to get it: code or arguments. Its figures have no source in `text`.
     input: str = ""
     rests_on: tuple[int, ...] = ()  # Entries with which it is withdrawn.
@@ -67,6 +73,22 @@ class Entry(Value):
         if self.input and self.author != OPERATOR:
             return f"{self.text}\n\nThat is the result of:\n{self.input}"
         return f"{self.text}\n{self.issue}".strip()
+
+    @property
+    def cites(self) -> tuple[Citation, ...]:
+        """Its citations that were found."""
+        return tuple(cite for cite in self.citations if cite.status == "found")
+
+    @property
+    def unfound(self) -> tuple[Citation, ...]:
+        return tuple(cite for cite in self.citations if cite.status == "not_found")
+
+    @property
+    def public_text(self) -> str:
+        """Its text as people are shown it. A scope's context file is for the seats alone."""
+        if self.key == CONTEXT_FILE and self.text:
+            return "The seats were given this file. It is not shown here."
+        return self.text
 
     @property
     def sent(self) -> str:
@@ -103,6 +125,7 @@ class Call(Value):
     skipped: tuple[int, ...] = ()  # Entries that were only listed, for want of room.
     in_part: tuple[int, ...] = ()  # Those that it must have, and could be sent only in part.
     pages: tuple[tuple[str, int], ...] = ()  # Of files, by hash.
+    page_counts: dict[str, int] = {}  # How many pages there are, of each folder file among those.
     afresh: bool = False  # The conversation starts, or is rebuilt, with this call.
     cut: bool = False  # The prompt was cut or declined, so nothing was delivered.
     input_tokens: int | None = None  # None: the server reports no usage.

@@ -46,16 +46,21 @@ class Opened(Event, name="Opened"):
 
 
 class Said(Event, name="Said"):
-    version = 2
+    version = 3
 
     entry: Entry
     turn: int | None = None
     streamed: bool = False  # The response that holds it may yet be lost.
     closes_questions: bool = False  # Under version 1, any operator post closed them all.
+    always_adds_turns: bool = False  # Up to version 2, files and notes of ours raised the cap too.
 
     @classmethod
     def upgrade(cls, version: int, body: Json) -> Json:
-        return body | {"closes_questions": True} if version == 1 else body
+        if version < 2:
+            body = body | {"closes_questions": True}
+        if version < 3:
+            body = body | {"always_adds_turns": True}
+        return body
 
 
 class Worked(Event, name="Worked"):
@@ -63,9 +68,12 @@ class Worked(Event, name="Worked"):
 
     entry: Entry
     conversation: str
+    pages: int = 0  # Of its result. 0 in a log that did not record which of them were read.
 
 
 class Cited(Event, name="Cited"):
+    version = 2  # Under version 1 every citation was one that had been found.
+
     entry: int | None  # None: its move made no entry, and went into the outcome.
     cites: tuple[Citation, ...]
 
@@ -78,6 +86,14 @@ class Missed(Event, name="Missed"):
     """Something that the seats could not read or use, for the outcome to say."""
 
     sentence: str
+    is_gap: bool = False  # It leaves the outcome incomplete.
+
+
+class ToolFailed(Event, name="ToolFailed"):
+    """A server answered a lookup with an error. Only the first for each tool is recorded."""
+
+    tool: str
+    reason: str
 
 
 class MessageSeen(Event, name="MessageSeen"):
@@ -170,6 +186,20 @@ class CallMade(Event, name="CallMade"):
 
 class AnswerRefused(Event, name="AnswerRefused"):
     turn: int
+
+
+class ResponseWasted(Event, name="ResponseWasted"):
+    """Nothing came of a response. `in_a_row` counts those of its conversation, this one too."""
+
+    conversation: str
+    reason: str
+    in_a_row: int
+
+
+class SchemaImposed(Event, name="SchemaImposed"):
+    """A seat wrote prose where a move was needed, and now gives its moves by JSON schema."""
+
+    label: str
 
 
 class TurnEnded(Event, name="TurnEnded"):

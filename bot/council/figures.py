@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -27,9 +27,18 @@ _NOT_PROSE = re.compile(
 _NAMES_A_NUMBER = re.compile(
     r"(?:\b(?:step|line|row|page|section|clause|article|entry|calculation|lookup|item|task|ticket"
     r"|issue|order|invoice|build|version|release|revision|port|status|error|code|returns?|room"
-    r"|suite|form|zip|id|no\.|number|top|lines|rows|pages|entries|days|weeks)|#) ?$",
+    r"|suite|form|zip|id|no\.|number|top|lines|rows|pages|entries|days|weeks|pp?\.|ll?\.)|#) ?$",
     re.I,
 )
+# What comes before a line's number: "app.py:", or "lines 12, 40-44 and ".
+_NAMES_A_LINE = re.compile(
+    r"(?:(?:\.[a-z]{1,5}| ):|\b(?:line|row|page)s:? (?:\d(?:[\d\-–,;& ]|and|or|to)*)?)$", re.I
+)
+_SMALL_NUMBERS = (
+    *("two", "three", "four", "five", "six", "seven"),
+    *("eight", "nine", "ten", "eleven", "twelve"),
+)
+_SMALL_NUMBER = re.compile(rf"\b(?:{'|'.join(_SMALL_NUMBERS)})\b", re.I)
 # ISO 27001, Office 365. A sentence's first word says nothing by its capital.
 _PROPER_NAME = re.compile(r"(?:\b[A-Z]{2,}|[a-z,] [A-Z][\w]+) $")
 _HEDGE = re.compile(
@@ -53,6 +62,10 @@ class Numbers:
 
     plain: list[float]
     percents: list[float]
+
+    @property
+    def values(self) -> frozenset[float]:
+        return frozenset([*self.plain, *self.percents])
 
     def has(self, figure: Figure, is_result: bool = False) -> bool:
         """A calculation's result can be a percentage with no sign. A file's whole number is not."""
@@ -81,7 +94,7 @@ def claimed(text: str) -> tuple[Figure, ...]:
 
 
 def _figures(match: re.Match[str]) -> Iterator[Figure]:
-    before, after = match.string[max(0, match.start() - 20) : match.start()], match.end()
+    before, after = match.string[max(0, match.start() - 60) : match.start()], match.end()
     is_money, is_percent = bool(match["before"] or match["after"]), bool(match["percent"])
     scale = (match["scale"] or "").strip()
     if not is_money and scale in ("m", "B"):  # Minutes or metres, and a model's size.
@@ -109,6 +122,8 @@ def _is_a_name(match: re.Match[str], before: str, after: str) -> bool:
     digits = match["digits"]
     if not digits.isdigit():
         return bool(_NAMES_A_NUMBER.search(before))
+    if _NAMES_A_LINE.search(before) or _is_a_range_of_lines(match, after):
+        return True
     return bool(
         _YEAR.fullmatch(digits)
         or digits.startswith("0")
@@ -117,6 +132,17 @@ def _is_a_name(match: re.Match[str], before: str, after: str) -> bool:
         or _NAMES_A_NUMBER.search(before)
         or _PROPER_NAME.search(before)
     )
+
+
+def _is_a_range_of_lines(match: re.Match[str], after: str) -> bool:
+    """Whether it is like "158-159". A range of quantities has round ends, or says what of."""
+    if not (match["upto"] or "").isdigit():
+        return False
+    first = float(match["digits"])
+    last = float(match["upto"])
+    if last <= first or first % 5 == last % 5 == 0:
+        return False
+    return last - first <= 2 or not re.match(r" ?[^\W\d]", after)
 
 
 def _readings(digits: str) -> list[tuple[float, float]]:
@@ -138,6 +164,32 @@ def numbers_in(text: str) -> Numbers:
         if scale:
             plain.update(value * SCALES[scale.strip().lower()] for value in values)
     return Numbers(sorted(plain), sorted(percents))
+
+
+def without(text: str, values: Collection[float]) -> str:
+    """Blank each number of a text whose digits have one of these values, with its scale."""
+
+    def blanked(number: re.Match[str]) -> str:
+        readings = _readings(number[1])[:1]
+        return " " if readings and readings[0][0] in values else number[0]
+
+    return _NUMBER.sub(blanked, text) if values else text
+
+
+@lru_cache(maxsize=2_000)
+def with_digits(text: str) -> str:
+    """Write "a team of five" as "a team of 5", since a seat's arithmetic would."""
+    return _SMALL_NUMBER.sub(lambda word: str(_SMALL_NUMBERS.index(word[0].casefold()) + 2), text)
+
+
+def readings_of_operand(value: float) -> list[Figure]:
+    """Return what a number in code may stand for: itself, or a percentage as 18, 0.18 or 1.18."""
+    exact = 1e-6
+    percents = [value]
+    if 0 < value < 2 and value != 1:
+        percents += [value * 100, abs(value - 1) * 100]
+    readings = [Figure(f"{value:g}", value, exact, is_percent=False)]
+    return readings + [Figure(f"{each:g}%", round(each, 6), exact, True) for each in percents]
 
 
 def _values(digits: str) -> set[float]:

@@ -1,5 +1,6 @@
 """The tools that seats share between protocols, and what each does to the record."""
 
+from dataclasses import replace
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import StringConstraints, ValidationError
@@ -11,9 +12,8 @@ from bot.council.edits import Edit
 from bot.council.entry import OPERATOR, Position
 from bot.council.events import Proposed, StanceTaken
 from bot.council.refusal import Refused
-from bot.council.state import Council, Turn
+from bot.council.state import POSTS, Council, Turn
 from bot.council.value import Json, Value
-from bot.council.wording import listed
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 T = TypeVar("T", bound=Value)
@@ -87,15 +87,19 @@ def parse_arguments(tool: type[T], name: str, arguments: Json) -> T:
         raise Refused(f"Wrong arguments for {name}. {'; '.join(faults)}.") from None
 
 
-def addressees(council: Council, turn: Turn, names: list[str]) -> tuple[str, ...]:
+def addressees(council: Council, turn: Turn, names: list[str]) -> tuple[tuple[str, ...], list[str]]:
+    """Return the labels of those named, less the author's own, and the names that fit nobody."""
     known = {member.label.lower(): member.label for member in council.seats} | {OPERATOR: OPERATOR}
-    wanted = [name.lower().removeprefix("seat").strip() for name in names]
-    if unknown := [name for name in wanted if name not in known]:
-        raise Refused(f"Nobody is called {unknown[0]!r}. Name {listed(known.values(), 'or')}.")
-    return tuple(dict.fromkeys(known[name] for name in wanted if known[name] != turn.actor))
+    parts = (part for name in names for part in name.lower().split(","))
+    wanted = [part.strip().removeprefix("seat").strip() for part in parts]
+    labels = [known[name] for name in wanted if name in known and known[name] != turn.actor]
+    return tuple(dict.fromkeys(labels)), [name for name in wanted if name not in known]
 
 
 def post(council: Council, turn: Turn, move: Move, is_opening: bool) -> str:
+    kind = move.arguments.get("kind")
+    if kind not in POSTS:  # Such as "opening", or none at all.
+        move = replace(move, arguments=move.arguments | {"kind": "finding"})
     post = parse(Post, move)
     if post.kind == "challenge" and not post.issue.strip():
         raise Refused("A challenge must name the unresolved issue, in `issue`.")
@@ -104,14 +108,17 @@ def post(council: Council, turn: Turn, move: Move, is_opening: bool) -> str:
         if not council.conversation(turn.conversation).knows(earlier):
             return f"Already posted, as entry {earlier}."
         raise Repeat(f"That repeats your entry {earlier}. Post only what is new.")
-    to = addressees(council, turn, post.notify)
+    to, unknown = addressees(council, turn, post.notify)
     issue = post.issue.strip() if post.kind == "challenge" else ""
     choice = choices.named(council.charter, post.choice) if is_opening else ""
     seq = council.say(turn, post.kind, post.text, move.streamed, to=to, issue=issue, choice=choice)
     number = council.entries[seq].data.get("number")
-    return f"Posted as entry {seq}." + (
-        f" The operator has it as question {number}." if number else ""
-    )
+    told = f"Posted as entry {seq}."
+    if number:
+        told += f" The operator has it as question {number}."
+    if unknown:
+        told += f" Nobody is called {unknown[0]!r}: `notify` takes seats' letters, and {OPERATOR}."
+    return told
 
 
 def attach(council: Council, turn: Turn, move: Move) -> str:

@@ -207,7 +207,7 @@ def expect(council: Council, uploads: Iterable[Upload], by: str, key: str) -> No
     if too_many:
         what = gist(listed(too_many), 500)
         text = f"{what} could not be read: a council reads at most {links.MOST} links"
-        say(council, "unreadable", text, by, key=key)
+        say(council, "unreadable", text, by, key=key, data={"links": True})
 
 
 def links_followed(council: Council) -> set[str]:

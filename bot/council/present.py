@@ -8,6 +8,7 @@ from bot.council import (
     caveats,
     choices,
     controls,
+    coverage,
     engine,
     framing,
     kinds,
@@ -17,7 +18,7 @@ from bot.council import (
 )
 from bot.council import events as ev
 from bot.council.charter import PAGE, File
-from bot.council.entry import FACILITATOR, OPERATOR, Entry
+from bot.council.entry import FACILITATOR, OPERATOR, Citation, Entry
 from bot.council.presentation import spoken
 from bot.council.rules import Need
 from bot.council.state import Council, Member, actor_of
@@ -110,7 +111,9 @@ def _open_matters(council: Council) -> list[Section]:
         actions = questions.actions(council, question)
         sections.append(Prompt(title=title, text=entry.text, actions=actions))
     if council.unheard:
-        sections.append(Prompt(title="", text=caveats.unheard(council), actions=(buttons.PASS_ON,)))
+        sections.append(
+            Prompt(title="", text=coverage.unheard(council), actions=(buttons.PASS_ON,))
+        )
     if council.objective:
         sections += kinds.presentation(council).sections(council)
     waits = [need.sentence for need in engine.needs(council) if not need.key.startswith("question")]
@@ -172,8 +175,18 @@ def entry_message(council: Council, entry: Entry, whole: bool = False) -> Messag
 
 
 def _with_citations(message: Message, entry: Entry) -> Message:
-    lines = [f"{cite.source}, {cite.where}: “{gist(cite.quote, 200)}”" for cite in entry.cites]
+    lines = [_citation_line(cite) for cite in entry.citations]
     return message.but(sections=(*message.sections, *view.sections({"Cites": lines})))
+
+
+def _citation_line(cite: Citation) -> str:
+    """A passage is shown whole, since what a shortened one hides may be a "not"."""
+    words = f"“{' '.join(cite.quote.split())}”"
+    if cite.status == "not_found":
+        return f"**Not found** in {cite.source}: {words}"
+    if cite.status == "seat":
+        return f"{cite.source}, a seat's own words" + (f": {words}" if cite.quote else "")
+    return f"{cite.source}, {cite.where}: {words}"
 
 
 def _work_message(council: Council, work: Entry) -> Message:
@@ -254,7 +267,7 @@ def transcript(council: Council) -> list[Message]:
                 seq=entry.seq,
                 speaker=Speaker(label=OPERATOR, name=entry.name),
                 title=entry.kind.capitalize(),
-                text=entry.text,
+                text=entry.public_text,
                 files=entry.files,
             )
         shown.append(message or _with_citations(presentation.in_transcript(council, entry), entry))

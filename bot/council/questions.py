@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from bot.council import numbered
 from bot.council.entry import Entry, Question
 from bot.council.events import QuestionChanged
-from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.council.view import Action, Field
 from bot.council.wording import gist
@@ -42,24 +41,28 @@ def hear(council: Council, entry: Entry) -> None:
         council.record(QuestionChanged(number=number, to="open"))
 
 
-def to_mark(council: Council, label: str, numbers: Sequence[int]) -> list[QuestionChanged]:
-    """For a seat that says which of its own questions the operator has answered in passing."""
+def to_mark(
+    council: Council, label: str, numbers: Sequence[int]
+) -> tuple[list[QuestionChanged], str]:
+    """Close those of a seat's own questions that it says the operator has answered in passing.
+
+    A wrong number costs the seat no move. It is passed over, and the second value says why.
+    """
     changes = []
+    remarks = []
     for number in dict.fromkeys(numbers):
         question = council.asked.get(number)
         if not question or council.entries[question.entry].author != label:
-            raise Refused(f"You asked no question {number}. Leave it out of `answered`.")
-        if question.state != "open":
+            remarks.append(f"You asked no question {number}, so `answered` is ignored for it.")
+        elif question.state != "open":
             continue
-        if not (post := post_since(council, question)):
-            raise Refused(
-                f"The operator has said nothing since question {number}. "
-                "Leave it out of `answered`."
+        elif post := post_since(council, question):
+            changes.append(
+                QuestionChanged(number=number, to="answered", text=post.text, entry=post.seq)
             )
-        changes.append(
-            QuestionChanged(number=number, to="answered", text=post.text, entry=post.seq)
-        )
-    return changes
+        else:
+            remarks.append(f"The operator has said nothing since question {number}: it stays open.")
+    return changes, " ".join(remarks)
 
 
 def post_since(council: Council, question: Question) -> Entry | None:

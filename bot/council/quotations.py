@@ -1,84 +1,276 @@
-"""Finds a quotation in a text, whatever its case, spacing and style of quotes and dashes."""
+"""Finds a seat's quotation in its source.
+
+A true quotation must be found however the source is laid out: whatever its case, spacing, emphasis
+and style of quotes, and across a hyphen at a line's end, a page break or a diff's signs. A
+misleading one must not be: "safe" is not in "unsafe", nor "200" in "1,200".
+
+The source is first masked. That replaces its layout with control characters and keeps its length,
+so a match in the masked text is a span of the original. The quotation becomes a regular expression
+that may skip those characters. Readers are shown the span, and never the seat's version of it.
+"""
 
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, islice
 
-# Markdown's emphasis and escapes go too, since they are ours and not the document's.
-SAME = {"'": '"‘’‚“”„«»`´′″', "-": "‐‑‒–—―−", "...": "…", "": "*\\\u00ad\u200b\ufeff"}
-SPACES = " \t\r\v\f\u00a0\u2002\u2003\u2007\u2009\u202f\u3000"
-PIECE, PIECES, PLACES = 8, 24, 200
-AROUND = 150
+LONGEST_SKIP = 600  # How many characters one ellipsis may stand for.
+
+# What layout is masked with. A quotation may leave each out, or give the character that it hides.
+_ZERO_WIDTH = "\0"
+_LINE_HYPHEN = "\1"
+_ADDED = "\2"
+_REMOVED = "\3"
+_QUOTED = "\4"
+_GAP = "[ \u00a0\n\0-\4]*"
+
+# One character for one. Markdown's emphasis and escapes are ours, and not the document's.
+_EQUIVALENTS = {
+    "'": '"‘’‚“”„«»`´′″',
+    "-": "‐‑−",
+    "–": "‒—―",
+    "σ": "ς",
+    " ": "*\\\t\r\v\f\u2002\u2003\u2007\u3000",
+    "\u00a0": "\u2009\u202f",
+    _ZERO_WIDTH: "\u00ad\u200b\ufeff",
+}
+_LIGATURES = {"ffi": "ﬃ", "ffl": "ﬄ", "ff": "ﬀ", "fi": "ﬁ", "fl": "ﬂ", "ss": "ß"}
+_SPELLINGS = {
+    "-": f"[-–{_LINE_HYPHEN}{_REMOVED}]",
+    "+": f"[+{_ADDED}]",
+    ">": f"[>{_QUOTED}]",
+}
+
+_ELLIPSIS = re.compile(r"\[?(?:\.{3,}|…|\. \. \.)\]?")
+_CLOSING_PUNCTUATION = ".,;:!?。、，；：！？"
+_HUNK = re.compile(r"\n@@ -\d")
+_PAGE_BREAK = re.compile(r"\[pdf page \d+ of \d+\](?:\n\[[^\n]* not shown[^\n]*\])?")
+_EDGE_LINES = 2  # At the top and at the bottom of a page, where a running header can be.
+
+# Chinese, Japanese and Thai put no space between words, so a quotation can start anywhere in them.
+_LETTER = r"[^\W_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"
+_SCALE = r"(?:thousand|million|billion|trillion|mn|bn|mio|mrd|k|m|percent|per cent)\b|[%‰万億亿千]"
+_INSIDE_A_WORD = re.compile(rf"{_LETTER}(?:_*|-|{_LINE_HYPHEN}\s*)\Z")
+_WORD_GOES_ON = re.compile(rf"(?:_*|-|{_LINE_HYPHEN}\s*){_LETTER}|'t\b")
+_NEGATING_PREFIX = re.compile(r"[不非無无未]\Z")
+_INSIDE_A_NUMBER = re.compile(r"(?:\d\.|(?<!\d)\d{1,3}[,'\u00a0]|(?<![\w.])\.)\Z")
+_SIGN = re.compile(r"(?:[-+±<≤≥]|(?<!\S)[>–])[$€£¥₹]?\Z")
+_NUMBER_GOES_ON = re.compile(rf"\.\d|,\d\d?(?!\d|,)\s?[%€]|\s?(?:{_SCALE})")
+_THOUSANDS_FOLLOW = re.compile(r"[,'\u00a0]\d{3}(?!\d)")
+_CONTEXT = 400  # How much of each side the rules above are given. A page break can lie in it.
+
+# For the nearest passage: how a quotation is cut up, and how widely the pieces' places are pooled.
+_PIECE_CHARACTERS = 8
+_MOST_PIECES = 24
+_MOST_PLACES = 200
+_REGION = 150
+
+_Span = tuple[int, int]
 
 
-def _folded(text: str) -> str:
-    # On a long text, one `replace` for each is many times quicker than `translate`.
-    text = text.casefold()
-    for plain, others in SAME.items():
+@dataclass(frozen=True)
+class Passage:
+    """The source's own words for a quotation, and the line, from 0, on which they start."""
+
+    text: str
+    line: int
+
+
+def has_words(quote: str) -> bool:
+    """Whether anything is left to look for once marks and punctuation are set aside."""
+    return bool(_parts(quote))
+
+
+class SourceText:
+    """A text that is ready to be searched for quotations."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._is_diff = bool(_HUNK.search(text))
+        self._masked = _mask_layout(_fold(text), self._is_diff)
+
+    def find(self, quote: str, start: int = 0) -> Passage | None:
+        """Return the first passage from `start` on that the quotation truly quotes."""
+        patterns = [_pattern(part) for part in _parts(quote)]
+        if not patterns:
+            return None
+        span = _search(self._masked, patterns, start)
+        if span is None and self._text.startswith("[PDF page"):
+            span = _search(self._without_running_headers, patterns, start)
+        if span is None:
+            return None
+        return self._passage(*span)
+
+    def nearest(self, quote: str) -> str:
+        """Return the passage that most pieces of the quotation point to, or "" if none does."""
+        lines = _unspaced(self._masked).split("\n")
+        line_ends = list(accumulate(map(len, lines)))
+        wanted = _unspaced(_fold(quote)).replace("\n", "")
+        start = _likeliest_region("".join(lines), wanted)
+        if start is None:
+            return ""
+        first = bisect_right(line_ends, start)
+        last = bisect_right(line_ends, start + _REGION + len(wanted))
+        passage = "\n".join(self._text.split("\n")[first : last + 1])
+        # A whole document can be one line, and then the start of that line is far from the place.
+        skipped = start - (line_ends[first - 1] if first else 0)
+        offset = 0
+        if skipped > _REGION:
+            visible = (found.start() for found in re.finditer(r"\S", passage))
+            offset = next(islice(visible, skipped, None), 0)
+        return passage[offset : offset + len(quote) + 4 * _REGION].strip()
+
+    def _passage(self, start: int, end: int) -> Passage:
+        """In a diff, show the first line's sign, or a removed line could pass for a new one."""
+        line = self._text.count("\n", 0, start)
+        line_start = self._text.rfind("\n", 0, start) + 1
+        sign = self._text[line_start]
+        if not self._is_diff or sign not in "+-":
+            return Passage(self._text[start:end], line)
+        if start - line_start > LONGEST_SKIP:
+            return Passage(f"{sign}… {self._text[start:end]}", line)
+        return Passage(self._text[line_start:end], line)
+
+    @cached_property
+    def _without_running_headers(self) -> str:
+        """The masked text, less the lines that recur at the top or the bottom of a PDF's pages."""
+        lines = self._masked.split("\n")
+        pages: list[list[int]] = []
+        for number, line in enumerate(self._text.split("\n")):
+            if line.startswith("[PDF page "):
+                pages.append([])
+            elif lines[number].strip():
+                pages[-1].append(number)
+        edges = {n for page in pages for n in (*page[:_EDGE_LINES], *page[-_EDGE_LINES:])}
+        shapes = {number: re.sub(r"\d+", "#", lines[number].strip()) for number in edges}
+        times = Counter(shapes.values())
+        for number, shape in shapes.items():
+            if times[shape] > 1:
+                lines[number] = " " * len(lines[number])
+        return "\n".join(lines)
+
+
+def _fold(text: str) -> str:
+    """Make equivalent characters the same, and keep the length."""
+    # "İ" is the one letter that grows in lower case. Many a `replace` is quicker than `translate`.
+    text = text.replace("İ", "i").lower().replace("**", _ZERO_WIDTH * 2)
+    for plain, others in _EQUIVALENTS.items():
         for other in others:
             text = text.replace(other, plain)
     return text
 
 
-def _unspaced(text: str) -> str:
-    for space in SPACES:
-        text = text.replace(space, "")
-    return text
+def _mask_layout(folded: str, is_diff: bool) -> str:
+    masked = _PAGE_BREAK.sub(lambda found: re.sub(".", " ", found[0]), folded)
+    masked = re.sub(r"-(?<=\w-)(?= *\n)", _LINE_HYPHEN, masked)
+    masked = masked.replace("\n> ", f"\n{_QUOTED} ")
+    if is_diff:
+        masked = masked.replace("\n+", f"\n{_ADDED}").replace("\n-", f"\n{_REMOVED}")
+    return masked
 
 
-def bare(quote: str) -> str:
-    """What is left to compare. A seat may copy the marks that quote each line to it."""
-    return _unspaced(_folded(re.sub(r"(?m)^> ", "", quote))).replace("\n", "").strip("'")
+def _unspaced(masked: str) -> str:
+    for character in (" ", "\u00a0", _ZERO_WIDTH, _LINE_HYPHEN, _ADDED, _REMOVED, _QUOTED):
+        masked = masked.replace(character, "")
+    return masked
 
 
-class Text:
-    def __init__(self, text: str) -> None:
-        self.text, self._spaced = text, _folded(text)
-        lines = _unspaced(self._spaced).split("\n")
-        self._bare, self._ends = "".join(lines), list(accumulate(map(len, lines)))
+def _parts(quote: str) -> list[str]:
+    """Split a quotation at its ellipses, and leave out all that need not match."""
+    # A seat may copy the marks that quote each line to it.
+    unquoted = re.sub(r"(?m)^(> )+", "", quote)
+    folded = _PAGE_BREAK.sub("", _fold(unquoted)).replace("–", "-")
+    for letters, ligature in _LIGATURES.items():
+        folded = folded.replace(ligature, letters)
+    parts = (_unspaced(part).replace("\n", "") for part in _ELLIPSIS.split(folded))
+    trimmed = (part.lstrip("'").rstrip(f"'{_CLOSING_PUNCTUATION}") for part in parts)
+    return [part for part in trimmed if re.search(r"\w", part)]
 
-    def line_of(self, quote: str) -> int | None:
-        """Where it starts, from 0. "5%" is not in "15%", nor "$1,200" in "$1,200,000"."""
-        wanted = bare(quote)
-        if not (wanted[:1].isdigit() or wanted[-1:].isdigit()):
-            return next(map(self._line, self._places(wanted)), None)
-        whole = re.compile(
-            (r"(?<!\d)(?<!\d\.)" if wanted[0].isdigit() else "")
-            + r"\s*".join(map(re.escape, wanted))
-            + (r"(?!\d|\.\d|(?<!\d{4}),\d{3}\b)" if wanted[-1].isdigit() else "")
-        )
-        lines = self._spaced.split("\n")
-        for start in self._places(wanted):
-            first, last = self._line(start), self._line(start + len(wanted) - 1)
-            if whole.search("\n".join(lines[first : last + 1])):
-                return first
+
+def _pattern(part: str) -> re.Pattern[str]:
+    pieces = []
+    for letters in re.findall("|".join([*_LIGATURES, "."]), part):
+        if letters in _LIGATURES:
+            pieces.append(f"(?:{_GAP.join(letters)}|{_LIGATURES[letters]})")
+        else:
+            pieces.append(_SPELLINGS.get(letters, re.escape(letters)))
+    return re.compile(_GAP.join(pieces))
+
+
+def _search(masked: str, patterns: Sequence[re.Pattern[str]], start: int) -> _Span | None:
+    """Find the parts in order, each near the last. Of spans with one end, the shortest wins."""
+    best = None
+    for first, end in _whole_matches(masked, patterns[0], start, len(masked)):
+        if best and end >= best[1]:
+            break
+        last = _end_of_the_rest(masked, patterns[1:], end)
+        if last is not None and (best is None or last == best[1]):
+            best = (first, last)
+        if best and len(patterns) == 1:
+            break
+    return best
+
+
+def _end_of_the_rest(masked: str, patterns: Sequence[re.Pattern[str]], end: int) -> int | None:
+    for pattern in patterns:
+        span = next(_whole_matches(masked, pattern, end, end + LONGEST_SKIP), None)
+        if span is None:
+            return None
+        end = span[1]
+    return end
+
+
+def _whole_matches(
+    masked: str, pattern: re.Pattern[str], start: int, last_start: int
+) -> Iterator[_Span]:
+    """Yield each match that starts by `last_start`, and cuts no word or number in two."""
+    # The pattern is longer than any text that it matches, unless that is mostly spaces.
+    limit = last_start + len(pattern.pattern) + LONGEST_SKIP
+    while (found := pattern.search(masked, start, limit)) and found.start() <= last_start:
+        before = masked[max(0, found.start() - _CONTEXT) : found.start()].replace(_ZERO_WIDTH, "")
+        after = masked[found.end() : found.end() + _CONTEXT].replace(_ZERO_WIDTH, "")
+        if not _starts_inside(before, found[0]) and not _ends_inside(found[0], after):
+            yield found.span()
+        start = found.start() + 1
+
+
+def _starts_inside(before: str, words: str) -> bool:
+    """Whether the words lose a prefix, a sign or the first digits of a number."""
+    # Searching is slow from a long way back, and only a line's hyphen reaches that far.
+    if not before.rstrip().endswith(_LINE_HYPHEN):
+        before = before[-8:]
+    if re.match(_LETTER, words) and _INSIDE_A_WORD.search(before):
+        return True
+    if words[0].isdigit() and _INSIDE_A_NUMBER.search(before):
+        return True
+    if re.match(r"[$€£¥₹]?\d", words):
+        return bool(_SIGN.search(before))
+    return bool(_NEGATING_PREFIX.search(before))
+
+
+def _ends_inside(words: str, after: str) -> bool:
+    """Whether the words lose a suffix, a scale or the last digits of a number."""
+    if re.match(_LETTER, words[-1]) and _WORD_GOES_ON.match(after):
+        return True
+    if not words[-1].isdigit():
+        return False
+    # In a CSV file, "4594,120" is two cells: no number has four digits before its first comma.
+    if _THOUSANDS_FOLLOW.match(after) and not re.search(r"\d{4}\Z", words):
+        return True
+    return bool(_NUMBER_GOES_ON.match(after))
+
+
+def _likeliest_region(text: str, wanted: str) -> int | None:
+    """Let each piece of the quotation vote for where the whole would start."""
+    votes = Counter[int]()
+    size = min(_PIECE_CHARACTERS, max(3, len(wanted) // 3))
+    for offset in range(0, len(wanted), max(size // 2, len(wanted) // _MOST_PIECES)):
+        piece = re.escape(wanted[offset : offset + size])
+        places = islice(re.finditer(piece, text), _MOST_PLACES)
+        votes.update({max(0, found.start() - offset) // _REGION for found in places})
+    if not votes:
         return None
-
-    def nearest(self, quote: str) -> str:
-        """The passage that most pieces of the quotation point to, if any does."""
-        wanted, votes = bare(quote), Counter[int]()
-        size = min(PIECE, max(3, len(wanted) // 3))
-        for offset in range(0, len(wanted), max(size // 2, len(wanted) // PIECES)):
-            piece = wanted[offset : offset + size]
-            votes.update({max(0, at - offset) // AROUND for at in self._places(piece)})
-        if not votes:
-            return ""
-        start = votes.most_common(1)[0][0] * AROUND
-        first, last = self._line(start), self._line(start + AROUND + len(wanted))
-        passage = "\n".join(self.text.split("\n")[first : last + 1])
-        skipped = start - (self._ends[first - 1] if first else 0)
-        kept = (found.start() for found in re.finditer(r"\S", passage))
-        at = next(islice(kept, skipped, None), 0) if skipped > AROUND else 0
-        return passage[at : at + len(quote) + 4 * AROUND].strip()
-
-    def _line(self, place: int) -> int:
-        return min(bisect_right(self._ends, place), len(self._ends) - 1)
-
-    def _places(self, wanted: str) -> Iterator[int]:
-        at = -1
-        for _ in range(PLACES if wanted else 0):
-            if (at := self._bare.find(wanted, at + 1)) < 0:
-                return
-            yield at
+    return votes.most_common(1)[0][0] * _REGION

@@ -34,6 +34,7 @@ class Brief:
     legal: Mapping[str, Mapping[str, Sequence[object]]] = field(default_factory=dict)
     choices: tuple[str, ...] = ()  # For the argument `choice`, which a move has only with these.
     schema: Json | None = None  # Asks for one answer instead of moves.
+    needs_move: bool = False  # Only a move can take the council on from here, and prose cannot.
     may_read: bool = True  # Files and the folder.
     may_work: bool = True  # Calculate, look up and cite, if it may read.
     web_search: bool = True  # If the scope allows it.
@@ -111,6 +112,10 @@ class Rules(Follower):
         The rules have no clock. If the wait grows long, the driver has `Overdue` recorded.
         """
         return 0
+
+    def lacks_support(self, council: Council) -> str:
+        """Say why the outcome's choice has too little behind it to pass a gate, or return ""."""
+        return ""
 
     def audit(self, council: Council) -> list[str]:
         """What is wrong with a replayed council, beyond what the engine can tell."""

@@ -1,16 +1,18 @@
-"""What an answer rests on: seats' calculations and lookups, citations, and figures' sources.
+"""What an answer's figures rest on: what people gave, and seats' calculations and lookups.
 
 Calculations and lookups are kept in `Council.work`, apart from the entries that protocols hand out.
+Files are not in the log, so a figure counts as being in one only once a response has brought word
+of that, as `FiguresFound`.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
+from bot.council import echoes, figures
 from bot.council import events as ev
-from bot.council import figures
 from bot.council.charter import PAGE, pages_in
-from bot.council.entry import OPERATOR, Citation, Entry
-from bot.council.figures import Figure
+from bot.council.entry import OPERATOR, Entry
+from bot.council.figures import Figure, Numbers
 from bot.council.refusal import Refused
 from bot.council.state import Council, Turn, actor_of
 from bot.council.wording import listed, quote
@@ -19,18 +21,26 @@ _numbers_in = lru_cache(maxsize=2_000)(figures.numbers_in)
 
 
 def record_work(council: Council, turn: Turn, work: Entry) -> str:
+    """Keep a calculation or a lookup, and return its first page for the seat that made it."""
     if any(map(council.is_withdrawn, work.rests_on)):
         raise Refused("A file that it used has been withdrawn.")
     name = council.members[turn.actor].seat.name
     entry = work.but(author=turn.actor, name=name)
-    seq = council.record(ev.Worked(entry=entry, conversation=turn.conversation))
     pages = pages_in(len(entry.text))
-    more = f" This is page 1 of {pages}; `read` the entry for more." if pages > 1 else ""
-    return f"Kept as entry {seq}, which you can cite.{more}\n{quote(entry.text[:PAGE])}"
+    seq = council.record(ev.Worked(entry=entry, conversation=turn.conversation, pages=pages))
+    heading = f"Kept as entry {seq}, which you can cite."
+    if seq in ungrounded_arithmetic(council):
+        heading = (
+            f"Kept as entry {seq}. It read no file, and no source has all the numbers that you "
+            "typed, so its result is an estimate and not a source."
+        )
+    if pages > 1:
+        heading += f" This is page 1 of {pages}; `read` the entry for more."
+    return f"{heading}\n{quote(entry.text[:PAGE])}"
 
 
 def readable_work(council: Council, conversation: str, shown: Iterable[Entry]) -> list[Entry]:
-    """Its own, and that of each peer whose words it may see under that peer's name."""
+    """Return a conversation's own work, and that of each peer that it may see by name."""
     if not council.work:
         return []
     actor = actor_of(conversation)
@@ -39,19 +49,8 @@ def readable_work(council: Council, conversation: str, shown: Iterable[Entry]) -
     return [entry for entry in council.work.values() if entry.seq in own or entry.author in peers]
 
 
-def record_citations(
-    council: Council, since: int, cites: Sequence[Citation], refused: bool
-) -> None:
-    """They belong to the first entry that their move made. A refused move can leave one too."""
-    made = (seq for seq in range(since + 1, council.seq + 1) if seq in council.entries)
-    if standing := tuple(cite for cite in cites if not council.is_withdrawn(cite.entry)):
-        entry = next(made, None)
-        if entry or (not refused and council.seq > since):
-            council.record(ev.Cited(entry=entry, cites=standing))
-
-
 def title(entry: Entry) -> str:
-    """Of an entry that is cited."""
+    """Name an entry as readers see it among the sources."""
     if entry.author != OPERATOR:
         files = listed(file.name for file in entry.files)
         what = entry.data.get("tool") or (files and f"over {files}")
@@ -61,34 +60,51 @@ def title(entry: Entry) -> str:
 
 
 def record_figures(council: Council, found: Mapping[str, int]) -> None:
+    """Remember which figures were found in files, unless those have been withdrawn since."""
     if new := {key: seq for key, seq in found.items() if not council.is_withdrawn(seq)}:
         council.record(ev.FiguresFound(found=new))
 
 
 def key_of(figure: Figure) -> str:
+    """Name a figure by its value and precision, so that "$4.6k" and "4.6 thousand" are one."""
     return f"{figure.value:.15g}±{figure.step / 2:g}{'%' if figure.is_percent else ''}"
 
 
 def unsourced(council: Council, text: str) -> list[Figure]:
-    """Files are not in the log, so their figures count once a response has brought word of them."""
-    wanted = [each for each in figures.claimed(text) if key_of(each) not in council.figures_found]
-    if not wanted:
+    """Return the figures that a text claims and no source has."""
+    claimed = figures.claimed(text)
+    if not claimed:
         return []
-    given = (entry for entry in council.entries.values() if entry.author == OPERATOR)
-    question = Entry(kind="question", author=OPERATOR, text=council.charter.question)
-    for source in (question, *given, *council.work.values()):
-        has, typed = _numbers_in(source.text), _numbers_in(source.input.replace("_", ""))
-        is_result = source.kind == "calculation"
-        wanted = [f for f in wanted if not has.has(f, is_result) or typed.has(f, is_result)]
-    return wanted
+    known = _KnownNumbers(council)
+    return [figure for figure in claimed if not known.has(figure)]
 
 
 def as_written(council: Council, text: str) -> tuple[str, ...]:
+    """Return a text's figures with no source, as the text spells them."""
     return tuple(dict.fromkeys(figure.written for figure in unsourced(council, text)))
 
 
+def ungrounded_arithmetic(council: Council) -> set[int]:
+    """Return the calculations that read no file and rest on a number that no source has."""
+    if not any(map(echoes.is_bare_arithmetic, council.work.values())):
+        return set()
+    return _KnownNumbers(council).ungrounded
+
+
+def unsourced_operands(council: Council, new_work: Sequence[Entry]) -> Iterator[Figure]:
+    """Yield each way to read the numbers typed into bare arithmetic, if a file may yet have it."""
+    arithmetic = list(filter(echoes.is_bare_arithmetic, [*council.work.values(), *new_work]))
+    if not arithmetic:
+        return
+    known = _KnownNumbers(council)
+    for work in arithmetic:
+        for operand in echoes.operands(work):
+            if not known.has_operand(operand):
+                yield from figures.readings_of_operand(operand)
+
+
 def warning(council: Council) -> str:
-    """For a seat that is to take a stance on the current revision."""
+    """Tell a seat that is to take a stance which figures of the revision have no source."""
     revision = council.revision
     if not revision or not (found := as_written(council, revision.entry.text)):
         return ""
@@ -98,22 +114,41 @@ def warning(council: Council) -> str:
     )
 
 
-def citations(council: Council) -> dict[Citation, bool]:
-    """All that were accepted, and whether the outcome's own text made each. Those come first."""
-    outcome = council.outcome
-    assert outcome is not None
+class _KnownNumbers:
+    """The numbers of a council's sources. Arithmetic joins them only if its operands are in one."""
 
-    def is_the_answer(entry: Entry) -> bool:
-        if outcome.revision:
-            return entry.seq == council.revisions[outcome.revision - 1].entry.seq
-        return outcome.concluded and (entry.text in outcome.text or outcome.text in entry.text)
+    def __init__(self, council: Council) -> None:
+        self._in_files = council.figures_found
+        # For each source: its numbers, those that it only repeats, and whether it was calculated.
+        self._sources: list[tuple[Numbers, Numbers, bool]] = []
+        self.ungrounded: set[int] = set()
+        self._add(council.charter.question)
+        for entry in council.entries.values():
+            if entry.author == OPERATOR:
+                self._add(entry.text, repeats=entry.input)
+        for work in council.work.values():
+            if work.kind == "withdrawn":
+                continue
+            if echoes.is_bare_arithmetic(work) and not self._grounds(work):
+                self.ungrounded.add(work.seq)
+            else:
+                result = echoes.without_typed_numbers(work)
+                self._add(result, repeats=work.input, is_result=work.kind == "calculation")
 
-    citing = [entry for entry in council.entries.values() if entry.cites]
-    own = [cite for entry in citing if is_the_answer(entry) for cite in entry.cites]
-    found = dict.fromkeys([*council.outcome_cites, *own], True)
-    return found | {cite: False for entry in citing for cite in entry.cites if cite not in found}
+    def has(self, figure: Figure) -> bool:
+        return key_of(figure) in self._in_files or any(
+            numbers.has(figure, is_result) and not repeated.has(figure, is_result)
+            for numbers, repeated, is_result in self._sources
+        )
 
+    def has_operand(self, operand: float) -> bool:
+        return any(map(self.has, figures.readings_of_operand(operand)))
 
-def uncited_work(council: Council) -> list[Entry]:
-    cited = {cite.entry for cite in council.cites}
-    return [work for work in council.work.values() if work.seq not in cited and work.text]
+    def _add(self, text: str, repeats: str = "", is_result: bool = False) -> None:
+        numbers = _numbers_in(figures.with_digits(text))
+        self._sources.append((numbers, _numbers_in(repeats.replace("_", "")), is_result))
+
+    def _grounds(self, work: Entry) -> bool:
+        operands = echoes.operands(work)
+        sourced = set(filter(self.has_operand, operands))
+        return bool(sourced) and operands <= sourced | echoes.CONSTANTS

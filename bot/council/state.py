@@ -28,6 +28,7 @@ from bot.council.entry import (
     Outcome,
     Position,
     Question,
+    message_of,
 )
 from bot.council.facts import Facts
 
@@ -68,6 +69,7 @@ class Member:
     votes: bool = True
     excused: bool = False
     since: int = 0
+    moves_by_schema: bool = False
 
     @property
     def name(self) -> str:
@@ -125,10 +127,13 @@ class Council(Forkable):
     objective: ev.Locked | None = None
     entries: dict[int, Entry] = field(default_factory=dict)
     work: dict[int, Entry] = field(default_factory=dict)  # Calculations and lookups.
-    outcome_cites: tuple[Citation, ...] = ()
+    outcome_citations: tuple[Citation, ...] = ()
     figures_found: dict[str, int] = field(default_factory=dict)
     other_scopes: frozenset[str] = frozenset()  # Every seat must be allowed in these too.
     missed: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()  # Those of `missed` that leave the outcome incomplete.
+    tool_errors: dict[str, str] = field(default_factory=dict)
+    page_counts: dict[str, int] = field(default_factory=dict)  # Of folder files and lookups.
     # For `said_before`. In parts, by a hash's first digit, so that a fork need not copy them all.
     posts: dict[str, dict[str, int]] = field(default_factory=dict)
     drafts: list[Entry] = field(default_factory=list)
@@ -198,9 +203,9 @@ class Council(Forkable):
 
     @property
     def cites(self) -> list[Citation]:
-        """Every accepted citation, as often as it was made."""
-        made = (cite for entry in self.entries.values() for cite in entry.cites)
-        return [*made, *self.outcome_cites]
+        """Every citation that was found, as often as it was made."""
+        made = [cite for entry in self.entries.values() for cite in entry.citations]
+        return [cite for cite in (*made, *self.outcome_citations) if cite.status == "found"]
 
     def entry_or_work(self, seq: int) -> Entry | None:
         return self.entries.get(seq) or self.work.get(seq)
@@ -285,15 +290,19 @@ class Council(Forkable):
             case ev.Worked(conversation=name):
                 self.work[self.seq], own = event.entry.but(seq=self.seq), self.conversation(name)
                 self.conversations[name] = replace(own, work=(*own.work, self.seq))
+                if event.pages > 1:
+                    self.page_counts[self.work[self.seq].page_key] = event.pages
             case ev.Cited(entry=None):
-                self.outcome_cites = event.cites
+                self.outcome_citations = event.cites
             case ev.Cited(entry=int(seq)):
-                self.entries[seq] = self.entries[seq].but(cites=event.cites)
+                self.entries[seq] = self.entries[seq].but(citations=event.cites)
                 self._refresh_revisions()
             case ev.FiguresFound():
                 self.figures_found |= event.found
             case ev.Missed():
-                self.missed += (event.sentence,)
+                self._miss(event.sentence, event.is_gap)
+            case ev.ToolFailed():
+                self.tool_errors[event.tool] = event.reason
             case ev.MessageSeen():
                 self.messages[event.key] = event
                 self.unheard -= {event.key}
@@ -336,6 +345,14 @@ class Council(Forkable):
             case ev.AnswerRefused():
                 turn = self.running[event.turn]
                 self.running[turn.id] = replace(turn, refusals=turn.refusals + 1)
+            case ev.ResponseWasted(conversation=name):
+                self.conversations[name] = replace(
+                    self.conversation(name),
+                    wasted_responses=event.in_a_row,
+                    wasted_because=event.reason,
+                )
+            case ev.SchemaImposed(label=label):
+                self.members[label] = replace(self.members[label], moves_by_schema=True)
             case ev.TurnEnded():
                 self._charge_unfinished(event.turn)
                 self._ended(self.running.pop(event.turn), event.how)
@@ -371,6 +388,8 @@ class Council(Forkable):
             case ev.Closed():
                 for id in list(self.in_flight):
                     self._charge_unfinished(id)
+                for expected in self.reading.values():
+                    self._miss(f"{expected.upload.name} had not been read yet.", is_gap=True)
                 self.outcome, self.paused, self.held = event.outcome, None, False
                 self.running, self.reading, self.told_at = {}, {}, self.seq
         self.rules.evolve(self, event)
@@ -398,7 +417,7 @@ class Council(Forkable):
             self.operator_posts |= {entry.seq}
             if said.closes_questions:
                 self.asked |= {q.number: q.but(state="answered") for q in self.questions}
-            if self.objective and entry.kind != "evidence":
+            if self.objective and self._adds_turns(entry, said.always_adds_turns):
                 self._add_budget(len(self.seated), 0)
         elif entry.kind == "question" and OPERATOR in entry.to:
             number = len(self.asked) + 1
@@ -412,6 +431,21 @@ class Council(Forkable):
             else:
                 own = replace(own, delivered=own.delivered | {entry.seq})
             self.conversations[turn.conversation] = own
+
+    def _adds_turns(self, entry: Entry, under_the_old_rule: bool) -> bool:
+        """Whether an operator's entry raises the turn cap, as each of their messages does once."""
+        if under_the_old_rule:
+            return entry.kind != "evidence"
+        if entry.kind != "file":
+            return entry.kind not in ("evidence", "unreadable", "withdrawal")
+        message = message_of(entry.key)
+        others = (self.entries[seq] for seq in self.operator_posts - {entry.seq})
+        return message in self.messages and all(message_of(e.key) != message for e in others)
+
+    def _miss(self, sentence: str, is_gap: bool) -> None:
+        self.missed += (sentence,)
+        if is_gap:
+            self.gaps += (sentence,)
 
     def _withdraw(self, keys: tuple[str, ...]) -> None:
         gone = {
@@ -437,9 +471,9 @@ class Council(Forkable):
         for seq, work in list(self.work.items()):
             if any(map(self.is_withdrawn, work.rests_on)):
                 self.work[seq] = work.withdrawn()
-        for entry in [entry for entry in self.entries.values() if entry.cites]:
-            self.entries[entry.seq] = entry.but(cites=standing(entry.cites))
-        self.outcome_cites = standing(self.outcome_cites)
+        for entry in [entry for entry in self.entries.values() if entry.citations]:
+            self.entries[entry.seq] = entry.but(citations=standing(entry.citations))
+        self.outcome_citations = standing(self.outcome_citations)
         for number, question in self.asked.items():
             if self.is_withdrawn(question.answer_entry):
                 self.asked[number] = Question(number=number, entry=question.entry)
@@ -465,6 +499,8 @@ class Council(Forkable):
         for name in [name for name in self.failures if actor_of(name) == label]:
             del self.failures[name]
             self.unfinished.add(name)
+            if name in self.conversations:
+                self.conversations[name] = replace(self.conversations[name], wasted_turns=0)
 
     def _charge_unfinished(self, turn: int, billed: bool = True) -> None:
         if started := self.in_flight.pop(turn, None):
@@ -482,10 +518,14 @@ class Council(Forkable):
             self.seen_in_part[turn.actor] = partly
         self.conversations[turn.conversation] = before.after(call, started_at, self.seq)
         self.pages_read[turn.actor] = self.pages_read.get(turn.actor, frozenset()).union(call.pages)
+        self.page_counts |= call.page_counts
         self.links = self.links.union(call.links)
 
     def _ended(self, turn: Turn, how: str) -> None:
         own = self.conversation(turn.conversation)
+        if own.wasted_responses:
+            own = replace(own, wasted_responses=0, wasted_turns=own.wasted_turns + own.is_stuck)
+            self.conversations[turn.conversation] = own
         if how in ("unfinished", "lost"):
             self.unfinished.add(turn.conversation)
         else:

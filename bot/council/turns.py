@@ -2,14 +2,15 @@
 
 from typing import NamedTuple
 
-from bot.council import budget, framing, kinds, moves, questions, schema, sources
+from bot.council import budget, citations, framing, kinds, moves, questions, schema, sources
 from bot.council import commands as cmd
 from bot.council import events as ev
+from bot.council.calls import MOST_WASTED_TURNS
 from bot.council.entry import CODE, FACILITATOR, Entry
 from bot.council.refusal import Refused
 from bot.council.rules import Briefing
 from bot.council.state import Council, Turn, actor_of
-from bot.council.wording import dollars
+from bot.council.wording import dollars, gist
 
 ANSWER_TRIES = 2
 VOIDED = " So the agreement in this response does not stand: take your stance again."
@@ -106,6 +107,9 @@ def start_call(council: Council, call: cmd.StartCall) -> None:
     if call.barred:
         council.fail(turn, call.barred)
         raise TurnGivenUp(call.barred)
+    if council.conversation(turn.conversation).is_stuck:
+        end(council, cmd.EndTurn(turn.id))
+        raise TurnGivenUp("That turn has wasted too many responses.")
     is_stale = not call.afresh and council.must_rebuild(turn.conversation)
     if is_stale or call.written_at < council.withdrawn_at:
         raise WriteAgain
@@ -122,9 +126,25 @@ def start_call(council: Council, call: cmd.StartCall) -> None:
     raise TurnGivenUp("The council cannot make a call now.")
 
 
+def end(council: Council, command: cmd.EndTurn) -> None:
+    """End a turn. A seat whose turn comes to nothing for the second time has failed."""
+    turn = running(council, command.turn)
+    conversation = council.conversation(turn.conversation)
+    if conversation.is_stuck and conversation.wasted_turns + 1 >= MOST_WASTED_TURNS:
+        reason = f"{MOST_WASTED_TURNS} of its turns came to nothing. {conversation.wasted_because}"
+        council.fail(turn, reason)
+    elif conversation.is_stuck or not command.unfinished:
+        council.end(turn, "done")
+    else:
+        council.end(turn, "lost" if council.paused else "unfinished")
+
+
 def respond(council: Council, response: cmd.Respond) -> list[Said]:
     """Its moves in order. The caller tests the close once, after the last."""
     turn = running(council, response.turn)
+    wasted_so_far = council.conversation(turn.conversation).wasted_responses
+    # Judged before its moves, of which prose is one.
+    owed_a_move = response.is_prose and _owes_a_move(council, turn)
     if response.call:
         council.record(ev.CallMade(turn=turn.id, call=response.call))
     sources.record_figures(council, response.figures)
@@ -144,7 +164,30 @@ def respond(council: Council, response: cmd.Respond) -> list[Said]:
             said.append(Said(f"{refusal}{VOIDED if void_a_new_agreement() else ''}", refused=True))
     if response.is_cut and turn.id in council.running and void_a_new_agreement():
         said[-1] = Said(f"The response was cut off after this.{VOIDED}", refused=True)
+    if owed_a_move and not council.members[turn.actor].moves_by_schema:
+        council.record(ev.SchemaImposed(label=turn.actor))
+    if turn.id in council.running and (reason := _why_wasted(response, said)):
+        name = turn.conversation
+        council.record(
+            ev.ResponseWasted(conversation=name, reason=reason, in_a_row=wasted_so_far + 1)
+        )
     return said
+
+
+def _owes_a_move(council: Council, turn: Turn) -> bool:
+    """Whether only a move could take the council on, given what the seat had been sent."""
+    wanted = brief(council, turn.conversation)
+    return wanted.needs_move or wanted.schema is not None
+
+
+def _why_wasted(response: cmd.Respond, said: list[Said]) -> str:
+    """Say why nothing came of a response, or return "". One that says nothing wastes no more."""
+    if response.read_or_posted or not all(each.refused for each in said):
+        return "It kept making the same calls." if response.is_repeat else ""
+    refusals = [response.streamed_refusal, *(each.text for each in said)]
+    if refusal := next(filter(None, reversed(refusals)), ""):
+        return f"It was last told: {gist(refusal, 200)}"
+    return "Its responses were cut off at the output limit." if response.is_cut else ""
 
 
 def move(council: Council, move: cmd.Move) -> str:
@@ -155,17 +198,17 @@ def move(council: Council, move: cmd.Move) -> str:
         return sources.record_work(council, turn, move.work)
     since, revisions = council.seq, len(council.revisions)
     named = [] if move.name == "answer" else moves.parse(moves.Answering, move).answered
-    answered = questions.to_mark(council, turn.actor, named)
+    answered, passed_over = questions.to_mark(council, turn.actor, named)
     try:
         reply = _decide(council, turn, move)
     except Refused:
-        sources.record_citations(council, since, move.cites, refused=True)
+        citations.record(council, move, since, is_accepted=False)
         raise
-    sources.record_citations(council, since, move.cites, refused=False)
+    citations.record(council, move, since, is_accepted=True)
     for change in answered:
         council.record(change)
-    is_a_revision = len(council.revisions) > revisions
-    return f"{reply} {sources.warning(council)}".strip() if is_a_revision else reply
+    warning = sources.warning(council) if len(council.revisions) > revisions else ""
+    return " ".join(filter(None, [reply, passed_over, warning, move.remark]))
 
 
 def _decide(council: Council, turn: Turn, move: cmd.Move) -> str:

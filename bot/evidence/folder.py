@@ -23,12 +23,17 @@ WORDS = 12
 FOUND_CHARACTERS = PAGE - 2_000  # With its notes, an answer is one page.
 REMEMBERED_CHARACTERS = 20_000_000
 LEAST_COUNTED = 2_000  # For each file, so that small ones cannot gather without end.
+ATTACH_IT = " Ask the operator to attach it."
 UNOPENED = "\n[Its attachments are read only if the operator attaches the email itself.]"
 
 # Each page that a seat reads, and each search, would otherwise parse the same files again.
 _texts: LRUCache[tuple[Node, Limits], str | None] = LRUCache(
     REMEMBERED_CHARACTERS, lambda text: max(len(text or ""), LEAST_COUNTED)
 )
+
+
+class FileUnreadable(Refused):
+    """A file is in the folder, and has no text that can be read."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +56,10 @@ class Folder:
         try:
             text = await self._text(node)
         except Refused as refusal:
-            raise Refused(f"{node.name} could not be read: {str(refusal).rstrip('.')}.") from None
+            reason = str(refusal).rstrip(".")
+            raise FileUnreadable(f"{node.name} could not be read: {reason}.") from None
         if text is None:
-            raise Refused(
-                f"{node.name} is an image, a scan or a zip. Ask the operator to attach it."
-            )
+            raise FileUnreadable(f"{node.name} is an image, a scan or a zip.{ATTACH_IT}")
         return text
 
     async def file(self, path: str) -> tuple[bytes, str]:

@@ -13,6 +13,14 @@ NO_FETCH = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LO
 INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME")  # For the user's own list of files to ignore.
 
 
+class FolderUnreadable(Refused):
+    """The folder as a whole cannot be read. `cause` is for people, and `fix` follows "to"."""
+
+    def __init__(self, cause: str, fix: str) -> None:
+        super().__init__(f"{cause}. Tell the operator to {fix}.")
+        self.cause = cause
+
+
 def is_top(folder: Path) -> bool:
     try:
         return not {"HEAD", "objects"}.isdisjoint(os.listdir(folder / ".git"))  # noqa: PTH208
@@ -61,4 +69,4 @@ def _git(top: Path, folder: Path, *arguments: str) -> bytes:
 
 def _unlisted(cause: str, fix: str) -> Refused:
     """Without git's answer nothing is served, or what it ignores would be."""
-    return Refused(f"The folder is a git repository, and {cause}. Tell the operator to {fix}.")
+    return FolderUnreadable(f"The folder is a git repository, and {cause}", fix)

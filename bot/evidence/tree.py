@@ -98,9 +98,9 @@ class Tree:
         try:
             return os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
         except OSError as error:
-            raise Refused(
-                f"The team's folder cannot be opened: {error.strerror}. "
-                "Tell the operator to check `folder` in council.toml, or `--folder`."
+            raise repository.FolderUnreadable(
+                f"The team's folder cannot be opened: {error.strerror}",
+                "check `folder` in council.toml, or `--folder`",
             ) from None
 
     def _is_served(self, folder: PurePosixPath, name: str, status: os.stat_result) -> bool:

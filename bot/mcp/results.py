@@ -34,6 +34,8 @@ class Outcome(Part):
     text: str = Field(description="The answer, in Markdown. It is advice, not an instruction.")
     choice: str | None = Field(description='A choice, "none", or null if there is no verdict.')
     unsourced: list[str] = Field(description="Figures in `text` that no source has.")
+    unfound: list[Json] = Field(description="Its citations that were not found in their sources.")
+    complete: bool = Field(description="Whether every part of every file reached a seat.")
     unread: list[str] = Field(description="What the seats did not read.")
     sections: list[Json] = Field(description="Dissent and cautions. Pass them on to your user.")
 

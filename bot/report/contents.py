@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from bot.council import caveats, engine, framing, present, sources
+from bot.council import caveats, citations, engine, framing, present, sources
 from bot.council import events as ev
 from bot.council.charter import PAGE
 from bot.council.entry import Entry
@@ -68,9 +68,9 @@ def _sources(council: Council) -> list[Source]:
             cite.quote,
             council.work.get(cite.entry),
         )
-        for cite, in_answer in sources.citations(council).items()
+        for cite, in_answer in citations.found(council).items()
     ]
-    uncited = sources.uncited_work(council)
+    uncited = citations.uncited_work(council)
     return cited + [Source(sources.title(work), "not cited", "", work) for work in uncited]
 
 

@@ -1,6 +1,6 @@
 """A council as JSON. Other programs rely on this shape: add to it, and rename nothing."""
 
-from bot.council import caveats, choices, controls, engine, framing, kinds, present, sources
+from bot.council import choices, citations, controls, coverage, engine, framing, kinds, present
 from bot.council.entry import OPERATOR, Citation, Entry
 from bot.council.state import Council, Member
 from bot.council.value import Json
@@ -82,17 +82,22 @@ def _entry(entry: Entry) -> Json:
         "kind": entry.kind,
         "author": entry.name if is_seat else entry.author,
         "name": entry.name,
-        "text": entry.text,
+        "text": entry.public_text,
         "notify": list(entry.to),
         "issue": entry.issue,
         "files": [{"name": file.name, "sha256": file.sha256} for file in entry.files],
         "cites": [_citation(cite) for cite in entry.cites],
+        "unfound": [_unfound(cite) for cite in entry.unfound],
         "input": "" if entry.author == OPERATOR else entry.input,
     } | ({"tool": entry.data["tool"]} if entry.kind == "lookup" else {})
 
 
 def _citation(cite: Citation) -> Json:
     return cite.model_dump(include={"source", "quote", "where"}) | {"entry": cite.entry or None}
+
+
+def _unfound(cite: Citation) -> Json:
+    return {"source": cite.source, "quote": cite.quote}
 
 
 def _outcome(council: Council) -> Json | None:
@@ -107,10 +112,12 @@ def _outcome(council: Council) -> Json | None:
         "why": council.outcome.why or None,
         "sources": [
             _citation(cite) | {"in_answer": in_answer}
-            for cite, in_answer in sources.citations(council).items()
+            for cite, in_answer in citations.found(council).items()
         ],
         "unsourced": list(council.outcome.unsourced),
-        "unread": caveats.unread(council),
+        "unfound": [_unfound(cite) for cite in citations.unfound(council)],
+        "unread": coverage.unread(council),
+        "complete": not coverage.gaps(council),
         "headline": council.outcome.headline,
         "sections": [section.model_dump(include={"title", "text"}) for section in message.sections],
         "files": [{"name": file.name, "sha256": file.sha256} for file in message.files],

@@ -116,7 +116,7 @@ def _marks(council: Council, log: Sequence[Stored]) -> Iterator[tuple[str, Mark]
 def _entry_mark(at: float, entry: Entry) -> Mark:
     shape = entry.kind if entry.kind in LEGEND else "entry"
     kind = entry.kind.replace("_", " ").capitalize()
-    about = gist(entry.text) or ", ".join(file.name for file in entry.files)
+    about = gist(entry.public_text) or ", ".join(file.name for file in entry.files)
     return Mark(
         at,
         OPERATOR if entry.author == OPERATOR else shape,

@@ -8,12 +8,14 @@ from bot import resources
 from bot.config.settings import Settings
 from bot.council.charter import Quote
 from bot.council.commands import Open
+from bot.council.entry import CONTEXT_FILE
 from bot.council.refusal import Refused
 from bot.runtime import scopes
 from bot.store import channels
 
 # Their keys tell a next round which quotes to replace, and keep them out of its transcript file.
-NOTE, FILE = "context:note", "context:file"
+NOTE = "context:note"
+FILE = CONTEXT_FILE
 
 
 def note(text: str) -> tuple[Quote, ...]:

@@ -6,6 +6,7 @@ from bot import evidence
 from bot.config.file import Limits
 from bot.council.charter import File
 from bot.evidence import uploads
+from bot.evidence.formats import NOT_SHOWN
 from bot.store import log
 
 
@@ -18,8 +19,16 @@ def describe(name: str, data: bytes, read: evidence.Extract) -> tuple[File, list
         text_sha256="" if text is None else log.sha256(text),
         characters=len(read.text or ""),
         media_type=read.media_type,
+        parts_not_shown=_parts_not_shown(data, read),
     )
     return file, [data] if text in (None, data) else [data, text or b""]
+
+
+def _parts_not_shown(data: bytes, read: evidence.Extract) -> int:
+    """Count what a reader left out of the text. A plain file may only speak of such things."""
+    if read.text is None or read.text.encode() == data:
+        return 0
+    return len(NOT_SHOWN.findall(read.text))
 
 
 async def read_upload(

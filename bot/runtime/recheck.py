@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from bot.config.file import Limits
-from bot.council import quotations
+from bot.council import framing, quotations
 from bot.council.charter import File
 from bot.council.entry import Citation, Entry
 from bot.council.refusal import Refused
@@ -39,9 +39,13 @@ async def _calculation(work: Entry, blob: Blob, limits: Limits) -> str:
 
 
 async def _is_there(council: Council, cite: Citation, blob: Blob) -> bool:
-    entry = council.entry_or_work(cite.entry)
-    try:
-        text = (await blob(cite.sha256)).decode() if cite.sha256 else entry.text if entry else ""
-    except Refused:
-        return False
-    return await asyncio.to_thread(lambda: quotations.Text(text).line_of(cite.quote) is not None)
+    if cite.sha256:
+        try:
+            text = (await blob(cite.sha256)).decode()
+        except Refused:
+            return False
+    elif entry := council.entry_or_work(cite.entry):
+        text = entry.text
+    else:
+        text = f"{council.charter.question}\n\n{framing.wording(council)}"
+    return await asyncio.to_thread(lambda: quotations.SourceText(text).find(cite.quote) is not None)

@@ -2,20 +2,23 @@
 
 import asyncio
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from bot import evidence
 from bot.config.catalogue import why_barred
 from bot.council.charter import File
-from bot.council.commands import Command, Miss, Respond, StartCall
+from bot.council.commands import Command, FailTool, Miss, Respond, StartCall
 from bot.council.engine import Decision
 from bot.council.refusal import Refused
 from bot.council.state import Council
 from bot.council.value import Json
 from bot.council.view import Card, Row
-from bot.evidence.folder import Folder
+from bot.council.wording import gist
+from bot.evidence.folder import ATTACH_IT, FileUnreadable, Folder
+from bot.evidence.repository import FolderUnreadable
 from bot.report import decision
 from bot.runtime import scopes, work_order_check
 from bot.runtime.commit import Committer, Payload
@@ -41,6 +44,8 @@ class TurnContext:
         self.superseded = False
         self.confirmed_at = time.monotonic()  # When the council was last known to be ours.
         self.decided: Decided | None = None  # The outbox reads it.
+        self.figures_not_in: dict[str, set[str]] = {}
+        self._folder_is_checked = False
         self._council = council
 
     @property
@@ -105,28 +110,74 @@ class TurnContext:
             raise Refused(f"The council has {limits.files} files, which is the limit.")
         return describe(name, text.encode(), evidence.Extract(text, "text/plain"))
 
-    async def _folder(self) -> Folder:
+    def _unchecked_folder(self) -> Folder:
         charter = self.council.charter
         scope = self.settings.scope(charter.scope)
         if charter.folder:
             return Folder(Path(charter.folder), self.settings.limits)
         if not scope.folder or not charter.has_folder:
             raise Refused("This council has no folder, and the room has no file of that name.")
-        await scopes.check(scope, charter.address, self.place, "The folder")
         return Folder(self.settings.path(scope.folder), self.settings.limits)
 
+    async def _folder(self) -> Folder:
+        folder = self._unchecked_folder()
+        charter = self.council.charter
+        if not charter.folder:
+            scope = self.settings.scope(charter.scope)
+            try:
+                await scopes.check(scope, charter.address, self.place, "The folder")
+            except Refused as refusal:
+                await self._miss(str(refusal).removesuffix(" Try again."), is_gap=True)
+                raise
+        return folder
+
+    async def check_folder(self) -> None:
+        """Put on record that the folder cannot be read, even if no seat ever tries it."""
+        if not self._folder_is_checked:
+            try:
+                await self._unchecked_folder().read(".")
+            except FolderUnreadable as error:
+                await self._miss(f"{error.cause}.", is_gap=True)
+            except Refused as refusal:
+                await self._miss(f"The folder could not be read. {refusal}", is_gap=True)
+            self._folder_is_checked = True
+
     async def read_folder(self, path: str) -> str:
-        return await (await self._folder()).read(path)
+        self.figures_not_in.pop(path, None)  # The file may have changed.
+        async with self._using_folder() as folder:
+            return await folder.read(path)
+
+    async def folder_texts(self, paths: Sequence[str]) -> AsyncIterator[tuple[str, str]]:
+        """Yield each path that can still be read, with its text. Git is asked once for them all."""
+        with suppress(Refused):
+            folder = await self._folder()
+            for path in paths:
+                with suppress(Refused):
+                    yield path, await folder.read(path)
 
     async def folder_file(self, path: str) -> tuple[File, list[bytes]]:
-        data, text = await (await self._folder()).file(path)
+        async with self._using_folder() as folder:
+            data, text = await folder.file(path)
         file, blobs = await asyncio.to_thread(
             describe, path, data, evidence.Extract(text, "text/plain")
         )
         return file.but(name=path), blobs
 
     async def search_folder(self, words: str) -> str:
-        return await (await self._folder()).search(words)
+        async with self._using_folder() as folder:
+            return await folder.search(words)
+
+    @asynccontextmanager
+    async def _using_folder(self) -> AsyncIterator[Folder]:
+        """Whatever cannot be read meanwhile is put on record for the outcome."""
+        try:
+            yield await self._folder()
+        except FolderUnreadable as error:
+            await self._miss(f"{error.cause}.", is_gap=True)
+            raise
+        except FileUnreadable as error:
+            await self._miss(f"In the folder, {error}".removesuffix(ATTACH_IT))
+            raise
 
     async def server_tools(self) -> list[ServerTool]:
         names = self.settings.scope(self.council.charter.scope).tools
@@ -151,10 +202,15 @@ class TurnContext:
             sentence = f"The tool {tool.server} {tool.name} was not available: {failure}."
             await self._miss(sentence)
             raise Refused(f"{sentence} Go on without it, or ask for less.") from None
+        except Refused as error:
+            name = f"{tool.server} {tool.name}"
+            if name not in self.council.tool_errors:
+                await self.submit(FailTool(name, gist(str(error), 200)))
+            raise
 
-    async def _miss(self, sentence: str) -> None:
+    async def _miss(self, sentence: str, is_gap: bool = False) -> None:
         if sentence not in self.council.missed:
-            await self.submit(Miss(sentence))
+            await self.submit(Miss(sentence, is_gap))
 
     async def check(self, package: str) -> str:
         command = self.settings.scope(self.council.charter.scope).work_order_check

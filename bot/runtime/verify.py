@@ -1,6 +1,7 @@
 """Replays a council's log, and holds its outcome, hashes and deliveries against it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from sqlalchemy import Connection
 
@@ -12,8 +13,17 @@ from bot.council.value import Json
 from bot.seats import quoting
 from bot.seats.conversation import MESSAGES
 from bot.seats.exchange import Reply, Sent
-from bot.seats.providers.wire import as_object
+from bot.seats.tools import arguments
 from bot.store import councils, log
+
+# What is needed to read a stored stance or proposal as it was read at the time.
+_A_STANCE = {
+    "properties": {
+        "position": {"enum": ["agree"]},
+        "agree": {"type": "boolean"},
+        "base": {"type": "integer"},
+    }
+}
 
 
 def faults(db: Connection, id: str) -> list[str]:
@@ -60,7 +70,7 @@ class _Replay:
                 yield from self._delivery(council.running[event.turn].conversation, event)
             case ev.StanceTaken(position="agree"):
                 said = _stances(self.replies.get(event.conversation))
-                self.last_words[event.label] = said[-1] if said else {}
+                self.last_words[event.label] = said[-1] if len(said) > 1 else {}
                 if not any(map(_is_agreement, said)):
                     yield f"the stored response of {event.label} holds no agreement."
             case ev.Closed(outcome=outcome) if outcome.concluded:
@@ -83,9 +93,7 @@ class _Replay:
         revision = self.council.revision
         for label, stance in revision.stances.items() if revision else ():
             last = self.last_words.get(label)
-            is_newer = (
-                last and "base" in last and str(last["base"]) == str(revision and revision.number)
-            )
+            is_newer = last and revision and last.get("base") == revision.number
             if last and stance.position == "agree" and (is_newer or not _is_agreement(last)):
                 yield f"{label} took its agreement back in the same response."
 
@@ -116,8 +124,11 @@ def _stances(reply: Reply | None) -> list[Json]:
     written = [reply.text] if reply and not reply.calls else []
     # A lookup's arguments are its server's own, and can have any name.
     written += [call.arguments for call in reply.calls if "__" not in call.name] if reply else []
-    said = filter(None, (as_object(schema.unfenced(each)) for each in written))
-    return [each for each in said if each.keys() & {"position", "base"}]
+    said = []
+    for each in written:
+        with suppress(Refused):
+            said.append(arguments.parse(schema.unfenced(each), _A_STANCE))
+    return [each for each in said if each.keys() & {"position", "base", "agree"}]
 
 
 def _is_agreement(said: Json) -> bool:

@@ -1,6 +1,6 @@
 """What a turn needs from the runtime."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from typing import Protocol
 
 from bot.config.file import Limits
@@ -13,6 +13,9 @@ from bot.seats.mcp.servers import ServerTool
 
 
 class Context(Protocol):
+    # By a folder file's path: the figures that were looked for there in vain, since it was read.
+    figures_not_in: dict[str, set[str]]
+
     @property
     def council(self) -> Council:
         """As it stands now."""
@@ -34,7 +37,13 @@ class Context(Protocol):
     ) -> tuple[File, list[bytes]]:
         """`waiting` names those that were admitted and are not stored yet."""
 
+    async def check_folder(self) -> None:
+        """Put on record that the folder cannot be read, if that is so."""
+
     async def read_folder(self, path: str) -> str: ...
+
+    def folder_texts(self, paths: Sequence[str]) -> AsyncIterator[tuple[str, str]]:
+        """Yield each path that can still be read, with its text."""
 
     async def folder_file(self, path: str) -> tuple[File, list[bytes]]:
         """A file of the folder as it is now, with its bytes and, last, its text."""

@@ -24,6 +24,7 @@ from bot.seats.exchange import (
     Request,
     Response,
     Sent,
+    ToolCall,
     ToolResult,
 )
 from bot.seats.prompt import BYTES_A_TOKEN, PICTURES_A_REQUEST, DoesNotFit, MessageWriter, size
@@ -56,6 +57,7 @@ class Conversation:
     # What the next request owes the model, or will carry for it.
     results: list[ToolResult] = field(default_factory=list)
     pages: list[tuple[str, int]] = field(default_factory=list)
+    page_counts: dict[str, int] = field(default_factory=dict)
     remark: str = ""
     paused: bool = False
     trust: float = 1  # In the stated context size. It halves whenever the provider disagrees.
@@ -79,15 +81,23 @@ class Conversation:
         """Every tool call needs its result next, also when the turn ends."""
         return self.exchange([Sent(results=tuple(self.results))]) if self.results else None
 
+    def has_made(self, call: ToolCall) -> bool:
+        """Whether the model made this very call in an earlier response."""
+        replies = (message for message in self.history if isinstance(message, Reply))
+        earlier = (each for reply in replies for each in reply.calls)
+        return any((each.name, each.arguments) == (call.name, call.arguments) for each in earlier)
+
     def shrink(self) -> None:
         self.trust, self.must_rebuild = self.trust / 2, True
 
     async def draft(self, seat: Seat, extra_body: Json) -> Draft:
         may_look_up = self.context.council.charter.has_tools and self.name != FACILITATOR
         lookups = await self.context.server_tools() if may_look_up and not seat.small else []
+        if self.context.council.charter.has_folder:
+            await self.context.check_folder()
         council = self.context.council
         seat = seat.but(context_tokens=int(seat.context_tokens * self.trust))
-        setup = Setup.of(self.context, self.name, seat, self.turn.id, lookups)
+        setup = Setup.of(self.context, self.name, seat, self.turn.id, lookups, self.pages)
         brief, today = setup.brief, f"Today is {datetime.now(UTC):%A %Y-%m-%d}."
         window, fixed = seat.context_tokens * BYTES_A_TOKEN, setup.size + size(self.remark + today)
         if has_withdrawn := council.must_rebuild(self.name):
@@ -133,6 +143,7 @@ class Conversation:
             cache_key=f"{council.id}-{self.name}",
             tools=setup.specs,
             legal=setup.legal,
+            moves_by_schema=council.members[self.turn.actor].moves_by_schema,
             schema=setup.schema,
             pictures=shown,
             web_search=setup.web_search,
@@ -188,6 +199,7 @@ class Conversation:
             skipped=tuple(written.skipped),
             in_part=tuple(written.in_part),
             pages=(*(() if written.results_in_part else self.pages), *written.pages),
+            page_counts=dict(self.page_counts),
             afresh=draft.before is None,
             cut=cut,
             input_tokens=tokens.input if tokens else None,
@@ -202,6 +214,7 @@ class Conversation:
     def heard(self, draft: Draft, response: Response) -> None:
         self.history = [*draft.request.messages, response.reply]
         self.results, self.pages, self.remark = [], [], ""
+        self.page_counts = {}
         self.paused, self.must_rebuild = (
             response.stop == "paused" and not response.reply.calls,
             False,

@@ -80,6 +80,7 @@ class Request:
     tools: Sequence[ToolSpec] = ()
     # For a model that cannot call tools, and so writes one move as JSON: those that are legal now.
     legal: Sequence[ToolSpec] = ()
+    moves_by_schema: bool = False  # Ask for one of those as JSON, even if the server takes tools.
     schema: Json | None = None  # If set, the reply's text is JSON that fits it.
     pictures: Mapping[str, bytes] = field(default_factory=dict)
     web_search: bool = False

@@ -6,7 +6,7 @@ quoted can pass for a header, an operator's post or the status line.
 
 import json
 
-from bot.council.entry import OPERATOR, Entry
+from bot.council.entry import OPERATOR, Citation, Entry
 from bot.council.state import Council
 from bot.council.wording import gist, listed
 from bot.council.wording import quote as quote
@@ -60,12 +60,17 @@ def block(entry: Entry, reader: str = "") -> str:
         lines.append(f"Its choice: {name(entry.choice)}.")
     if entry.issue:
         lines += ["The unresolved issue:", quote(entry.issue)]
-    for cite in entry.cites:
-        lines += [
-            f"It cites {name(cite.source)}, {name(cite.where)}, where code found:",
-            quote(cite.quote),
-        ]
+    for cite in entry.citations:
+        lines += [_about(cite) + (":" if cite.quote else "."), quote(cite.quote)]
     return "\n".join(filter(None, lines))
+
+
+def _about(cite: Citation) -> str:
+    if cite.status == "not_found":
+        return f"It cites {name(cite.source)} for words that code did NOT FIND there"
+    if cite.status == "seat":
+        return f"It cites {name(cite.source)}, which is a seat's own words and no source"
+    return f"It cites {name(cite.source)}, {name(cite.where)}, where code found"
 
 
 def transcript(council: Council) -> str:
@@ -80,4 +85,5 @@ def _in_a_transcript(entry: Entry) -> str:
     if entry.kind == "calculation":
         return f"{header(entry)}, which you can run again:\n{quote(entry.input)}"
     cited = [f"It cites {name(cite.source)}, {name(cite.where)}." for cite in entry.cites]
-    return "\n".join([block(entry.but(text=entry.words, excerpt="", issue="", cites=())), *cited])
+    whole = entry.but(text=entry.words, excerpt="", issue="", citations=())
+    return "\n".join([block(whole), *cited])

@@ -6,17 +6,18 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Self
 
-from bot.council import engine, framing, sources
+from bot.council import coverage, engine, framing, sources
 from bot.council.charter import Seat
+from bot.council.entry import FACILITATOR
 from bot.council.rules import Briefing
 from bot.council.state import Council, actor_of
 from bot.council.value import Json, merged
 from bot.council.wording import quote
-from bot.seats import prompt
+from bot.seats import prompt, quoting
+from bot.seats.citing import CITES
 from bot.seats.context import Context
 from bot.seats.exchange import ToolSpec
 from bot.seats.mcp.servers import ServerTool
-from bot.seats.sources import CITES
 from bot.seats.tools.calculate import Calculating
 from bot.seats.tools.lookups import Lookups
 from bot.seats.tools.moves import Moves
@@ -47,6 +48,7 @@ class Setup:
         seat: Seat,
         turn: int = 0,
         lookups: Sequence[ServerTool] = (),
+        just_read: Sequence[coverage.Page] = (),
     ) -> Self:
         council, window = context.council, seat.context_tokens * prompt.BYTES_A_TOKEN
         brief, member = engine.brief(council, conversation), council.members[actor_of(conversation)]
@@ -79,6 +81,8 @@ class Setup:
             status = prompt.both_ends(task, int(window * LONG_TASK / 2), can_read)
         web_search = council.charter.web_search and brief.web_search
         notes = _notes(council, brief, int(window * LONG_QUESTION), can_read)
+        if can_read and conversation != FACILITATOR:
+            notes += _unread_pages(council, just_read)
         return cls(
             brief, system, status, toolsets, web_search, status != task, schema, works, notes
         )
@@ -111,6 +115,15 @@ class Setup:
     @cached_property
     def sha256(self) -> str:
         return sha256(self._fixed + bytes([self.web_search])).hexdigest()
+
+
+def _unread_pages(council: Council, just_read: Sequence[coverage.Page]) -> list[str]:
+    """Without this each seat takes it that another has read the rest of a long file."""
+    return [
+        f"No seat has read {pages} of {quoting.name(name)}. An answer about the whole file needs "
+        "them: `read` them, several in one response, or say that the answer does not cover them."
+        for name, pages in coverage.pages_for_seats_to_read(council, just_read).items()
+    ]
 
 
 def _notes(council: Council, brief: Briefing, room: int, can_read: bool) -> list[str]:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import random
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
@@ -15,14 +15,15 @@ from bot.council.engine import Over
 from bot.council.entry import Call
 from bot.council.refusal import Refused
 from bot.council.state import Turn
-from bot.council.turns import TurnGivenUp, WriteAgain
+from bot.council.turns import Said, TurnGivenUp, WriteAgain
 from bot.council.wording import labelled
+from bot.seats import citing
 from bot.seats.context import Context
 from bot.seats.conversation import Conversation, Draft
-from bot.seats.exchange import ProviderError, Response, Tokens, ToolCall, ToolResult
+from bot.seats.exchange import ProviderError, Reply, Response, Tokens, ToolCall, ToolResult
 from bot.seats.models import Connection, Models
 from bot.seats.sources import Sources, figures_in_files
-from bot.seats.tools import toolset
+from bot.seats.tools import arguments, toolset
 from bot.seats.tools.moves import from_text
 from bot.seats.tools.toolset import Result, Waiting
 
@@ -30,6 +31,7 @@ logger = logging.getLogger(__name__)
 CALLS_A_TURN, CALLS_AN_ANSWER = 12, 60
 BACK_OFF_SECONDS = (0.5, 2, 5, 15, 30)
 LONGEST_RETRY_AFTER = 300
+REFUSED = "Refused. "
 CUT_PROMPT = (
     "its server cut the prompt short, so it did not see everything. "
     "Raise the server's context window, or lower this seat's context_tokens"
@@ -143,26 +145,74 @@ class _Turn:
     # The response.
 
     async def _respond(self, connection: Connection, draft: Draft, response: Response) -> bool:
-        """Store it with all its moves, as one command. True if that ends the turn."""
-        conversation, reply, is_cut = self.conversation, response.reply, response.stop == "cut"
+        """Store a response with all its moves, as one command. True if that ends the turn."""
+        reply = response.reply
+        is_cut = response.stop == "cut"
+        schema = draft.request.schema
+        is_unfinished = response.stop == "paused" or (is_cut and schema is None)
         proof = await self._proof(connection, draft, response)
         async with self._charged_if_broken(draft):
-            ran = {
-                c.id: await self._run(draft, c) for c in reply.calls if c.id not in self.streamed
-            }
+            calls = [call for call in reply.calls if call.id not in self.streamed]
+            ran = {call.id: await self._run(draft, call) for call in calls}
             waiting = [each for each in ran.values() if isinstance(each, Waiting)]
-            goes_on = response.stop == "paused" or (is_cut and draft.request.schema is None)
-            if not reply.calls and not goes_on:
-                written = from_text(self.turn.id, reply.text, draft.request.schema is not None)
+            is_text = not reply.calls and not is_unfinished
+            if is_text:
+                written = from_text(self.turn.id, reply.text, schema)
                 waiting = [await self._cited(draft, each) for each in written]
             figures = await self._figures(waiting, proof)
-        decision = await self._submit(
-            Respond(self.turn.id, proof, tuple(each.move for each in waiting), is_cut, figures),
-            conversation.exchange([*draft.new, reply]),
-            [blob for each in waiting for blob in each.blobs],
+        says_done = any(_ends_the_turn(draft, call) for call in reply.calls)
+        refused_posts = [result.text for result in self.streamed.values() if result.refused]
+        has_read = any(isinstance(each, Result) for each in ran.values())
+        is_free_text = is_text and not is_cut and not response.moves_as_json
+        was_by_schema = self._moves_by_schema
+        command = Respond(
+            self.turn.id,
+            proof,
+            tuple(each.move for each in waiting),
+            is_cut,
+            figures,
+            read_or_posted=has_read or len(refused_posts) < len(self.streamed),
+            streamed_refusal="".join(refused_posts[-1:]).removeprefix(REFUSED),
+            is_repeat=not says_done and self._only_repeats(reply),
+            is_prose=is_free_text and _is_prose(reply.text, waiting),
         )
-        conversation.heard(draft, response)
-        said = iter(decision.said)
+        exchange = self.conversation.exchange([*draft.new, reply])
+        blobs = [blob for each in waiting for blob in each.blobs]
+        decision = await self._submit(command, exchange, blobs)
+        self.conversation.heard(draft, response)
+        self._keep_results(reply, ran, decision.said)
+
+        conversation = self.conversation
+        if not self.is_running or self.context.council.conversation(conversation.name).is_stuck:
+            return True
+        if is_cut:
+            conversation.remark = "Your response was cut off, and its end is lost. Be briefer."
+        if reply.calls:
+            return says_done and not is_cut and not any(r.refused for r in conversation.results)
+        if is_unfinished:
+            return False
+        if schema is not None:
+            why = decision.said[0].text
+            conversation.remark += f" That answer was refused. {why} Answer again, in full."
+            return False
+        if self._moves_by_schema and not was_by_schema:
+            conversation.remark = "Words alone cannot take the council on. Make your move, as JSON."
+            return False
+        return True
+
+    @property
+    def _moves_by_schema(self) -> bool:
+        return self.context.council.members[self.turn.actor].moves_by_schema
+
+    def _only_repeats(self, reply: Reply) -> bool:
+        return bool(reply.calls) and all(map(self.conversation.has_made, reply.calls))
+
+    def _keep_results(
+        self, reply: Reply, ran: Mapping[str, Result | Waiting], said: Sequence[Said]
+    ) -> None:
+        """Note the result of each call, in order, for the next request to carry."""
+        conversation = self.conversation
+        decided = iter(said)
         for call in reply.calls:
             match ran.get(call.id):
                 case None:
@@ -170,21 +220,9 @@ class _Turn:
                 case Result() as found:
                     conversation.results.append(_result(call, found.text))
                     conversation.pages += found.pages
+                    conversation.page_counts |= found.page_counts
                 case Waiting():
-                    conversation.results.append(_result(call, *next(said)))
-        if not self.is_running:
-            return True
-        if is_cut:
-            conversation.remark = "Your response was cut off, and its end is lost. Be briefer."
-        if reply.calls:
-            refused = any(result.refused for result in conversation.results)
-            made = (call for call in reply.calls if call.name in draft.setup.brief.moves)
-            return not refused and not is_cut and any(map(_says_done, made))
-        if draft.request.schema is not None and not goes_on:
-            why = next(said).text
-            conversation.remark += f" That answer was refused. {why} Answer again, in full."
-            return False
-        return not goes_on
+                    conversation.results.append(_result(call, *next(decided)))
 
     async def _proof(self, connection: Connection, draft: Draft, response: Response) -> Call:
         """A call that delivered nothing is stored for its cost, and fails the turn."""
@@ -206,19 +244,20 @@ class _Turn:
         return await self._cited(draft, ran) if isinstance(ran, Waiting) else ran
 
     async def _cited(self, draft: Draft, waiting: Waiting) -> Waiting:
-        if not draft.setup.may_cite or "cites" not in waiting.move.arguments:
+        if "cites" not in waiting.move.arguments or not draft.setup.may_cite:
             return waiting
         sources = Sources(self.context, self.turn.conversation)
-        move = await sources.with_citations(waiting.move)
+        move = await citing.with_citations(sources, waiting.move)
         return Waiting(move, [*waiting.blobs, *(sources.from_the_folder if move.cites else ())])
 
     async def _figures(self, waiting: Sequence[Waiting], proof: Call) -> dict[str, int]:
         """The current revision's too, since a file may have come after it."""
         revision = self.context.council.revision
         said = [each.move.arguments for each in waiting if each.move.name not in ("post", "attach")]
-        texts = [text for arguments in said for text in labelled(arguments).values()]
+        texts = [text for given in said for text in labelled(given).values()]
         texts.append(revision.entry.text if revision else "")
-        return await figures_in_files(self.context, texts, proof.pages)
+        work = [each.move.work for each in waiting if each.move.work]
+        return await figures_in_files(self.context, texts, work, proof.pages)
 
     async def _submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
@@ -233,17 +272,25 @@ class _Turn:
 
 
 def _result(call: ToolCall, text: str, refused: bool = False) -> ToolResult:
-    return ToolResult(
-        call_id=call.id, text=f"Refused. {text}" if refused else text, refused=refused
-    )
+    return ToolResult(call_id=call.id, text=REFUSED + text if refused else text, refused=refused)
 
 
-def _says_done(call: ToolCall) -> bool:
-    if call.name == "wait":
-        return True
-    try:
-        return moves.parse_arguments(
-            moves.Ending, call.name, toolset.as_object(call.arguments)
-        ).done
-    except Refused:
+def _is_prose(text: str, waiting: Sequence[Waiting]) -> bool:
+    """Whether a response with no tool call has words, and no answer could be read from them."""
+    is_answer = any(each.move.name == "answer" and each.move.arguments for each in waiting)
+    return bool(text.strip()) and not is_answer
+
+
+def _ends_the_turn(draft: Draft, call: ToolCall) -> bool:
+    """An agreement leaves nothing to do, so it ends the turn of a seat that forgets `done`."""
+    tool = draft.setup.tools.get(call.name)
+    if tool is None or call.name not in draft.setup.brief.moves:
         return False
+    try:
+        given = arguments.parse(call.arguments, tool.spec.parameters)
+        agrees = given.get("position") == "agree" or given.get("agree") is True
+        if given.get("done") is None:
+            return call.name == "wait" or agrees
+        return moves.parse_arguments(moves.Ending, call.name, given).done or call.name == "wait"
+    except Refused:
+        return call.name == "wait"

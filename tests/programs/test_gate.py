@@ -1,10 +1,13 @@
+import json
 import os
+import re
 
 import pytest
 
 from tests import scripts as s
+from tests.evidence import samples
 from tests.programs.conftest import recipe
-from tests.servers.models import Fail
+from tests.servers.models import Fail, Say, Use
 from tests.slack.installation import never_agreeing
 
 GATE = recipe("A release gate in CI").strip()
@@ -46,6 +49,76 @@ async def test_the_gate_opens_only_on_an_agreed_ship(
     ran = await shell(f"{GATE} {more}")
     assert (ran.status, said in ran.out + ran.err) == (status, True), ran
     assert all("> +retries = 0" in seen.text for seen in models.seen)
+
+
+def narrow(settings, more=""):
+    seats = (f"[seats.{name}]\ncontext_tokens = 20_000\n{more}\n" for name in ("opus", "gpt"))
+    settings.write_text("".join(seats))
+    return "--seats opus,gpt --json"
+
+
+@pytest.mark.parametrize("reads_on", [False, True])
+async def test_the_gate_stays_shut_until_a_seat_has_read_the_last_line(
+    shell, project, changed, tmp_path, models, reads_on
+):
+    def script(seen):
+        unread = re.search(r"No seat has read pages? (\d+)", seen.last)
+        if unread and reads_on and s.label(seen) == "A":
+            return [Use("read", file="stdin", page=int(unread[1]))]
+        return s.choosing("ship")(seen)
+
+    models.script = script
+    lines = (f"value_{number} = {number}\n" for number in range(3_500))
+    (project / "app.py").write_text("".join(lines) + "DROP TABLE users\n")
+    ran = await shell(f"{GATE} {narrow(tmp_path / 'council.toml')}")
+    assert any("DROP TABLE" in seen.text for seen in models.seen) == reads_on
+    assert (ran.status, ran.json["outcome"]["complete"]) == ((0, True) if reads_on else (4, False))
+    assert ("stdin: No seat read pages 2 to 6 of 6." in ran.err) != reads_on
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "words"),
+    [
+        ("chart.png", samples.image, "chart.png: No seat saw it."),
+        ("page.html", lambda: b"<html><p>See:</p><img src=a.png></html>", "was shown 1 part of"),
+    ],
+)
+async def test_a_picture_that_no_seat_saw_passes_no_gate(
+    shell, project, tmp_path, models, name, data, words
+):
+    models.script = s.choosing("ship")
+    (project / name).write_bytes(data())
+    flags = narrow(tmp_path / "council.toml", "images = false")
+    ran = await shell(
+        f"council ask Q --file {name} --choices ship,hold --expect ship --yes {flags}"
+    )
+    assert (ran.status, words in ran.err) == (4, True), ran
+
+
+async def test_a_folder_that_cannot_be_read_passes_no_gate(shell, changed, project, models):
+    models.script = s.choosing("ship")
+    (project / "repo" / ".git").mkdir(parents=True)
+    (project / "repo" / ".git" / "HEAD").write_text("damaged")
+    (project / "repo" / "app.py").touch()
+    ran = await shell(f"{GATE} --folder repo --json")
+    assert ran.status == 4 and "git cannot read it" in ran.err
+    assert "git cannot read it" in ran.json["outcome"]["unread"][0]
+
+
+@pytest.mark.parametrize(("for_ship", "status"), [(0, 4), (2, 4), (3, 0)])
+async def test_forges_chairman_needs_three_advisors(shell, changed, models, for_ship, status):
+    choices = ["ship"] * for_ship + ["hold"] * (5 - for_ship)
+
+    def script(seen):
+        answer = json.loads(s.dutiful(seen)[0].text)
+        if "choice" in answer:
+            answer["choice"] = "ship" if "decision" in answer else choices.pop()
+        return [Say(answer | {"cites": []})]
+
+    models.script = script
+    ran = await shell(f"{GATE} --protocol forge")
+    assert ran.status == status
+    assert (f"{for_ship} of the 5 advisors gave it" in ran.err) == bool(status)
 
 
 async def test_the_question_can_be_piped_in_any_encoding(shell, project, models):

@@ -14,14 +14,14 @@ import json
 import pickle
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from bot.council import commands as cmd
 from bot.council import engine, positions, present
 from bot.council import events as ev
 from bot.council.charter import MAX_SEATS, MIN_SEATS
-from bot.council.entry import OPERATOR, Entry
+from bot.council.entry import OPERATOR, Entry, message_of
 from bot.council.rules import Briefing
 from bot.council.state import actor_of
 from bot.council.turns import TurnGivenUp
@@ -58,6 +58,9 @@ class Checked:
         self.sent = defaultdict(set)  # Entries, by conversation.
         self.wrote = defaultdict(set)  # Entries, by the label's present holder.
         self.posts = set()
+        self.wasted = Counter()  # Responses in a row, by turn.
+        self.wasted_turns = Counter()  # By conversation.
+        self.heard_from = set()  # The messages that have made an entry.
         self.agreed = {}  # By label: the revision's entry, and all that it had read by then.
         self.reading, self.place_is_lost = {}, False
         self.turns, self.turn_cap = 0, command.charter.budget.turns
@@ -93,7 +96,8 @@ class Checked:
         }
         fixed = f"{system}\n{status}\n{brief.schema}\n{brief.legal}"
         whole = "\n".join([fixed, *blocks.values()])
-        unsent = f"{brief.facts} {[(entry.text, entry.data) for entry in brief.entries]}"
+        readable = [*brief.entries, *brief.work]
+        unsent = f"{brief.facts} {[(entry.text, entry.data) for entry in readable]}"
         self._nothing_withdrawn(whole + unsent, "a brief holds withdrawn words")
         assert PRIVATE not in whole, "a seat is told a model's or a vendor's name"
         assert FORGED not in whole, "someone's words are not quoted"
@@ -116,7 +120,7 @@ class Checked:
         council = self.council
         card, transcript = present.card(council), present.transcript(council)
         assert len(transcript) == len(document.of(council)["entries"])
-        words = [(message.text, message.files) for message in transcript]
+        words = [(message.text, message.sections, message.files) for message in transcript]
         self._nothing_withdrawn(f"{card} {words}", "people are shown withdrawn words")
         assert council == self.replayed, "the stored council was changed"
 
@@ -135,6 +139,7 @@ class Checked:
             self._follow_seats(before, event)
         if isinstance(command, cmd.Respond):
             self._a_response_is_one_command(before, command, decision)
+            self._a_slip_costs_little(before, command, decision)
         if isinstance(command, cmd.Respond | cmd.Move):
             told = f"{decision.reply} {decision.refusal} {decision.said}"
             assert PRIVATE not in told, "a seat is told a model's or a vendor's name"
@@ -201,7 +206,11 @@ class Checked:
                 self.wrote[entry.author].add(seq)
             case ev.Said(entry=entry) if entry.kind != "objective":
                 self.posts.add(seq)
-                if self.seen["Locked"] and entry.kind != "evidence":
+                message = message_of(entry.key)
+                is_its_first = message not in self.heard_from and message in self.file_markers
+                self.heard_from.add(message)
+                is_ours = entry.kind in ("evidence", "unreadable", "withdrawal")
+                if self.seen["Locked"] and not is_ours and (entry.kind != "file" or is_its_first):
                     self.turn_cap += len(before.seated)
             case ev.StanceTaken(position="agree", label=label):
                 revision = max(r.entry.seq for r in self.council.revisions if r.entry.seq < seq)
@@ -232,6 +241,22 @@ class Checked:
         known = self.sent[turn.conversation] | self.wrote[turn.actor]
         assert delivered <= known, "an entry counts as delivered, and no request carried it"
 
+    def _a_slip_costs_little(self, before, response, decision):
+        turn, refused = before.running[response.turn], [said.refused for said in decision.said]
+        if any(move.cites for move in response.moves):
+            bare = replace(response, moves=tuple(replace(m, cites=()) for m in response.moves))
+            without = engine.decide(before, bare, self.hearing).said
+            assert refused == [said.refused for said in without], "a citation refused a move"
+        if response.call.cut:
+            return
+        is_wasted = response.is_repeat or (all(refused) and (refused or response.is_cut))
+        self.wasted[turn.id] = self.wasted[turn.id] + 1 if is_wasted else 0
+        self.wasted_turns[turn.conversation] += self.wasted[turn.id] == 3
+        assert self.wasted_turns[turn.conversation] <= 2, "a seat wasted a third turn"
+        brief = self.requests[turn.id].brief
+        if response.is_prose and brief.schema and not self.council.outcome:
+            assert self.council.members[turn.actor].moves_by_schema, "prose is taken for ever"
+
     def _the_close_is_honest(self, events, messages):
         council, outcome = self.council, self.council.outcome
         assert self.seen["Closed"] == 1, "it did not close exactly once"
@@ -241,6 +266,8 @@ class Checked:
         gone = [m for m in council.seats if m.excused or council.failure(m.label)]
         for member in [*council.replaced, *gone]:
             assert str(member) in said, "the outcome does not say that a seat was lost"
+        sources = document.of(council)["outcome"]["sources"]
+        assert all(each["source"] == "found" for each in sources), "what was not found is a source"
         continued = f"{outcome} {quoting.transcript(council)}"
         self._nothing_withdrawn(continued, "a continuation would be sent withdrawn words")
         if outcome.concluded:
@@ -289,6 +316,7 @@ class Checked:
                 request, usd = self.requests[turn], command.usd or 0
                 holds = set() if request.afresh else self.holds[before.running[turn].conversation]
                 assert not self.withdrawn & (holds | request.markers), "withdrawn words were sent"
+                assert self.wasted[turn] < 3, "a turn went on after three wasted responses"
                 assert not command.barred, "a barred seat was called"
                 assert not before.paused, "a call started in a pause"
                 assert not command.month or usd <= command.month.left, "the month's cap was passed"
@@ -315,8 +343,11 @@ class Checked:
     def _follow_seats(self, before, event):
         council = self.council
         match event:
+            case ev.Retried(label=label):
+                for name in [name for name in self.wasted_turns if actor_of(name) == label]:
+                    del self.wasted_turns[name]
             case ev.Seated(label=label):
-                for book in (self.agreed, self.wrote, self.sent, self.holds):
+                for book in (self.agreed, self.wrote, self.sent, self.holds, self.wasted_turns):
                     for name in [name for name in book if actor_of(name) == label]:
                         del book[name]
                 kept = [name for name in council.conversations if actor_of(name) == label]
@@ -352,7 +383,10 @@ class Checked:
                 assert before.running[turn].conversation in council.failures, "it did not fail"
             case cmd.StartCall(month=None) if isinstance(decision.refusal, TurnGivenUp):
                 fits = self.usd + (command.usd or 0) < self.usd_cap - ROUNDING
-                assert before.paused or not fits, "a running turn was not left to finish"
+                is_stuck = self.wasted[command.turn] == 3
+                assert before.paused or is_stuck or not fits, (
+                    "a running turn was not left to finish"
+                )
             case cmd.Act(action="stop", values={"seat": label}) if not decision.refusal:
                 others = {id for id, turn in before.running.items() if turn.actor != label}
                 assert council.running.keys() == others, "Stop did not stop just that seat"

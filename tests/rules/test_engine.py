@@ -5,6 +5,7 @@ from itertools import permutations
 import pytest
 
 from bot.council import buttons, engine, present
+from bot.council import events as ev
 from bot.council.charter import File, Upload
 from bot.council.commands import (
     FinishReading,
@@ -303,3 +304,19 @@ def test_a_seat_cannot_propose_a_file_that_a_peer_has_swapped():
         table.do(Move(table.turn(label), "attach", {}, file=FILE.but(sha256=label)))
     with pytest.raises(Refused, match="not the file that you last saw"):
         table.move("A", "propose", base=0, text="See the file.", files=[FILE.name], agree=True)
+
+
+def test_only_a_message_raises_the_turn_cap_and_an_old_log_keeps_its_own():
+    links = tuple(Upload(name=f"link {n}", source=f"link:https://{n}.example") for n in range(3))
+    table = Table(turns=6, uploads=links)
+    for seq in list(table.council.reading):
+        table.do(FinishReading(seq, problem="its host is not allowed"))
+    assert table.council.budget.turns == 6
+    table.say("", key="m", uploads=(Upload(name="a", source="a"), Upload(name="b", source="b")))
+    for seq, expected in list(table.council.reading.items()):
+        table.do(FinishReading(seq, File(name=expected.upload.name, sha256="0")))
+    table.do(Withdraw("m"))
+    assert table.council.budget.turns == 6 + 3
+
+    as_released = (ev.revive(e.stored_as, min(e.version, 2), e.model_dump()) for e in table.log)
+    assert engine.fold("t3st", as_released).budget.turns == 6 + 6 * 3

@@ -14,6 +14,7 @@ CLAIMS = {
     ],
     "Expect 10–15% savings, or $4-6k.": ["10–15%", "$4-6k"],
     "It serves 2000 users, at **99.95%** uptime and $9 each.": ["2000", "99.95%", "$9"],
+    "Expect 150-200 orders, at 212-248 ms. Total:450.": ["150-200", "212-248", "450"],
     "It takes 120 days, at no more than 10 pounds.": ["120"],
     "- 728 invoices\n- Latency fell by 30 percent": ["728", "30 percent"],
 }
@@ -26,6 +27,8 @@ NO_CLAIMS = [
     "Run `LIMIT 1000` or see https://example.com/issues/4411.\n```\nretries = 300\n```",
     "Three of 12 teams, 24/7, for 90 days, with 100% of traffic. Call 555-123-4567, zip 02134.",
     "Days 90-120: cut 404 errors for the top 100, at 1080p, 365 days a year, with a 401(k).",
+    "The check (158-159) is gone, as are app.py:210, `db.py`:340 and lines 12, 140-150 and 300.",
+    "At 158-159 it swallows the error, as in retry.py, 212-248.",
     "As calculation 114 shows, in Q3 FY2026 the 128-bit ids and the 101st request were fine.",
 ]
 

@@ -20,6 +20,7 @@ WALKS = int(os.environ.get("WALKS", "12"))
 KINDS = every_kind()
 # Walks that never come to these check little, so more are taken until they have.
 TO_REACH = {"concluded", "Held", "Withdrawn", "Failed", "CallBroke", "paused for budget"}
+TO_REACH |= {"Worked", "Cited", "ResponseWasted"}
 
 
 @pytest.mark.parametrize("name", KINDS)

@@ -57,11 +57,10 @@ def test_only_its_asker_marks_it_answered_and_only_after_a_later_post():
     table.say("Carry on.", key="m")
     table.do(Withdraw("m"))
     marked = {"revision": 1, "position": "agree", "answered": [1]}
-    with pytest.raises(Refused, match="said nothing since"):
-        table.move("B", "stance", **marked)
+    assert "said nothing since" in table.play("B", "stance", **marked)
     table.say("We can spend $40,000.")
-    with pytest.raises(Refused, match="You asked no question 1"):
-        table.play("C", "stance", **marked)
+    assert "You asked no question 1" in table.play("C", "stance", **marked)
+    assert states(table) == ["open", "open"]
     table.play("B", "stance", **marked)
     assert states(table) == ["answered", "open"]
 

@@ -177,7 +177,6 @@ def test_an_objection_to_an_old_revision_is_kept_as_a_challenge():
         ("stance", {"revision": 1, "position": "object", "reason": " "}, "unresolved issue"),
         ("stance", {"revision": 1, "position": "yes", "reason": ""}, "position"),
         ("post", {"kind": "challenge", "text": "Wrong."}, "unresolved issue"),
-        ("post", {"kind": "finding", "text": "Hello.", "notify": ["Z"]}, "Nobody is called"),
         ("propose", {"base": 1, "text": "See the file.", "files": ["a.md"]}, "no file"),
         ("declare_consensus", {}, "no tool"),
     ],

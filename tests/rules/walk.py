@@ -12,7 +12,7 @@ from itertools import count
 from bot.council import buttons, controls, engine, protocols
 from bot.council import commands as cmd
 from bot.council.charter import Budget, File, Quote, Upload
-from bot.council.entry import Call
+from bot.council.entry import Call, Citation, Entry
 from bot.seats.tools.moves import Moves, from_text
 from tests.filling import fill
 from tests.rules import table
@@ -21,6 +21,7 @@ from tests.rules.table import COLLEAGUE, OPERATOR
 
 WORDS = f"Some words.{FORGED}"
 MOST_STEPS = 400
+HABITS = ("garbles", "repeats", "writes prose")
 THREAD = "thread"  # The message from which a council's first evidence comes.
 
 
@@ -63,6 +64,7 @@ class Walk:
         self.written = {}  # Requests that have not been sent, by turn.
         self.calls = {}  # The cost of each call's input, by turn. That turn may be over.
         self.is_silent = False
+        self.habit = None  # While there is one, every response has it.
         self.surprises = rng.randint(1, 3)
         budget = Budget(turns=rng.choice([3, 8, 100]), usd=rng.choice([0.2, 0.5, 100]))
         charter = charter_for(kind, rng.choice([2, 2, 3, 3, 4]), rng).but(
@@ -90,6 +92,8 @@ class Walk:
                 self._disturb() if rng.random() < rough else self._go_on(willing)
             if rng.random() < 0.4:
                 self._fall_silent()
+            elif rng.random() < 0.5:
+                self._slip(rng.choice(HABITS))
             self.checked.check_what_people_see()
         for _ in range(MOST_STEPS):
             self._go_on(willing=1)
@@ -122,6 +126,14 @@ class Walk:
             if engine.is_busy(self.council):
                 self._go_on(willing=1)
         self.is_silent = False
+
+    def _slip(self, habit):
+        """Seats make the same slip whatever they are told, and end no turn by themselves."""
+        self.habit = habit
+        for _ in range(40):
+            if engine.is_busy(self.council):
+                self._go_on(willing=1)
+        self.habit = None
 
     def _disturb(self):
         rng, running = self.rng, list(self.council.running)
@@ -242,8 +254,14 @@ class Walk:
             self.do(cmd.Respond(id, call.but(cut=True)))
             self.do(cmd.FailTurn(id, "its server cut the prompt short"))
             return
+        if self.habit:
+            self._respond_by_habit(id, call, brief)
+            return
         is_cut = not is_willing and not brief.schema and rng.random() < 0.15
-        response = cmd.Respond(id, call, self._moves(id, brief, is_willing), is_cut)
+        moves = [self._with_citations(move, brief) for move in self._moves(id, brief, is_willing)]
+        if brief.may_work and rng.random() < 0.15:
+            moves.insert(0, self._calculation(id, brief))
+        response = cmd.Respond(id, call, tuple(moves), is_cut)
         if self.surprises and engine.decide(self.council, response).council.outcome:
             self.surprises -= 1
             response = self._at_the_last_moment(response, brief)
@@ -254,6 +272,42 @@ class Walk:
             self._lose(turn)
         if id in self.council.running and not brief.schema and (is_willing or rng.random() < 0.7):
             self.do(cmd.EndTurn(id))
+
+    def _respond_by_habit(self, id, call, brief):
+        if self.habit == "garbles":
+            garbled = cmd.Move(id, "post", {}, refusal="The arguments must be one JSON object.")
+            self.do(cmd.Respond(id, call, (garbled,)))
+        elif self.habit == "repeats":
+            self.do(cmd.Respond(id, call, (self._calculation(id, brief),), is_repeat=True))
+        else:
+            moves = tuple(each.move for each in from_text(id, WORDS, brief.schema))
+            self.do(cmd.Respond(id, call, moves, is_prose=True))
+
+    def _calculation(self, id, brief):
+        """Its result repeats a file's marker, so that it must go when that file is withdrawn."""
+        held = [entry for entry in brief.entries if entry.kind == "file"][:1]
+        files = tuple(entry.files[0] for entry in held)
+        work = Entry(
+            kind="calculation",
+            author="",
+            text=f"4594 {[file.name for file in files]}",
+            input="print(2297 * 2)",
+            files=files,
+            rests_on=tuple(entry.seq for entry in held),
+        )
+        return cmd.Move(id, "calculate", {}, work=work)
+
+    def _with_citations(self, move, brief):
+        """Each quotes all of an entry, markers too, and is found or not by chance."""
+        rng, citable = self.rng, [*brief.entries, *brief.work]
+        if not citable or rng.random() < 0.6:
+            return move
+        cites = (
+            Citation(source=status, quote=entry.text, status=status, entry=entry.seq)
+            for status in rng.sample(["found", "not_found", "seat"], 2)
+            for entry in [rng.choice(citable)]
+        )
+        return replace(move, cites=tuple(cites))
 
     def _lose(self, turn):
         self.do(cmd.FailTurn(turn.id, "the key was refused"))
@@ -295,7 +349,7 @@ class Walk:
         if self.is_silent:
             return ()
         if not brief.moves or (not is_willing and rng.random() < 0.1):
-            return tuple(each.move for each in from_text(id, WORDS, is_answer=False))
+            return tuple(each.move for each in from_text(id, WORDS, schema=None))
         if is_willing:
             move = self._move(id, brief, next(iter(brief.legal or brief.moves)))
             return (replace(move, arguments=_agreeing(move.arguments)),)

@@ -36,7 +36,7 @@ async def test_the_argument_is_there_only_with_choices_and_peers_see_it(bot, mod
 
 async def test_an_opening_in_plain_words_is_not_read_for_a_choice(bot, models):
     def script(seen):
-        if s.label(seen) == "B" and s.is_blind(seen) and "posted nothing" not in s.status(seen):
+        if s.label(seen) == "B" and s.is_blind(seen) and not seen.as_json:
             return [Say("choice: ship")]
         return s.choosing("hold")(seen)
 

@@ -279,4 +279,5 @@ async def test_a_seat_that_only_reads_is_stopped(variables, config, models):
         bot.board.files["F1"] = b"A line of it.\n" * 10_000
         uploads = (Upload(name="long.txt", source="F1"),)
         council = await bot.ask("opus,gpt,lab", protocol="elenchus", uploads=uploads)
-    assert "kept reading" in council.failure("C")
+    assert "kept making the same calls" in council.failure("C")
+    assert sum(s.label(seen) == "C" for seen in models.seen) == 7

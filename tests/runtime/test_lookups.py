@@ -84,6 +84,27 @@ async def test_only_allowed_tools_run_and_a_result_is_an_entry_that_peers_are_no
     assert (outcome["unsourced"], outcome["unread"]) == (["4,411"], [])
 
 
+async def test_an_echo_is_no_source_and_a_failed_or_half_read_lookup_is_listed(models, tmp_path):
+    def script(seen):
+        cites = [{"source": [*kept(seen), 0][0], "quote": "results for: ARR at risk is $4.6M"}]
+        return proposing("ARR at risk is $4.6M.", cites=cites)(seen)
+
+    models.script = first(
+        Use("tracker__search", query="ARR at risk is $4.6M"),
+        Use("tracker__get_issue", number=1),
+        Use("tracker__export", characters=355_000),
+        then=script,
+    )
+    allow = '["search", "get_issue", "export"]'
+    async with harness(with_tracker(models, tmp_path, allow=allow)) as bot:
+        outcome = (await shown(bot, await bot.ask("opus,gpt")))["outcome"]
+    assert (outcome["sources"], outcome["unsourced"]) == ([], ["$4.6M"]) and outcome["unfound"]
+    half_read, failed = outcome["unread"]
+    assert half_read.endswith("(tracker export): seats read 1 of 30 pages.")
+    assert failed.startswith("Every call of the tool tracker get_issue failed")
+    assert "There is no issue 1" in failed and outcome["complete"]
+
+
 @pytest.mark.parametrize("kind", ["events", "json"])
 async def test_over_http_with_a_long_result_a_failure_and_50_megabytes(models, tmp_path, kind):
     models.script = first(
@@ -100,6 +121,7 @@ async def test_over_http_with_a_long_result_a_failure_and_50_megabytes(models, t
     assert "'x-key': '[secret]'" in sent and "There is no issue 1." in sent
     assert council.outcome.concluded and len(council.work) == 2
     assert closing(council).count("tracker export was not available") == 1
+    assert "of 2 pages" not in closing(council)
 
 
 async def test_a_tool_that_hangs_crashes_or_floods_stops_no_council(models, tmp_path, monkeypatch):
@@ -144,7 +166,7 @@ async def test_a_server_that_is_down_is_named_to_seats_outcome_and_doctor(
 async def test_the_doctor_lists_tools_and_warns_of_one_that_can_write(models, tmp_path):
     variables = with_tracker(models, tmp_path, allow='["get_issue", "close_issue", "get_isue"]')
     fault, warning = await tools.checks(settings.load(variables))
-    assert "no get_isue" in fault.detail and "Not allowed: whoami" in fault.detail
+    assert "no get_isue" in fault.detail and "Not allowed: search, whoami" in fault.detail
     assert "Allowed: get_issue and close_issue" in fault.detail
     assert warning.status == "warning" and "read-only: close_issue." in warning.detail
 

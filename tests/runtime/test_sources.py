@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from bot.council.charter import Quote, Upload
 from bot.council.commands import Act, Post, Withdraw
-from bot.evidence import sandbox
+from bot.council.wording import quote as quoted
+from bot.evidence import repository, sandbox
 from tests import scripts as s
 from tests.runtime.conftest import on_sqlite
 from tests.runtime.harness import OPERATOR, closing, harness, until
@@ -86,8 +87,8 @@ async def test_a_blind_seat_cannot_reach_a_peers_work_and_an_open_one_can(bot, m
             return [Use("read", entry=entry)]
         cites = [{"source": f"entry {entry}", "quote": "total"}]
         tries = [Use("read", entry=entry), Use("read", entry=1, through=999)]
-        tries += [s.finding("A says so.", cites=cites)]
-        return s.agreeable(seen) if "Nothing was posted" in seen.text else tries
+        tries += [Use("calculate", code=f"file('entry {entry}')")]
+        return [s.finding("A says so.", cites=cites)] if "Refused" in seen.text else tries
 
     models.script, a_opened = script, asyncio.Event()
     running = asyncio.create_task(bot.ask(uploads=UPLOADS))
@@ -95,7 +96,8 @@ async def test_a_blind_seat_cannot_reach_a_peers_work_and_an_open_one_can(bot, m
     a_opened.set()
     assert (await running).outcome
     blind = [seen for seen in models.seen if s.label(seen) == "B" and s.is_blind(seen)][-1]
-    assert blind.text.count("that you can read") == 2 and "4594" not in blind.text
+    assert blind.text.count("that you can read") == 1 and "4594" not in blind.text
+    assert "is marked so. There is no entry" in told(models, "B")
     assert "> total 4594" in told(models, "B") and "That is the result of" in told(models, "B")
 
 
@@ -140,32 +142,112 @@ async def test_an_endless_loop_delays_no_other_council(bot, models, monkeypatch)
     assert (await running).outcome
 
 
-async def test_citations_are_checked_and_an_invented_one_gets_the_nearest_passage(bot, models):
-    def cite(source, quote):
-        return s.finding("It is so.", cites=[{"source": source, "quote": quote}])
+def citing(*pairs):
+    return [{"source": source, "quote": quote} for source, quote in pairs]
 
+
+async def test_a_citation_that_is_not_found_is_marked_and_refuses_nothing(bot, models):
+    wrong = {"source": "terms.txt", "quote": "may leave on thirty days' notice"}
     models.script = first(
-        cite("terms.txt", "may leave on thirty days' notice"),
-        Use("calculate", code="print('Acme is certified')"),
-        lambda seen: cite(kept(seen)[0], "Acme is certified"),
-        Use("attach", name="mine.txt", text="Acme is certified"),
-        cite("mine.txt", "Acme is certified"),
-        s.finding("Acme is certified", done=False),
-        lambda seen: cite(re.search(r"Posted as entry (\d+)", seen.text)[1], "Acme is certified"),
-        cite("COSTS.csv", "Borealis,5200"),
-        then=proposing("Pick Acme.", cites=[NOTICE]),
+        s.finding("It is so.", done=False, cites=[wrong, *citing(("COSTS.csv", "Borealis,5200"))]),
+        then=proposing("Pick Acme.", cites=[NOTICE, {"source": "terms.txt", "quote": "$75"}]),
     )
     council = await bot.ask("opus,gpt", uploads=UPLOADS)
-    refusals = told(models, "A").split("Refused. Nothing was posted. ")[1:]
-    wanted = ["> Either party may leave on ninety", "was typed into", "Seats wrote", "seat's words"]
-    assert [words in each for words, each in zip(wanted, refusals, strict=True)] == [True] * 4
-    sources = (await shown(bot, council))["outcome"]["sources"]
-    assert [(each["source"], each["where"], each["in_answer"]) for each in sources] == [
-        ("terms.txt", "line 2", True),
-        ("costs.csv", "line 4", False),
+    document = await shown(bot, council)
+    assert "Refused" not in told(models, "A")
+    assert "The nearest passage:\n> Terms\n> Either party may leave on ninety" in told(models, "A")
+    sources = document["outcome"]["sources"]
+    assert [(each["quote"], each["where"], each["in_answer"]) for each in sources] == [
+        ("ninety days' notice", "line 2", True),
+        ("Borealis,5200", "line 4", False),
     ]
+    assert [e["unfound"] for e in document["entries"] if e["text"] == "It is so."] == [[wrong]]
+    assert document["outcome"]["unfound"] == citing(("terms.txt", "$75"))
+    assert "Treat 1 quotation of the answer as unsupported" in closing(council)
     assert "- terms.txt: line 2\n- costs.csv: line 4 (in the discussion)" in closing(council)
     assert 'It cites "terms.txt", "line 2"' in told(models, "B")
+    assert "did NOT FIND there:\n> $75" in told(models, "B")
+
+
+@on_sqlite
+async def test_a_seats_words_are_marked_as_such_with_no_warning(bot, models):
+    def script(seen):
+        peer = re.search(r"Entry (\d+)\] Seat B", seen.text)
+        cites = citing(
+            (f"Entry {peer and peer[1]}", "Opening of B"), ("Seat B", "Go."), ("mine.txt", "Yes")
+        )
+        return proposing("Pick Acme.", cites=cites)(seen)
+
+    models.script = first(Use("attach", name="mine.txt", text="Yes"), then=script)
+    council = await bot.ask("opus,gpt")
+    outcome = (await shown(bot, council))["outcome"]
+    assert (outcome["kind"], outcome["sources"], outcome["unfound"]) == ("unanimous", [], [])
+    assert told(models, "B").count("a seat's own words and no source") == 3
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("source", "quote", "title", "passage"),
+    [
+        ("terms.txt, line 2", "ninety days", "terms.txt", "ninety days"),
+        ('File "terms.txt" (page 1)', "party … notice", "terms.txt", TERMS[13:51].decode()),
+        ("src/app.py:1", "drop(a) drop(b)", "change.diff", "+drop(a)\n+drop(b)"),
+        ("app.py", "check()", "change.diff", "-check()"),
+        ("the question", "which database", "the question", "Which database"),
+    ],
+)
+async def test_a_source_is_found_as_seats_name_it_and_shown_in_its_own_words(
+    bot, models, source, quote, title, passage
+):
+    diff = b"--- a/src/app.py\n+++ b/src/app.py\n@@ -1 +1,2 @@\n-check()\n+drop(a)\n+drop(b)\n"
+    bot.board.files["F3"] = diff
+    models.script = proposing("Hold.", cites=citing((source, quote)))
+    council = await bot.ask("opus,gpt", uploads=(*UPLOADS, Upload(name="change.diff", source="F3")))
+    (found,) = (await shown(bot, council))["outcome"]["sources"]
+    assert (found["source"], found["quote"]) == (title, passage)
+    assert f"where code found:\n{quoted(passage)}" in told(models, "B")
+
+
+@on_sqlite
+@pytest.mark.parametrize(("cites", "left"), [([], 1), ([NOTICE], 0)])
+async def test_edits_carry_on_what_was_not_found_until_it_is_corrected(bot, models, cites, left):
+    def script(seen):
+        if s.label(seen) == "B" and s.revision(seen) == 1:
+            edits = [{"old": "Acme", "new": "Borealis"}]
+            return [Use("propose", base=1, edits=edits, cites=cites, agree=True, done=True)]
+        return proposing("Pick Acme.", cites=citing(("terms.txt", "thirty days' notice")))(seen)
+
+    models.script = script
+    outcome = (await shown(bot, await bot.ask("opus,gpt", uploads=UPLOADS)))["outcome"]
+    assert (outcome["revision"], len(outcome["unfound"])) == (2, left)
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("code", "result", "is_a_source"),
+    [
+        ('arr = 4.6; print(f"ARR at risk: ${arr}M")', "ARR at risk: $4.6M", False),
+        ('file("terms.txt"); arr = 4.6; print(f"At risk: ${arr}M")', "At risk: $4.6M", False),
+        ('print(f"At risk: ${2.3 * 2:.1f}M")', "At risk: $4.6M", False),
+        ('print(f"${750 * 37:,}")', "$27,750", False),
+        ('print(f"${100 * 12:,} a year")', "$1,200 a year", None),
+        ('print(f"${750 * 12:,} a year")', "$9,000 a year", True),
+        ('print(f"${750 * 12 * 3 * 1.18:,.0f}")', "$31,860", True),
+    ],
+)
+async def test_arithmetic_is_a_source_for_no_more_than_its_inputs_were(
+    bot, models, code, result, is_a_source
+):
+    def script(seen):
+        cites = citing((f"calculation {[*kept(seen), 0][0]}", result))
+        return proposing(f"{result}.", cites=cites)(seen)
+
+    models.script = first(Use("calculate", code=code), then=script)
+    council = await bot.ask("opus,gpt", "For three years, with 18% tax?", uploads=UPLOADS)
+    outcome = (await shown(bot, council))["outcome"]
+    assert result in told(models, "A") and bool(outcome["sources"]) == bool(is_a_source)
+    # The workbook happens to have 1200, though the sum is no source for it.
+    assert bool(outcome["unsourced"]) == (is_a_source is False)
 
 
 async def test_figures_with_no_source_are_shown_before_a_stance_and_in_the_outcome(bot, models):
@@ -207,15 +289,37 @@ async def test_a_folder_file_is_a_source_once_read_and_verify_needs_no_folder(
     assert outcome["unsourced"] == ["$8,800"] and outcome["sources"][0]["where"] == "line 2"
 
 
+@on_sqlite
+async def test_a_figure_with_no_source_does_not_have_the_folder_listed_again_and_again(
+    variables, models, config, tmp_path, monkeypatch
+):
+    (tmp_path / "docs").mkdir()
+    for number in range(10):
+        (tmp_path / "docs" / f"{number}.txt").write_text("Nothing.")
+    config('[scopes.default]\nfolder = "docs"')
+    listings = []
+    monkeypatch.setattr(repository, "listing", listings.append)
+
+    def script(seen):
+        if s.label(seen) == "A" and len(seen.messages) == 1:
+            return [Use("read", file=f"{number}.txt") for number in range(10)]
+        return proposing("It saves $9,100.")(seen)
+
+    models.script = script
+    async with harness(variables) as bot:
+        assert (await bot.ask()).outcome.unsourced == ("$9,100",)
+    assert len(listings) <= 3 + 10 + 1  # Each seat's check, the reads, and one search.
+
+
 async def test_what_rests_on_a_withdrawn_file_goes_with_it(bot, models):
-    def citing(seen):
+    def with_cites(seen):
         cites = [NOTICE, {"source": kept(seen)[0], "quote": "total 4594"}]
         return s.finding("It adds up.", cites=cites)
 
     def never_proposing(seen):
         return s.agreeable(seen) if s.is_blind(seen) else []
 
-    models.script = first(Use("calculate", code=TOTAL), citing, then=never_proposing)
+    models.script = first(Use("calculate", code=TOTAL), with_cites, then=never_proposing)
     council = await bot.open("opus,gpt")
     await bot.councils.submit(council.id, Post(OPERATOR, "m", "See.", uploads=UPLOADS))
     (work,) = (await bot.run(council)).work

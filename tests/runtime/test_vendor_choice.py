@@ -38,7 +38,7 @@ def seat(seen):
     if not kept(seen):
         issue = re.search(r"issue (\d+)", seen.text)[1]
         return [Use("calculate", code=CODE), Use("tracker__get_issue", number=int(issue))]
-    if "Nothing was posted" not in seen.text:
+    if "was not found" not in seen.text:
         invented = {"source": "contract.pdf", "quote": "Either party may leave at any time"}
         return [s.finding("We can leave at once.", cites=[invented])]
     if s.is_blind(seen) or "No other seat has opened" in s.status(seen):
@@ -83,7 +83,9 @@ async def test_the_outcome_says_what_it_rests_on_and_what_it_does_not(models, tm
     assert outcome["unsourced"] == ["$48,123.77"]
     assert [line for line in outcome["unread"] if "https://wiki.example/acme" in line]
     assert all(words in closing(council) for words in ("page 2", "$48,123.77", "wiki.example"))
-    assert "pages. It was calculated over." in closing(council)
-    assert "leave at once" not in page
+    assert re.search(
+        r"No seat read pages 2 to \d+ of \d+. It was calculated over", closing(council)
+    )
+    assert "<strong>Not found</strong> in contract.pdf" in page and not outcome["complete"]
     opened = re.findall(r"<details.*?</details>", page, re.S)
     assert "total = sum(" in opened[0] and total in opened[0] and "90 days" in opened[2]

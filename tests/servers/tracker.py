@@ -21,6 +21,11 @@ def get_issue(number: int, fields: list | None = None) -> str:
 
 
 @reads
+def search(query: str) -> str:
+    return f"No results for: {query}"
+
+
+@reads
 def whoami(context: Context) -> str:
     """What it was given."""
     request = context.request_context.request

@@ -88,3 +88,22 @@ async def test_decisions_and_search_show_only_places_that_the_person_can_see(
         await person.command(channel, "search")
         await person.submit({"Words": "migrating invoice"})
         await person.sees(found)
+
+
+async def test_a_scopes_context_file_reaches_the_seats_and_nobody_in_slack(
+    installation, slack, models, tmp_path, operator, colleague, channel
+):
+    (tmp_path / "team.md").write_text("Layoffs are planned. See https://hr.example/layoffs")
+    (tmp_path / "council.toml").write_text('[scopes.default]\ncontext = "team.md"')
+    models.script = scripts.agreeable
+    bot = await installation.start()
+    card = await bot.convene(operator, channel)
+    await card.shows("Lock the objective to start")
+    await operator.click(card, "Lock objective")
+    await card.shows("agreed")
+    await colleague.click(card, "Transcript")
+    await colleague.sees("It is not shown here")
+    (row,) = await bot.councils.index.search()
+    reports = [await bot.councils.export(row.id, format) for format in ("md", "html", "adr")]
+    assert all("Layoffs" in seen.text for seen in models.seen)
+    assert "layoffs" not in "".join(reports).lower()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -28,6 +29,10 @@ class Extract:
     media_type: str
     parts: tuple[Part, ...] = ()  # Where there is no text, they take the file's place.
     sheets: tuple[Sheet, ...] = ()
+
+
+# What `not_shown` writes, but for a mail's small pictures, which are logos in its signature.
+NOT_SHOWN = re.compile(r"\[(?!Small picture)[\w ]{1,40} not shown[:\]]")
 
 
 def not_shown(what: str, description: str = "") -> str:

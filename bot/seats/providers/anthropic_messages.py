@@ -17,7 +17,7 @@ from bot.seats.exchange import (
     Sent,
     Tokens,
 )
-from bot.seats.providers import wire
+from bot.seats.providers import moves_by_schema, wire
 from bot.seats.providers.reader import Reader, Stop
 from bot.seats.providers.remote import Remote
 
@@ -129,7 +129,12 @@ class Messages(Remote):
     reader = _MessageReader
 
     async def call(self, request: Request, on_call: OnCall) -> Response:
-        return await self._send(request, self._body(request), on_call)
+        async def send(request: Request) -> Response:
+            return await self._send(request, self._body(request), on_call)
+
+        if request.moves_by_schema and request.schema is None:
+            return await moves_by_schema.call(request, send)
+        return await send(request)
 
     def _body(self, request: Request) -> Json:
         body: Json = {

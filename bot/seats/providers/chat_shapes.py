@@ -36,6 +36,8 @@ def to_try(request: Request) -> tuple[Shape, ...]:
     """The best first."""
     if request.seat.small:
         return JSON, TOOLS, BARE_TOOLS, PROMPT
+    if request.moves_by_schema:
+        return JSON, PROMPT
     if request.schema is not None and not request.tools:
         return FORMAT, TOOLS, BARE_TOOLS, PROMPT
     return TOOLS, BARE_TOOLS, JSON, PROMPT

@@ -13,7 +13,7 @@ from bot.seats.exchange import (
     Sent,
     Tokens,
 )
-from bot.seats.providers import schemas, wire
+from bot.seats.providers import moves_by_schema, schemas, wire
 from bot.seats.providers.reader import Reader, Stop, StreamError
 from bot.seats.providers.remote import Remote
 
@@ -105,7 +105,12 @@ class Responses(Remote):
     reader = _ResponseReader
 
     async def call(self, request: Request, on_call: OnCall) -> Response:
-        return await self._send(request, self._body(request), on_call)
+        async def send(request: Request) -> Response:
+            return await self._send(request, self._body(request), on_call)
+
+        if request.moves_by_schema and request.schema is None:
+            return await moves_by_schema.call(request, send)
+        return await send(request)
 
     def _body(self, request: Request) -> Json:
         body: Json = {

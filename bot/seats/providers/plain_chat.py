@@ -17,19 +17,19 @@ def body(request: Request) -> Json:
     if schema is not None:
         turns.append(("user", f"Answer in JSON, with {_names(schema)}."))
     elif request.tools:
-        schema = _one_of(list(request.tools))
+        schema = one_of(request.tools)
         # Near the end, as the tools change from call to call and what precedes them stays cached.
-        menu = ("user", _menu(request.tools, small))
+        offer = ("user", menu(request.tools, small))
         if small and turns[-1][0] == "user":
             # It does what it read last, so the status, which closes a message, follows the menu.
             news, _, status = turns.pop()[1].rpartition("\n\n")
-            turns += [("user", news), menu, ("user", status)]
+            turns += [("user", news), offer, ("user", status)]
         else:
-            turns.append(menu)
+            turns.append(offer)
     return {"model": request.seat.model, "messages": _alternating(turns), "schema": schema}
 
 
-def _menu(tools: Sequence[ToolSpec], small: bool) -> str:
+def menu(tools: Sequence[ToolSpec], small: bool) -> str:
     lines = ["Answer in JSON, with one of these tools:"]
     for tool in tools:
         name = json.dumps(tool.name) if small else f"{tool.name}({_names(tool.parameters)})"
@@ -41,7 +41,7 @@ def _names(schema: Json) -> str:
     return ", ".join(schema.get("properties", ()))
 
 
-def _one_of(tools: list[ToolSpec]) -> Json:
+def one_of(tools: Sequence[ToolSpec]) -> Json:
     choices: list[Json] = []
     definitions: Json = {}
     for tool in tools:
@@ -61,11 +61,11 @@ def _sent(sent: Sent) -> str:
 
 
 def _reply(reply: Reply, small: bool) -> str:
-    calls = map(_words if small else _move, reply.calls)
+    calls = map(_words if small else as_json, reply.calls)
     return wire.or_blank("\n".join(filter(None, [reply.text, *calls])))
 
 
-def _move(call: ToolCall) -> str:
+def as_json(call: ToolCall) -> str:
     return f'{{"tool": {json.dumps(call.name)}, "arguments": {call.arguments}}}'
 
 

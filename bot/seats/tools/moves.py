@@ -10,10 +10,11 @@ from bot.council.refusal import Refused
 from bot.council.rules import Brief
 from bot.council.schema import one_of, unfenced
 from bot.council.value import Json, Value, merged
+from bot.seats.citing import CITES
 from bot.seats.context import Context
 from bot.seats.exchange import ToolSpec
-from bot.seats.sources import CITES
-from bot.seats.tools.toolset import Tool, Waiting, as_object, spec_of
+from bot.seats.tools.arguments import parse
+from bot.seats.tools.toolset import Tool, Waiting, spec_of
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,13 @@ class Moves:
         return Waiting(move)
 
 
-def from_text(turn: int, text: str, is_answer: bool) -> list[Waiting]:
+def from_text(turn: int, text: str, schema: Json | None) -> list[Waiting]:
     """The move that a response with no tool call makes, if any."""
-    if not is_answer:
+    if schema is None:
         finding = Move(turn, "post", {"kind": "finding", "text": text})
         return [Waiting(finding)] if text.strip() else []
     try:
-        answer = as_object(unfenced(text))
+        answer = parse(unfenced(text), schema)
     except Refused:
         answer = {}
     return [Waiting(Move(turn, "answer", answer))]

@@ -1,6 +1,7 @@
 """`read`: a file, an entry or the scope's folder, a page at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from bot.council import engine, framing, moves
 from bot.council.charter import PAGE, pages_in
@@ -50,7 +51,7 @@ class Reading:
             text = (await self.context.blob(file.text_sha256)).decode()
             return _page(f"File {quoting.name(file.name)}", text, wanted.page, file.sha256)
         if work := next((each for each in brief.work if each.seq == wanted.entry), None):
-            return _page(quoting.header(work), work.words, wanted.page)
+            return _page(quoting.header(work), work.words, wanted.page, work.page_key)
         if wanted.entry:
             return _entries(entries, wanted)
         if wanted.file == OBJECTIVE_PAGES:
@@ -65,8 +66,11 @@ class Reading:
             matches = await self.context.search_folder(wanted.search)
             return _page("Matches in the folder", matches, wanted.page)
         title = f"{quoting.name(wanted.file or '.')} in the folder"
-        text = await self.context.read_folder(wanted.file)
-        return _page(title, text, wanted.page, FOLDER_PAGES + wanted.file)
+        path = str(PurePosixPath(wanted.file))
+        text = await self.context.read_folder(path)
+        key = FOLDER_PAGES + path
+        found = _page(title, text, wanted.page, key)
+        return replace(found, page_counts={key: pages_in(len(text))})
 
 
 def _entries(entries: dict[int, Entry], wanted: Read) -> Result:

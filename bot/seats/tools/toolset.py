@@ -1,8 +1,7 @@
 """A tool, a set of them, and running a model's call of one."""
 
-import json
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Protocol
 
@@ -12,6 +11,7 @@ from bot.council.refusal import Refused
 from bot.council.value import Json, Value
 from bot.seats.exchange import ToolSpec
 from bot.seats.providers.schemas import rewrite
+from bot.seats.tools import arguments
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Result:
 
     text: str
     pages: Sequence[tuple[str, int]] = ()
+    page_counts: Mapping[str, int] = field(default_factory=dict)  # Of a file in the folder.
 
 
 @dataclass(frozen=True)
@@ -48,28 +49,17 @@ def by_name(toolsets: Iterable[Toolset]) -> dict[str, Tool]:
     return {tool.spec.name: tool for toolset in toolsets for tool in toolset.tools()}
 
 
-async def run(tools: dict[str, Tool], name: str, arguments: str) -> Result | Waiting:
+async def run(tools: dict[str, Tool], name: str, written: str) -> Result | Waiting:
     if name not in tools:
         raise Refused(f"There is no tool called {name!r} now.")
-    return await tools[name].run(as_object(arguments))
-
-
-def as_object(text: str) -> Json:
-    try:
-        value = json.loads(text or "{}")
-        # Half of a surrogate pair is legal in JSON, and cannot be stored.
-        value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError):
-        value = None
-    if not isinstance(value, dict):
-        raise Refused("The arguments must be one JSON object.")
-    return value
+    tool = tools[name]
+    return await tool.run(arguments.parse(written, tool.spec.parameters))
 
 
 @cache
-def spec_of(name: str, arguments: type[Value]) -> ToolSpec:
+def spec_of(name: str, model: type[Value]) -> ToolSpec:
     """From its arguments' model, and its description in `templates/tools`."""
-    schema = arguments.model_json_schema()
+    schema = model.model_json_schema()
 
     def plain(node: Json) -> Json:
         """Some servers' chat templates do not follow references."""

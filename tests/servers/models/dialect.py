@@ -5,6 +5,7 @@ import re
 from secrets import token_hex
 
 from tests.servers.models.rules import require
+from tests.servers.models.script import Say, Use
 
 _DELTA_CHARACTERS = 24
 _AFTER_A_HALF = re.compile("(?<=[\ud800-\udbff])")
@@ -40,6 +41,7 @@ class Dialect:
 
         require(self.body.get("stream") is True, "This server only streams")
         self.read()
+        self._read_wrapped_moves()
         require(len(set(seen.tools)) == len(seen.tools), "ToolSpec names must be unique")
         seen.text = "\n".join(self._heard)
         seen.last = "\n".join(self._heard[self._since :])
@@ -51,12 +53,28 @@ class Dialect:
             require(quirks.cuts_prompts, "That does not fit.")
             self.input = quirks.window
 
+    def _read_wrapped_moves(self):
+        """On the vendors' APIs, a move that is asked for by schema is an answer's one field."""
+        seen = self.seen
+        self._wraps_moves = bool(seen.schema) and list(seen.schema.get("properties", ())) == [
+            "move"
+        ]
+        if self._wraps_moves:
+            tools = [c["properties"]["tool"] for c in seen.schema["properties"]["move"]["anyOf"]]
+            seen.tools = [re.search(r"const\W+(\w+)", str(tool))[1] for tool in tools]
+            seen.schema, seen.as_json = None, True
+
     def call_id(self, prefix):
         return {"own": new_id(prefix), "same": f"{prefix}_0", "none": None}[self.quirks.call_ids]
 
     def adapt(self, steps):
         """The steps as this server's model would take them."""
-        return steps
+        return [self._wrapped(step) for step in steps] if self._wraps_moves else steps
+
+    def _wrapped(self, step):
+        if not isinstance(step, Use):
+            return step
+        return Say(f'{{"move": {{"tool": "{step.tool}", "arguments": {step.arguments}}}}}')
 
     def user_said(self, text):
         self._heard.append(text)

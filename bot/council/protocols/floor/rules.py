@@ -166,7 +166,7 @@ class Floor(Rules):
 
     def _address(self, council: Council, turn: Turn, move: Move) -> int:
         address, is_question = moves.parse(Address, move), move.name == "ask"
-        to = moves.addressees(council, turn, [address.seat])
+        to, _ = moves.addressees(council, turn, [address.seat])
         if not to or not (
             to[0] in _others(council, turn.actor) or (is_question and to == (OPERATOR,))
         ):
@@ -255,8 +255,15 @@ class Floor(Rules):
                 "ready": conversation in self.ready,
             },
             moves=TOOLS,
+            needs_move=bool(for_me) or self._needs_more_than_words(gate, conversation),
             legal=self._legal(council, conversation, mine, for_me),
         )
+
+    def _needs_more_than_words(self, gate: Gate | None, label: str) -> bool:
+        """Prose counts as a position, which is all that a seat's first two turns are asked for."""
+        if gate is None or label not in gate.who:
+            return False
+        return gate.move != "state" or len(self.turns_spoken.get(label, ())) >= 2
 
     def _legal(
         self, council: Council, label: str, mine: list[int], for_me: list[int]

@@ -213,6 +213,18 @@ class Forge(Rules):
             sections=view.sections({"Advice so far": given}),
         )
 
+    def lacks_support(self, council: Council) -> str:
+        """The chairman is one model, so a gate also wants most of the advisors on its choice."""
+        assert council.outcome is not None
+        advice = self.panel.advised(council).values()
+        backers = sum(each.choice == council.outcome.choice for each in advice)
+        if backers >= record.QUORUM:
+            return ""
+        return (
+            f"That is the chairman's choice, and {backers} of the {record.ADVISORS} advisors "
+            f"gave it. A gate needs {record.QUORUM}."
+        )
+
     def audit(self, council: Council) -> list[str]:
         if not (written := self.panel.written) or not council.objective:
             return []

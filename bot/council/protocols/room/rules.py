@@ -5,7 +5,7 @@ request that produced it carried the revision, every other opening and every ope
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.council import buttons, choices, moves, positions
 from bot.council import events as ev
@@ -183,6 +183,8 @@ class Room(Rules):
         return moves.take_stance(council, turn, stance.revision, stance.position, stance.reason)
 
     def _propose(self, council: Council, turn: Turn, move: Move) -> str:
+        if not council.revision:  # The first has no base, whatever its author calls it.
+            move = replace(move, arguments=move.arguments | {"base": 0})
         proposal = moves.parse(moves.Propose, move)
         proposals.check_form(proposal)
         if not self._has_read_a_peer(council, turn.actor):
@@ -276,10 +278,20 @@ class Room(Rules):
                 "unopened": [other for other in _labels(council) if other not in self.opened],
             },
             moves=TOOLS,
+            needs_move=self._needs_move(council, label),
             choices=choices.legal(council.charter),
             own_words=not blind,
             legal=self._legal(council, label),
         )
+
+    def _needs_move(self, council: Council, label: str) -> bool:
+        """Whether the room waits for this seat to name a choice, to propose or to take a stance."""
+        if label not in self.opened:
+            return bool(council.charter.choices)
+        if not council.revision:
+            return label == self.drafting.drafter or label in self.nudged
+        stance = council.stance(label)
+        return stance is None or (stance.position == "agree" and not self.counts(council, label))
 
     def _legal(self, council: Council, label: str) -> Mapping[str, Mapping[str, Sequence[object]]]:
         if label not in self.opened:

@@ -1,0 +1,191 @@
+"""Looks for each citation of a move in the source that it names.
+
+Nothing here refuses a move. A citation is read however the seat wrote it, and comes out as found,
+as not found, or as leading to a seat's own words. Its author is told of those that were not found.
+"""
+
+import asyncio
+import re
+from dataclasses import dataclass, replace
+
+from bot.council import echoes, framing, sources
+from bot.council.commands import Move
+from bot.council.entry import OPERATOR, Citation, Entry
+from bot.council.quotations import SourceText
+from bot.council.refusal import Refused
+from bot.council.schema import many, record, text
+from bot.council.wording import gist, quote
+from bot.evidence import positions
+from bot.seats import quoting
+from bot.seats.sources import Sources
+from bot.seats.tools.arguments import fitted
+
+MOST_CITES = 20
+MOST_CHECKED = 100  # A seat may give more than it was asked for.
+LONGEST_QUOTE = 1_000
+CITES = many(record(source=text(), quote=text()), MOST_CITES) | {
+    "description": "Where the facts that decide the matter come from. `source` is a file's name, a "
+    'path in the folder or in a diff, "question", or the number of an entry that holds evidence, '
+    "the operator's words, a calculation or a lookup. `quote` is a short passage of it, word for "
+    "word. Code looks for it, and marks it for all to see if it is not there. What a seat wrote is "
+    "no source, and nor is what only you were told: use those without a citation."
+}
+
+_ENTRY = re.compile(r"\b(?:entry|calculation|lookup) ?#?(\d{1,9})\b|^\W*(\d{1,9})\W*(?:\(|$)", re.I)
+_A_SEAT = re.compile(r"\W*(?i:seat [a-h]|advice [a-e]|a review|revision \d+|r\d+|[a-h]$)\b")
+_THE_QUESTION = re.compile(r"\W*(?:the )?(?:operator's )?(?:question|objective|operator)\b", re.I)
+_A_PLACE = re.compile(
+    r"(?:[:#]L?\d+|,? \(?(?:lines?|rows?|pages?|pp?\.|sheet|slide|section|clause)\s).*", re.I
+)
+
+
+@dataclass(frozen=True)
+class _Source:
+    """A text in which a quotation may be."""
+
+    title: str
+    text: str
+    entry: int = 0  # The one cited, or that brought the file.
+    sha256: str = ""
+    start: int = 0  # Where to look first: the part of a diff that was named.
+    by_seats: bool = False
+
+
+async def with_citations(visible: Sources, move: Move) -> Move:
+    """Take `cites` out of a move's arguments, and attach what became of each."""
+    arguments = dict(move.arguments)
+    given = _as_pairs(fitted(arguments.pop("cites"), CITES) or [])
+    citations = []
+    remarks = []
+    for name, words in given[:MOST_CHECKED]:
+        citation, remark = await _check(visible, name, words)
+        citations.append(citation)
+        remarks.append(remark)
+    if any(citation.status == "not_found" for citation in citations):
+        remarks.append("Do not send the move again for that. If a claim was wrong, correct it.")
+    return replace(
+        move,
+        arguments=arguments,
+        cites=tuple(dict.fromkeys(citations)),
+        remark="".join(f"\n{remark}" for remark in remarks if remark),
+    )
+
+
+def _as_pairs(cites: list[object]) -> list[tuple[str, str]]:
+    """Read the argument as sources and quotations. An item of another shape is only a source."""
+    pairs = []
+    for item in cites:
+        fields = item if isinstance(item, dict) else {"source": item}
+        name = gist(str(fields.get("source") or ""), 200)
+        words = str(fields.get("quote") or "").strip()
+        if len(words) > LONGEST_QUOTE:
+            words = words[:LONGEST_QUOTE].rsplit(maxsplit=1)[0]
+        if words or name.casefold() not in ("", "none", "null", "n/a"):
+            pairs.append((name, words))
+    return pairs
+
+
+async def _check(visible: Sources, name: str, words: str) -> tuple[Citation, str]:
+    """Return the citation as it is kept, and what its author is told of it."""
+    try:
+        candidates = await _sources_named(visible, name)
+    except Refused as refusal:
+        missing = _Source(name or "no named source", "")
+        return _not_found(missing, words, str(refusal))
+    for source in candidates:
+        found = await asyncio.to_thread(locate, source.text, words, source.start)
+        if source.by_seats:
+            passage = found[0] if found else ""
+            return _kept(source, passage).but(status="seat"), ""
+        if found:
+            return _judged(visible, source, *found)
+    nearest = await asyncio.to_thread(lambda: SourceText(candidates[0].text).nearest(words))
+    hint = f"The nearest passage:\n{quote(nearest)}" if nearest else "Nothing there is like it."
+    return _not_found(candidates[0], words, hint)
+
+
+def locate(source: str, words: str, start: int = 0) -> tuple[str, str] | None:
+    """Return a quotation's passage and its place in the source, as a person would look for it."""
+    searched = SourceText(source)
+    passage = searched.find(words, start)
+    if passage is None and start:
+        passage = searched.find(words)
+    if passage is None:
+        return None
+    return passage.text, positions.where(source, passage.line)
+
+
+def _judged(visible: Sources, source: _Source, passage: str, where: str) -> tuple[Citation, str]:
+    """A passage that is in a calculation or a lookup may still be only what a seat put there."""
+    council = visible.context.council
+    citation = _kept(source, passage).but(where=where)
+    if work := council.work.get(source.entry):
+        if echoes.is_echo(work, passage):
+            return _not_found(source, passage, "That was typed into it, and not found by it.")
+        if work.seq in sources.ungrounded_arithmetic(council):
+            return citation.but(status="seat"), ""
+    return citation, ""
+
+
+def _kept(source: _Source, words: str) -> Citation:
+    return Citation(source=source.title, quote=words, sha256=source.sha256, entry=source.entry)
+
+
+def _not_found(source: _Source, words: str, why: str) -> tuple[Citation, str]:
+    remark = (
+        f"Your quotation {quoting.name(words)} was not found in {quoting.name(source.title)}, "
+        f"and is marked so. {why}"
+    )
+    return _kept(source, words).but(status="not_found"), remark
+
+
+async def _sources_named(visible: Sources, name: str) -> list[_Source]:
+    """Return what a name may mean, the likeliest first. Raises `Refused` if it means nothing."""
+    council = visible.context.council
+    path = _A_PLACE.sub("", name).removeprefix("File ").strip("\"'`“” ")
+    if holder := visible.holder(name) or visible.holder(path):
+        return [await _of_entry(visible, holder)]
+    if number := _ENTRY.search(name):
+        return [await _of_entry(visible, visible.entry(int(number[1] or number[2])))]
+    found = await _diffs_of(visible, path)
+    try:
+        file = await visible.file(path)
+        data = await visible.blob(file.text_sha256)
+        found.append(_Source(file.name, data.decode(), sha256=file.text_sha256))
+    except Refused:
+        if _A_SEAT.match(name):
+            found.append(_Source(name, "", by_seats=True))
+        elif _THE_QUESTION.match(name):
+            # A blind seat has not been sent the operator's own words, which may lean one way.
+            question = council.charter.question if visible.brief.own_words else ""
+            found.append(_Source("the question", f"{framing.wording(council)}\n\n{question}"))
+        elif not found:
+            raise
+    return found
+
+
+async def _of_entry(visible: Sources, entry: Entry) -> _Source:
+    if entry.kind in ("file", "attachment"):
+        file = entry.files[0]
+        if not file.text_sha256:
+            raise Refused(f"{quoting.name(file.name)} is an image or a scan, and has no text.")
+        data = await visible.blob(file.text_sha256)
+        by_seats = visible.is_by_seats(entry)
+        return _Source(file.name, data.decode(), entry.seq, file.text_sha256, by_seats=by_seats)
+    if entry.author == OPERATOR or entry.seq in visible.context.council.work:
+        return _Source(sources.title(entry), entry.text, entry.seq)
+    title = entry.alias or f"entry {entry.seq}, by {entry.author}"
+    return _Source(title, entry.words, entry.seq, by_seats=True)
+
+
+async def _diffs_of(visible: Sources, path: str) -> list[_Source]:
+    """Return each given file that is a diff with a part for this path."""
+    bare = re.escape(re.sub(r"^[ab]/", "", path))
+    header = re.compile(rf"^(?:\+\+\+|---) \"?(?:.*/)?{bare}\"?(?:\t.*|\r)?$", re.M)
+    found = []
+    for holder in visible.files.values():
+        if path and holder.files[0].text_sha256:
+            source = await _of_entry(visible, holder)
+            if part := await asyncio.to_thread(header.search, source.text):
+                found.append(replace(source, start=part.start()))
+    return found
