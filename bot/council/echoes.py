@@ -14,7 +14,8 @@ from bot.council import figures
 from bot.council.entry import Entry
 
 # Arithmetic may use these with no source: days in a week, months in a year, bytes in a kilobyte.
-CONSTANTS = frozenset({0, 1, 2, 7, 12, 24, 52, 60, 100, 365, 1_000, 1_024, 3_600, 1e6, 1e9})
+PERIODS = (7, 12, 24, 52, 60, 365)
+CONSTANTS = frozenset({0, 1, 2, 100, 1_000, 1_024, 3_600, 1e6, 1e9, *PERIODS})
 WORDS_IN_A_PHRASE = 3
 
 

@@ -29,10 +29,11 @@ def record_work(council: Council, turn: Turn, work: Entry) -> str:
     pages = pages_in(len(entry.text))
     seq = council.record(ev.Worked(entry=entry, conversation=turn.conversation, pages=pages))
     heading = f"Kept as entry {seq}, which you can cite."
-    if seq in ungrounded_arithmetic(council):
+    if (unknown := ungrounded_arithmetic(council).get(seq)) is not None:
+        numbers = listed((f"{number:.15g}" for number in sorted(unknown)), "or") or "its numbers"
         heading = (
-            f"Kept as entry {seq}. It read no file, and no source has all the numbers that you "
-            "typed, so its result is an estimate and not a source."
+            f"Kept as entry {seq}, as an estimate and not a source: it read no file, and no source "
+            f"has {numbers}. If that follows from a source's numbers, work it out in the code."
         )
     if pages > 1:
         heading += f" This is page 1 of {pages}; `read` the entry for more."
@@ -84,10 +85,10 @@ def as_written(council: Council, text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(figure.written for figure in unsourced(council, text)))
 
 
-def ungrounded_arithmetic(council: Council) -> set[int]:
-    """Return the calculations that read no file and rest on a number that no source has."""
+def ungrounded_arithmetic(council: Council) -> dict[int, frozenset[float]]:
+    """Map each calculation that rests on typed numbers with no source to those numbers."""
     if not any(map(echoes.is_bare_arithmetic, council.work.values())):
-        return set()
+        return {}
     return _KnownNumbers(council).ungrounded
 
 
@@ -121,7 +122,7 @@ class _KnownNumbers:
         self._in_files = council.figures_found
         # For each source: its numbers, those that it only repeats, and whether it was calculated.
         self._sources: list[tuple[Numbers, Numbers, bool]] = []
-        self.ungrounded: set[int] = set()
+        self.ungrounded: dict[int, frozenset[float]] = {}
         self._add(council.charter.question)
         for entry in council.entries.values():
             if entry.author == OPERATOR:
@@ -129,9 +130,9 @@ class _KnownNumbers:
         for work in council.work.values():
             if work.kind == "withdrawn":
                 continue
-            if echoes.is_bare_arithmetic(work) and not self._grounds(work):
-                self.ungrounded.add(work.seq)
-            else:
+            if echoes.is_bare_arithmetic(work):
+                self._check_operands(work)
+            if work.seq not in self.ungrounded:
                 result = echoes.without_typed_numbers(work)
                 self._add(result, repeats=work.input, is_result=work.kind == "calculation")
 
@@ -142,13 +143,20 @@ class _KnownNumbers:
         )
 
     def has_operand(self, operand: float) -> bool:
-        return any(map(self.has, figures.readings_of_operand(operand)))
+        """Whether a source has the number, or has it in longer periods, as 3 years for 36."""
+        readings = figures.readings_of_operand(operand)
+        for period in echoes.PERIODS:
+            if operand % period == 0 and 1 < operand / period <= 12:
+                readings += figures.readings_of_operand(operand / period)[:1]
+        return any(map(self.has, readings))
 
     def _add(self, text: str, repeats: str = "", is_result: bool = False) -> None:
         numbers = _numbers_in(figures.with_digits(text))
         self._sources.append((numbers, _numbers_in(repeats.replace("_", "")), is_result))
 
-    def _grounds(self, work: Entry) -> bool:
+    def _check_operands(self, work: Entry) -> None:
         operands = echoes.operands(work)
         sourced = set(filter(self.has_operand, operands))
-        return bool(sourced) and operands <= sourced | echoes.CONSTANTS
+        unknown = operands - sourced - echoes.CONSTANTS
+        if unknown or not sourced:
+            self.ungrounded[work.seq] = unknown

@@ -126,6 +126,7 @@ class Conversation:
         if setup.task_in_part:
             written.in_part.append(THE_OBJECTIVE)
         had = [m.text for m in self.history if isinstance(m, Sent)] if before else []
+        had += [result.text for result in self.results]
         first, notes = (
             [note for note in each if not any(note in text for text in had)]
             for each in ([today], setup.notes)

@@ -24,6 +24,7 @@ PICTURE_BYTES = 2_000 * BYTES_A_TOKEN
 # Anthropic takes 32 MB a request. In base64 this is 28 MB, and the rest is for the words.
 PICTURES_A_REQUEST = 21_000_000
 INDEXED = 60
+LONGEST_LINE = 400
 TASK, QUESTION = "(task)", "(question)"  # What `read` calls them.
 
 
@@ -45,7 +46,15 @@ def picture_cost(media_type: str, data: bytes) -> int:
 
 
 def page(text: str, number: int) -> str:
-    return text[(number - 1) * PAGE : number * PAGE]
+    """Return one page of a text, from 1. A page ends with a line, if one ends near enough."""
+
+    def end_of(page: int) -> int:
+        end = page * PAGE
+        if end >= len(text):
+            return len(text)
+        return text.rfind("\n", max(0, end - LONGEST_LINE), end) + 1 or end
+
+    return text[end_of(number - 1) : end_of(number)]
 
 
 def _start_of(text: str, most: int) -> str:

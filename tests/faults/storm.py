@@ -34,8 +34,8 @@ METHODS = [
     "upload",
 ]
 WORK = {  # By how its result starts.
-    "Total 4950": Use("calculate", code='print("Total", sum(range(100)))'),
     "Issue 4411": Use("tracker__get_issue", number=4411),
+    "Total 4080": Use("calculate", code='print("Total", 340 * 12)'),  # The issue has the 340.
 }
 GRACE_SECONDS = 1  # A message that is on its way to a live server races the close fairly.
 

@@ -280,4 +280,4 @@ async def test_a_seat_that_only_reads_is_stopped(variables, config, models):
         uploads = (Upload(name="long.txt", source="F1"),)
         council = await bot.ask("opus,gpt,lab", protocol="elenchus", uploads=uploads)
     assert "kept making the same calls" in council.failure("C")
-    assert sum(s.label(seen) == "C" for seen in models.seen) == 7
+    assert sum(seen.model == "qwen" for seen in models.seen) == 7

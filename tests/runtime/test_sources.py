@@ -8,10 +8,11 @@ from datetime import UTC, datetime
 import pytest
 import sqlalchemy as sa
 
-from bot.council.charter import Quote, Upload
+from bot.council.charter import Quote, Upload, pages_in
 from bot.council.commands import Act, Post, Withdraw
 from bot.council.wording import quote as quoted
 from bot.evidence import repository, sandbox
+from bot.seats import prompt
 from tests import scripts as s
 from tests.runtime.conftest import on_sqlite
 from tests.runtime.harness import OPERATOR, closing, harness, until
@@ -232,6 +233,7 @@ async def test_edits_carry_on_what_was_not_found_until_it_is_corrected(bot, mode
         ('print(f"${750 * 37:,}")', "$27,750", False),
         ('print(f"${100 * 12:,} a year")', "$1,200 a year", None),
         ('print(f"${750 * 12:,} a year")', "$9,000 a year", True),
+        ('print(f"${750 * 36:,}")', "$27,000", True),
         ('print(f"${750 * 12 * 3 * 1.18:,.0f}")', "$31,860", True),
     ],
 )
@@ -246,6 +248,7 @@ async def test_arithmetic_is_a_source_for_no_more_than_its_inputs_were(
     council = await bot.ask("opus,gpt", "For three years, with 18% tax?", uploads=UPLOADS)
     outcome = (await shown(bot, council))["outcome"]
     assert result in told(models, "A") and bool(outcome["sources"]) == bool(is_a_source)
+    assert ("no source has 37." in told(models, "A")) == ("37" in code)
     # The workbook happens to have 1200, though the sum is no source for it.
     assert bool(outcome["unsourced"]) == (is_a_source is False)
 
@@ -267,6 +270,12 @@ async def test_figures_with_no_source_are_shown_before_a_stance_and_in_the_outco
     models.script = proposing("Support is $750, of $4.6k, and it saves $9,100.")
     second = await bot.run(await bot.councils.carry_on(council.id, OPERATOR, {}, lock=True))
     assert second.outcome.unsourced == ("$9,100",)
+
+
+def test_pages_end_with_a_line_and_lose_nothing():
+    text = "+    a line of code\n" * 2_000 + "x" * 20_000
+    pages = [prompt.page(text, number + 1) for number in range(pages_in(len(text)))]
+    assert "".join(pages) == text and all(page.startswith("+ ") for page in pages[:4])
 
 
 async def test_a_folder_file_is_a_source_once_read_and_verify_needs_no_folder(
