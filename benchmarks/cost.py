@@ -19,9 +19,9 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.rig import seats_toml
-from tests import scripts as s
-from tests.runtime.harness import variables_for
-from tests.servers.models import ModelServer, Use, Wait
+from testkit import scripts as s
+from testkit.harness import variables_for
+from testkit.servers.models import ModelServer, Use, Wait
 
 CHECKOUT, FIRST_RELEASE = Path(__file__).parents[1], "8fadff5"
 OPENING, CHALLENGE, PROPOSAL, EDIT, REMARK = 1_400, 500, 4_800, 400, 200  # Characters.

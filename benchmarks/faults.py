@@ -12,8 +12,8 @@ import sys
 import time
 from collections import Counter
 
-from tests.faults.stage import staged
-from tests.faults.storm import Storm, settings
+from testkit.faults.stage import staged
+from testkit.faults.storm import Storm, settings
 
 
 async def main(kills, seed, database):

@@ -10,7 +10,7 @@ import time
 from benchmarks.rig import scripted
 from bot.council import engine
 from bot.store import log
-from tests import scripts
+from testkit import scripts
 
 RUNS = 5
 

@@ -28,7 +28,7 @@ MOST_SECONDS, MOST_MEGABYTES = 2, 500
 
 def files():
     """Each file's name, its bytes, and words of its refusal if it is due one."""
-    from tests.evidence import samples as s  # Here, so that the measured processes stay small.
+    from testkit import samples as s  # Here, so that the measured processes stay small.
 
     noise = random.Random(0).randbytes
     for name, (make, words) in s.PAST_LIMITS.items():

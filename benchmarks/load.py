@@ -24,12 +24,12 @@ from bot.config.settings import BUILT_IN
 from bot.council import events as ev
 from bot.slack.outbound.place import label_of
 from bot.store.councils import OUTBOX
-from tests import scripts
-from tests.faults import checks
-from tests.faults.stage import staged
-from tests.servers.models import Use, Wait
-from tests.servers.slack import until
-from tests.slack.installation import never_agreeing
+from testkit import scripts
+from testkit.faults import checks
+from testkit.faults.stage import staged
+from testkit.installation import never_agreeing
+from testkit.servers.models import Use, Wait
+from testkit.servers.slack import until
 
 MEASURED_SECONDS, IDLE_COUNCILS = 40, 20
 REPLIES_A_SECOND = 6  # Every third goes to an idle council.

@@ -8,7 +8,7 @@ import json
 from itertools import pairwise
 
 from benchmarks.rig import scripted
-from tests import scripts
+from testkit import scripts
 
 TURNS, SEATS = 30, "ABC"
 FINDING = "The migration locks the invoices table, so it needs a window. " * 20

@@ -4,8 +4,8 @@ import tempfile
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from tests.runtime.harness import harness, variables_for
-from tests.servers.models import ModelServer, Wait
+from testkit.harness import harness, variables_for
+from testkit.servers.models import ModelServer, Wait
 
 
 def seats_toml(server, delays):

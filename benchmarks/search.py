@@ -17,11 +17,11 @@ from pathlib import Path
 
 from bot.store import councils, decisions, search, sentence
 from bot.store.tables import CouncilRow
-from tests.runtime.harness import variables_for
-from tests.servers import postgres
-from tests.servers.models import ModelServer
-from tests.servers.slack import Slack
-from tests.slack.installation import Installation
+from testkit.harness import variables_for
+from testkit.installation import Installation
+from testkit.servers import postgres
+from testkit.servers.models import ModelServer
+from testkit.servers.slack import Slack
 
 COUNCILS, PUBLIC, PRIVATE, SAMPLES = 10_000, 200, 800, 15
 PLANTED = {1_000: "Migrate the invoices", 2_500: "Zanzibar 数据库"}  # In every nth question.

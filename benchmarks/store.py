@@ -13,8 +13,8 @@ import sqlalchemy as sa
 
 from bot.council.commands import Move, StartTurns
 from bot.store import councils, log
-from tests import scripts
-from tests.faults.stage import staged
+from testkit import scripts
+from testkit.faults.stage import staged
 
 SIZES, SAMPLES = (200, 2_000), 20
 ROOMS, STARTS, FINISHED = 5, 7, 10_000

@@ -12,9 +12,9 @@ import httpx2
 import openai
 import uvloop
 
-from tests import scripts
-from tests.servers.models import ModelServer, Wait
-from tests.slack.installation import free_port
+from testkit import scripts
+from testkit.installation import free_port
+from testkit.servers.models import ModelServer, Wait
 
 CALL_SECONDS = 20
 PARAGRAPH = "The migration **locks** the `invoices` table. " + "So it needs a quiet window. " * 10

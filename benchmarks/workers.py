@@ -7,9 +7,9 @@ import asyncio
 import os
 import signal
 
-from tests.faults.crew import Crew
-from tests.faults.stage import staged
-from tests.servers import postgres
+from testkit.faults.crew import Crew
+from testkit.faults.stage import staged
+from testkit.servers import postgres
 
 COUNCILS_EACH = 3
 

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from hypothesis import HealthCheck, settings
 
 from bot.store.database import Database
-from tests import forked
-from tests.runtime.harness import variables_for
-from tests.servers import postgres
-from tests.servers.models import ModelServer
+from testkit import forked
+from testkit.harness import variables_for
+from testkit.servers import postgres
+from testkit.servers.models import ModelServer
 
 settings.register_profile(
     "seeded",

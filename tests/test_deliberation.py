@@ -8,7 +8,7 @@ from benchmarks.deliberation import __main__ as benchmark
 from benchmarks.deliberation import results, scripted
 from benchmarks.deliberation.tasks import Task
 from bot.council.refusal import Refused
-from tests.servers.models import Say
+from testkit.servers.models import Say
 
 TASK = {
     "description": "Pick a venue for the launch.",

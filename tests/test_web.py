@@ -6,7 +6,7 @@ from bot.config.file import Limits
 from bot.council import links
 from bot.council.refusal import Refused
 from bot.evidence import web
-from tests.servers.site import site as serving
+from testkit.servers.site import site as serving
 
 OURS = ["127.0.0.1"]
 

@@ -20,7 +20,7 @@ from bot.cli.running import explained, say
 from bot.config import settings
 from bot.config.catalogue import Catalogue, Choice
 from bot.council.refusal import Refused
-from tests.runtime.harness import harness
+from testkit.harness import harness
 
 BASELINES = [trials.MAJORITY, trials.INFORMED]
 HASTY = "chair, hasty"

@@ -8,9 +8,9 @@ import random
 import re
 
 from benchmarks.deliberation.tasks import PRIVATE
-from tests import scripts
-from tests.filling import fill
-from tests.servers.models import Say, Use
+from testkit import scripts
+from testkit.filling import fill
+from testkit.servers.models import Say, Use
 
 SAYS = ("text", "result", "recommendation", "bottom_line")
 

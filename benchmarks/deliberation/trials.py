@@ -18,7 +18,7 @@ from bot.council.wording import bullets
 from bot.runtime import spending
 from bot.seats.exchange import ProviderError, Request, Sent
 from bot.store import log
-from tests.runtime.harness import OPERATOR
+from testkit.harness import OPERATOR
 
 MAJORITY, INFORMED = "majority, no talk", "one seat, all facts"
 # A task tells its reader that there will be a discussion.

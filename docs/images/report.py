@@ -13,9 +13,9 @@ from PIL import Image
 from playwright.async_api import async_playwright
 
 from bot import report
-from tests import showcase
-from tests.runtime.harness import harness, variables_for
-from tests.servers.models import ModelServer
+from testkit import showcase
+from testkit.harness import harness, variables_for
+from testkit.servers.models import ModelServer
 
 WIDTH = 680
 

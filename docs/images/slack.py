@@ -20,11 +20,11 @@ from pathlib import Path
 from playwright.async_api import async_playwright
 
 from bot.council import controls
-from tests import scripts, showcase
-from tests.runtime.harness import variables_for
-from tests.servers.models import ModelServer
-from tests.servers.slack import Slack
-from tests.slack.installation import Installation
+from testkit import scripts, showcase
+from testkit.harness import variables_for
+from testkit.installation import Installation
+from testkit.servers.models import ModelServer
+from testkit.servers.slack import Slack
 
 PACKAGES = ["slack-blocks-to-jsx@1", "react@19", "react-dom@19", "esbuild@0.28"]
 APP = """

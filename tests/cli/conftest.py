@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests import forked, scripts
-from tests.servers.slack import until
+from testkit import forked, scripts
+from testkit.servers.slack import until
 
 
 @dataclass

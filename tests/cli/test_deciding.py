@@ -2,8 +2,8 @@
 
 import yaml
 
-from tests import scripts
-from tests.servers.models import Use
+from testkit import scripts
+from testkit.servers.models import Use
 
 
 async def test_a_reply_answers_the_question_that_it_numbers(council, models):

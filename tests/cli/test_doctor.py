@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from tests import scripts
-from tests.servers.slack import Slack
+from testkit import scripts
+from testkit.servers.slack import Slack
 
 pytestmark = pytest.mark.unmigrated
 

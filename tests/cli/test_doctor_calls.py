@@ -4,9 +4,9 @@ import pytest
 
 from bot.cli.doctor import seats
 from bot.config import settings
-from tests import scripts
-from tests.servers.models import SERVERS, Fail, Quirks, Say, Usage
-from tests.servers.models.quirks import llama_cpp
+from testkit import scripts
+from testkit.servers.models import SERVERS, Fail, Quirks, Say, Usage
+from testkit.servers.models.quirks import llama_cpp
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from bot.config import file, settings
 from bot.config.catalogue import Catalogue
-from tests.servers.slack.reference import CHECKOUT
+from testkit.servers.slack.reference import CHECKOUT
 
 TABLES = [each for each in vars(file).values() if isinstance(each, type)]
 KEYS = {key for each in TABLES if issubclass(each, BaseModel) for key in each.model_fields}

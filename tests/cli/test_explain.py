@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from tests import scripts
-from tests.servers.models import Say, Use
+from testkit import scripts
+from testkit.servers.models import Say, Use
 
 
 def from_the_transcript(seen):

@@ -5,9 +5,9 @@ import os
 
 import pytest
 
-from tests import forked, scripts
+from testkit import forked, scripts
+from testkit.harness import harness
 from tests.damage import NOT_UTF8, damage
-from tests.runtime.harness import harness
 
 FULL = "Standard output cannot be written: No space left on device."
 

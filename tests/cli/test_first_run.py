@@ -13,7 +13,7 @@ from aiohttp.test_utils import TestServer as Server
 from bot.cli import ollama
 from bot.config import settings
 from bot.config.catalogue import Catalogue
-from tests.runtime.harness import until
+from testkit.harness import until
 
 pytestmark = pytest.mark.unmigrated
 

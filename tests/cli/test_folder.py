@@ -1,7 +1,7 @@
 """`council ask --folder`."""
 
-from tests import scripts as s
-from tests.servers.models import Say, Use
+from testkit import scripts as s
+from testkit.servers.models import Say, Use
 
 
 async def test_the_folder_goes_with_its_council_to_any_directory(council, models, tmp_path):

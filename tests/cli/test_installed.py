@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from tests import scripts
-from tests.servers.slack import Slack, until
-from tests.servers.slack.reference import CHECKOUT
-from tests.slack.installation import QUESTION, free_port
+from testkit import scripts
+from testkit.installation import QUESTION, free_port
+from testkit.servers.slack import Slack, until
+from testkit.servers.slack.reference import CHECKOUT
 
 pytestmark = pytest.mark.unmigrated
 

@@ -1,4 +1,4 @@
-from tests.servers.site import site as serving
+from testkit.servers.site import site as serving
 
 
 async def test_a_url_given_as_a_file_is_read_and_one_in_the_question_needs_the_setting(

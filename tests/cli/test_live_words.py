@@ -8,11 +8,11 @@ import pty
 import pytest
 
 from bot.cli import partial_response
-from tests import forked
-from tests import scripts as s
-from tests.runtime.harness import harness, until
-from tests.runtime.test_small_seats import SMALL_SEATS
-from tests.servers.models import Say, Think, Wait
+from testkit import forked
+from testkit import scripts as s
+from testkit.harness import harness, until
+from testkit.servers.models import Say, Think, Wait
+from tests.runtime.seats.test_small_seats import SMALL_SEATS
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from tests import forked, scripts, showcase
-from tests.runtime.harness import harness
+from testkit import forked, scripts, showcase
+from testkit.harness import harness
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
-from tests import scripts as s
-from tests.servers.models import Fail, Use
+from testkit import scripts as s
+from testkit.servers.models import Fail, Use
 
 TWO = ("--seats", "gpt,gpt-mini")
 

@@ -7,9 +7,9 @@ import pytest
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
-from tests.evidence import samples
+from testkit import samples
+from testkit.samples import saved
 from tests.evidence.reading import extract, place, text_of
-from tests.evidence.samples import saved
 
 BOX = (0, 0, 900_000, 900_000)
 

@@ -7,7 +7,7 @@ from bot.council.charter import PAGE
 from bot.council.refusal import Refused
 from bot.evidence.folder import LISTED, Folder
 from bot.evidence.positions import DOCUMENT
-from tests.evidence import samples
+from testkit import samples
 
 NOTHING = "No file that was searched has all those words."
 

@@ -8,10 +8,10 @@ from bot.cli import asking
 from bot.council.charter import PAGE, Address, Upload
 from bot.council.commands import Post, Withdraw
 from bot.council.refusal import Refused
-from tests import scripts as s
-from tests.evidence import samples
-from tests.runtime.harness import OPERATOR, closing
-from tests.servers.models import Use
+from testkit import samples
+from testkit import scripts as s
+from testkit.harness import OPERATOR, closing
+from testkit.servers.models import Use
 
 
 async def ask(bot, folder, files, seats="opus,gpt"):

@@ -11,9 +11,9 @@ from bot.config.file import Limits
 from bot.evidence import Extract, uploads
 from bot.evidence.bounds import Bounds
 from bot.evidence.formats import pdf as formats_pdf
-from tests.evidence import samples
+from testkit import samples
+from testkit.samples import LINE, pdf, pdf_writer, saved, typed
 from tests.evidence.reading import extract, place, reason, text_of
-from tests.evidence.samples import LINE, pdf, pdf_writer, saved, typed
 
 SCAN = Extract(None, "application/pdf")
 

@@ -12,9 +12,9 @@ import pytest
 from bot.council.refusal import Refused
 from bot.evidence import process
 from bot.evidence.bounds import Bounds
-from tests.evidence import samples
+from testkit import samples
+from testkit.harness import until
 from tests.evidence.reading import extract, reason, text_of
-from tests.runtime.harness import until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at /proc")
 

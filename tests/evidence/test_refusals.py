@@ -5,7 +5,7 @@ import pytest
 
 from bot.evidence import PastLimit
 from bot.evidence.kinds import COMPOUND
-from tests.evidence import samples
+from testkit import samples
 from tests.evidence.reading import extract, reason, text_of
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from bot.evidence import sandbox
-from tests.runtime.harness import until
+from testkit.harness import until
 
 
 async def test_only_threads_that_python_waits_for_at_exit_wake_the_loop(monkeypatch):

@@ -9,7 +9,7 @@ from bot import resources
 from bot.config.file import Limits
 from bot.council.refusal import Refused
 from bot.evidence import sandbox, tables
-from tests.evidence import samples
+from testkit import samples
 
 TABLE = [
     ["Vendor", "Day", "Zip", "Price", "Share"],

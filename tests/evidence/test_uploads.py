@@ -4,7 +4,7 @@ import pytest
 
 from bot.config.file import Limits
 from bot.evidence import uploads
-from tests.evidence import samples
+from testkit import samples
 
 pytestmark = pytest.mark.usefixtures("in_this_process")
 

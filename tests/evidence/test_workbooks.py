@@ -12,7 +12,7 @@ from openpyxl.drawing.image import Image
 from bot.config.file import Limits
 from bot.council.refusal import Refused
 from bot.evidence import process, tables, workbooks
-from tests.evidence import samples
+from testkit import samples
 from tests.evidence.reading import place, text_of
 
 pytestmark = pytest.mark.usefixtures("in_this_process")

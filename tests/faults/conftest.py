@@ -1,7 +1,7 @@
 import pytest
 
-from tests import scripts
-from tests.faults.stage import staged
+from testkit import scripts
+from testkit.faults.stage import staged
 
 
 @pytest.fixture

@@ -9,12 +9,12 @@ import pytest
 from sqlalchemy import make_url
 
 from bot.council import events as ev
-from tests import scripts
-from tests.faults.seats import Hesitant
-from tests.servers import postgres
-from tests.servers.models import Fail, Wait
-from tests.servers.slack import BOT, until
-from tests.slack.installation import free_port, never_agreeing
+from testkit import scripts
+from testkit.faults.seats import Hesitant
+from testkit.installation import free_port, never_agreeing
+from testkit.servers import postgres
+from testkit.servers.models import Fail, Wait
+from testkit.servers.slack import BOT, until
 
 HELD = "once the bot has caught up"
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from tests.faults import checks
-from tests.faults.stage import staged
-from tests.faults.storm import Storm, settings
+from testkit.faults import checks
+from testkit.faults.stage import staged
+from testkit.faults.storm import Storm, settings
 
 
 @pytest.fixture

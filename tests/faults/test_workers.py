@@ -5,9 +5,9 @@ import signal
 import pytest
 
 from bot.council import events as ev
-from tests.faults.crew import Crew
-from tests.faults.seats import Hesitant
-from tests.servers.slack import until
+from testkit.faults.crew import Crew
+from testkit.faults.seats import Hesitant
+from testkit.servers.slack import until
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests import forked
+from testkit import forked
 from tests.cli.conftest import Ran
 
 

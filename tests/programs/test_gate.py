@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from tests import scripts as s
-from tests.evidence import samples
+from testkit import samples
+from testkit import scripts as s
+from testkit.installation import never_agreeing
+from testkit.servers.models import Fail, Say, Use
 from tests.programs.conftest import recipe
-from tests.servers.models import Fail, Say, Use
-from tests.slack.installation import never_agreeing
 
 GATE = recipe("A release gate in CI").strip()
 

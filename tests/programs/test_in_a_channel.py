@@ -1,4 +1,4 @@
-from tests import scripts as s
+from testkit import scripts as s
 from tests.programs.conftest import recipe
 from tests.slack.conftest import bot, channel, colleague, installation, operator, slack
 

@@ -11,10 +11,10 @@ from mcp import Client, StdioServerParameters, stdio_client
 
 from bot.council.charter import Address
 from bot.council.commands import Act
-from tests import scripts as s
+from testkit import scripts as s
+from testkit.harness import OPERATOR, closing, harness, until
+from testkit.servers.models import Use, Wait
 from tests.programs.conftest import recipe
-from tests.runtime.harness import OPERATOR, closing, harness, until
-from tests.servers.models import Use, Wait
 
 SETTINGS = json.loads(recipe("A coding agent"))["mcpServers"]["council"]
 ASKED = {"question": "Safe to release?", "choices": ["ship", "hold"]}

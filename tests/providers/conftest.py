@@ -1,7 +1,7 @@
 import pytest
 
+from testkit.servers.models import ModelServer
 from tests.providers.line import Line
-from tests.servers.models import ModelServer
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from testkit.servers.models import Say
 from tests.providers.line import Line
-from tests.servers.models import Say
 
 
 def test_importing_the_package_loads_no_sdk():

@@ -6,8 +6,8 @@ import json
 import pytest
 
 from bot.seats.exchange import Picture, Reply, Sent, ToolCall, ToolResult
+from testkit.servers.models import Cut, Decline, Say, Think, Usage, Use, Wait
 from tests.providers.line import request
-from tests.servers.models import Cut, Decline, Say, Think, Usage, Use, Wait
 
 FINDING = Use("post", kind="finding", text="Replication lag is 40 s at the nightly peak. ✓")
 

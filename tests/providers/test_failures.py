@@ -4,8 +4,8 @@ import traceback
 import pytest
 
 from bot.seats.exchange import ProviderError
+from testkit.servers.models import Drop, Fail, ModelServer, Raw, Say, Use, Wait
 from tests.providers.line import Line
-from tests.servers.models import Drop, Fail, ModelServer, Raw, Say, Use, Wait
 
 
 @pytest.mark.parametrize("before", [[], [Say("So far")]], ids=["at once", "in mid-stream"])

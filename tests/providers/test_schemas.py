@@ -4,7 +4,7 @@ import json
 import jsonschema
 import pytest
 
-from tests.servers.models import Say
+from testkit.servers.models import Say
 
 SCHEMA = {
     "type": "object",

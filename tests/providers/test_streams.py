@@ -5,8 +5,8 @@ import pytest
 from bot.seats.providers import pacing
 from bot.seats.providers.events import Events
 from bot.seats.providers.reader import StreamError
+from testkit.servers.models import Drop, Say, Use, Wait
 from tests.providers.line import request
-from tests.servers.models import Drop, Say, Use, Wait
 
 STREAM = (
     ": a comment\n\n"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.servers.models import Cut, Pause, Raw, Say, Search, Think, Use
+from testkit.servers.models import Cut, Pause, Raw, Say, Search, Think, Use
 
 anthropic = pytest.mark.parametrize("api", ["anthropic"])
 vendors = pytest.mark.parametrize("api", ["anthropic", "openai"])

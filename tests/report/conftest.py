@@ -1,6 +1,6 @@
 import pytest
 
-from tests.runtime.harness import harness
+from testkit.harness import harness
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ from bot.council.commands import Post, Withdraw
 from bot.report import timeline
 from bot.report.clock import DAY
 from bot.store import log
-from tests import scripts as s
-from tests import showcase
-from tests.runtime.harness import OPERATOR
-from tests.servers.models import Fail
+from testkit import scripts as s
+from testkit import showcase
+from testkit.harness import OPERATOR
+from testkit.servers.models import Fail
 
 
 async def both(bot, council):

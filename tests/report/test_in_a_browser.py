@@ -8,10 +8,10 @@ from playwright.async_api import async_playwright
 
 from bot import report
 from bot.store import log
-from tests import scripts as s
-from tests import showcase
-from tests.runtime.harness import harness
-from tests.servers.models import ModelServer
+from testkit import scripts as s
+from testkit import showcase
+from testkit.harness import harness
+from testkit.servers.models import ModelServer
 
 # Chromium takes seconds to open a window, so these tests share one, and its event loop.
 pytestmark = pytest.mark.asyncio(loop_scope="module")

@@ -20,8 +20,8 @@ from bot.council.commands import (
 from bot.council.operators import NotAnOperator
 from bot.council.refusal import Refused
 from bot.council.turns import TurnGivenUp
+from testkit.scripts import OBJECTIVE
 from tests.rules.table import COLLEAGUE, OPERATOR, Table, proposed
-from tests.scripts import OBJECTIVE
 
 UPLOAD = Upload(name="costs.csv", source="F1")
 FILE = File(name="costs.csv", sha256="a", text_sha256="a", characters=30_000)

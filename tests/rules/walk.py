@@ -14,7 +14,7 @@ from bot.council import commands as cmd
 from bot.council.charter import Budget, File, Quote, Upload
 from bot.council.entry import Call, Citation, Entry
 from bot.seats.tools.moves import Moves, from_text
-from tests.filling import fill
+from testkit.filling import fill
 from tests.rules import table
 from tests.rules.checked import FORGED, PRIVATE, Checked
 from tests.rules.table import COLLEAGUE, OPERATOR

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.runtime.harness import harness
+from testkit.harness import harness
 
 # For cases that differ from those run on both databases only in what the models or settings say.
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

@@ -10,10 +10,10 @@ from bot.council.commands import Post
 from bot.council.refusal import Refused
 from bot.runtime import reminders, retention
 from bot.store import councils
-from tests import scripts
+from testkit import scripts
+from testkit.harness import OPERATOR, harness, until
+from testkit.servers.models import Wait
 from tests.damage import WAYS, damage
-from tests.runtime.harness import OPERATOR, harness, until
-from tests.servers.models import Wait
 
 
 def thread(ts):

@@ -8,9 +8,9 @@ import pytest
 from bot.council.charter import Address, Person
 from bot.council.refusal import Refused
 from bot.runtime import decisions, listing, reminders
-from tests import scripts
+from testkit import scripts
+from testkit.harness import OPERATOR, harness
 from tests.runtime.conftest import on_sqlite
-from tests.runtime.harness import OPERATOR, harness
 
 
 def channel(id):

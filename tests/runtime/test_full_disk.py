@@ -7,10 +7,10 @@ import sqlalchemy as sa
 
 from bot.council.commands import Post
 from bot.store import log
-from tests import scripts
+from testkit import scripts
+from testkit.harness import OPERATOR, until
+from testkit.servers.models import Wait
 from tests.damage import nearly_full
-from tests.runtime.harness import OPERATOR, until
-from tests.servers.models import Wait
 
 
 async def test_a_running_driver_starts_no_call_until_the_trial_succeeds(bot, models):

@@ -13,9 +13,9 @@ from bot.council.refusal import Refused
 from bot.runtime import local
 from bot.seats import turn
 from bot.seats.exchange import Output
-from tests import scripts as s
-from tests.runtime.harness import OPERATOR, closing, harness, until
-from tests.servers.models import Cut, Drop, Endless, Fail, Halves, Say, Usage, Use, Wait
+from testkit import scripts as s
+from testkit.harness import OPERATOR, closing, harness, until
+from testkit.servers.models import Cut, Drop, Endless, Fail, Halves, Say, Usage, Use, Wait
 
 SEATS = ["opus", "gpt", "lab"]
 

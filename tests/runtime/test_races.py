@@ -7,8 +7,8 @@ import pytest
 from bot.council import events as ev
 from bot.council.commands import Move, Open, Post
 from bot.store import councils, log
+from testkit.harness import harness
 from tests.rules.table import OPERATOR, proposed
-from tests.runtime.harness import harness
 
 AGREE = {"revision": 1, "position": "agree", "reason": ""}
 

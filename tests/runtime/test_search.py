@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from bot.council.refusal import Refused
 from bot.runtime import retention
 from bot.store import councils, decisions
-from tests import scripts
+from testkit import scripts
 from tests.runtime.conftest import on_sqlite
 
 QUESTIONS = [

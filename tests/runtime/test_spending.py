@@ -8,8 +8,8 @@ from bot.council.refusal import Refused
 from bot.runtime import reminders
 from bot.runtime.place import Gone, NotSent, Unclear
 from bot.store import once
-from tests import scripts as s
-from tests.runtime.harness import Board, harness
+from testkit import scripts as s
+from testkit.harness import Board, harness
 
 DEAR = "usd_per_million = { input = 0, output = 80000 }"  # About $2 a call, known after it.
 

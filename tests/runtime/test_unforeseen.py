@@ -5,8 +5,8 @@ import sqlalchemy as sa
 from bot.council import engine
 from bot.council.charter import Upload
 from bot.council.commands import Post
-from tests import scripts
-from tests.runtime.harness import OPERATOR, Board, harness
+from testkit import scripts
+from testkit.harness import OPERATOR, Board, harness
 
 
 async def test_an_error_in_a_turn_fails_that_seat(bot, models):

@@ -10,8 +10,8 @@ from sqlmodel import SQLModel
 from bot.council.charter import Address, Upload
 from bot.runtime import reminders, retention
 from bot.store import councils
-from tests import scripts as s
-from tests.runtime.harness import harness
+from testkit import scripts as s
+from testkit.harness import harness
 
 THREAD = Address(front="slack", kind="thread", channel="C1", thread="1.0")
 

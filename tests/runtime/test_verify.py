@@ -3,7 +3,7 @@ import sqlalchemy as sa
 
 from bot.council.charter import Upload
 from bot.runtime import verify
-from tests import scripts as s
+from testkit import scripts as s
 
 
 def holdout(seen):

@@ -2,8 +2,8 @@ import aiohttp
 import pytest
 
 from bot.slack.outbound.client import PacedClient, Paces
-from tests.servers.slack import Slack, until
-from tests.slack.installation import Installation, never_agreeing
+from testkit.installation import Installation, never_agreeing
+from testkit.servers.slack import Slack, until
 
 
 @pytest.fixture

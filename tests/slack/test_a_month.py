@@ -3,11 +3,11 @@
 from datetime import timedelta
 
 from bot.runtime import decisions
-from tests import scripts
-from tests.scripts import finding, is_blind, is_facilitator, label, propose, revision, stance
-from tests.servers.models import Use
-from tests.servers.slack import until
-from tests.slack.installation import id_on
+from testkit import scripts
+from testkit.installation import id_on
+from testkit.scripts import finding, is_blind, is_facilitator, label, propose, revision, stance
+from testkit.servers.models import Use
+from testkit.servers.slack import until
 
 CONTEXT, FACT = "We never deploy on Fridays.", "The audit freezes billing in May."
 QUESTIONS = {"B": "What is the budget?", "C": "How long may it take?"}

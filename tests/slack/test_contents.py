@@ -5,8 +5,8 @@ import pytest
 from bot.council.refusal import Refused
 from bot.slack.outbound import files
 from bot.slack.outbound.files import upload_of
-from tests.servers.slack import until
-from tests.servers.slack.blockkit import pasted
+from testkit.servers.slack import until
+from testkit.servers.slack.blockkit import pasted
 
 SPEECH = [*(f"This is sentence {n} of the clip." for n in range(5)), "R&D needs <5 days."]
 CANVAS = (

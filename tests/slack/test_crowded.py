@@ -5,10 +5,10 @@ import asyncio
 import pytest
 
 from bot.slack.outbound.client import Paces
-from tests import scripts as s
-from tests.servers.models import Use, Wait
-from tests.servers.slack import until
-from tests.slack.installation import id_on
+from testkit import scripts as s
+from testkit.installation import id_on
+from testkit.servers.models import Use, Wait
+from testkit.servers.slack import until
 
 pytestmark = pytest.mark.usefixtures("bot")
 

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from bot.council.view import Action, Card, Field, Message, Option, Row, Section, Speaker
 from bot.slack.views import blocks, drawing, forms
-from tests.servers.slack import blockkit
-from tests.servers.slack.methods import check_message, check_view
+from testkit.servers.slack import blockkit
+from testkit.servers.slack.methods import check_message, check_view
 
 HOSTILE = [
     "<!channel> <!here|here> <!everyone> @channel <@U00000001> <!subteam^S0123|@oncall>",

@@ -5,10 +5,10 @@ import sqlalchemy as sa
 
 from bot.runtime import catch_up, drivers
 from bot.store import councils, log
-from tests import scripts
+from testkit import scripts
+from testkit.installation import id_on
+from testkit.servers.slack import until
 from tests.damage import damage, nearly_full
-from tests.servers.slack import until
-from tests.slack.installation import id_on
 
 
 async def test_a_damaged_council_is_logged_once_and_stops_no_other(

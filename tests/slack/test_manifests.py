@@ -3,7 +3,7 @@ import json
 import jsonschema
 import pytest
 
-from tests.servers.slack.reference import CHECKOUT, REFERENCE
+from testkit.servers.slack.reference import CHECKOUT, REFERENCE
 
 
 def manifest(mode):

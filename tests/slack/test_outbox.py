@@ -10,11 +10,11 @@ from bot.council.view import Message
 from bot.runtime.place import Rejected, Site, Unclear
 from bot.slack.outbound.client import PacedClient, Paces
 from bot.slack.outbound.place import SlackPlace, label_of
-from tests import scripts
-from tests.faults.seats import Hesitant
-from tests.servers.models import Wait
-from tests.servers.slack import BOT, until
-from tests.slack.installation import id_on
+from testkit import scripts
+from testkit.faults.seats import Hesitant
+from testkit.installation import id_on
+from testkit.servers.models import Wait
+from testkit.servers.slack import BOT, until
 
 
 async def is_whole(slack, channel, openings="ABC"):

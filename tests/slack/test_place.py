@@ -12,7 +12,7 @@ from bot.slack.outbound.client import Pace, Paces
 from bot.slack.outbound.files import upload_of
 from bot.slack.outbound.place import SlackPlace
 from bot.store.database import Database
-from tests.servers.slack import BOT, Slack
+from testkit.servers.slack import BOT, Slack
 
 CARD = Card(council="k7f2", seq=1, title="Move?", status="Working")
 FINDING = Message(

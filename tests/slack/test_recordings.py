@@ -14,10 +14,10 @@ from pathlib import Path
 import pytest
 
 from bot.council import engine
-from tests import scripts as s
+from testkit import scripts as s
+from testkit.installation import id_on
+from testkit.servers.models import Use
 from tests.runtime.conftest import config  # noqa: F401
-from tests.servers.models import Use
-from tests.slack.installation import id_on
 
 FOLDER = Path(os.environ.get("RECORDINGS", "recordings"))
 PRESSED = ("Approve", "I don't know the rest", "I'm done")

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from tests import scripts
-from tests.scripts import finding, is_blind, is_facilitator, label, propose, revision, stance
-from tests.servers.models import Say, Use
-from tests.servers.slack import blockkit, until
-from tests.slack.installation import QUESTION, id_on
+from testkit import scripts
+from testkit.installation import QUESTION, id_on
+from testkit.scripts import finding, is_blind, is_facilitator, label, propose, revision, stance
+from testkit.servers.models import Say, Use
+from testkit.servers.slack import blockkit, until
 
 ANSWER = "The freeze ends on 9 March."
 

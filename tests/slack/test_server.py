@@ -7,10 +7,10 @@ import aiohttp
 import pytest
 
 from bot.council.refusal import Refused
-from tests import scripts
-from tests.faults.process import Process
-from tests.servers.slack import until
-from tests.slack.installation import QUESTION
+from testkit import scripts
+from testkit.faults.process import Process
+from testkit.installation import QUESTION
+from testkit.servers.slack import until
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """A server warns the admins of money that was spent where Slack could not be reached."""
 
-from tests import scripts
-from tests.runtime.harness import harness
+from testkit import scripts
+from testkit.harness import harness
 
 
 async def test_the_admins_hear_of_what_a_terminal_spent(installation, slack, models, variables):
