@@ -21,7 +21,7 @@ import sqlalchemy as sa
 from benchmarks import streams
 from benchmarks.streams import CALL_SECONDS, finding
 from bot.config.settings import BUILT_IN
-from bot.council import events as ev
+from bot.council.model import events as ev
 from bot.slack.outbound.place import label_of
 from bot.store.councils import OUTBOX
 from testkit import scripts

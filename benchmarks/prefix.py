@@ -34,7 +34,7 @@ async def main():
         repeats += [last * (this[: len(last)] == last) for last, this in pairwise(requests)]
     repeated = sum(len(part) for last in repeats for part in last)
     print(
-        f"{council.usage.turns} turns and {len(server.seen)} requests, with findings of "
+        f"{council.spending.usage.turns} turns and {len(server.seen)} requests, with findings of "
         f"{len(FINDING):,} characters. {sum(map(bool, repeats))} of the {len(repeats)} after a "
         f"seat's first start with all of its last. {repeated / sent:.1%} of {sent:,} characters "
         "are repeated."

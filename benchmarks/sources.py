@@ -14,8 +14,8 @@ from openpyxl import Workbook
 
 from bot import evidence
 from bot.config.file import Limits
-from bot.council import figures
-from bot.council.quotations import SourceText
+from bot.council.text import figures
+from bot.council.text.quotations import SourceText
 from bot.runtime.files import describe
 from bot.seats.citing import locate
 from bot.seats.tools.calculate import Calculation

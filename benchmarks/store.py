@@ -11,7 +11,7 @@ import time
 
 import sqlalchemy as sa
 
-from bot.council.commands import Move, StartTurns
+from bot.council.model.commands import Move, StartTurns
 from bot.store import councils, log
 from testkit import scripts
 from testkit.faults.stage import staged

@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from bot.config import settings
-from bot.config.catalogue import Choice
-from bot.council import present
-from bot.council.charter import Person
-from bot.council.commands import Act, Post
-from bot.council.view import Message
+from bot.config.catalogue import SeatChoice
+from bot.council.display import messages
+from bot.council.model.charter import Person
+from bot.council.model.commands import Act, Post
+from bot.council.model.view import Message
 from bot.runtime import verify
 from bot.runtime.councils import Councils
 from bot.runtime.drivers import Drivers
@@ -69,7 +69,7 @@ class Harness:
 
     async def open(self, seats="opus,gpt,sonnet", question="Which database?", **more):
         choices = seats and tuple(
-            Choice(name=s) if isinstance(s, str) else s
+            SeatChoice(name=s) if isinstance(s, str) else s
             for s in (seats.split(",") if isinstance(seats, str) else seats)
         )
         fields = {"operators": (OPERATOR,), "lock": True} | more
@@ -120,7 +120,7 @@ async def harness(variables, board=None):
 
 
 def closing(council):
-    message = present.outcome_message(council)
+    message = messages.outcome_message(council)
     sections = (f"{section.title}\n{section.text}" for section in message.sections)
     return "\n".join([message.title, message.text, *sections, message.footer])
 

@@ -52,7 +52,7 @@ def _warm():
     import anyio
 
     from bot import resources
-    from bot.council.value import Value
+    from bot.council.model.value import Value
     from bot.seats import models
     from bot.seats.exchange import Tokens
     from bot.seats.providers import remote

@@ -12,8 +12,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from bot.config.catalogue import Choice
-from bot.council import events as ev
+from bot.config.catalogue import SeatChoice
+from bot.council.model import events as ev
 from bot.report.clock import DAY, HOUR, MINUTE
 from bot.store import log
 from testkit import scripts as s
@@ -26,7 +26,7 @@ OPENED = datetime(2026, 3, 2, 9, 30, tzinfo=UTC).timestamp()
 class Story:
     protocol: str
     question: str
-    seats: tuple[Choice, ...]
+    seats: tuple[SeatChoice, ...]
     script: Callable
     # What the operator does, and after how many seconds: an action's id, or else a reply.
     steps: tuple[tuple[float, str], ...]
@@ -145,9 +145,9 @@ ROOM = Story(
     "room",
     "Should billing move from MySQL to Postgres this quarter?",
     (
-        Choice(name="opus", persona="sceptic"),
-        Choice(name="gpt", persona="builder"),
-        Choice(name="sonnet", persona="accountant"),
+        SeatChoice(name="opus", persona="sceptic"),
+        SeatChoice(name="gpt", persona="builder"),
+        SeatChoice(name="sonnet", persona="accountant"),
     ),
     room,
     ((20, "lock"), (47 * MINUTE, REPLY)),
@@ -230,7 +230,7 @@ def forge(seen):
 FORGE = Story(
     "forge",
     "Should we build document search, or buy it?",
-    (Choice(name="opus"), Choice(name="gpt"), Choice(name="sonnet")),
+    (SeatChoice(name="opus"), SeatChoice(name="gpt"), SeatChoice(name="sonnet")),
     forge,
     ((15, "lock"),),
 )
@@ -322,7 +322,7 @@ def elenchus(seen):
 ELENCHUS = Story(
     "elenchus",
     "Question my design for delivering webhooks",
-    (Choice(name="opus"), Choice(name="gpt"), Choice(name="sonnet")),
+    (SeatChoice(name="opus"), SeatChoice(name="gpt"), SeatChoice(name="sonnet")),
     elenchus,
     (
         (12, "lock"),

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.config import settings
-from bot.config.catalogue import Catalogue, Choice
+from bot.config.catalogue import Catalogue, SeatChoice
 from bot.council.refusal import Refused
 from bot.seats.exchange import Tokens
 from bot.seats.models import Models
@@ -73,6 +73,6 @@ def test_every_built_in_seat_has_a_price_and_a_stated_one_wins(load):
     loaded = load(SEAT + "usd_per_million = { input = 2, output = 10, cache_read = 1 }", **BOTH)
     catalogue, models = Catalogue(loaded), Models(loaded)
     assert all(models.cost(seat, Tokens(1_000, 100)) for seat in catalogue.offered())
-    own = catalogue.seat(Choice(name="own"))
+    own = catalogue.seat(SeatChoice(name="own"))
     assert models.cost(own, Tokens(2_000_000, 1_000_000, cache_read=1_000_000)) == 13
     assert models.cost(own.but(price=None), Tokens(1_000, 100)) is None

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.config.file import Limits
-from bot.council import links
+from bot.council.engine import operators
 from bot.council.refusal import Refused
 from bot.evidence import web
 from testkit.servers.site import site as serving
@@ -89,7 +89,7 @@ def test_links_are_found_as_people_write_them():
         "https://me:secret@a.example/Q_(b). As Council K7F2 said, not `https://a.example/code`. "
         "The council will read https://a.example/x."
     )
-    assert [upload.source for upload in links.found(text, "U1")] == [
+    assert [upload.source for upload in operators.links_in(text, "U1")] == [
         *("link:https://a.example/x", "link:https://a.example/y?z=1"),
         *("link:https://a.example/Q_(b)", "council:k7f2"),
     ]

@@ -18,7 +18,7 @@ from benchmarks import rig
 from benchmarks.deliberation import results, scripted, tasks, trials
 from bot.cli.running import explained, say
 from bot.config import settings
-from bot.config.catalogue import Catalogue, Choice
+from bot.config.catalogue import Catalogue, SeatChoice
 from bot.council.refusal import Refused
 from testkit.harness import harness
 
@@ -63,7 +63,7 @@ async def seated(chosen):
             catalogue = Catalogue(bot.councils.settings)
             names = chosen.seats.split(",") if chosen.seats else catalogue.lineup().seats
             for name in names:
-                await bot.councils.models.ready(catalogue.seat(Choice(name=name)))
+                await bot.councils.models.ready(catalogue.seat(SeatChoice(name=name)))
             yield bot, names, None
 
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_valid
 
 from bot import resources
 from bot.council.refusal import Refused
-from bot.council.wording import bullets
+from bot.council.text.wording import bullets
 
 PRIVATE = "You alone have been told this:"
 SHARE_OF_WORDS = 0.7

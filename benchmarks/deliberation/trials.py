@@ -9,14 +9,15 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from benchmarks.deliberation.tasks import PRIVATE
-from bot.config.catalogue import Catalogue, Choice
-from bot.council import controls, schema
-from bot.council import events as ev
-from bot.council.commands import Act
-from bot.council.state import actor_of
-from bot.council.wording import bullets
+from bot.config.catalogue import Catalogue, SeatChoice
+from bot.council.engine import controls
+from bot.council.model import events as ev
+from bot.council.model import schema
+from bot.council.model.commands import Act
+from bot.council.model.state import actor_of
+from bot.council.text.wording import bullets
 from bot.runtime import spending
-from bot.seats.exchange import ProviderError, Request, Sent
+from bot.seats.exchange import ModelRequest, ProviderError, Sent
 from bot.store import log
 from testkit.harness import OPERATOR
 
@@ -44,7 +45,7 @@ class Trial:
 def choices(task, names):
     """A seat for each private fact, from the given ones in rotation."""
     return [
-        Choice(name=name, persona=f"{PRIVATE} {fact}")
+        SeatChoice(name=name, persona=f"{PRIVATE} {fact}")
         for fact, name in zip(task.hidden_information, cycle(names))
     ]
 
@@ -59,7 +60,7 @@ async def convene(bot, task, names, protocol, budget):
         offered = {action.id for action in controls.offered(council)}
         action = "end" if council.paused else next(id for id in PASSES if id in offered)
         await bot.councils.submit(council.id, Act(OPERATOR, action))
-    stored, used = await bot.councils.database.read(log.tail, council.id), council.usage
+    stored, used = await bot.councils.database.read(log.tail, council.id), council.spending.usage
     has_answer = council.outcome.concluded and council.outcome.kind != "no_consensus"
     return Trial(
         choice=task.choice_in(council.outcome.text) if has_answer else None,
@@ -125,7 +126,7 @@ async def baseline(bot, task, names, which):
     asked = choices(task, names)
     if which == INFORMED:
         everything = bullets(task.hidden_information)
-        asked = [Choice(name=names[0], persona=f"{POOLED}\n{everything}")]
+        asked = [SeatChoice(name=names[0], persona=f"{POOLED}\n{everything}")]
     began = time.monotonic()
     alone = await asyncio.gather(*(_alone(bot.councils, task, choice) for choice in asked))
     ((choice, votes),) = Counter(each.choice for each in alone).most_common(1)
@@ -150,7 +151,7 @@ async def _alone(councils, task, choice):
     seat = await councils.models.ready(Catalogue(councils.settings).seat(choice))
     wanted = schema.record(reasoning=schema.text(), answer=schema.one_of(task.possible_answers))
     system = f"{NO_TALK}\n\n{seat.persona}"
-    request = Request(
+    request = ModelRequest(
         seat, system, [Sent(text=task.situation)], secrets.token_hex(8), schema=wanted
     )
     line, began = await councils.models.connection(seat.provider), time.monotonic()

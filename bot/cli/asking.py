@@ -15,18 +15,20 @@ from bot.cli import piped, records, steering
 from bot.cli.running import DONE, UNEXPECTED, say
 from bot.cli.terminal import Terminal
 from bot.config.file import Limits
-from bot.council import choices, coverage, kinds, links
-from bot.council.charter import Person
+from bot.council.display import coverage
+from bot.council.engine import operators
+from bot.council.model.charter import Person
+from bot.council.model.state import Council
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.wording import listed
+from bot.council.rules import choices, protocol
+from bot.council.text.wording import listed
 from bot.runtime import local
 from bot.runtime.councils import Councils
 from bot.runtime.orders import Order
 
 
 @dataclass(frozen=True)
-class Request:
+class AskOptions:
     order: Order
     paths: Sequence[str] = ()
     expect: str | None = None
@@ -54,7 +56,7 @@ def options(pairs: Sequence[str]) -> dict[str, str]:
     return found
 
 
-async def ask(councils: Councils, request: Request, as_json: bool) -> int:
+async def ask(councils: Councils, request: AskOptions, as_json: bool) -> int:
     _check(request)
     council = await convene(councils, request)
     if piped.DASH not in (request.order.question, *request.paths):
@@ -83,7 +85,7 @@ def _against_passing(council: Council, expected: str) -> list[str]:
     if not choices.find([outcome.choice], expected):
         return [f"{start} chose {choices.in_words(outcome.choice)}."]
     reasons = []
-    if lack := kinds.rules(council).lacks_support(council):
+    if lack := protocol.rules_of(council).lacks_support(council):
         reasons.append(f"{start} chose it with too little support. {lack}")
     if gaps := coverage.gaps(council):
         reasons += [f"{start} chose it without reading all that it was given.", *gaps]
@@ -91,7 +93,7 @@ def _against_passing(council: Council, expected: str) -> list[str]:
     return reasons
 
 
-def _check(request: Request) -> None:
+def _check(request: AskOptions) -> None:
     order, expect = request.order, request.expect
     if [order.question, *request.paths].count(piped.DASH) > 1:
         raise Refused(
@@ -113,7 +115,7 @@ def _check(request: Request) -> None:
         raise Refused(f"--expect must be {listed(order.choices, 'or')}, not {expect!r}.")
 
 
-async def convene(councils: Councils, request: Request) -> Council:
+async def convene(councils: Councils, request: AskOptions) -> Council:
     order, limits = request.order, councils.settings.limits
     councils.check_file_count(len(request.paths))
     with _ctrl_c_exits():
@@ -124,7 +126,7 @@ async def convene(councils: Councils, request: Request) -> Council:
     if request.expect and order.unreadable:
         raise Refused(f"{order.unreadable[0].rstrip('.')}. With --expect, every file must be read.")
     urls = filter(_is_url, request.paths)
-    order = order.but(links_read=tuple(links.LINK + links.address(url) for url in urls))
+    order = order.but(links_read=tuple(operators.LINK + operators.bare_url(url) for url in urls))
     with _ctrl_c_exits():
         if request.channel:
             from bot.slack.inbound import from_a_command
@@ -164,5 +166,5 @@ async def _given(path: str, limits: Limits) -> local.Given:
     try:
         found = await web.fetch(path, [web.host_of(path), web.ANY_PUBLIC_HOST], limits)
     except Refused as refusal:
-        raise Refused(f"{links.address(path)} cannot be used: {refusal}.") from None
+        raise Refused(f"{operators.bare_url(path)} cannot be used: {refusal}.") from None
     return local.Given(path, *found)

@@ -73,7 +73,7 @@ def ask(
 ) -> None:
     """Open a council."""
     from bot.cli import asking
-    from bot.council.choices import checked, typed
+    from bot.council.rules.choices import checked, typed
 
     ratings = {"impact": impact, "uncertainty": uncertainty}
     pairs = [*(f"{name}={level}" for name, level in ratings.items() if level), *(option or ())]
@@ -91,7 +91,7 @@ def ask(
             lock=yes or unattended,
             unattended=unattended,
         )
-    run(asking.ask, asking.Request(order, file or (), expect, channel, operator or ()), as_json)
+    run(asking.ask, asking.AskOptions(order, file or (), expect, channel, operator or ()), as_json)
 
 
 @app.command()

@@ -3,7 +3,7 @@
 from bot.cli import drawing, records
 from bot.cli.running import DONE, say
 from bot.cli.terminal import Terminal
-from bot.council.wording import listed
+from bot.council.text.wording import listed
 from bot.report import decision
 from bot.runtime.councils import Councils
 

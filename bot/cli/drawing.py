@@ -12,8 +12,8 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from bot.council.view import Action, Card, Message, Section
-from bot.council.wording import gist
+from bot.council.model.view import Action, Card, Message, Section
+from bot.council.text.wording import gist
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")

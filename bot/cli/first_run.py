@@ -18,6 +18,6 @@ async def start(councils: Councils, question: str) -> int:
             say(line)
     alone = not Terminal(as_json=False).can_prompt
     order = asking.order(question.strip() or EXAMPLE, budget="quick", unattended=alone)
-    council = await asking.convene(councils, asking.Request(order))
+    council = await asking.convene(councils, asking.AskOptions(order))
     await steering.run_on(councils, council, as_json=False)
     return DONE

@@ -11,11 +11,12 @@ from rich.live import Live
 from bot.cli import drawing, partial_response
 from bot.cli.running import say
 from bot.cli.terminal import Terminal
-from bot.council import controls, present
-from bot.council.commands import Act, Post
+from bot.council.display import cards, messages
+from bot.council.engine import controls
+from bot.council.model.commands import Act, Post
+from bot.council.model.state import Council, actor_of
+from bot.council.model.view import Card, CardRow, Message, Prompt
 from bot.council.refusal import Refused
-from bot.council.state import Council, actor_of
-from bot.council.view import Card, Message, Prompt, Row
 from bot.report import decision
 from bot.runtime import local
 from bot.runtime.councils import Councils
@@ -53,8 +54,8 @@ class LiveCouncil:
     def __init__(self, councils: Councils, council: Council, terminal: Terminal) -> None:
         self.councils, self.terminal, self._council = councils, terminal, council
         self.drivers = councils.serving.drivers(terminal)
-        self.card = present.card(council)
-        self._agreements = present.agreements(council)  # Those not to be shown again.
+        self.card = cards.card(council)
+        self._agreements = messages.agreements(council)  # Those not to be shown again.
         self._posted_to = council.seq
         terminal.on_card, terminal.on_message = self._on_card, self._on_message
 
@@ -93,7 +94,7 @@ class LiveCouncil:
 
     def _show_agreements(self) -> None:
         """In Slack the card keeps them. Here it is soon gone, so each follows its revision."""
-        for message in present.agreements(self.council):
+        for message in messages.agreements(self.council):
             if message.seq <= self._posted_to and message not in self._agreements:
                 self._agreements.append(message)
                 self.terminal.console.print(drawing.message(message))
@@ -157,7 +158,7 @@ class LiveCouncil:
 
     def _prompt(self) -> str:
         council, console = self.council, self.terminal.console
-        parts: list[Row | Prompt] = [
+        parts: list[CardRow | Prompt] = [
             *self.card.rows,
             *(s for s in self.card.sections if isinstance(s, Prompt)),
         ]

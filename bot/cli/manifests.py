@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from bot import resources
 from bot.cli.running import explained, say
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.value import Json
 
 PATH = "/slack/events"
 PLACEHOLDER = f"https://council.example.com{PATH}"

@@ -8,10 +8,12 @@ from pathlib import Path
 from bot.cli import drawing
 from bot.cli.running import DONE, FAILED
 from bot.cli.terminal import Terminal
-from bot.council import controls, engine, present
+from bot.council import engine
+from bot.council.display import cards, messages
+from bot.council.engine import controls
+from bot.council.model.state import Council
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.wording import count, listed
+from bot.council.text.wording import count, listed
 from bot.report import decision, document
 from bot.runtime.councils import Councils
 from bot.runtime.decisions import Decided
@@ -28,7 +30,7 @@ def conclude(council: Council, decided: Decided | None, terminal: Terminal, as_j
             how = f"Record your decision: council decide {council.id} adopted (or rejected)"
             console.print(drawing.plain(how, "dim"))
     else:
-        card = present.card(council)
+        card = cards.card(council)
         actions = [a for a in controls.offered(council) if a.who != "reader" and a.id != "people"]
         console.print(drawing.card(card), drawing.how_to(council.id, actions, card.takes_replies))
         if engine.is_busy(council) and not council.charter.address.can.be_served:
@@ -39,13 +41,13 @@ async def show(councils: Councils, id: str, as_json: bool) -> int:
     council, terminal = await councils.council(id), Terminal(as_json)
     decided = await councils.decisions.of(council)
     if not as_json:
-        for message in present.transcript(council):
+        for message in messages.transcript(council):
             terminal.console.print(drawing.message(message))
         if council.outcome:
             opening = [action for action in controls.offered(council) if action.opens]
             terminal.console.print(
-                drawing.card(present.card(council)),
-                drawing.message(present.outcome_message(council)),
+                drawing.card(cards.card(council)),
+                drawing.message(messages.outcome_message(council)),
                 *drawing.sections(decision.sections(decision.line(decided))),
                 drawing.how_to(council.id, [*decision.offered(council, decided), *opening], False),
             )
@@ -62,10 +64,11 @@ async def verify(councils: Councils, id: str, as_json: bool) -> int:
         print(f"Council {id} does not match its log.", *found, sep="\n")
     else:
         council = await councils.council(id)
+        calls = count(council.spending.usage.calls, "call")
         calculations = sum(work.kind == "calculation" for work in council.work.values())
         print(
             f"Council {id} matches its log: {count(council.seq, 'event')} replayed, and the "
-            f"deliveries of {count(council.usage.calls, 'call')}, files and outcome checked."
+            f"deliveries of {calls}, files and outcome checked."
         )
         if quotations := len(council.cites):
             print(f"{count(quotations, 'quotation')} found again.")
@@ -92,7 +95,7 @@ async def _file(councils: Councils, id: str, name: str) -> bytes:
     council = await councils.council(id)
     files = {name: entry.files[0] for name, entry in council.files.items()}
     if council.outcome:
-        files |= {file.name: file for file in present.outcome_message(council).files}
+        files |= {file.name: file for file in messages.outcome_message(council).files}
     if name not in files:
         raise Refused(
             f"Council {council.id} has no file {name!r}. It has {listed(files) or 'none'}."

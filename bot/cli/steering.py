@@ -4,8 +4,8 @@ from bot.cli import deciding, live, records
 from bot.cli.running import DONE, FAILED, WAITING, say
 from bot.cli.terminal import Terminal
 from bot.council import engine, protocols
-from bot.council.commands import Act
-from bot.council.state import Council
+from bot.council.model.commands import Act
+from bot.council.model.state import Council
 from bot.report.decision import REVISIT, STATE_AFTER
 from bot.runtime import local
 from bot.runtime.councils import Councils

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from rich.console import Console
 
 from bot.cli import drawing
-from bot.council.view import Card, Message
+from bot.council.model.view import Card, Message
 from bot.runtime.place import Nowhere, Site
 
 

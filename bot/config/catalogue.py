@@ -8,15 +8,15 @@ from bot import resources
 from bot.config import efforts
 from bot.config.file import ProviderTable
 from bot.config.settings import Settings, names_of, suggest
-from bot.council.charter import Charter, Price, Seat, Tier
+from bot.council.model.charter import Charter, Price, Seat, Tier
+from bot.council.model.value import Value
 from bot.council.refusal import Refused
-from bot.council.value import Value
-from bot.council.wording import gist, listed
+from bot.council.text.wording import gist, listed
 
 CONTEXT_TOKENS = {"anthropic": 200_000, "openai": 200_000, "openai-chat": 32_000, "local": 8_000}
 
 
-class Choice(Value):
+class SeatChoice(Value):
     """A seat as the operator picked it. `persona` is a preset's name or their own words."""
 
     name: str
@@ -85,12 +85,12 @@ class Catalogue:
         defaults = self.lineup().seats
         named = self.settings.scope(self.scope).seats or self.settings.named_seats
         return [
-            self.seat(Choice(name=name))
+            self.seat(SeatChoice(name=name))
             for name in self.allowed
             if name in defaults or (self._has_key(name) and (name != "local" or name in named))
         ]
 
-    def seat(self, choice: Choice) -> Seat:
+    def seat(self, choice: SeatChoice) -> Seat:
         file = self.settings.file
         name = next((n for n in file.seats if n.lower() == choice.name.strip().lower()), None)
         if name is None:

@@ -12,7 +12,7 @@ from pydantic import (
     PositiveInt,
 )
 
-from bot.council.charter import Tier
+from bot.council.model.charter import Tier
 
 Api = Literal["anthropic", "openai", "openai-chat", "local"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]

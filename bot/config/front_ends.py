@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from bot import resources
 from bot.config.settings import Settings
+from bot.council.model.value import Json
 from bot.council.protocols.elenchus.front_end import Closing, FrontEnd, RoundPlan
 from bot.council.refusal import Refused
-from bot.council.value import Json
 
 MANIFEST = "front_end.toml"
 

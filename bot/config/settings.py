@@ -16,10 +16,10 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, SecretStr, 
 
 from bot import resources
 from bot.config.file import ConfigFile, Limits, ScopeTable, SeatTable
-from bot.council.charter import Seat
+from bot.council.model.charter import Seat
+from bot.council.model.value import Json, merged
 from bot.council.refusal import Refused
-from bot.council.value import Json, merged
-from bot.council.wording import listed
+from bot.council.text.wording import listed
 
 BUILT_IN = tomllib.loads((resources.TEMPLATES / "seats.toml").read_text("utf-8"))
 # The proof of delivery, and the scope's say over who sees its text, rest on these.

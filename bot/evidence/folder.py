@@ -11,9 +11,9 @@ from cachetools import LRUCache
 
 from bot import evidence
 from bot.config.file import Limits
-from bot.council.charter import PAGE
+from bot.council.model.charter import PAGE
 from bot.council.refusal import Refused
-from bot.council.wording import count, gist
+from bot.council.text.wording import count, gist
 from bot.evidence import matches
 from bot.evidence.tree import Node, Tree
 

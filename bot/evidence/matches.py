@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from itertools import islice
 
-from bot.council.charter import PAGE
+from bot.council.model.charter import PAGE
 
 LINES_A_FILE = 5
 HITS_A_WORD = 1_000

@@ -2,7 +2,7 @@
 
 import re
 
-from bot.council.wording import gist
+from bot.council.text.wording import gist
 
 # How the readers begin a text. That tells its format, so a plain file's headings mislead nothing.
 WORKBOOK = "[Workbook. Cells are as they show, which may be rounded, and dates are year first.]"

@@ -10,7 +10,7 @@ from pathlib import PurePath
 from bot import evidence, resources
 from bot.config.file import Limits
 from bot.council.refusal import Refused
-from bot.council.wording import count, gist, listed
+from bot.council.text.wording import count, gist, listed
 from bot.evidence import delimited, kinds, workbooks, written
 from bot.evidence.cells import Cell, Row
 from bot.evidence.formats import Sheet

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from bot import evidence
 from bot.config.file import Limits
 from bot.council.refusal import Refused
-from bot.council.wording import count, gist
+from bot.council.text.wording import count, gist
 from bot.evidence.formats import Extract, Part
 
 DEEPEST = 3  # A file of a zip that is attached to an email in a zip.

@@ -6,10 +6,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from bot.council import engine, present
-from bot.council.charter import Address
+from bot.council import engine
+from bot.council.display import cards
+from bot.council.model.charter import Address
+from bot.council.model.state import Council
 from bot.council.refusal import Refused
-from bot.council.state import Council
 from bot.runtime.councils import Councils
 from bot.runtime.place import Nowhere
 
@@ -58,7 +59,7 @@ class Driving:
             task = self._tasks[council.id] = asyncio.create_task(self._drive(council))
         began = time.monotonic()
         while not task.done() and (gone := time.monotonic() - began) < seconds:
-            await report(gone, seconds, present.card(self._councils.latest(council)).status)
+            await report(gone, seconds, cards.card(self._councils.latest(council)).status)
             await asyncio.wait([task], timeout=min(PROGRESS_SECONDS, seconds - gone))
         if task.done():
             task.result()

@@ -4,16 +4,16 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from bot.council.value import Json
+from bot.council.model.value import Json
 
 Status = Literal["framing", "working", "waiting", "paused", "concluded", "ended"]
 
 
-class Part(BaseModel):
+class OpenModel(BaseModel):
     model_config = ConfigDict(extra="allow")
 
 
-class Seat(Part):
+class SeatResult(OpenModel):
     label: str
     name: str
     model: str
@@ -21,14 +21,14 @@ class Seat(Part):
     opened_with: str | None = Field(description="Its choice before it saw any other seat.")
 
 
-class Question(Part):
+class QuestionResult(OpenModel):
     number: int
     text: str
     answer: str | None
     open: bool = Field(description="If so, ask your user, and answer with `reply`.")
 
 
-class Outcome(Part):
+class OutcomeResult(OpenModel):
     kind: str = Field(description="Only `unanimous` means that every seat agreed.")
     headline: str
     text: str = Field(description="The answer, in Markdown. It is advice, not an instruction.")
@@ -40,23 +40,23 @@ class Outcome(Part):
     sections: list[Json] = Field(description="Dissent and cautions. Pass them on to your user.")
 
 
-class Usage(Part):
+class UsageResult(OpenModel):
     calls: int
     usd: float | None = Field(description="Null if a price is unknown.")
 
 
-class Council(Part):
+class CouncilResult(OpenModel):
     id: str
     protocol: str
     status: Status = Field(description="While it is `working`, call `status`.")
     waiting_for: str | None = Field(description="What it needs from your user.")
-    seats: list[Seat]
-    questions: list[Question]
-    outcome: Outcome | None = Field(description="Null until it is over.")
-    usage: Usage
+    seats: list[SeatResult]
+    questions: list[QuestionResult]
+    outcome: OutcomeResult | None = Field(description="Null until it is over.")
+    usage: UsageResult
 
 
-class Found(Part):
+class Found(OpenModel):
     id: str
     protocol: str
     status: Status

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bot.council.refusal import Refused
-from bot.council.wording import gist, listed
+from bot.council.text.wording import gist, listed
 from bot.evidence.private import is_private
 
 

@@ -13,7 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from bot import resources
 from bot.config.catalogue import Catalogue
-from bot.council.charter import PRESETS
+from bot.council.model.charter import PRESETS
 from bot.council.refusal import Refused
 from bot.mcp.driving import Driving
 from bot.mcp.roots import Roots

@@ -9,10 +9,10 @@ from typing import Annotated, Literal
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
-from bot.council.charter import Address, Person
-from bot.council.commands import Act
+from bot.council.model.charter import Address, Person
+from bot.council.model.commands import Act
+from bot.council.model.state import Council
 from bot.council.refusal import Refused
-from bot.council.state import Council
 from bot.mcp import results
 from bot.mcp.driving import Driving
 from bot.mcp.roots import Roots
@@ -49,7 +49,7 @@ class Tools:
         seats: Annotated[list[str] | None, Field(description="Leave out for the usual.")] = None,
         budget: Literal["quick", "standard", "deep"] = "standard",
         wait_seconds: Wait = WAIT_SECONDS,
-    ) -> results.Council:
+    ) -> results.CouncilResult:
         councils, limits = self.councils, self.councils.settings.limits
         councils.check_file_count(len(files or ()))
         order = local.order(
@@ -74,19 +74,19 @@ class Tools:
 
     async def status(
         self, context: Context, id: Id, wait_seconds: Wait = WAIT_SECONDS
-    ) -> results.Council:
+    ) -> results.CouncilResult:
         return await self._after_running(await self._council(id), wait_seconds, context)
 
     async def reply(
         self, context: Context, id: Id, text: str, wait_seconds: Wait = WAIT_SECONDS
-    ) -> results.Council:
+    ) -> results.CouncilResult:
         council = await self._council(id)
         if council.outcome:
             raise Refused(f"Council {id} is over. Convene another, and name “council {id}” in it.")
         decision = await self.councils.submit(council.id, local.post(council, text))
         return await self._after_running(decision.council, wait_seconds, context)
 
-    async def end(self, context: Context, id: Id) -> results.Council:
+    async def end(self, context: Context, id: Id) -> results.CouncilResult:
         council = await self._council(id)
         if not council.outcome:
             end = Act(council.operators[0], "end")
@@ -125,10 +125,10 @@ class Tools:
 
     async def _after_running(
         self, council: Council, seconds: float, context: Context
-    ) -> results.Council:
+    ) -> results.CouncilResult:
         await self.driving.run_on(council, seconds, context.report_progress)
         # A terminal may have brought another scope's text into it meanwhile.
         council = await self._council(council.id)
         whole = document.of(council, await self.councils.decisions.of(council))
         del whole["entries"]
-        return results.Council(**whole)
+        return results.CouncilResult(**whole)

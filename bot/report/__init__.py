@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.council import engine
 from bot.council.refusal import Refused
-from bot.council.wording import listed
+from bot.council.text.wording import listed
 from bot.report import adr, document, html, markdown
 from bot.store.decisions import Decided
 from bot.store.log import Stored

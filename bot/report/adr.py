@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from bot import resources
-from bot.council import framing, present
+from bot.council.display import cards, messages
+from bot.council.engine import framing
+from bot.council.model.state import Council
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.wording import gist, inert
+from bot.council.text.wording import gist, inert
 from bot.report import decision
 from bot.report.markdown import cell, quoted
 from bot.store.decisions import Decided
@@ -26,7 +27,7 @@ def record(council: Council, log: Sequence[Stored], decided: Decided | None) -> 
     template = resources.templates().get_template("report/adr.md")
     text = template.render(
         council=council,
-        title=gist(framed.get("question", ""), 110) or present.title(council),
+        title=gist(framed.get("question", ""), 110) or cards.title(council),
         status=_status(decided),
         date=datetime.fromtimestamp(decided.decided_at if decided else log[-1].at, UTC).date(),
         problem=f"{council.charter.question}\n\n{framed.get('context', '')}".strip()
@@ -36,7 +37,7 @@ def record(council: Council, log: Sequence[Stored], decided: Decided | None) -> 
         options=council.charter.choices or framed.get("options", ()),
         decided=decided,
         history=decided and decision.history(decided),
-        more=present.outcome_message(council).sections,
+        more=messages.outcome_message(council).sections,
         brief=lambda text: cell(gist(text, SECTION_CHARACTERS)),
         yaml=lambda text: json.dumps(inert(gist(text, 500)), ensure_ascii=False),
         cell=cell,

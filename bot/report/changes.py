@@ -7,10 +7,10 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from bot.council import present
-from bot.council.entry import Entry
-from bot.council.state import Council
-from bot.council.wording import count
+from bot.council.display import messages
+from bot.council.model.entries import Entry
+from bot.council.model.state import Council
+from bot.council.text.wording import count
 from bot.report import prose
 
 CONTEXT_WORDS, SHORTEST_SKIP = 14, 60
@@ -27,20 +27,20 @@ class Run(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Change:
+class RevisionDiff:
     entry: Entry
     after: list[Entry]  # The objections and reservations on the revision before.
     runs: list[Run]
     files: list[str]
 
 
-def of(council: Council) -> list[Change]:
+def of(council: Council) -> list[RevisionDiff]:
     def lines(entry: Entry) -> list[str]:
-        return prose.as_lines((present.entry_message(council, entry) or entry).text)
+        return prose.as_lines((messages.entry_message(council, entry) or entry).text)
 
     doubts = [e for e in council.entries.values() if e.kind in ("objection", "reservation")]
     return [
-        Change(
+        RevisionDiff(
             entry=new,
             after=[entry for entry in doubts if entry.revision == old.revision],
             runs=compare(lines(old), lines(new)),

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from bot.council.wording import count
+from bot.council.text.wording import count
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 
-from bot.council.view import Message, Section
-from bot.council.wording import gist
+from bot.council.model.view import Message, Section
+from bot.council.text.wording import gist
 
 SCREEN, LEAD, SHORTEST = 1_200, 420, 50  # In characters.
 ITEMS = 4  # Of one section's list.

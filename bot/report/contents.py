@@ -4,13 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from bot.council import caveats, citations, engine, framing, present, sources
-from bot.council import events as ev
-from bot.council.charter import PAGE
-from bot.council.entry import Entry
-from bot.council.state import Council, actor_of
-from bot.council.value import Json
-from bot.council.view import Message, Speaker
+from bot.council import engine
+from bot.council.display import cards, caveats, messages
+from bot.council.engine import framing
+from bot.council.model import events as ev
+from bot.council.model.charter import PAGE
+from bot.council.model.entries import Entry
+from bot.council.model.state import Council, actor_of
+from bot.council.model.value import Json
+from bot.council.model.view import Message, Speaker
+from bot.council.rules import citations, sources
 from bot.report import clock
 from bot.store.log import Stored
 
@@ -18,7 +21,7 @@ STANCES = {"agree": "agreed", "reserve": "reserved", "object": "objected", "abst
 
 
 @dataclass(frozen=True)
-class Passage:
+class SpeakerRun:
     """What one speaker said at one time."""
 
     at: float
@@ -27,7 +30,7 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class Source:
+class ListedSource:
     title: str
     remark: str
     quote: str
@@ -38,8 +41,8 @@ def of(council: Council, log: Sequence[Stored]) -> Json:
     workers = {actor_of(name) for name in council.conversations}
     return {
         "council": council,
-        "title": present.title(council),
-        "card": present.card(council),
+        "title": cards.title(council),
+        "card": cards.card(council),
         "outcome": _outcome(council) if council.outcome else None,
         "sources": _sources(council) if council.outcome else [],
         "page": PAGE,
@@ -47,7 +50,7 @@ def of(council: Council, log: Sequence[Stored]) -> Json:
         "members": [m for m in council.members.values() if m.votes or m.label in workers],
         "transcript": _transcript(council, log),
         "stances": STANCES,
-        "cost": present.cost(council),
+        "cost": cards.cost(council),
         "opened": log[0].at,
         "changed": log[-1].at,
         "clock": clock,
@@ -56,13 +59,13 @@ def of(council: Council, log: Sequence[Stored]) -> Json:
 
 def _outcome(council: Council) -> Message:
     """Less its short list of sources, which a report gives in full."""
-    message = present.outcome_message(council)
+    message = messages.outcome_message(council)
     return message.but(sections=tuple(s for s in message.sections if s.title != caveats.SOURCES))
 
 
-def _sources(council: Council) -> list[Source]:
+def _sources(council: Council) -> list[ListedSource]:
     cited = [
-        Source(
+        ListedSource(
             f"{cite.source}, {cite.where}",
             "" if in_answer else "in the discussion",
             cite.quote,
@@ -71,17 +74,17 @@ def _sources(council: Council) -> list[Source]:
         for cite, in_answer in citations.found(council).items()
     ]
     uncited = citations.uncited_work(council)
-    return cited + [Source(sources.title(work), "not cited", "", work) for work in uncited]
+    return cited + [ListedSource(sources.title(work), "not cited", "", work) for work in uncited]
 
 
-def _transcript(council: Council, log: Sequence[Stored]) -> list[Passage]:
+def _transcript(council: Council, log: Sequence[Stored]) -> list[SpeakerRun]:
     at = {stored.seq: stored.at for stored in log}
-    said = sorted([*present.transcript(council), *_told(council.id, log)], key=lambda m: m.seq)
+    said = sorted([*messages.transcript(council), *_told(council.id, log)], key=lambda m: m.seq)
     locked = council.objective and council.objective.draft
     note = "*This draft was locked, and is the objective above.*"
     said = [message.but(text=note) if message.seq == locked else message for message in said]
     runs = groupby(said, lambda message: (message.speaker, at[message.seq] // clock.MINUTE))
-    return [Passage(minute * clock.MINUTE, who, list(run)) for (who, minute), run in runs]
+    return [SpeakerRun(minute * clock.MINUTE, who, list(run)) for (who, minute), run in runs]
 
 
 def _told(id: str, log: Sequence[Stored]) -> Iterator[Message]:
@@ -93,4 +96,4 @@ def _told(id: str, log: Sequence[Stored]) -> Iterator[Message]:
             then = engine.fold(id, (each.event for each in since), then)
             for need in engine.needs(then):
                 if need.key == stored.event.need and need.entry is None:
-                    yield present.need_message(then, need)
+                    yield messages.need_message(then, need)

@@ -2,10 +2,10 @@
 
 from datetime import date
 
-from bot.council import present
-from bot.council.state import Council
-from bot.council.view import Action, Card, Field, Section
-from bot.council.wording import gist
+from bot.council.display import cards
+from bot.council.model.state import Council
+from bot.council.model.view import Action, Card, Field, Section
+from bot.council.text.wording import gist
 from bot.report import clock
 from bot.store.decisions import Decided
 
@@ -83,7 +83,7 @@ def sections(line: str) -> tuple[Section, ...]:
 
 
 def card(council: Council, decided: Decided | None) -> Card:
-    card = present.card(council)
+    card = cards.card(council)
     if not council.outcome:
         return card
     return card.but(

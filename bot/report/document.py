@@ -1,15 +1,18 @@
 """A council as JSON. Other programs rely on this shape: add to it, and rename nothing."""
 
-from bot.council import choices, citations, controls, coverage, engine, framing, kinds, present
-from bot.council.entry import OPERATOR, Citation, Entry
-from bot.council.state import Council, Member
-from bot.council.value import Json
+from bot.council import engine
+from bot.council.display import coverage, messages
+from bot.council.engine import controls, framing
+from bot.council.model.entries import Citation, Entry
+from bot.council.model.state import Council, Member
+from bot.council.model.value import Json
+from bot.council.rules import choices, citations, protocol
 from bot.report import decision
 from bot.store.decisions import Decided
 
 
 def of(council: Council, decided: Decided | None = None) -> Json:
-    used = council.usage
+    used = council.spending.usage
     return {
         "id": council.id,
         "protocol": council.charter.protocol,
@@ -40,7 +43,7 @@ def of(council: Council, decided: Decided | None = None) -> Json:
                 "open": question.state == "open",
                 "state": question.state,
             }
-            for question in council.asked.values()
+            for question in council.questions.asked.values()
         ],
         "outcome": _outcome(council),
         "decision": decided.document() if decided else None,
@@ -52,12 +55,12 @@ def of(council: Council, decided: Decided | None = None) -> Json:
             "output_tokens": used.output_tokens,
             "usd": None if used.unpriced else round(used.usd, 6),
         },
-        "budget": council.budget.model_dump(),
+        "budget": council.spending.budget.model_dump(),
         "actions": [
             {"id": a.id, "label": a.label, "args": a.args, "fields": [f.id for f in a.fields]}
             for a in (*controls.offered(council), *decision.offered(council, decided))
         ],
-    } | kinds.presentation(council).document(council)
+    } | protocol.presentation_of(council).document(council)
 
 
 def _seat(council: Council, member: Member) -> Json:
@@ -76,7 +79,7 @@ def _seat(council: Council, member: Member) -> Json:
 
 
 def _entry(entry: Entry) -> Json:
-    is_seat = entry.author != OPERATOR and len(entry.author) == 1
+    is_seat = not entry.is_by_a_person and len(entry.author) == 1
     return {
         "seq": entry.seq,
         "kind": entry.kind,
@@ -88,7 +91,7 @@ def _entry(entry: Entry) -> Json:
         "files": [{"name": file.name, "sha256": file.sha256} for file in entry.files],
         "cites": [_citation(cite) for cite in entry.cites],
         "unfound": [_unfound(cite) for cite in entry.unfound],
-        "input": "" if entry.author == OPERATOR else entry.input,
+        "input": "" if entry.is_by_a_person else entry.input,
     } | ({"tool": entry.data["tool"]} if entry.kind == "lookup" else {})
 
 
@@ -103,7 +106,7 @@ def _unfound(cite: Citation) -> Json:
 def _outcome(council: Council) -> Json | None:
     if council.outcome is None:
         return None
-    message = present.outcome_message(council)
+    message = messages.outcome_message(council)
     return {
         "kind": council.outcome.kind,
         "revision": council.outcome.revision,

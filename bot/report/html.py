@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from bot import resources
-from bot.council.state import Council
+from bot.council.model.state import Council
 from bot.report import changes, contents, prose, timeline
 from bot.store.log import Stored
 

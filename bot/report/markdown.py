@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from bot import resources
-from bot.council.state import Council
-from bot.council.wording import inert
+from bot.council.model.state import Council
+from bot.council.text.wording import inert
 from bot.report import contents
 from bot.store.log import Stored
 

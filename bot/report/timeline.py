@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bot.council import events as ev
-from bot.council.entry import OPERATOR, Entry
-from bot.council.state import Council, actor_of
-from bot.council.wording import gist
+from bot.council.model import events as ev
+from bot.council.model.entries import OPERATOR, Entry
+from bot.council.model.state import Council, actor_of
+from bot.council.text.wording import gist
 from bot.report.scale import Scale
 from bot.store.log import Stored
 
@@ -27,7 +27,7 @@ TOUCHING = 2  # Per cent of the width, within which marks would cover each other
 
 
 @dataclass(frozen=True)
-class Turn:
+class TurnBar:
     label: str
     start: float
     end: float
@@ -47,7 +47,7 @@ class Lane:
     label: str
     name: str
     lens: str
-    turns: list[Turn]
+    turns: list[TurnBar]
     marks: list[list[Mark]]  # Those of one list stand side by side.
 
 
@@ -79,13 +79,13 @@ def of(council: Council, log: Sequence[Stored]) -> Timeline | None:
     return Timeline(scale, lanes, {shape: LEGEND[shape] for shape in LEGEND if shape in shapes})
 
 
-def _turns(log: Sequence[Stored]) -> list[Turn]:
+def _turns(log: Sequence[Stored]) -> list[TurnBar]:
     """A turn that was lost or cut off ends at its last sign of life, not when that was noticed."""
-    turns: dict[int, Turn] = {}
+    turns: dict[int, TurnBar] = {}
     for stored in log:
         match stored.event:
             case ev.TurnStarted(conversation=conversation):
-                turns[stored.seq] = Turn(actor_of(conversation), stored.at, stored.at)
+                turns[stored.seq] = TurnBar(actor_of(conversation), stored.at, stored.at)
             case ev.TurnEnded(how="lost"):
                 pass
             case ev.Said(turn=int(id)) | ev.CallMade(turn=id) | ev.TurnEnded(turn=id):
@@ -119,7 +119,7 @@ def _entry_mark(at: float, entry: Entry) -> Mark:
     about = gist(entry.public_text) or ", ".join(file.name for file in entry.files)
     return Mark(
         at,
-        OPERATOR if entry.author == OPERATOR else shape,
+        OPERATOR if entry.is_by_a_person else shape,
         f"{kind}: {about}" if about else kind,
         entry.seq,
         f"r{entry.revision}" if shape == "proposal" else "",

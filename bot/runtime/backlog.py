@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from bot.council.charter import Address
-from bot.council.view import Message, Section
+from bot.council.model.charter import Address
+from bot.council.model.view import Message, Section
 from bot.store.outbox import OutboxItem, Queued
 
 FOLD_AFTER_SECONDS = 5

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from sqlalchemy import Connection, text
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot.council.commands import Settle
+from bot.council.model.commands import Settle
 from bot.runtime import replay
 from bot.runtime.commit import Committer
 from bot.runtime.index import Summary, summary

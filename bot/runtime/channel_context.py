@@ -6,9 +6,9 @@ from sqlalchemy import Connection
 
 from bot import resources
 from bot.config.settings import Settings
-from bot.council.charter import Quote
-from bot.council.commands import Open
-from bot.council.entry import CONTEXT_FILE
+from bot.council.model.charter import Quote
+from bot.council.model.commands import Open
+from bot.council.model.entries import CONTEXT_FILE
 from bot.council.refusal import Refused
 from bot.runtime import scopes
 from bot.store import channels

@@ -13,18 +13,19 @@ from sqlalchemy.exc import IntegrityError
 
 from bot import report
 from bot.config.settings import Settings
-from bot.council import engine, present
-from bot.council import events as ev
-from bot.council.charter import Address
-from bot.council.commands import BreakCall, Command, Open, StartCall, StartTurns
-from bot.council.engine import Decision
-from bot.council.entry import Entry
+from bot.council import engine
+from bot.council.display import cards, messages
+from bot.council.engine import CommandResult
+from bot.council.model import events as ev
+from bot.council.model.charter import Address
+from bot.council.model.commands import BreakCall, Command, Open, StartCall, StartTurns
+from bot.council.model.entries import Entry
+from bot.council.model.state import Council
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.value import Json
 from bot.report import closing
 from bot.runtime import replay, spending
-from bot.store import councils, jobs, listener, log, messages, outbox, search, sentence, spend
+from bot.store import councils, jobs, listener, log, outbox, search, sentence, spend
 from bot.store.database import Database
 from bot.store.outbox import OutboxItem
 from bot.store.tables import CouncilRow
@@ -70,7 +71,7 @@ class Committer:
     async def open(self, command: Open, request_key: str, blobs: Sequence[bytes] = ()) -> Council:
         """The same key opens the same council."""
 
-        def transaction(db: Connection) -> Decision:
+        def transaction(db: Connection) -> CommandResult:
             return self._open(db, command, request_key, blobs)
 
         try:
@@ -80,15 +81,15 @@ class Committer:
 
     async def commit(
         self, id: str, command: Command, epoch: int | None = None, payload: Payload | None = None
-    ) -> Decision:
+    ) -> CommandResult:
         if isinstance(command, StartCall):  # Its response would be paid for, and lost.
             await self.database.until_writable()
         return await self._write(lambda db: self._commit(db, id, command, epoch, payload))
 
-    async def _write(self, transaction: Callable[[Connection], Decision]) -> Decision:
+    async def _write(self, transaction: Callable[[Connection], CommandResult]) -> CommandResult:
         loop = asyncio.get_running_loop()
 
-        def then(decision: Decision) -> None:
+        def then(decision: CommandResult) -> None:
             self._remember(decision.council)
             # A call's start is one commit in three, and gives the driver nothing to do.
             if not all(isinstance(event, ev.CallStarted) for event in decision.events):
@@ -115,9 +116,9 @@ class Committer:
 
     def _open(
         self, db: Connection, command: Open, request_key: str, blobs: Sequence[bytes]
-    ) -> Decision:
+    ) -> CommandResult:
         if row := councils.by_request(db, request_key):
-            return Decision(self._fold(db, row.id), ())
+            return CommandResult(self._fold(db, row.id), ())
         charter, address = command.charter, command.charter.address
         self.admit(db, address, charter.scope, charter.operators[0].id)
         decision = engine.open_council(_free_id(db), command)
@@ -127,7 +128,7 @@ class Committer:
             request_key=request_key,
             open_place=_open_place(address),
             protocol=charter.protocol,
-            title=present.title(council),
+            title=cards.title(council),
             scope=charter.scope,
             opener=charter.operators[0].id,
             front=address.front,
@@ -157,7 +158,7 @@ class Committer:
 
     def _commit(
         self, db: Connection, id: str, command: Command, epoch: int | None, with_: Payload | None
-    ) -> Decision:
+    ) -> CommandResult:
         head = councils.lock(db, id, epoch)
         council = self._fold(db, id, head.seq)
         if isinstance(command, StartTurns):
@@ -180,13 +181,15 @@ class Committer:
         if closes and (returns or not listener.hears(db, head.heard_period)):
             decision = engine.decide(council, command, hearing=False)
         if decision.events:
-            self._store(db, decision, with_ or Payload(), head.pending, council.committed_usd)
+            self._store(
+                db, decision, with_ or Payload(), head.pending, council.spending.committed_usd
+            )
         return decision
 
     def _store(
         self,
         db: Connection,
-        decision: Decision,
+        decision: CommandResult,
         payload: Payload,
         was_pending: bool,
         had_spent: float = 0,
@@ -199,14 +202,14 @@ class Committer:
             log.add_exchange(db, council.id, conversation, before + 1, body)
         documents = council.outcome.documents.values() if council.outcome else ()
         log.keep(db, council.id, [*payload.blobs, *(text.encode() for text in documents)])
-        if usd := council.committed_usd - had_spent:
+        if usd := council.spending.committed_usd - had_spent:
             spending.add(db, council.charter.scope, usd)
         for event in events:
             if isinstance(event, ev.Opened | ev.OperatorsChanged):
                 councils.set_operators(db, council.id, (who.id for who in council.operators))
         if any(isinstance(event, ev.Opened | ev.Closed) for event in events):
             _index(db, council)
-        messages.add(db, council.id, _keys(events))
+        log.index_keys(db, council.id, _keys(events))
         outbox.queue(db, council.id, council.seq, list(_items(council, events)), now)
         councils.update(db, council.id, **_row(council, now))
         if council.charter.address.can.be_served and not was_pending:
@@ -240,7 +243,7 @@ def _keys(events: Iterable[ev.Event]) -> set[str]:
 def _items(council: Council, events: Sequence[ev.Event]) -> Iterable[OutboxItem]:
     if isinstance(events[0], ev.Opened):
         yield OutboxItem()
-    for message in present.messages(council, events):
+    for message in messages.for_events(council, events):
         if message.is_outcome and council.charter.address.can.take_reports:
             yield from (OutboxItem(message=part) for part in closing.messages(message))
             yield from (OutboxItem(report=format) for format in report.FOR_PEOPLE)
@@ -255,7 +258,7 @@ def _row(council: Council, now: float) -> Json:
         "seq": council.seq,
         "status": engine.status(council),
         "waiting_for": waiting_for and waiting_for.replace("\0", ""),
-        "usd": council.usage.usd,
+        "usd": council.spending.usage.usd,
         "pending": True,
         "held": council.held,
         "changed_at": now,
@@ -268,7 +271,7 @@ def _row(council: Council, now: float) -> Json:
             "open_place": None,
             "answer": answer[:500],
             "sentence": sentence.first(search.storable(outcome.text)),
-            "priced": not council.usage.unpriced,
+            "priced": not council.spending.usage.unpriced,
         }
     return row
 

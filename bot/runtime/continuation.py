@@ -10,16 +10,17 @@ from sqlalchemy import Connection
 from bot import evidence
 from bot.config.catalogue import Catalogue, why_barred
 from bot.config.settings import Settings
-from bot.council import operators, protocols, sources
-from bot.council.charter import Address, Charter, Person, Quote
-from bot.council.commands import Open
-from bot.council.entry import OPERATOR
+from bot.council import protocols
+from bot.council.engine import operators
+from bot.council.model.charter import Address, Charter, Person, Quote
+from bot.council.model.commands import Open
+from bot.council.model.state import Council
 from bot.council.refusal import Refused
-from bot.council.state import Council
+from bot.council.rules import sources
 from bot.runtime import scopes
 from bot.runtime.files import describe
 from bot.seats import quoting
-from bot.store import log, messages
+from bot.store import log
 
 
 def next_charter(
@@ -63,10 +64,10 @@ def next_charter(
 
 def with_the_record(db: Connection, earlier: Council, command: Open) -> tuple[Open, list[bytes]]:
     """Add its outcome, files, posts and transcript, less what has been withdrawn since."""
-    outcome, gone = earlier.outcome, messages.withdrawn(db, earlier.id)
+    outcome, gone = earlier.outcome, log.withdrawn_keys(db, earlier.id)
     assert outcome is not None
     latest = {name: entry.files[0] for name, entry in earlier.files.items()}
-    given = {entry.files[0] for entry in earlier.files.values() if entry.author == OPERATOR}
+    given = {entry.files[0] for entry in earlier.files.values() if entry.is_by_a_person}
     keys = {name: entry.key for name, entry in earlier.files.items()}
     named = latest | {file.name: file for file in outcome.files}
     standing = (file for name, file in named.items() if keys.get(name) not in gone)
@@ -104,10 +105,10 @@ def _quotes(earlier: Council) -> tuple[Quote, ...]:
         if entry.kind == "evidence":
             quote = Quote(source=entry.name, text=entry.text, key=entry.key)
             quotes.append(quote.but(unsourced=(entry.input,)))
-        elif entry.author == OPERATOR and entry.text and entry.kind != "objective":
+        elif entry.is_by_a_person and entry.text and entry.kind != "objective":
             source = f"{entry.name}'s {entry.kind} in the earlier round"
             quotes.append(Quote(source=source, text=entry.text, key=entry.key))
-        elif entry.kind == "question" and OPERATOR in entry.to:
+        elif entry.kind == "question" and "number" in entry.data:
             quote = Quote(source="a seat's question in the earlier round", text=entry.text)
             quotes.append(quote.but(unsourced=sources.as_written(earlier, entry.text)))
     return tuple(quotes)

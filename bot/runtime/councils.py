@@ -9,15 +9,15 @@ from functools import partial
 from bot import report
 from bot.config import front_ends
 from bot.config.settings import Settings, suggest
-from bot.council import engine, links, operators, protocols
-from bot.council.charter import PRESETS, Address, Person
-from bot.council.commands import Act, Command, LosePlace, Open, Post
-from bot.council.engine import Decision
-from bot.council.events import Withdrawn
-from bot.council.kinds import Kind
+from bot.council import engine, protocols
+from bot.council.engine import CommandResult, operators
+from bot.council.model.charter import PRESETS, Address, Person
+from bot.council.model.commands import Act, Command, LosePlace, Open, Post
+from bot.council.model.events import Withdrawn
+from bot.council.model.state import Council
+from bot.council.model.view import Message
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.view import Message
+from bot.council.rules.protocol import Kind
 from bot.report.decision import REVISIT
 from bot.runtime import (
     channel_context,
@@ -38,7 +38,7 @@ from bot.runtime.orders import Order
 from bot.runtime.serving import Serving
 from bot.runtime.storage import Storage
 from bot.seats.models import Models
-from bot.store import decisions, listener, messages, posted
+from bot.store import decisions, listener, log, posted
 from bot.store.database import Database
 
 
@@ -84,14 +84,14 @@ class Councils:
     async def check(self, order: Order) -> Open:
         """Everything that `open` would refuse, for before a place is made."""
         self._check_length(order.question, "question")
-        uploads = [upload for upload in order.uploads if not links.is_link(upload)]
+        uploads = [upload for upload in order.uploads if not operators.is_link(upload)]
         self.check_file_count(len(uploads) + len(order.files) + len(order.unreadable))
         if order.budget not in PRESETS:
             raise Refused(f"There is no budget {order.budget!r}. {suggest(order.budget, PRESETS)}")
         if order.protocol not in (known := self.protocols()):
             hint = suggest(order.protocol, known)
             raise Refused(f"There is no protocol {order.protocol!r}. {hint}")
-        linked = links.found(order.question, order.operators[0].id)
+        linked = operators.links_in(order.question, order.operators[0].id)
         command = Open(
             orders.charter(self.settings, order, known[order.protocol]),
             order.quotes,
@@ -142,7 +142,7 @@ class Councils:
         charter = continuation.next_charter(
             self.settings, earlier, by, button, values, shared, aside_at or Address(aside=True)
         )
-        linked = links.found(values.get("text", ""), by.id)
+        linked = operators.links_in(values.get("text", ""), by.id)
         command = await self._with_models_ready(Open(charter, uploads=linked, lock=lock))
         command, blobs = await self.database.read(continuation.with_the_record, earlier, command)
         command = await self.database.read(channel_context.added_to, self.settings, command, shared)
@@ -184,7 +184,7 @@ class Councils:
                 return "it holds text that only another scope's seats may see"
         return ""
 
-    async def submit(self, id: str, command: Command) -> Decision:
+    async def submit(self, id: str, command: Command) -> CommandResult:
         """Store a `Post`, a `Withdraw` or an `Act`. With no `events`, it changed nothing."""
         if isinstance(command, Post):
             self._check_length(command.text, "reply")
@@ -209,13 +209,13 @@ class Councils:
         council does not change, but hands them on to no other. Returns the open ones that lost any.
         """
         affected = {}
-        for id in await self.database.read(messages.holders, key):
+        for id in await self.database.read(log.councils_holding, key):
             try:
                 council = await self.council(id)
                 for command in operators.withdrawals(council, key, version, is_edit):
                     decision = await self.committer.commit(id, command)
                     if isinstance(decision.refusal, engine.Over):
-                        await self.database.write(messages.withdraw, id, command.key)
+                        await self.database.write(log.mark_withdrawn, id, command.key)
                     if any(isinstance(event, Withdrawn) for event in decision.events):
                         affected[id] = decision.council
             except replay.Damaged as damaged:

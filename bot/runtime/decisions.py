@@ -7,12 +7,12 @@ from datetime import UTC, date, datetime, timedelta
 
 from sqlalchemy import Connection
 
-from bot.council import operators
-from bot.council.charter import Person
+from bot.council.engine import operators
+from bot.council.model.charter import Person
+from bot.council.model.state import Council
+from bot.council.model.view import Action, Card
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.view import Action, Card
-from bot.council.wording import listed
+from bot.council.text.wording import listed
 from bot.report import decision
 from bot.runtime.commit import Committer
 from bot.runtime.replay import Damaged

@@ -11,17 +11,24 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from bot.council import engine
-from bot.council.commands import Command, FailTurn, FinishReading, Recover, StartTurns, StopWaiting
-from bot.council.events import FileExpected
-from bot.council.state import Turn
-from bot.council.value import Json
+from bot.council.model.commands import (
+    Command,
+    FailTurn,
+    FinishReading,
+    Recover,
+    StartTurns,
+    StopWaiting,
+)
+from bot.council.model.events import FileExpected
+from bot.council.model.state import Turn
+from bot.council.model.value import Json
 from bot.runtime import reading
 from bot.runtime.editor import Editor
 from bot.runtime.outbox import Outbox
-from bot.runtime.patience import Patience
+from bot.runtime.patience import WaitTimer
 from bot.runtime.place import Place, Site
 from bot.runtime.sender import Sender
-from bot.runtime.turn_context import TurnContext
+from bot.runtime.turn_context import DriverContext
 from bot.seats.models import Models
 from bot.seats.turn import take_turn
 from bot.store import councils
@@ -32,7 +39,7 @@ CLOCK_SECONDS = 20
 
 
 class Driver:
-    def __init__(self, context: TurnContext, models: Models, place: Place, site: Site) -> None:
+    def __init__(self, context: DriverContext, models: Models, place: Place, site: Site) -> None:
         self.context, self.models, self.place = context, models, place
         sender = Sender(context, place, site)
         self.editor = Editor(sender)
@@ -40,7 +47,7 @@ class Driver:
         # Turns and files are keyed by the event that began them.
         self._tasks: dict[int | str, asyncio.Task[None]] = {}
         self._drained_at = 0
-        self._patience = Patience()
+        self._patience = WaitTimer()
 
     async def run(self) -> None:
         context = self.context

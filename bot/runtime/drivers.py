@@ -8,13 +8,13 @@ from contextlib import asynccontextmanager, suppress
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot.council.commands import Recover
-from bot.council.state import Council
+from bot.council.model.commands import Recover
+from bot.council.model.state import Council
 from bot.runtime import replay
 from bot.runtime.commit import Committer
 from bot.runtime.driver import Driver
 from bot.runtime.place import Place, Site
-from bot.runtime.turn_context import TurnContext
+from bot.runtime.turn_context import DriverContext
 from bot.seats.mcp.servers import ToolServers
 from bot.seats.models import Models
 from bot.store import councils
@@ -29,7 +29,7 @@ class Drivers:
         """`adopts`: drive every council that waits for a server, not only those handed over."""
         self.committer, self.models, self.place, self.adopts = committer, models, place, adopts
         self.servers = ToolServers(committer.settings)
-        self.contexts: dict[str, TurnContext] = {}
+        self.contexts: dict[str, DriverContext] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._pauses: dict[str, float] = {}
 
@@ -53,7 +53,7 @@ class Drivers:
         asked_at = time.monotonic()
         row = await self.committer.database.write(councils.take, id)
         council = await self.committer.load(id, row.seq)
-        context = self.contexts[id] = TurnContext(
+        context = self.contexts[id] = DriverContext(
             self.committer, council, row.epoch, self.place, self.servers
         )
         context.confirmed_at = asked_at

@@ -8,7 +8,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from bot.background import give_way
-from bot.council.view import Card, Message
+from bot.council.model.view import Card, Message
 from bot.runtime import upkeep
 from bot.runtime.place import Gone
 from bot.runtime.sender import Sender, is_its_own_fault

@@ -4,7 +4,7 @@ import asyncio
 
 from bot import evidence
 from bot.config.file import Limits
-from bot.council.charter import File
+from bot.council.model.charter import File
 from bot.evidence import uploads
 from bot.evidence.formats import NOT_SHOWN
 from bot.store import log

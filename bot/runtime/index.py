@@ -4,7 +4,7 @@ from collections.abc import Collection
 from operator import attrgetter
 from typing import NamedTuple
 
-from bot.council.charter import Address
+from bot.council.model.charter import Address
 from bot.store import councils, decisions
 from bot.store.database import Database
 
@@ -39,7 +39,7 @@ class Summary(NamedTuple):
         return Address.model_validate({"front": self.front, "aside": self.aside, **where})
 
 
-class Decisions(NamedTuple):
+class DecisionPage(NamedTuple):
     """A page of them, and counts over all pages."""
 
     page: list[tuple[Summary, decisions.Decided]]
@@ -100,13 +100,13 @@ class Index:
         log = await self._database.read(decisions.by_council)
         return [(row, log.get(row.id)) for row in await self.search(words)]
 
-    async def decisions(self, within: Collection[str], limit: int, skip: int = 0) -> Decisions:
+    async def decisions(self, within: Collection[str], limit: int, skip: int = 0) -> DecisionPage:
         """Those of these channels, the latest first."""
         rows = await self._database.read(decisions.latest, within, skip, limit)
         counts = await self._database.read(decisions.by_review, within)
         page = [(summary(row), decided) for row, decided in rows]
         held = counts.get("held", 0)
-        return Decisions(page, skip, sum(counts.values()), held + counts.get("failed", 0), held)
+        return DecisionPage(page, skip, sum(counts.values()), held + counts.get("failed", 0), held)
 
     async def costs(self, protocol: str, scope: str) -> list[float]:
         """Of the latest councils of this kind that ran to their end, at known prices."""

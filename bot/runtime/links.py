@@ -4,23 +4,23 @@ import re
 from dataclasses import replace
 
 from bot.config.catalogue import why_not_in
-from bot.council import links
-from bot.council.charter import Upload
+from bot.council.engine import operators
+from bot.council.model.charter import Upload
 from bot.council.refusal import Refused
 from bot.runtime import continuation
 from bot.runtime.place import Linked
 from bot.runtime.replay import Damaged
-from bot.runtime.turn_context import TurnContext
+from bot.runtime.turn_context import DriverContext
 from bot.store.councils import NoSuchCouncil
 
 SLACK = re.compile(r"https://[\w.-]+\.slack\.com/archives/")
 
 
-async def follow(context: TurnContext, upload: Upload) -> Linked | tuple[str, bytes]:
+async def follow(context: DriverContext, upload: Upload) -> Linked | tuple[str, bytes]:
     """Messages, or a file's name and bytes. A refusal reads on from "could not be read: "."""
-    if upload.source.startswith(links.COUNCIL):
-        return await _outcome(context, upload.source.removeprefix(links.COUNCIL), upload.by)
-    charter, url = context.council.charter, upload.source.removeprefix(links.LINK)
+    if upload.source.startswith(operators.COUNCIL):
+        return await _outcome(context, upload.source.removeprefix(operators.COUNCIL), upload.by)
+    charter, url = context.council.charter, upload.source.removeprefix(operators.LINK)
     front = context.place.links
     if front and (linked := await front.read(charter.address, url, upload.by)):
         if linked.council:
@@ -38,7 +38,7 @@ async def follow(context: TurnContext, upload: Upload) -> Linked | tuple[str, by
     return await web.fetch(url, context.settings.scope(charter.scope).links, context.limits)
 
 
-async def _outcome(context: TurnContext, id: str, by: str) -> Linked:
+async def _outcome(context: DriverContext, id: str, by: str) -> Linked:
     try:
         earlier = await context.committer.load(id)
     except (NoSuchCouncil, Damaged):
@@ -55,7 +55,7 @@ async def _outcome(context: TurnContext, id: str, by: str) -> Linked:
     return linked
 
 
-def _from(context: TurnContext, scope: str, linked: Linked) -> Linked:
+def _from(context: DriverContext, scope: str, linked: Linked) -> Linked:
     """Another scope's text goes only to seats that it allows, from now on too."""
     council = context.council
     if scope == council.charter.scope:

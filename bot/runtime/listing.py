@@ -4,9 +4,9 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 from bot.config.settings import Settings
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.value import Json
-from bot.council.wording import listed
+from bot.council.text.wording import listed
 from bot.runtime.index import Index, Summary
 from bot.store.database import Database
 from bot.store.decisions import STATES, Decided

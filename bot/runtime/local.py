@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from bot import evidence
-from bot.config.catalogue import Choice
+from bot.config.catalogue import SeatChoice
 from bot.config.file import Limits
-from bot.council.commands import Post
+from bot.council.model.commands import Post
+from bot.council.model.state import Council
 from bot.council.refusal import Refused
-from bot.council.state import Council
 from bot.runtime.files import read_upload
 from bot.runtime.orders import Order
 
@@ -22,7 +22,7 @@ class Given(NamedTuple):
 
 
 def order(question: str, seats: Sequence[str] | None, **more: Any) -> Order:
-    chosen = None if seats is None else tuple(Choice(name=name) for name in seats)
+    chosen = None if seats is None else tuple(SeatChoice(name=name) for name in seats)
     return Order(question=question, seats=chosen, **more)
 
 

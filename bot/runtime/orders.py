@@ -3,13 +3,13 @@
 import secrets
 
 from bot import resources
-from bot.config.catalogue import Catalogue, Choice
+from bot.config.catalogue import Catalogue, SeatChoice
 from bot.config.settings import Settings
-from bot.council import roster
-from bot.council.charter import PRESETS, Address, Charter, File, Person, Quote, Upload
-from bot.council.kinds import Kind
+from bot.council.model.charter import PRESETS, Address, Charter, File, Person, Quote, Upload
+from bot.council.model.value import Json, Value
 from bot.council.refusal import Refused
-from bot.council.value import Json, Value
+from bot.council.rules import roster
+from bot.council.rules.protocol import Kind
 from bot.runtime import scopes
 
 
@@ -19,7 +19,7 @@ class Order(Value):
     question: str
     operators: tuple[Person, ...]
     protocol: str = "room"
-    seats: tuple[Choice, ...] | None = None  # None: the defaults.
+    seats: tuple[SeatChoice, ...] | None = None  # None: the defaults.
     budget: str = "standard"
     max_turns: int | None = None
     address: Address = Address()
@@ -50,15 +50,15 @@ def charter(settings: Settings, order: Order, kind: Kind) -> Charter:
     choices = order.seats
     if choices is None:
         names = default_seats(settings, kind, order.scope)
-        choices = tuple(Choice(name=name) for name in names)
+        choices = tuple(SeatChoice(name=name) for name in names)
     seats = roster.arrange([catalogue.seat(choice) for choice in choices], lenses)
     budget = PRESETS[order.budget].pooled(len(seats))
     return Charter(
         protocol=order.protocol,
         question=order.question.strip(),
         seats=seats,
-        facilitator=catalogue.seat(Choice(name=lineup.facilitator)),
-        chairman=catalogue.seat(Choice(name=lineup.chairman)),
+        facilitator=catalogue.seat(SeatChoice(name=lineup.facilitator)),
+        chairman=catalogue.seat(SeatChoice(name=lineup.chairman)),
         budget=budget.but(turns=order.max_turns or budget.turns),
         operators=tuple({person.id: person for person in order.operators}.values()),
         seed=secrets.randbits(48),

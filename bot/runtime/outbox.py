@@ -12,8 +12,9 @@ from sqlalchemy import Connection
 
 from bot import report
 from bot.background import give_way
-from bot.council import engine, present
-from bot.council.view import Message
+from bot.council import engine
+from bot.council.display import messages
+from bot.council.model.view import Message
 from bot.runtime import backlog, replay, upkeep
 from bot.runtime.editor import Editor
 from bot.runtime.place import Gone, NotSent, Rejected, Site, Unclear
@@ -37,7 +38,7 @@ class Outbox:
     async def drain(self) -> None:
         await self.sender.persist(self._drain)
         if (council := self.context.council).lost_place:
-            await self.sender.alert(present.need_message(council, engine.needs(council)[0]))
+            await self.sender.alert(messages.need_message(council, engine.needs(council)[0]))
 
     def _to_look_after(self, item: Queued) -> Posted | None:
         message = item.content.message

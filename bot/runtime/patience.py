@@ -10,7 +10,7 @@ UNKNOWN_TURN_SECONDS = 30  # After a restart.
 
 
 @dataclass
-class Patience:
+class WaitTimer:
     _longest_turn: float = 0
     _awaited: int = 0
     _since: float = 0

@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from bot.council.charter import Address, Quote, Upload
+from bot.council.model.charter import Address, Quote, Upload
+from bot.council.model.state import Council
+from bot.council.model.view import Card, Message
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.view import Card, Message
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from bot import evidence
 from bot.config.catalogue import why_not_in
-from bot.council import protocols, sources
-from bot.council.charter import Quote
-from bot.council.commands import Open
-from bot.council.state import Council
+from bot.council import protocols
+from bot.council.model.charter import Quote
+from bot.council.model.commands import Open
+from bot.council.model.state import Council
+from bot.council.rules import sources
 from bot.report import clock, decision
 from bot.runtime import continuation
 from bot.runtime.commit import Committer

@@ -3,19 +3,19 @@
 import asyncio
 
 from bot import evidence
-from bot.council.charter import Upload
-from bot.council.commands import FinishLink, FinishReading
-from bot.council.links import is_link
+from bot.council.engine.operators import is_link
+from bot.council.model.charter import Upload
+from bot.council.model.commands import FinishLink, FinishReading
 from bot.council.refusal import Refused
 from bot.runtime import links
 from bot.runtime.files import read_upload
 from bot.runtime.place import Gone, Linked, NotSent, Unclear
-from bot.runtime.turn_context import TurnContext
+from bot.runtime.turn_context import DriverContext
 
 DOWNLOAD_TRIES = 5
 
 
-async def read(context: TurnContext, seq: int, upload: Upload) -> None:
+async def read(context: DriverContext, seq: int, upload: Upload) -> None:
     try:
         finished, blobs = await _read(context, seq, upload)
     except Refused as refusal:
@@ -24,7 +24,7 @@ async def read(context: TurnContext, seq: int, upload: Upload) -> None:
 
 
 async def _read(
-    context: TurnContext, seq: int, upload: Upload
+    context: DriverContext, seq: int, upload: Upload
 ) -> tuple[FinishReading | FinishLink, list[bytes]]:
     limits, council = context.limits, context.council
     found = await links.follow(context, upload) if is_link(upload) else None
@@ -41,7 +41,7 @@ async def _read(
     return finished, blobs
 
 
-async def _download(context: TurnContext, upload: Upload) -> bytes:
+async def _download(context: DriverContext, upload: Upload) -> bytes:
     for attempt in range(DOWNLOAD_TRIES):
         try:
             return await context.place.download(upload, context.limits.file_bytes)

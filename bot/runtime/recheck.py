@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from bot.config.file import Limits
-from bot.council import framing, quotations
-from bot.council.charter import File
-from bot.council.entry import Citation, Entry
+from bot.council.engine import framing
+from bot.council.model.charter import File
+from bot.council.model.entries import Citation, Entry
+from bot.council.model.state import Council
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.wording import gist
+from bot.council.text import quotations
+from bot.council.text.wording import gist
 from bot.seats.tools.calculate import Calculation
 
 Blob = Callable[[str], Awaitable[bytes]]

@@ -10,8 +10,8 @@ import time
 from contextlib import suppress
 
 from bot.council import engine
-from bot.council.view import Message
-from bot.council.wording import dollars
+from bot.council.model.view import Message
+from bot.council.text.wording import dollars
 from bot.report import decision
 from bot.runtime import decisions, precedents, spending, upkeep
 from bot.runtime.commit import Committer

@@ -7,9 +7,9 @@ from functools import lru_cache
 from sqlalchemy import Connection
 
 from bot.council import engine
-from bot.council.events import Event
+from bot.council.model.events import Event
+from bot.council.model.state import Council
 from bot.council.refusal import Refused
-from bot.council.state import Council
 from bot.store import councils, log
 
 logger = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 from bot.config.file import ScopeTable
 from bot.config.settings import Settings
-from bot.council.charter import Address
+from bot.council.model.charter import Address
 from bot.council.refusal import Refused
 from bot.runtime.place import Gone, NotSent, Place, Unclear
 

@@ -9,11 +9,11 @@ from typing import Any
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot.council import present
-from bot.council.commands import LosePlace
-from bot.council.view import Message, Section
+from bot.council.display import cards, messages
+from bot.council.model.commands import LosePlace
+from bot.council.model.view import Message, Section
 from bot.runtime.place import Gone, NotSent, Place, Rejected, Site, Unclear
-from bot.runtime.turn_context import TurnContext
+from bot.runtime.turn_context import DriverContext
 from bot.store import councils, once, outbox
 
 logger = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ TELL_TRIES = 3
 
 
 class Sender:
-    def __init__(self, context: TurnContext, place: Place, site: Site) -> None:
+    def __init__(self, context: DriverContext, place: Place, site: Site) -> None:
         self.context, self.place, self.site = context, place, site
         self.database = context.committer.database
         self.ids = {"council": context.id}
@@ -69,7 +69,7 @@ class Sender:
             if not await self.database.read(outbox.waiting, council.id):
                 return  # All was posted, and only the card is behind.
             note = Section(title="This could not be posted in the council's place", text=reason)
-            message = present.outcome_message(council)
+            message = messages.outcome_message(council)
             await self.alert(message.but(sections=(note, *message.sections)))
 
     async def alert(self, message: Message) -> None:
@@ -78,7 +78,7 @@ class Sender:
         key = f"lost:{council.id}:{council.seq if council.outcome else council.paused_at}"
         if await self.database.read(once.is_claimed, key):
             return
-        message = message.but(footer=f"Council {council.id} · {present.title(council)}")
+        message = message.but(footer=f"Council {council.id} · {cards.title(council)}")
         tries = 0
         while tries < TELL_TRIES:
             try:

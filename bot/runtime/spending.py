@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, timedelta
 from sqlalchemy import Connection
 
 from bot.config.settings import Settings
-from bot.council.commands import MonthLeft
-from bot.council.wording import dollars
+from bot.council.model.commands import MonthLeft
+from bot.council.text.wording import dollars
 from bot.store import spend
 
 WARN_AT = 0.8

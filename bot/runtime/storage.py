@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bot.store import channels, drafts, log, once
-from bot.store.channels import Context as Context
+from bot.store.channels import ChannelNote as ChannelNote
 from bot.store.database import Database
 
 
@@ -44,10 +44,10 @@ class Storage:
         """None unless the bot made the channel."""
         return await self._database.read(channels.scope, id)
 
-    async def context(self, channel: str) -> Context:
+    async def context(self, channel: str) -> ChannelNote:
         return await self._database.read(channels.context, channel)
 
-    async def set_context(self, channel: str, new: Context) -> bool:
+    async def set_context(self, channel: str, new: ChannelNote) -> bool:
         """False unless it follows the version that is stored, which then stays."""
         return await self._database.write(channels.set_context, channel, new)
 

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from bot import evidence
 from bot.config.catalogue import why_barred
-from bot.council.charter import File
-from bot.council.commands import Command, FailTool, Miss, Respond, StartCall
-from bot.council.engine import Decision
+from bot.council.engine import CommandResult
+from bot.council.model.charter import File
+from bot.council.model.commands import Command, FailTool, Miss, Respond, StartCall
+from bot.council.model.state import Council
+from bot.council.model.value import Json
+from bot.council.model.view import Card, CardRow
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.value import Json
-from bot.council.view import Card, Row
-from bot.council.wording import gist
+from bot.council.text.wording import gist
 from bot.evidence.folder import ATTACH_IT, FileUnreadable, Folder
 from bot.evidence.repository import FolderUnreadable
 from bot.report import decision
@@ -30,7 +30,7 @@ from bot.store import log
 from bot.store.decisions import Decided
 
 
-class TurnContext:
+class DriverContext:
     def __init__(
         self, committer: Committer, council: Council, epoch: int, place: Place, servers: ToolServers
     ) -> None:
@@ -57,7 +57,7 @@ class TurnContext:
         card = decision.card(self.council, self.decided)
         return card.but(rows=tuple(map(self._timed, card.rows)))
 
-    def _timed(self, row: Row) -> Row:
+    def _timed(self, row: CardRow) -> CardRow:
         if row.working not in self.started:
             return row
         minutes = int(time.monotonic() - self.started[row.working]) // 60
@@ -75,7 +75,7 @@ class TurnContext:
 
     async def submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
-    ) -> Decision:
+    ) -> CommandResult:
         if isinstance(command, Respond) and (turn := self.council.running.get(command.turn)):
             self.written.pop(turn.conversation, None)
         if isinstance(command, StartCall) and (turn := self.council.running.get(command.turn)):

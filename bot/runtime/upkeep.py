@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from bot.council import controls
-from bot.council.state import Council
-from bot.council.view import Action, Message
+from bot.council.engine import controls
+from bot.council.model.state import Council
+from bot.council.model.view import Action, Message
 from bot.report import decision
 from bot.store.decisions import Decided
 from bot.store.posted import Posted
@@ -42,5 +42,7 @@ def _applies(action: Action, message: Message, council: Council, offered: list[A
     if action.opens and not council.outcome:  # It is there for afterwards.
         return True
     if action.id == "add_budget":  # It is always on offer, but a message asks for it once.
-        offered = controls.for_council(council) if message.seq >= council.budget_added_at else []
+        offered = (
+            controls.for_council(council) if message.seq >= council.spending.budget_added_at else []
+        )
     return any((action.id, action.args) == (each.id, each.args) for each in offered)

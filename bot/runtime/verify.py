@@ -5,15 +5,17 @@ from contextlib import suppress
 
 from sqlalchemy import Connection
 
-from bot.council import engine, kinds, present, schema
-from bot.council import events as ev
+from bot.council import engine
+from bot.council.display import messages
+from bot.council.model import events as ev
+from bot.council.model import schema
+from bot.council.model.state import Council, actor_of
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.state import Council, actor_of
-from bot.council.value import Json
-from bot.seats import quoting
+from bot.council.rules import protocol
+from bot.seats import arguments, quoting
 from bot.seats.conversation import MESSAGES
 from bot.seats.exchange import Reply, Sent
-from bot.seats.tools import arguments
 from bot.store import councils, log
 
 # What is needed to read a stored stance or proposal as it was read at the time.
@@ -40,7 +42,7 @@ def faults(db: Connection, id: str) -> list[str]:
         council = replay.council
         if (status := engine.status(council)) != row.status:
             found.append(f"It is listed as {row.status}, and its log says {status}.")
-        return found + list(_files(db, council)) + kinds.rules(council).audit(council)
+        return found + list(_files(db, council)) + protocol.rules_of(council).audit(council)
     except (Refused, ValueError, LookupError, AssertionError) as error:
         cause = (
             str(error) if isinstance(error, Refused) else f"it is damaged ({type(error).__name__})."
@@ -75,7 +77,7 @@ class _Replay:
                     yield f"the stored response of {event.label} holds no agreement."
             case ev.Closed(outcome=outcome) if outcome.concluded:
                 yield from self._taken_back()
-                due = kinds.rules(council).outcome(council)
+                due = protocol.rules_of(council).outcome(council)
                 if council.reading or due is None or due.kind != outcome.kind:
                     yield f"the rules do not allow the outcome {outcome.kind!r} here."
                 elif outcome.revision and (due.revision, due.text) != (
@@ -137,7 +139,7 @@ def _is_agreement(said: Json) -> bool:
 
 def _files(db: Connection, council: Council) -> Iterator[str]:
     files = {file for entry in council.record_in_order for file in entry.files}
-    files.update(present.outcome_message(council).files if council.outcome else ())
+    files.update(messages.outcome_message(council).files if council.outcome else ())
     for file in sorted(files, key=lambda file: file.name):
         for sha256 in {file.sha256, file.text_sha256} - {""}:
             if log.sha256(log.blob(db, council.id, sha256)) != sha256:

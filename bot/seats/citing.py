@@ -8,17 +8,18 @@ import asyncio
 import re
 from dataclasses import dataclass, replace
 
-from bot.council import echoes, framing, sources
-from bot.council.commands import Move
-from bot.council.entry import OPERATOR, Citation, Entry
-from bot.council.quotations import SourceText
+from bot.council.engine import framing
+from bot.council.model.commands import Move
+from bot.council.model.entries import Citation, Entry
+from bot.council.model.schema import many, record, text
 from bot.council.refusal import Refused
-from bot.council.schema import many, record, text
-from bot.council.wording import gist, quote
+from bot.council.rules import echoes, sources
+from bot.council.text.quotations import SourceText
+from bot.council.text.wording import gist, quote
 from bot.evidence import positions
 from bot.seats import quoting
+from bot.seats.arguments import fitted
 from bot.seats.sources import Sources
-from bot.seats.tools.arguments import fitted
 
 MOST_CITES = 20
 MOST_CHECKED = 100  # A seat may give more than it was asked for.
@@ -172,7 +173,7 @@ async def _of_entry(visible: Sources, entry: Entry) -> _Source:
         data = await visible.blob(file.text_sha256)
         by_seats = visible.is_by_seats(entry)
         return _Source(file.name, data.decode(), entry.seq, file.text_sha256, by_seats=by_seats)
-    if entry.author == OPERATOR or entry.seq in visible.context.council.work:
+    if entry.is_by_a_person or entry.seq in visible.context.council.work:
         return _Source(sources.title(entry), entry.text, entry.seq)
     title = entry.alias or f"entry {entry.seq}, by {entry.author}"
     return _Source(title, entry.words, entry.seq, by_seats=True)

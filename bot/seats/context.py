@@ -4,15 +4,15 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from typing import Protocol
 
 from bot.config.file import Limits
-from bot.council.charter import File
-from bot.council.commands import Command
-from bot.council.engine import Decision
-from bot.council.state import Council
-from bot.council.value import Json
+from bot.council.engine import CommandResult
+from bot.council.model.charter import File
+from bot.council.model.commands import Command
+from bot.council.model.state import Council
+from bot.council.model.value import Json
 from bot.seats.mcp.servers import ServerTool
 
 
-class Context(Protocol):
+class TurnContext(Protocol):
     # By a folder file's path: the figures that were looked for there in vain, since it was read.
     figures_not_in: dict[str, set[str]]
 
@@ -25,7 +25,7 @@ class Context(Protocol):
 
     async def submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
-    ) -> Decision:
+    ) -> CommandResult:
         """`exchange` is a conversation's name and new messages, stored with the command."""
 
     async def exchanges(self, conversation: str, since: int) -> list[str]: ...

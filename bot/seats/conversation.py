@@ -9,20 +9,20 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from bot.council import calls, state
-from bot.council.charter import Seat
-from bot.council.entry import FACILITATOR, THE_OBJECTIVE, Call
-from bot.council.rules import Briefing
-from bot.council.value import Json
+from bot.council.model import calls, state
+from bot.council.model.charter import Seat
+from bot.council.model.entries import FACILITATOR, THE_OBJECTIVE, Call
+from bot.council.model.value import Json
+from bot.council.rules.protocol import Briefing
 from bot.seats import prompt
-from bot.seats.context import Context
+from bot.seats.context import TurnContext
 from bot.seats.exchange import (
+    ModelRequest,
+    ModelResponse,
     Picture,
     Provider,
     ProviderError,
     Reply,
-    Request,
-    Response,
     Sent,
     ToolCall,
     ToolResult,
@@ -37,21 +37,21 @@ INTERRUPTED = "The turn was interrupted here. Whatever took effect is shown belo
 
 
 @dataclass(frozen=True)
-class Draft:
+class PreparedRequest:
     """A request, with what is known about it."""
 
-    request: Request
+    request: ModelRequest
     setup: Setup
     written: MessageWriter
     new: list[Sent | Reply]
-    before: calls.Conversation | None  # None: it starts afresh.
+    before: calls.ConversationState | None  # None: it starts afresh.
     seq: int  # Where the council stood.
     input_tokens: int  # By estimate.
 
 
 @dataclass
 class Conversation:
-    context: Context
+    context: TurnContext
     turn: state.Turn
     history: list[Sent | Reply] = field(default_factory=list)
     # What the next request owes the model, or will carry for it.
@@ -90,7 +90,7 @@ class Conversation:
     def shrink(self) -> None:
         self.trust, self.must_rebuild = self.trust / 2, True
 
-    async def draft(self, seat: Seat, extra_body: Json) -> Draft:
+    async def draft(self, seat: Seat, extra_body: Json) -> PreparedRequest:
         may_look_up = self.context.council.charter.has_tools and self.name != FACILITATOR
         lookups = await self.context.server_tools() if may_look_up and not seat.small else []
         if self.context.council.charter.has_folder:
@@ -110,7 +110,7 @@ class Conversation:
             member = replace(council.members[self.turn.actor], seat=seat)
             return MessageWriter(self.context, member, room, setup.can_read, pictures)
 
-        before: calls.Conversation | None = council.conversation(self.name)
+        before: calls.ConversationState | None = council.conversation(self.name)
         try:
             is_stale = has_withdrawn or self.must_rebuild or self._is_stale(setup, seat)
             if not before or not self.history or is_stale:
@@ -137,7 +137,7 @@ class Conversation:
         messages = [*self.history, *new] if before else new
         shown = {picture.sha256: data for picture, data in earlier if before}
         shown |= {p.sha256: await self.context.blob(p.sha256) for p in _pictures(new)}
-        request = Request(
+        request = ModelRequest(
             seat=seat,
             system=setup.system,
             messages=messages,
@@ -153,7 +153,7 @@ class Conversation:
         )
         pictured = sum(prompt.picture_cost(p.media_type, shown[p.sha256]) for p in _pictures(new))
         tokens = (fixed + used + size(written.text) + pictured) // BYTES_A_TOKEN
-        return Draft(request, setup, written, new, before, council.seq, tokens)
+        return PreparedRequest(request, setup, written, new, before, council.seq, tokens)
 
     def _is_stale(self, setup: Setup, seat: Seat) -> bool:
         """Thinking is tied to the prompt and tools that it followed, and fails under any others."""
@@ -179,7 +179,7 @@ class Conversation:
         )
 
     def _used(
-        self, before: calls.Conversation, fixed: int, shown: list[tuple[Picture, bytes]]
+        self, before: calls.ConversationState, fixed: int, shown: list[tuple[Picture, bytes]]
     ) -> int:
         owed = sum(size(result.text) for result in self.results)
         if before.last and before.last.input_tokens:
@@ -189,7 +189,7 @@ class Conversation:
         return sum(map(size, _texts(self.history))) + pictures + owed
 
     def proof(
-        self, draft: Draft, response: Response, provider: Provider, usd: float | None
+        self, draft: PreparedRequest, response: ModelResponse, provider: Provider, usd: float | None
     ) -> Call:
         tokens, written = response.tokens, draft.written
         cut = tokens is not None and _was_cut(draft, tokens.input, response.layout, provider)
@@ -212,7 +212,7 @@ class Conversation:
             layout=response.layout,
         )
 
-    def heard(self, draft: Draft, response: Response) -> None:
+    def heard(self, draft: PreparedRequest, response: ModelResponse) -> None:
         self.history = [*draft.request.messages, response.reply]
         self.results, self.pages, self.remark = [], [], ""
         self.page_counts = {}
@@ -222,14 +222,14 @@ class Conversation:
         )
 
 
-def _was_cut(draft: Draft, reported: int, layout: str, provider: Provider) -> bool:
+def _was_cut(draft: PreparedRequest, reported: int, layout: str, provider: Provider) -> bool:
     last = draft.before.last if draft.before else None
     earlier = last.input_tokens if last and last.layout == layout else None
     stalled = provider.may_cut_prompts and earlier is not None and reported <= earlier
     return stalled or too_few_tokens(draft.request, reported)
 
 
-def too_few_tokens(request: Request, reported: int) -> bool:
+def too_few_tokens(request: ModelRequest, reported: int) -> bool:
     texts = [request.system, *_texts(request.messages)]
     # Gaps bound the words, are far quicker to count, and nearly always settle it.
     words = sum(text.count(" ") + text.count("\n") + text.count("\t") + 1 for text in texts)

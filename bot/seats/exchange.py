@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from bot.council.charter import Seat
-from bot.council.value import Json, Value
+from bot.council.model.charter import Seat
+from bot.council.model.value import Json, Value
 
 
 class ToolSpec(Value):
@@ -72,7 +72,7 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Request:
+class ModelRequest:
     seat: Seat
     system: str
     messages: Sequence[Sent | Reply]
@@ -100,7 +100,7 @@ class Tokens:
 
 
 @dataclass(frozen=True)
-class Response:
+class ModelResponse:
     """`cut`: it ran out of output, and any unfinished call is left out of the reply.
     `paused`: the provider wants the conversation sent again as it stands.
     `declined`: the model refused, which costs money all the same.
@@ -144,7 +144,7 @@ class Provider(Protocol):
     # It may drop the start of a long prompt and still answer 200.
     may_cut_prompts: bool
 
-    async def call(self, request: Request, on_call: OnCall) -> Response:
+    async def call(self, request: ModelRequest, on_call: OnCall) -> ModelResponse:
         """Make one attempt. Await `on_call` for each tool call as soon as it is complete."""
 
     async def check(self, model: str) -> None:

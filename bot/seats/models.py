@@ -9,10 +9,10 @@ from functools import lru_cache
 from bot.config.catalogue import missing_key
 from bot.config.file import ProviderTable
 from bot.config.settings import Settings
-from bot.council.charter import Seat
+from bot.council.model.charter import Seat
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.value import Json
-from bot.council.wording import listed
+from bot.council.text.wording import listed
 from bot.seats import providers
 from bot.seats.exchange import Provider, ProviderError, Tokens
 

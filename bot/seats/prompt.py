@@ -8,15 +8,15 @@ from functools import lru_cache
 from jinja2 import Template
 
 from bot import resources
-from bot.council import questions
-from bot.council.calls import Conversation
-from bot.council.charter import PAGE, File, pages_in
-from bot.council.entry import OBJECTIVE_PAGES, OPERATOR, THE_OBJECTIVE, Entry
-from bot.council.rules import Brief, Briefing
-from bot.council.state import Council, Member
-from bot.council.wording import count, gist, listed
+from bot.council.engine import operators
+from bot.council.model.calls import ConversationState
+from bot.council.model.charter import PAGE, File, pages_in
+from bot.council.model.entries import OBJECTIVE_PAGES, THE_OBJECTIVE, Entry
+from bot.council.model.state import Council, Member
+from bot.council.rules.protocol import Brief, Briefing
+from bot.council.text.wording import count, gist, listed
 from bot.seats import fitting, quoting
-from bot.seats.context import Context
+from bot.seats.context import TurnContext
 from bot.seats.exchange import Picture
 
 BYTES_A_TOKEN = 3  # On the safe side: English prose has about four.
@@ -69,7 +69,11 @@ def both_ends(task: str, most: int, can_read: bool, name: str = TASK) -> str:
 
 
 def render(template: str, council: Council, member: Member, brief: Brief, small: bool) -> str:
-    own = [q for q in council.asked.values() if council.entries[q.entry].author == member.label]
+    own = [
+        q
+        for q in council.questions.asked.values()
+        if council.entries[q.entry].author == member.label
+    ]
     facts = {
         "label": member.label,
         "persona": member.seat.persona,
@@ -79,7 +83,7 @@ def render(template: str, council: Council, member: Member, brief: Brief, small:
         "revision": len(council.revisions),
         "unanswered": [q.number for q in own if q.state == "dismissed"],
         "still_open": [
-            q.number for q in own if q.state == "open" and questions.post_since(council, q)
+            q.number for q in own if q.state == "open" and operators.post_since(council, q)
         ],
         "choices": [quoting.name(choice) for choice in council.charter.choices],
         "unattended": council.charter.unattended,
@@ -103,7 +107,7 @@ def _compiled(source: str) -> Template:
 class MessageWriter:
     """One message to a seat, written within `room` bytes."""
 
-    context: Context
+    context: TurnContext
     member: Member
     room: int
     can_read: bool
@@ -120,7 +124,7 @@ class MessageWriter:
     def text(self) -> str:
         return "\n\n".join(self.parts)
 
-    async def news(self, brief: Briefing, conversation: Conversation) -> None:
+    async def news(self, brief: Briefing, conversation: ConversationState) -> None:
         """All that the seat has not been sent yet."""
         await self._carry([entry for entry in brief.entries if not conversation.knows(entry.seq)])
 
@@ -172,7 +176,7 @@ class MessageWriter:
                 return 3
             if entry.seq not in brief.essential:
                 return 2
-            return 0 if entry.author == OPERATOR or entry.kind == "proposal" else 1
+            return 0 if entry.is_by_a_person or entry.kind == "proposal" else 1
 
         ranks = [{e.seq: self._cost(e) for e in brief.entries if rank(e) == n} for n in range(4)]
         return fitting.by_rank(ranks, int(self.room * 0.9) - 300)  # The rest is for the list.

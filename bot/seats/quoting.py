@@ -6,10 +6,10 @@ quoted can pass for a header, an operator's post or the status line.
 
 import json
 
-from bot.council.entry import OPERATOR, Citation, Entry
-from bot.council.state import Council
-from bot.council.wording import gist, listed
-from bot.council.wording import quote as quote
+from bot.council.model.entries import Citation, Entry
+from bot.council.model.state import Council
+from bot.council.text.wording import gist, listed
+from bot.council.text.wording import quote as quote
 
 FROM_OPERATOR = {
     "reply": "The operator {name} says",
@@ -31,7 +31,7 @@ def name(text: str) -> str:
 def header(entry: Entry, reader: str = "") -> str:
     if entry.alias:
         return f"[{entry.alias}]"
-    if entry.author == OPERATOR:
+    if entry.is_by_a_person:
         words = FROM_OPERATOR[entry.kind].format(name=name(entry.name), about=entry.about)
         return f"[Entry {entry.seq}] {words}"
     who = f"Seat {entry.author}" if len(entry.author) == 1 else entry.author

@@ -6,22 +6,25 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Self
 
-from bot.council import coverage, engine, framing, sources
-from bot.council.charter import Seat
-from bot.council.entry import FACILITATOR
-from bot.council.rules import Briefing
-from bot.council.state import Council, actor_of
-from bot.council.value import Json, merged
-from bot.council.wording import quote
+from bot.council import engine
+from bot.council.display import coverage
+from bot.council.engine import framing
+from bot.council.model.charter import Seat
+from bot.council.model.entries import FACILITATOR
+from bot.council.model.state import Council, actor_of
+from bot.council.model.value import Json, merged
+from bot.council.rules import sources
+from bot.council.rules.protocol import Briefing
+from bot.council.text.wording import quote
 from bot.seats import prompt, quoting
 from bot.seats.citing import CITES
-from bot.seats.context import Context
+from bot.seats.context import TurnContext
 from bot.seats.exchange import ToolSpec
 from bot.seats.mcp.servers import ServerTool
-from bot.seats.tools.calculate import Calculating
-from bot.seats.tools.lookups import Lookups
-from bot.seats.tools.moves import Moves
-from bot.seats.tools.read import Reading
+from bot.seats.tools.calculate import CalculationTools
+from bot.seats.tools.lookups import LookupTools
+from bot.seats.tools.moves import MoveTools
+from bot.seats.tools.read import ReadTools
 from bot.seats.tools.toolset import Tool, Toolset, by_name
 
 # Shares of the context: a record that may soon not fit whole, and a task that must be shortened.
@@ -43,7 +46,7 @@ class Setup:
     @classmethod
     def of(
         cls,
-        context: Context,
+        context: TurnContext,
         conversation: str,
         seat: Seat,
         turn: int = 0,
@@ -64,12 +67,12 @@ class Setup:
         has_evidence = has_files or any(entry.kind == "evidence" for entry in brief.entries)
         works = may_work and (brief.schema is None or has_evidence or bool(lookups))
         needs_reading = is_long or (has_files and brief.may_read) or bool(brief.work)
-        toolsets: list[Toolset] = [Moves(context, brief, turn, seat.small, works)]
+        toolsets: list[Toolset] = [MoveTools(context, brief, turn, seat.small, works)]
         if can_read := not seat.small and (needs_reading or works or brief.schema is None):
-            toolsets.append(Reading(context, conversation, task, needs_reading))
+            toolsets.append(ReadTools(context, conversation, task, needs_reading))
         if works:
-            toolsets.append(Calculating(context, conversation, turn, has_files))
-            toolsets.append(Lookups(context, turn, lookups))
+            toolsets.append(CalculationTools(context, conversation, turn, has_files))
+            toolsets.append(LookupTools(context, turn, lookups))
         schema = brief.schema
         if schema and "cites" in schema.get("properties", {}):  # A front end's own field.
             works = False
@@ -101,7 +104,7 @@ class Setup:
 
     @property
     def can_read(self) -> bool:
-        return any(isinstance(toolset, Reading) for toolset in self.toolsets)
+        return any(isinstance(toolset, ReadTools) for toolset in self.toolsets)
 
     @cached_property
     def _fixed(self) -> bytes:

@@ -7,14 +7,16 @@ from functools import cached_property
 
 from cachetools import LRUCache
 
-from bot.council import engine, figures, sources
-from bot.council.charter import File
-from bot.council.entry import FOLDER_PAGES, OPERATOR, Entry
+from bot.council import engine
+from bot.council.model.charter import File
+from bot.council.model.entries import FOLDER_PAGES, Entry
 from bot.council.refusal import Refused
-from bot.council.rules import Briefing
-from bot.council.wording import listed
+from bot.council.rules import sources
+from bot.council.rules.protocol import Briefing
+from bot.council.text import figures
+from bot.council.text.wording import listed
 from bot.seats import quoting
-from bot.seats.context import Context
+from bot.seats.context import TurnContext
 
 REMEMBERED_FILES = 40
 _numbers: LRUCache[str, figures.Numbers] = LRUCache(REMEMBERED_FILES)  # By a text's hash.
@@ -24,7 +26,7 @@ _numbers: LRUCache[str, figures.Numbers] = LRUCache(REMEMBERED_FILES)  # By a te
 class Sources:
     """The entries and files that one conversation may see now."""
 
-    context: Context
+    context: TurnContext
     conversation: str
     from_the_folder: list[bytes] = field(default_factory=list)  # To store, so that `verify` can.
     _blobs: dict[str, bytes] = field(default_factory=dict)
@@ -63,7 +65,7 @@ class Sources:
     def is_by_seats(self, holder: Entry) -> bool:
         """Whether seats wrote an entry's file. An aside is about their words, and may use them."""
         is_aside = self.context.council.kind.is_aside
-        return holder.author != OPERATOR or (holder.files[0].by_seats and not is_aside)
+        return not holder.is_by_a_person or (holder.files[0].by_seats and not is_aside)
 
     async def file(self, name: str) -> File:
         """Return a file that can be a source. Raises `Refused` with the reason for any other."""
@@ -89,7 +91,7 @@ class Sources:
 
 
 async def figures_in_files(
-    context: Context,
+    context: TurnContext,
     texts: Iterable[str],
     new_work: Sequence[Entry],
     just_read: Iterable[tuple[str, int]],
@@ -101,7 +103,7 @@ async def figures_in_files(
     council = context.council
     read = {key for pages in (*council.pages_read.values(), just_read) for key, _ in pages}
     paths = sorted(key.removeprefix(FOLDER_PAGES) for key in read if key.startswith(FOLDER_PAGES))
-    given = [e for e in council.files.values() if e.author == OPERATOR and not e.files[0].by_seats]
+    given = [e for e in council.files.values() if e.is_by_a_person and not e.files[0].by_seats]
     if not given and not paths:
         return {}
     claimed = [figure for text in texts for figure in sources.unsourced(council, text)]
@@ -126,7 +128,7 @@ async def figures_in_files(
     return found
 
 
-async def _numbers_in_blob(context: Context, sha256: str) -> figures.Numbers:
+async def _numbers_in_blob(context: TurnContext, sha256: str) -> figures.Numbers:
     if sha256 not in _numbers:
         text = (await context.blob(sha256)).decode()
         _numbers[sha256] = await asyncio.to_thread(figures.numbers_in, text)

@@ -9,23 +9,32 @@ from dataclasses import replace
 
 from jinja2 import TemplateError
 
-from bot.council import engine, moves
-from bot.council.commands import BreakCall, Command, EndTurn, FailTurn, Move, Respond, StartCall
+from bot.council import engine
 from bot.council.engine import Over
-from bot.council.entry import Call
+from bot.council.engine.turns import MoveResult, TurnGivenUp, WriteAgain
+from bot.council.model.commands import (
+    BreakCall,
+    Command,
+    EndTurn,
+    FailTurn,
+    Move,
+    Respond,
+    StartCall,
+)
+from bot.council.model.entries import Call
+from bot.council.model.state import Turn
 from bot.council.refusal import Refused
-from bot.council.state import Turn
-from bot.council.turns import Said, TurnGivenUp, WriteAgain
-from bot.council.wording import labelled
-from bot.seats import citing
-from bot.seats.context import Context
-from bot.seats.conversation import Conversation, Draft
-from bot.seats.exchange import ProviderError, Reply, Response, Tokens, ToolCall, ToolResult
+from bot.council.rules import moves
+from bot.council.text.wording import labelled
+from bot.seats import arguments, citing
+from bot.seats.context import TurnContext
+from bot.seats.conversation import Conversation, PreparedRequest
+from bot.seats.exchange import ModelResponse, ProviderError, Reply, Tokens, ToolCall, ToolResult
 from bot.seats.models import Connection, Models
 from bot.seats.sources import Sources, figures_in_files
-from bot.seats.tools import arguments, toolset
+from bot.seats.tools import toolset
 from bot.seats.tools.moves import from_text
-from bot.seats.tools.toolset import Result, Waiting
+from bot.seats.tools.toolset import PendingMove, Reading
 
 logger = logging.getLogger(__name__)
 CALLS_A_TURN, CALLS_AN_ANSWER = 12, 60
@@ -38,13 +47,13 @@ CUT_PROMPT = (
 )
 
 
-async def take_turn(context: Context, models: Models, turn: Turn) -> None:
+async def take_turn(context: TurnContext, models: Models, turn: Turn) -> None:
     with suppress(Over, TurnGivenUp):
         await _Turn(context, models, turn).run()
 
 
 class _Turn:
-    def __init__(self, context: Context, models: Models, turn: Turn) -> None:
+    def __init__(self, context: TurnContext, models: Models, turn: Turn) -> None:
         self.context, self.models, self.turn = context, models, turn
         self.conversation = Conversation(context, turn)
         self.seat = context.council.members[turn.actor].seat
@@ -85,7 +94,7 @@ class _Turn:
 
     # The call.
 
-    async def _call(self, connection: Connection) -> tuple[Draft, Response]:
+    async def _call(self, connection: Connection) -> tuple[PreparedRequest, ModelResponse]:
         waits = iter(BACK_OFF_SECONDS)
         while True:
             try:
@@ -103,7 +112,7 @@ class _Turn:
                 asked = min(error.retry_after or 0, LONGEST_RETRY_AFTER)
                 await asyncio.sleep(max(asked, wait * random.uniform(0.75, 1.25)))
 
-    async def _attempt(self, connection: Connection) -> tuple[Draft, Response]:
+    async def _attempt(self, connection: Connection) -> tuple[PreparedRequest, ModelResponse]:
         if connection.slots.locked():
             self.context.note(self.turn.conversation, "in line for its provider")
         async with connection.slots:
@@ -125,7 +134,7 @@ class _Turn:
                 return draft, await connection.provider.call(draft.request, on_call)
 
     @asynccontextmanager
-    async def _charged_if_broken(self, draft: Draft) -> AsyncIterator[None]:
+    async def _charged_if_broken(self, draft: PreparedRequest) -> AsyncIterator[None]:
         """A provider bills what it wrote, even if the call then fails or is cancelled."""
         try:
             yield
@@ -136,15 +145,17 @@ class _Turn:
                 await self.context.submit(BreakCall(self.turn.id, billed, usd))
             raise
 
-    async def _stream(self, draft: Draft, call: ToolCall) -> ToolResult:
+    async def _stream(self, draft: PreparedRequest, call: ToolCall) -> ToolResult:
         waiting = await self._run(draft, call)
-        assert isinstance(waiting, Waiting)
+        assert isinstance(waiting, PendingMove)
         decision = await self._submit(replace(waiting.move, streamed=True), blobs=waiting.blobs)
         return _result(call, str(decision.refusal or decision.reply), bool(decision.refusal))
 
     # The response.
 
-    async def _respond(self, connection: Connection, draft: Draft, response: Response) -> bool:
+    async def _respond(
+        self, connection: Connection, draft: PreparedRequest, response: ModelResponse
+    ) -> bool:
         """Store a response with all its moves, as one command. True if that ends the turn."""
         reply = response.reply
         is_cut = response.stop == "cut"
@@ -154,7 +165,7 @@ class _Turn:
         async with self._charged_if_broken(draft):
             calls = [call for call in reply.calls if call.id not in self.streamed]
             ran = {call.id: await self._run(draft, call) for call in calls}
-            waiting = [each for each in ran.values() if isinstance(each, Waiting)]
+            waiting = [each for each in ran.values() if isinstance(each, PendingMove)]
             is_text = not reply.calls and not is_unfinished
             if is_text:
                 written = from_text(self.turn.id, reply.text, schema)
@@ -162,7 +173,7 @@ class _Turn:
             figures = await self._figures(waiting, proof)
         says_done = any(_ends_the_turn(draft, call) for call in reply.calls)
         refused_posts = [result.text for result in self.streamed.values() if result.refused]
-        has_read = any(isinstance(each, Result) for each in ran.values())
+        has_read = any(isinstance(each, Reading) for each in ran.values())
         is_free_text = is_text and not is_cut and not response.moves_as_json
         was_by_schema = self._moves_by_schema
         command = Respond(
@@ -208,7 +219,7 @@ class _Turn:
         return bool(reply.calls) and all(map(self.conversation.has_made, reply.calls))
 
     def _keep_results(
-        self, reply: Reply, ran: Mapping[str, Result | Waiting], said: Sequence[Said]
+        self, reply: Reply, ran: Mapping[str, Reading | PendingMove], said: Sequence[MoveResult]
     ) -> None:
         """Note the result of each call, in order, for the next request to carry."""
         conversation = self.conversation
@@ -217,14 +228,16 @@ class _Turn:
             match ran.get(call.id):
                 case None:
                     conversation.results.append(self.streamed[call.id])
-                case Result() as found:
+                case Reading() as found:
                     conversation.results.append(_result(call, found.text))
                     conversation.pages += found.pages
                     conversation.page_counts |= found.page_counts
-                case Waiting():
+                case PendingMove():
                     conversation.results.append(_result(call, *next(decided)))
 
-    async def _proof(self, connection: Connection, draft: Draft, response: Response) -> Call:
+    async def _proof(
+        self, connection: Connection, draft: PreparedRequest, response: ModelResponse
+    ) -> Call:
         """A call that delivered nothing is stored for its cost, and fails the turn."""
         tokens = response.tokens or Tokens(draft.input_tokens, draft.request.output.tokens)
         usd = self.models.cost(self.seat, tokens)
@@ -236,21 +249,21 @@ class _Turn:
             raise ProviderError("the model declined to answer" if declined else CUT_PROMPT, "final")
         return call
 
-    async def _run(self, draft: Draft, call: ToolCall) -> Result | Waiting:
+    async def _run(self, draft: PreparedRequest, call: ToolCall) -> Reading | PendingMove:
         try:
             ran = await toolset.run(draft.setup.tools, call.name, call.arguments)
         except Refused as refusal:
-            return Waiting(Move(self.turn.id, call.name, {}, refusal=str(refusal)))
-        return await self._cited(draft, ran) if isinstance(ran, Waiting) else ran
+            return PendingMove(Move(self.turn.id, call.name, {}, refusal=str(refusal)))
+        return await self._cited(draft, ran) if isinstance(ran, PendingMove) else ran
 
-    async def _cited(self, draft: Draft, waiting: Waiting) -> Waiting:
+    async def _cited(self, draft: PreparedRequest, waiting: PendingMove) -> PendingMove:
         if "cites" not in waiting.move.arguments or not draft.setup.may_cite:
             return waiting
         sources = Sources(self.context, self.turn.conversation)
         move = await citing.with_citations(sources, waiting.move)
-        return Waiting(move, [*waiting.blobs, *(sources.from_the_folder if move.cites else ())])
+        return PendingMove(move, [*waiting.blobs, *(sources.from_the_folder if move.cites else ())])
 
-    async def _figures(self, waiting: Sequence[Waiting], proof: Call) -> dict[str, int]:
+    async def _figures(self, waiting: Sequence[PendingMove], proof: Call) -> dict[str, int]:
         """The current revision's too, since a file may have come after it."""
         revision = self.context.council.revision
         said = [each.move.arguments for each in waiting if each.move.name not in ("post", "attach")]
@@ -261,7 +274,7 @@ class _Turn:
 
     async def _submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
-    ) -> engine.Decision:
+    ) -> engine.CommandResult:
         decision = await self.context.submit(command, exchange, blobs)
         if isinstance(decision.refusal, Over | TurnGivenUp | WriteAgain):
             if isinstance(command, Respond) and command.call:  # Too late, and paid for.
@@ -275,13 +288,13 @@ def _result(call: ToolCall, text: str, refused: bool = False) -> ToolResult:
     return ToolResult(call_id=call.id, text=REFUSED + text if refused else text, refused=refused)
 
 
-def _is_prose(text: str, waiting: Sequence[Waiting]) -> bool:
+def _is_prose(text: str, waiting: Sequence[PendingMove]) -> bool:
     """Whether a response with no tool call has words, and no answer could be read from them."""
     is_answer = any(each.move.name == "answer" and each.move.arguments for each in waiting)
     return bool(text.strip()) and not is_answer
 
 
-def _ends_the_turn(draft: Draft, call: ToolCall) -> bool:
+def _ends_the_turn(draft: PreparedRequest, call: ToolCall) -> bool:
     """An agreement leaves nothing to do, so it ends the turn of a seat that forgets `done`."""
     tool = draft.setup.tools.get(call.name)
     if tool is None or call.name not in draft.setup.brief.moves:

@@ -2,12 +2,12 @@
 
 from pydantic import Field
 
-from bot.config.catalogue import Choice
-from bot.council.charter import Upload
-from bot.council.value import Json, Value
+from bot.config.catalogue import SeatChoice
+from bot.council.model.charter import Upload
+from bot.council.model.value import Json, Value
 
 
-class Draft(Value):
+class BuilderDraft(Value):
     id: str
     # Where it was asked for. Only Slack's own account of that is ever written here.
     opener: str
@@ -17,7 +17,7 @@ class Draft(Value):
     mentioned: bool = False
     # What the builder holds.
     values: dict[str, str] = Field(default_factory=dict)
-    seats: tuple[Choice, ...] | None = None  # None: the defaults for its kind.
+    seats: tuple[SeatChoice, ...] | None = None  # None: the defaults for its kind.
     uploads: tuple[Upload, ...] = ()
     warning: str = ""
     shared: bool = False  # With another organisation. Only for show: a launch asks again.

@@ -8,10 +8,10 @@ from urllib.parse import parse_qs, urlsplit
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.council.charter import Address
+from bot.council.model.charter import Address
+from bot.council.model.state import Council
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.value import Json
 from bot.runtime.place import Linked
 from bot.slack import parsing
 from bot.slack.outbound.client import CALL_ERRORS, code, messages

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from html import escape
 from typing import Any
 
-from bot.council import operators
-from bot.council.charter import Quote, Upload
-from bot.council.value import Json
-from bot.council.wording import gist
+from bot.council.engine import operators
+from bot.council.model.charter import Quote, Upload
+from bot.council.model.value import Json
+from bot.council.text.wording import gist
 from bot.slack.outbound.directory import Directory
 from bot.slack.outbound.files import upload_of
 from bot.slack.outbound.place import label_of

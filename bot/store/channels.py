@@ -11,7 +11,7 @@ from bot.store.tables import ChannelRow, ContextRow, LineupRow, table
 CHANNELS, CONTEXTS, LINEUPS = table(ChannelRow), table(ContextRow), table(LineupRow)
 
 
-class Context(NamedTuple):
+class ChannelNote(NamedTuple):
     text: str = ""
     by: str = ""  # A name.
     version: int = 0  # 0: it was never set.
@@ -26,13 +26,13 @@ def scope(db: Connection, id: str) -> str | None:
     return kept
 
 
-def context(db: Connection, channel: str) -> Context:
-    columns = (CONTEXTS.c[name] for name in Context._fields)
+def context(db: Connection, channel: str) -> ChannelNote:
+    columns = (CONTEXTS.c[name] for name in ChannelNote._fields)
     row = db.execute(sa.select(*columns).where(CONTEXTS.c.channel == channel)).first()
-    return Context(*row) if row else Context()
+    return ChannelNote(*row) if row else ChannelNote()
 
 
-def set_context(db: Connection, channel: str, new: Context) -> bool:
+def set_context(db: Connection, channel: str, new: ChannelNote) -> bool:
     """False unless it follows the version that is stored, which then stays."""
     if new.version == 1:
         write = upsert(db, CONTEXTS).values(channel=channel, **new._asdict())

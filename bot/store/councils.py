@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 from sqlmodel import SQLModel
 
-from bot.council.charter import FRONTS
+from bot.council.model.charter import FRONTS
 from bot.council.refusal import Refused
 from bot.store import search as full_text
 from bot.store.tables import CouncilRow, OperatorRow, OutboxRow, table

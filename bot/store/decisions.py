@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from bot.council.value import Json
+from bot.council.model.value import Json
 from bot.store import councils, posted
 from bot.store.database import upsert
 from bot.store.once import ONCE

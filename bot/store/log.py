@@ -1,18 +1,22 @@
-"""A council's events, conversations and files. They only ever grow."""
+"""A council's events, conversations and files. They only ever grow.
+
+Which councils hold a person's message, so that deleting it reaches them all.
+"""
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, select
 
-from bot.council.events import Event, revive
+from bot.council.model.entries import key_within, message_of, tails_of
+from bot.council.model.events import Event, revive
 from bot.council.refusal import Refused
 from bot.store.database import upsert
-from bot.store.tables import BlobRow, CouncilRow, EventRow, ExchangeRow, table
+from bot.store.tables import BlobRow, CouncilRow, EventRow, ExchangeRow, MessageRow, table
 
 EVENTS, EXCHANGES, BLOBS = table(EventRow), table(ExchangeRow), table(BlobRow)
 _APPEND, _ADD_EXCHANGE = EVENTS.insert(), EXCHANGES.insert()
@@ -113,3 +117,34 @@ def blob(db: Connection, id: str, sha256: str) -> bytes:
     if data is None:
         raise Refused(f"A file of council {id} is missing from the database ({sha256[:12]}).")
     return bytes(data)
+
+
+MESSAGES = table(MessageRow)
+_M = MESSAGES.c
+
+
+def index_keys(db: Connection, council: str, keys: Collection[str]) -> None:
+    """Index each key from every step of its path, since a linked message is not the first step."""
+    tails = {tail for key in keys for tail in tails_of(key)}
+    if tails:
+        rows = [{"council": council, "key": key, "message": message_of(key)} for key in tails]
+        db.execute(upsert(db, MESSAGES).on_conflict_do_nothing(), rows)
+
+
+def councils_holding(db: Connection, key: str) -> list[str]:
+    return list(db.scalars(select(_M.council).where(_under(key)).distinct()))
+
+
+def mark_withdrawn(db: Connection, council: str, key: str) -> None:
+    db.execute(MESSAGES.update().where(_M.council == council, _under(key)).values(withdrawn=True))
+
+
+def _under(key: str) -> ColumnElement[bool]:
+    """A message with its files and links, or one of those."""
+    return (_M.message == message_of(key)) & (
+        (_M.key == key) | _M.key.startswith(key_within(key, ""), autoescape=True)
+    )
+
+
+def withdrawn_keys(db: Connection, council: str) -> set[str]:
+    return set(db.scalars(select(_M.key).where(_M.council == council, _M.withdrawn)))

@@ -7,9 +7,9 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from bot.council.charter import File
-from bot.council.value import Value
-from bot.council.view import Message
+from bot.council.model.charter import File
+from bot.council.model.value import Value
+from bot.council.model.view import Message
 from bot.store.councils import OUTBOX
 
 c = OUTBOX.c

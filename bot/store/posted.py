@@ -2,9 +2,9 @@
 
 from sqlalchemy import Connection, bindparam
 
-from bot.council.charter import FRONTS
-from bot.council.value import Value
-from bot.council.view import Message
+from bot.council.model.charter import FRONTS
+from bot.council.model.value import Value
+from bot.council.model.view import Message
 from bot.store import councils, jobs
 from bot.store.tables import PostedRow, table
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from bot.council.wording import gist
+from bot.council.text.wording import gist
 
 MARKDOWN = MarkdownIt("js-default")
 LOOKED_AT, WIDTH = 4_000, 200

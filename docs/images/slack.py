@@ -19,7 +19,7 @@ from pathlib import Path
 
 from playwright.async_api import async_playwright
 
-from bot.council import controls
+from bot.council.engine import controls
 from testkit import scripts, showcase
 from testkit.harness import variables_for
 from testkit.installation import Installation

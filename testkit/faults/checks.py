@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from bot.council import engine, present
-from bot.council import events as ev
+from bot.council import engine
+from bot.council.display import messages
+from bot.council.model import events as ev
 from bot.slack.inbound.replies import key_of
 from bot.slack.outbound.place import label_of
 from testkit.faults.stage import Sitting
@@ -102,7 +103,7 @@ def _spoken(case):
     for stored in case.log[1:]:
         council.evolve(stored.event)
         if isinstance(stored.event, ev.Said):
-            message = present.entry_message(council, council.entries[stored.seq])
+            message = messages.entry_message(council, council.entries[stored.seq])
             if message and message.speaker:
                 yield message
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.config import settings
-from bot.config.catalogue import Choice
-from bot.council.charter import Address, Person
+from bot.config.catalogue import SeatChoice
+from bot.council.model.charter import Address, Person
 from bot.runtime import verify
 from bot.runtime.councils import Councils
 from bot.runtime.orders import Order
@@ -75,7 +75,7 @@ class Stage:
             question=question,
             operators=(Person(id=self.operator.id, name=self.operator.name),),
             address=Address(front="slack", kind=place, channel=channel.id, thread=thread),
-            seats=tuple(Choice(name=name) for name in seats.split()) or None,
+            seats=tuple(SeatChoice(name=name) for name in seats.split()) or None,
             **{"lock": True} | more,
         )
         return Sitting((await self.councils.open(order, secrets.token_hex())).id, channel)

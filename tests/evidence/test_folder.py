@@ -3,7 +3,7 @@ import os
 import pytest
 
 from bot.config.file import Limits
-from bot.council.charter import PAGE
+from bot.council.model.charter import PAGE
 from bot.council.refusal import Refused
 from bot.evidence.folder import LISTED, Folder
 from bot.evidence.positions import DOCUMENT

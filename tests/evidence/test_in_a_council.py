@@ -5,8 +5,8 @@ import re
 import pytest
 
 from bot.cli import asking
-from bot.council.charter import PAGE, Address, Upload
-from bot.council.commands import Post, Withdraw
+from bot.council.model.charter import PAGE, Address, Upload
+from bot.council.model.commands import Post, Withdraw
 from bot.council.refusal import Refused
 from testkit import samples
 from testkit import scripts as s
@@ -20,7 +20,9 @@ async def ask(bot, folder, files, seats="opus,gpt"):
         (folder / name).write_bytes(data)
     order = asking.order("Which database?", seats, lock=True)
     return await bot.run(
-        await asking.convene(bot.councils, asking.Request(order, [str(folder / n) for n in files]))
+        await asking.convene(
+            bot.councils, asking.AskOptions(order, [str(folder / n) for n in files])
+        )
     )
 
 

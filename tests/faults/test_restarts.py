@@ -8,7 +8,7 @@ import psycopg
 import pytest
 from sqlalchemy import make_url
 
-from bot.council import events as ev
+from bot.council.model import events as ev
 from testkit import scripts
 from testkit.faults.seats import Hesitant
 from testkit.installation import free_port, never_agreeing

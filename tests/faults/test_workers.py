@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from bot.council import events as ev
+from bot.council.model import events as ev
 from testkit.faults.crew import Crew
 from testkit.faults.seats import Hesitant
 from testkit.servers.slack import until

@@ -9,8 +9,8 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp import Client, StdioServerParameters, stdio_client
 
-from bot.council.charter import Address
-from bot.council.commands import Act
+from bot.council.model.charter import Address
+from bot.council.model.commands import Act
 from testkit import scripts as s
 from testkit.harness import OPERATOR, closing, harness, until
 from testkit.servers.models import Use, Wait

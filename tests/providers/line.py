@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.council.charter import Seat
-from bot.seats.exchange import ProviderError, Request, Sent, ToolResult, ToolSpec
+from bot.council.model.charter import Seat
+from bot.seats.exchange import ModelRequest, ProviderError, Sent, ToolResult, ToolSpec
 from bot.seats.providers import connect
 
 POST = ToolSpec(
@@ -24,7 +24,7 @@ POST = ToolSpec(
 def request(*messages, model="model", effort=None, **options):
     seat = Seat(name="seat", provider="provider", model=model, vendor="vendor", effort=effort)
     options = {"system": "Advise the team.", "cache_key": "k7f2:A", "tools": [POST]} | options
-    return Request(seat=seat, messages=messages, **options)
+    return ModelRequest(seat=seat, messages=messages, **options)
 
 
 class Line:

@@ -1,6 +1,6 @@
 """An outcome for a phone."""
 
-from bot.council.view import Message, Section
+from bot.council.model.view import Message, Section
 from bot.report import closing
 
 TABLE = "| Step | Weeks |\n|---|---|\n| Copy | 2 |\n| Switch | 1 |"

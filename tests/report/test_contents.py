@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from bot import report
-from bot.council import events as ev
-from bot.council.commands import Post, Withdraw
+from bot.council.model import events as ev
+from bot.council.model.commands import Post, Withdraw
 from bot.report import timeline
 from bot.report.clock import DAY
 from bot.store import log

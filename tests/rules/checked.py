@@ -17,14 +17,18 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from bot.council import commands as cmd
-from bot.council import engine, positions, present
-from bot.council import events as ev
-from bot.council.charter import MAX_SEATS, MIN_SEATS
-from bot.council.entry import OPERATOR, Entry, message_of
-from bot.council.rules import Briefing
-from bot.council.state import actor_of
-from bot.council.turns import TurnGivenUp
+from bot.council import engine
+from bot.council.display import cards
+from bot.council.display.messages import for_events
+from bot.council.display.messages import transcript as transcript_of
+from bot.council.engine.turns import TurnGivenUp
+from bot.council.model import commands as cmd
+from bot.council.model import events as ev
+from bot.council.model.charter import MAX_SEATS, MIN_SEATS
+from bot.council.model.entries import OPERATOR, Entry, message_of
+from bot.council.model.state import actor_of
+from bot.council.rules import positions
+from bot.council.rules.protocol import Briefing
 from bot.report import document
 from bot.seats import prompt, quoting
 
@@ -118,7 +122,7 @@ class Checked:
 
     def check_what_people_see(self):
         council = self.council
-        card, transcript = present.card(council), present.transcript(council)
+        card, transcript = cards.card(council), transcript_of(council)
         assert len(transcript) == len(document.of(council)["entries"])
         words = [(message.text, message.sections, message.files) for message in transcript]
         self._nothing_withdrawn(f"{card} {words}", "people are shown withdrawn words")
@@ -147,7 +151,7 @@ class Checked:
             self._the_protocol_keeps_no_copy()
         self._budgets_hold()
         self._a_command_does_what_it_says(before, command, decision)
-        messages = present.messages(council, decision.events)
+        messages = for_events(council, decision.events)
         if council.outcome:
             self._the_close_is_honest(decision.events, messages)
         else:
@@ -334,9 +338,11 @@ class Checked:
     def _budgets_hold(self):
         """No call starts unless all that is counted fits, so only outputs can pass the cap."""
         council = self.council
-        assert abs(council.committed_usd - self.usd) < ROUNDING, "a call was charged wrongly"
-        assert council.usage.turns == self.turns, "a turn was counted wrongly"
-        assert council.budget.turns == self.turn_cap, "the turn cap is wrong"
+        assert abs(council.spending.committed_usd - self.usd) < ROUNDING, (
+            "a call was charged wrongly"
+        )
+        assert council.spending.usage.turns == self.turns, "a turn was counted wrongly"
+        assert council.spending.budget.turns == self.turn_cap, "the turn cap is wrong"
 
     # Seats.
 

@@ -4,10 +4,11 @@ import os
 from itertools import count
 
 from bot.config import front_ends, settings
-from bot.council import engine, present, protocols
-from bot.council.charter import Budget, Charter, Person, Seat
-from bot.council.commands import Act, EndTurn, FailTurn, Move, Open, Post, Respond, StartTurns
-from bot.council.entry import Call
+from bot.council import engine, protocols
+from bot.council.display import messages
+from bot.council.model.charter import Budget, Charter, Person, Seat
+from bot.council.model.commands import Act, EndTurn, FailTurn, Move, Open, Post, Respond, StartTurns
+from bot.council.model.entries import Call
 
 OPERATOR = Person(id="U1", name="operator")
 COLLEAGUE = Person(id="U2", name="colleague")
@@ -48,7 +49,7 @@ class Table:
     def _take(self, decision):
         self.council = decision.council
         self.log += decision.events
-        self.messages += present.messages(self.council, decision.events)
+        self.messages += messages.for_events(self.council, decision.events)
         return decision
 
     def try_(self, command):
@@ -142,7 +143,7 @@ class Table:
         return [entry.text for entry in engine.brief(self.council, name).entries]
 
     def closing(self):
-        message = present.outcome_message(self.council)
+        message = messages.outcome_message(self.council)
         sections = (f"{section.title}\n{section.text}" for section in message.sections)
         return "\n".join([message.title, message.text, *sections, message.footer])
 

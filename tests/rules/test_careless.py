@@ -4,13 +4,14 @@ from dataclasses import dataclass, field, replace
 
 import pytest
 
-from bot.council import closing, protocols, schema
-from bot.council import events as ev
-from bot.council.entry import OPERATOR, Outcome
-from bot.council.kinds import FollowUp, Kind
-from bot.council.rules import Rules, one_shot
-from bot.council.state import BrokenRule
-from bot.council.view import Action
+from bot.council import protocols
+from bot.council.engine import closing
+from bot.council.model import events as ev
+from bot.council.model import schema
+from bot.council.model.entries import OPERATOR, Outcome
+from bot.council.model.state import BrokenRule
+from bot.council.model.view import Action
+from bot.council.rules.protocol import FollowUp, Kind, Rules, one_shot
 from tests.rules.walk import Walk, every_kind
 
 DONE = Outcome(kind="done", headline="Done")

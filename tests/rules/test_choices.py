@@ -2,11 +2,12 @@
 
 import pytest
 
-from bot.council import choices, present
-from bot.council.commands import LosePlace, StartTurns
+from bot.council.display import cards
+from bot.council.model.commands import LosePlace, StartTurns
+from bot.council.model.state import BrokenRule
 from bot.council.protocols.room.rules import Room
 from bot.council.refusal import Refused
-from bot.council.state import BrokenRule
+from bot.council.rules import choices
 from bot.report import document
 from tests.rules.table import KINDS, Table, proposed
 
@@ -26,7 +27,7 @@ def test_the_choice_is_the_agreed_revisions_whatever_its_prose_says():
     table.stance("B")
     table.propose("C", "Ship it.", choice="HOLD")
     assert "The choice: “ship” → “hold”" in table.messages[-1].sections[0].text
-    assert "revision 2, for hold" in present.card(table.council).status
+    assert "revision 2, for hold" in cards.card(table.council).status
     table.stance("A")
     assert not table.outcome, "B agreed to the same words, with another choice"
     table.stance("B")
@@ -34,7 +35,7 @@ def test_the_choice_is_the_agreed_revisions_whatever_its_prose_says():
     assert written["outcome"]["choice"] == "hold"
     assert [seat["opened_with"] for seat in written["seats"]] == ["ship", "ship", "hold"]
     assert "Opened 2 to 1 for ship; closed on hold" in table.closing()
-    assert "Opened 2 to 1 for ship; closed on hold" in present.card(table.council).sections[0].text
+    assert "Opened 2 to 1 for ship; closed on hold" in cards.card(table.council).sections[0].text
 
 
 @pytest.mark.parametrize("wrong", [{}, {"choice": "ship it"}])

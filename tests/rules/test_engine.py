@@ -4,10 +4,13 @@ from itertools import permutations
 
 import pytest
 
-from bot.council import buttons, engine, present
-from bot.council import events as ev
-from bot.council.charter import File, Upload
-from bot.council.commands import (
+from bot.council import engine
+from bot.council.display import cards
+from bot.council.engine.operators import NotAnOperator
+from bot.council.engine.turns import TurnGivenUp
+from bot.council.model import events as ev
+from bot.council.model.charter import File, Upload
+from bot.council.model.commands import (
     FinishReading,
     LosePlace,
     Move,
@@ -17,9 +20,8 @@ from bot.council.commands import (
     StartTurns,
     Withdraw,
 )
-from bot.council.operators import NotAnOperator
 from bot.council.refusal import Refused
-from bot.council.turns import TurnGivenUp
+from bot.council.rules import buttons
 from testkit.scripts import OBJECTIVE
 from tests.rules.table import COLLEAGUE, OPERATOR, Table, proposed
 
@@ -37,7 +39,7 @@ def test_no_seat_starts_before_the_lock_and_a_reply_refines_the_draft():
     table.act("lock")
     assert "Billing only." in table.council.objective.text
     assert table.due == ["A", "B", "C"]
-    assert table.council.usage.turns == 0
+    assert table.council.spending.usage.turns == 0
 
 
 def test_the_lock_takes_what_the_operator_was_looking_at():
@@ -72,7 +74,7 @@ def test_an_answer_that_does_not_fit_is_asked_for_once_more():
 
 def test_at_the_cap_running_turns_finish_and_can_still_close():
     table = proposed(turns=6)
-    assert table.council.usage.turns == 6
+    assert table.council.spending.usage.turns == 6
     table.stance("B")
     assert table.status == "working"
     table.stance("C")
@@ -114,7 +116,7 @@ def test_an_operator_post_adds_a_turn_a_seat():
     table.open("A", "B", "C")
     assert table.status == "paused"
     table.say("Go on.")
-    assert (table.status, table.council.budget.turns) == ("working", 6)
+    assert (table.status, table.council.spending.budget.turns) == ("working", 6)
 
 
 def test_a_restart_gives_turns_back_and_refuses_their_late_words():
@@ -123,7 +125,7 @@ def test_a_restart_gives_turns_back_and_refuses_their_late_words():
     table.call("A")
     table.move("A", "post", kind="finding", text="Said before the crash.")
     table.do(Recover())
-    assert (table.council.usage.turns, table.due) == (0, ["A", "B", "C"])
+    assert (table.council.spending.usage.turns, table.due) == (0, ["A", "B", "C"])
     late = table.try_(Move(old, "post", {"kind": "finding", "text": "Late."}))
     assert isinstance(late.refusal, TurnGivenUp)
     assert [table.council.entries[seq].text for seq in table.request("A")] == [
@@ -138,7 +140,7 @@ def test_a_failed_seat_stops_nobody_and_blocks_the_close_until_it_is_excused():
     table.open("A", "B")
     table.propose("A")
     table.stance("B")
-    assert (table.status, table.council.usage.turns) == ("waiting", 4)
+    assert (table.status, table.council.spending.usage.turns) == ("waiting", 4)
     table.act("excuse", seat="model2")
     assert table.outcome.kind == "agreed_with_excused"
     assert table.outcome.headline == "2 of 3 agreed; C was excused"
@@ -207,7 +209,7 @@ def test_nothing_closes_while_deaf():
     table.hearing = False
     table.stance("B")
     assert not table.outcome
-    assert "caught up" in present.card(table.council).sections[-1].text
+    assert "caught up" in cards.card(table.council).sections[-1].text
     table.hearing = True
     table.do(LosePlace("The channel was archived."))
     assert table.status == "paused"
@@ -257,7 +259,7 @@ def test_only_operators_steer_and_admins_can_pause_or_end():
     table.act("people", operators="U2:colleague")
     table.act("resume", by=COLLEAGUE)
     assert table.council.operators == (OPERATOR, COLLEAGUE)
-    assert buttons.PAUSE in present.card(table.council).actions
+    assert buttons.PAUSE in cards.card(table.council).actions
 
 
 def test_a_replaced_objector_is_not_said_to_have_come_round():
@@ -311,12 +313,12 @@ def test_only_a_message_raises_the_turn_cap_and_an_old_log_keeps_its_own():
     table = Table(turns=6, uploads=links)
     for seq in list(table.council.reading):
         table.do(FinishReading(seq, problem="its host is not allowed"))
-    assert table.council.budget.turns == 6
+    assert table.council.spending.budget.turns == 6
     table.say("", key="m", uploads=(Upload(name="a", source="a"), Upload(name="b", source="b")))
     for seq, expected in list(table.council.reading.items()):
         table.do(FinishReading(seq, File(name=expected.upload.name, sha256="0")))
     table.do(Withdraw("m"))
-    assert table.council.budget.turns == 6 + 3
+    assert table.council.spending.budget.turns == 6 + 3
 
     as_released = (ev.revive(e.stored_as, min(e.version, 2), e.model_dump()) for e in table.log)
-    assert engine.fold("t3st", as_released).budget.turns == 6 + 6 * 3
+    assert engine.fold("t3st", as_released).spending.budget.turns == 6 + 6 * 3

@@ -9,11 +9,12 @@ from collections import Counter
 
 import pytest
 
-from bot.council import engine, positions
-from bot.council.commands import Open
+from bot.council import engine
+from bot.council.model.commands import Open
+from bot.council.model.state import POSTS
 from bot.council.protocols.room.rules import Room
 from bot.council.refusal import Refused
-from bot.council.state import POSTS
+from bot.council.rules import positions
 from tests.rules.walk import Walk, charter_for, every_kind
 
 WALKS = int(os.environ.get("WALKS", "12"))

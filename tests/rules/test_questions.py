@@ -2,8 +2,10 @@
 
 import pytest
 
-from bot.council import engine, events, present
-from bot.council.commands import CountUnheard, Withdraw
+from bot.council import engine
+from bot.council.display import cards
+from bot.council.model import events
+from bot.council.model.commands import CountUnheard, Withdraw
 from bot.council.refusal import Refused
 from tests.rules.table import Table, proposed
 
@@ -16,7 +18,7 @@ def asked_twice():
 
 
 def states(table):
-    return [question.state for question in table.council.asked.values()]
+    return [question.state for question in table.council.questions.asked.values()]
 
 
 @pytest.mark.parametrize(
@@ -33,8 +35,8 @@ def test_a_reply_answers_the_question_whose_number_it_starts_with(text):
     table = asked_twice()
     table.say(text)
     assert states(table) == ["open", "answered"]
-    assert table.council.asked[2].answer == "Eight weeks"
-    titles = [section.title for section in present.card(table.council).sections]
+    assert table.council.questions.asked[2].answer == "Eight weeks"
+    titles = [section.title for section in cards.card(table.council).sections]
     assert titles == ["Question 1, from B (model1)"]
 
 
@@ -80,7 +82,7 @@ def test_in_an_old_log_any_reply_still_closes_every_question():
         events.revive("Said", 1, each.model_dump()) if isinstance(each, events.Said) else each
         for each in table.log
     ]
-    assert engine.fold("t3st", old).questions == []
+    assert engine.fold("t3st", old).questions.open == []
 
 
 def test_colleagues_messages_are_counted_once_each_until_passed_on_or_deleted():
@@ -91,6 +93,6 @@ def test_colleagues_messages_are_counted_once_each_until_passed_on_or_deleted():
     table.do(Withdraw("b"))
     table.do(CountUnheard("b"))  # Slack can deliver it after its deletion.
     sentence = "2 messages from colleagues were not passed on."
-    assert sentence in [section.text for section in present.card(table.council).sections]
+    assert sentence in [section.text for section in cards.card(table.council).sections]
     table.act("end")
     assert sentence in table.closing()

@@ -9,11 +9,13 @@ import random
 from dataclasses import replace
 from itertools import count
 
-from bot.council import buttons, controls, engine, protocols
-from bot.council import commands as cmd
-from bot.council.charter import Budget, File, Quote, Upload
-from bot.council.entry import Call, Citation, Entry
-from bot.seats.tools.moves import Moves, from_text
+from bot.council import engine, protocols
+from bot.council.engine import controls
+from bot.council.model import commands as cmd
+from bot.council.model.charter import Budget, File, Quote, Upload
+from bot.council.model.entries import Call, Citation, Entry
+from bot.council.rules import buttons
+from bot.seats.tools.moves import MoveTools, from_text
 from testkit.filling import fill
 from tests.rules import table
 from tests.rules.checked import FORGED, PRIVATE, Checked
@@ -360,7 +362,7 @@ class Walk:
         rng, name = self.rng, name or self.rng.choice([*brief.moves, *brief.legal])
         only = replace(brief, moves={name: brief.moves[name]})
         only = replace(only, legal={name: brief.legal[name]} if name in brief.legal else {})
-        (tool,) = Moves(None, only, id, only_legal=bool(only.legal)).tools()
+        (tool,) = MoveTools(None, only, id, only_legal=bool(only.legal)).tools()
         arguments = fill(tool.spec.parameters, rng, WORDS)
         # A model that is shown a schema in its prompt writes its text to fit.
         shown = [f for f in brief.facts.values() if isinstance(f, dict) and "properties" in f]

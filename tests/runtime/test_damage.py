@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from bot.council.charter import Address
-from bot.council.commands import Post
+from bot.council.model.charter import Address
+from bot.council.model.commands import Post
 from bot.council.refusal import Refused
 from bot.runtime import reminders, retention
 from bot.store import councils

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from bot.council.charter import Address, Person
+from bot.council.model.charter import Address, Person
 from bot.council.refusal import Refused
 from bot.runtime import decisions, listing, reminders
 from testkit import scripts

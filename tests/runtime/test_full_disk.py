@@ -5,7 +5,7 @@ import asyncio
 import pytest
 import sqlalchemy as sa
 
-from bot.council.commands import Post
+from bot.council.model.commands import Post
 from bot.store import log
 from testkit import scripts
 from testkit.harness import OPERATOR, until

@@ -6,9 +6,10 @@ import re
 
 import pytest
 
-from bot.council import engine, present
-from bot.council.charter import Quote, Upload
-from bot.council.commands import Act, Post, Withdraw
+from bot.council import engine
+from bot.council.display import cards
+from bot.council.model.charter import Quote, Upload
+from bot.council.model.commands import Act, Post, Withdraw
 from bot.council.refusal import Refused
 from bot.runtime import local
 from bot.seats import turn
@@ -89,9 +90,12 @@ async def test_a_cap_is_checked_before_every_call(
         spent = (await bot.councils.left_this_month("default")).spent
     assert engine.status(council) == "paused"
     assert re.search(r"next call needs at least \$0\.\d\d", engine.waiting_for(council))
-    assert 1 < council.usage.usd <= 2 and len(models.seen) <= 9
-    assert (spent, council.usage.calls) == (pytest.approx(council.usage.usd), len(models.seen))
-    assert ("estimated" in present.card(council).status) == bool(more)
+    assert 1 < council.spending.usage.usd <= 2 and len(models.seen) <= 9
+    assert (spent, council.spending.usage.calls) == (
+        pytest.approx(council.spending.usage.usd),
+        len(models.seen),
+    )
+    assert ("estimated" in cards.card(council).status) == bool(more)
 
 
 async def test_budget_that_is_added_lets_the_call_start(variables, config, models):
@@ -109,7 +113,7 @@ async def test_a_request_that_was_turned_away_costs_nothing(variables, config, m
     async with harness(variables) as bot:
         council = await bot.ask("lab,lab")
         assert (await bot.councils.left_this_month("default")).spent == pytest.approx(0)
-    assert (council.usage.usd, council.usage.calls) == (0, 2)
+    assert (council.spending.usage.usd, council.spending.usage.calls) == (0, 2)
 
 
 # No work without end.
@@ -174,7 +178,7 @@ async def test_stop_fails_a_working_seat_and_what_it_wrote_is_charged(
         await bot.councils.submit(council.id, Act(OPERATOR, "stop", {"seat": "lab"}))
         council = await running
         assert "operator stopped it" in engine.waiting_for(council)
-        assert council.usage.usd > 0.5
+        assert council.spending.usage.usd > 0.5
         assert (await bot.act(council, "retry", seat="A")).outcome.kind == "unanimous"
 
 

@@ -5,7 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from bot.council.refusal import Refused
-from bot.store import councils, messages
+from bot.store import councils, log
 from bot.store.database import MIGRATIONS, Database
 from bot.store.tables import CouncilRow
 
@@ -53,7 +53,9 @@ def test_the_rows_of_format_0001_get_their_front_and_their_messages(database_url
     database = Database(database_url)
     with database.engine.connect() as db:
         fronts = {row.id: (row.front, row.aside) for row in councils.select(db)}
-        assert messages.holders(db, "C1/1.0") == messages.holders(db, "C1/1.0#F1") == ["card"]
+        assert (
+            log.councils_holding(db, "C1/1.0") == log.councils_holding(db, "C1/1.0#F1") == ["card"]
+        )
     database.close()
     assert fronts.pop("terminal") == ("terminal", False)
     assert list(fronts.values()) == [("slack", False)] * 3

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from bot.council import events as ev
-from bot.council.commands import Move, Open, Post
+from bot.council.model import events as ev
+from bot.council.model.commands import Move, Open, Post
 from bot.store import councils, log
 from testkit.harness import harness
 from tests.rules.table import OPERATOR, proposed

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from bot.council import engine
-from bot.council.charter import Address
+from bot.council.model.charter import Address
 from bot.council.refusal import Refused
 from bot.runtime import reminders
 from bot.runtime.place import Gone, NotSent, Unclear
@@ -40,7 +40,7 @@ async def test_a_monthly_cap_pauses_councils_and_refuses_new_ones(variables, con
 async def test_the_facilitators_calls_count(bot, models):
     models.script = s.agreeable
     council = await bot.ask(lock=False)
-    assert 0 < council.usage.usd == (await bot.councils.left_this_month("default")).spent
+    assert 0 < council.spending.usage.usd == (await bot.councils.left_this_month("default")).spent
 
 
 async def test_only_a_scopes_seats_see_its_text(variables, config, models):

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 
 from bot.council import engine
-from bot.council.charter import Upload
-from bot.council.commands import Post
+from bot.council.model.charter import Upload
+from bot.council.model.commands import Post
 from testkit import scripts
 from testkit.harness import OPERATOR, Board, harness
 

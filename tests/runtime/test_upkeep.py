@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 from sqlmodel import SQLModel
 
-from bot.council.charter import Address, Upload
+from bot.council.model.charter import Address, Upload
 from bot.runtime import reminders, retention
 from bot.store import councils
 from testkit import scripts as s
@@ -47,4 +47,4 @@ async def test_retention_leaves_nothing_of_a_council_but_its_spend(bot, models):
 
     assert await bot.councils.database.read(owners) == {new.id}
     spent = (await bot.councils.left_this_month("default")).spent
-    assert spent == pytest.approx(old.usage.usd + new.usage.usd)
+    assert spent == pytest.approx(old.spending.usage.usd + new.spending.usage.usd)

@@ -1,7 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
-from bot.council.charter import Upload
+from bot.council.model.charter import Upload
 from bot.runtime import verify
 from testkit import scripts as s
 

@@ -57,7 +57,7 @@ async def test_a_month(bot, models, operator, colleague, channel, monkeypatch):
     await operator.sees(FACT)
     assert await operator.submit({"Messages": [FACT]}) == {}
     await bot.sent_to_a_seat(FACT)
-    assert len((await bot.council(card)).questions) == 2
+    assert len((await bot.council(card)).questions.open) == 2
 
     await operator.click(length, "Answer")
     assert await operator.submit({QUESTIONS["C"]: "Eight weeks"}) == {}

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.council.view import Action, Card, Field, Message, Option, Row, Section, Speaker
+from bot.council.model.view import Action, Card, CardRow, Field, Message, Option, Section, Speaker
 from bot.slack.views import blocks, drawing, forms
 from testkit.servers.slack import blockkit
 from testkit.servers.slack.methods import check_message, check_view
@@ -45,7 +45,10 @@ def test_a_message_pings_nobody_and_hides_no_address(text):
 
 @pytest.mark.parametrize("text", HOSTILE)
 def test_a_card_holds_no_link_because_an_edit_cannot_forbid_previews(text):
-    parts = {"rows": (Row(who=text, doing=text),), "sections": (Section(title=text, text=text),)}
+    parts = {
+        "rows": (CardRow(who=text, doing=text),),
+        "sections": (Section(title=text, text=text),),
+    }
     drawn = drawing.compose(Card(council="k7f2", seq=1, title=text, status=text, **parts))
     assert blockkit.pings(drawn) == blockkit.loads(drawn) == set()
 
@@ -130,7 +133,7 @@ def test_a_card_of_eight_failed_seats_keeps_every_button():
         Action(id=id, label=id.title(), args={"seat": "A"}) for id in ("retry", "replace", "excuse")
     )
     rows = tuple(
-        Row(who=who, doing="failed: " + "why " * 40, actions=actions) for who in "ABCDEFGH"
+        CardRow(who=who, doing="failed: " + "why " * 40, actions=actions) for who in "ABCDEFGH"
     )
     sections = (Section(title="Objective", text="long " * 5000),)
     card = Card(council="k7f2", seq=1, title="Q", status="Waiting", rows=rows, sections=sections)
@@ -164,7 +167,7 @@ common = {
     "sections": sections,
     "actions": st.builds(list.__mul__, actions, many),
 }
-rows = st.lists(st.builds(Row, who=texts, doing=texts, actions=actions), max_size=2)
+rows = st.lists(st.builds(CardRow, who=texts, doing=texts, actions=actions), max_size=2)
 
 
 @settings(max_examples=25)

@@ -5,8 +5,8 @@ import asyncio
 import aiohttp
 import pytest
 
-from bot.council.charter import Address
-from bot.council.view import Message
+from bot.council.model.charter import Address
+from bot.council.model.view import Message
 from bot.runtime.place import Rejected, Site, Unclear
 from bot.slack.outbound.client import PacedClient, Paces
 from bot.slack.outbound.place import SlackPlace, label_of

@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from bot.council.charter import Address, Upload
+from bot.council.model.charter import Address, Upload
+from bot.council.model.view import Card, Message, Speaker
 from bot.council.refusal import Refused
-from bot.council.view import Card, Message, Speaker
 from bot.runtime.place import Gone, NotSent, Site, Unclear
 from bot.runtime.storage import Storage
 from bot.slack.outbound.client import Pace, Paces

@@ -11,7 +11,7 @@ from bot.cli.running import DONE, FAILED, WRONG, explained, printable, say
 from bot.config import settings as configuration
 from bot.config.settings import Settings
 from bot.council.refusal import Refused
-from bot.council.wording import count
+from bot.council.text.wording import count
 
 
 def examine(as_json: bool, may_call: bool) -> int:

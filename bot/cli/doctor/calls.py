@@ -8,18 +8,20 @@ from types import SimpleNamespace
 from typing import cast
 
 from bot import resources
-from bot.council import engine, schema, turns
-from bot.council.charter import Budget, Charter, Person, Seat
-from bot.council.commands import Open
+from bot.council import engine
+from bot.council.engine import turns
+from bot.council.model import schema
+from bot.council.model.charter import Budget, Charter, Person, Seat
+from bot.council.model.commands import Open
 from bot.council.refusal import Refused
 from bot.seats import quoting
-from bot.seats.context import Context
+from bot.seats.context import TurnContext
 from bot.seats.conversation import too_few_tokens
 from bot.seats.exchange import (
+    ModelRequest,
+    ModelResponse,
     ProviderError,
     Reply,
-    Request,
-    Response,
     Sent,
     Tokens,
     ToolCall,
@@ -57,7 +59,7 @@ def room_setup(seat: Seat) -> Setup:
     )
     council = engine.open_council("", Open(charter, lock=True)).council
     # No tool is run, so the council is all that is needed of a context.
-    return Setup.of(cast(Context, SimpleNamespace(council=council)), "A", seat)
+    return Setup.of(cast(TurnContext, SimpleNamespace(council=council)), "A", seat)
 
 
 @dataclass
@@ -66,7 +68,7 @@ class Calls:
     seat: Seat
     used: list[Tokens | None] = field(default_factory=list)
 
-    async def make_moves(self) -> Response:
+    async def make_moves(self) -> ModelResponse:
         """An opening, and then the call that carries it back with its results."""
         setup = room_setup(self.seat)
         text = f"The objective, locked by the operator:\n{quoting.quote(QUESTION)}"
@@ -118,14 +120,14 @@ class Calls:
                 a_word = max(0.5, (counted.input - base.input) / words)
         return True
 
-    def _asking(self, text: str) -> Request:
+    def _asking(self, text: str) -> ModelRequest:
         return replace(self._request("Answer in JSON.", [Sent(text=text)]), schema=ANSWER)
 
-    def _request(self, system: str, messages: list[Sent | Reply]) -> Request:
+    def _request(self, system: str, messages: list[Sent | Reply]) -> ModelRequest:
         seat, extra_body = self.models.as_set_now(self.seat)
-        return Request(seat, system, messages, cache_key="doctor", extra_body=extra_body)
+        return ModelRequest(seat, system, messages, cache_key="doctor", extra_body=extra_body)
 
-    async def _call(self, request: Request) -> Response:
+    async def _call(self, request: ModelRequest) -> ModelResponse:
         connection = await self.models.connection(self.seat.provider)
         try:
             async with connection.slots, asyncio.timeout(CALL_SECONDS):

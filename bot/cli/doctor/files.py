@@ -8,11 +8,12 @@ from pathlib import Path
 from bot import resources
 from bot.cli.doctor.check import Check
 from bot.config import front_ends
-from bot.config.catalogue import Catalogue, Choice
+from bot.config.catalogue import Catalogue, SeatChoice
 from bot.config.settings import Settings
-from bot.council import protocols, roster
+from bot.council import protocols
 from bot.council.refusal import Refused
-from bot.council.wording import dollars, listed
+from bot.council.rules import roster
+from bot.council.text.wording import dollars, listed
 
 
 def settings_check(settings: Settings) -> Check:
@@ -45,7 +46,7 @@ def scopes(settings: Settings) -> list[str]:
 def _lineup(catalogue: Catalogue) -> Check:
     name, lineup = f"scope {catalogue.scope}", catalogue.lineup()
     try:
-        seats = [catalogue.seat(Choice(name=seat)) for seat in lineup.seats]
+        seats = [catalogue.seat(SeatChoice(name=seat)) for seat in lineup.seats]
         roster.arrange(seats, resources.personas())
     except Refused as refusal:
         return Check(name, "fault", f"{refusal} Change council.seats.")

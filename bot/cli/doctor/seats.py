@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from bot.cli.doctor.calls import Calls, Cut, room_setup
 from bot.cli.doctor.check import ANSWER_SECONDS, Check
 from bot.cli.doctor.files import scopes
-from bot.config.catalogue import Catalogue, Choice, missing_key
+from bot.config.catalogue import Catalogue, SeatChoice, missing_key
 from bot.config.settings import Settings
-from bot.council.charter import Seat
-from bot.council.wording import count, dollars
+from bot.council.model.charter import Seat
+from bot.council.text.wording import count, dollars
 from bot.seats.conversation import FULL
 from bot.seats.exchange import ProviderError, Tokens
 from bot.seats.models import Models
@@ -33,7 +33,7 @@ async def checks(settings: Settings, may_call: bool) -> Seats:
     for scope in scopes(settings):
         catalogue = Catalogue(settings, scope)
         lineup = catalogue.lineup()
-        seats |= {name: catalogue.seat(Choice(name=name)) for name in catalogue.allowed}
+        seats |= {name: catalogue.seat(SeatChoice(name=name)) for name in catalogue.allowed}
         wanted |= {*lineup.seats, *lineup.by_tier, lineup.facilitator, lineup.chairman}
         wanted |= {*(settings.scope(scope).seats or ())}
     models = Models(settings)

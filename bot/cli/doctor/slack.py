@@ -8,7 +8,7 @@ from bot.cli.doctor.check import ANSWER_SECONDS, Check
 from bot.cli.manifests import manifest
 from bot.config.settings import Environment, Settings
 from bot.council.refusal import Refused
-from bot.council.wording import listed
+from bot.council.text.wording import listed
 from bot.slack.outbound.client import CALL_ERRORS, code
 from bot.slack.outbound.errors import PASSING
 from bot.slack.workspace import required, sdk_logger

@@ -4,7 +4,7 @@ import asyncio
 
 from bot.cli.doctor.check import Check
 from bot.config.settings import Settings
-from bot.council.wording import gist, listed
+from bot.council.text.wording import gist, listed
 from bot.seats.mcp.servers import Listing, ToolServers
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from bot.council import buttons, kinds
-from bot.council.charter import Charter
-from bot.council.kinds import FollowUp, Kind
+from bot.council.model.charter import Charter
 from bot.council.protocols import chair, elenchus, explain, fanout, floor, forge, room
 from bot.council.protocols.elenchus.front_end import FrontEnd
 from bot.council.protocols.room import work_order
 from bot.council.refusal import Refused
+from bot.council.rules import buttons, protocol
+from bot.council.rules.protocol import FollowUp, Kind
 
 # In the order in which they are offered.
 REGISTERED = [
@@ -23,7 +23,9 @@ REGISTERED = [
 ]
 _CONTINUE = FollowUp(
     buttons.CONTINUE,
-    lambda earlier, values: kinds.steering(earlier).next_round(earlier, values.get("text", "")),
+    lambda earlier, values: protocol.steering_of(earlier).next_round(
+        earlier, values.get("text", "")
+    ),
 )
 
 

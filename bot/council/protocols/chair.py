@@ -4,18 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from bot.council import events as ev
-from bot.council import moves, positions, schema, view
-from bot.council.commands import Act, Move
-from bot.council.entry import OPERATOR, Entry, Outcome
-from bot.council.kinds import Kind
-from bot.council.presentation import Presentation, spoken
-from bot.council.rules import Brief, Rules, one_shot
-from bot.council.state import Council, Member, Turn
-from bot.council.steering import Steering
-from bot.council.value import Json
-from bot.council.view import Action, Field, Message
-from bot.council.wording import listed
+from bot.council.model import events as ev
+from bot.council.model import schema, view
+from bot.council.model.commands import Act, Move
+from bot.council.model.entries import Entry, Outcome
+from bot.council.model.state import Council, Member, Turn
+from bot.council.model.value import Json
+from bot.council.model.view import Action, Field, Message
+from bot.council.rules import moves, positions
+from bot.council.rules.protocol import Brief, Kind, Presentation, Rules, Steering, one_shot, spoken
+from bot.council.text.wording import listed
 
 CHAIR = "A"
 MOST_WORKERS = 3
@@ -125,7 +123,7 @@ class Chair(Rules):
             entry
             for entry in council.entries.values()
             if entry.kind not in ("objective", *moves.STANCE_ENTRIES.values())
-            and (task != "work" or entry.author == OPERATOR or conversation in entry.to)
+            and (task != "work" or entry.is_by_a_person or conversation in entry.to)
         ]
         spoke = {entry.author for entry in entries}
         facts = {"task": task, "chair": CHAIR, "unheard": [k for k in others if k not in spoke]}

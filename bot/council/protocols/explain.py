@@ -3,17 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bot.council import events as ev
-from bot.council import roster, schema, view
-from bot.council.charter import PRESETS, Charter
-from bot.council.commands import Move
-from bot.council.entry import OPERATOR, Entry, Outcome
-from bot.council.kinds import FollowUp, Kind
-from bot.council.presentation import Presentation
+from bot.council.model import events as ev
+from bot.council.model import schema, view
+from bot.council.model.charter import PRESETS, Charter
+from bot.council.model.commands import Move
+from bot.council.model.entries import Entry, Outcome
+from bot.council.model.state import Council, Member, Turn
+from bot.council.model.view import Action, Field, Message
 from bot.council.refusal import Refused
-from bot.council.rules import Brief, Rules, one_shot
-from bot.council.state import Council, Member, Turn
-from bot.council.view import Action, Field, Message
+from bot.council.rules import roster
+from bot.council.rules.protocol import Brief, FollowUp, Kind, Presentation, Rules, one_shot
 
 SEAT = "A"
 ANSWER = schema.record(answer=schema.text())
@@ -32,7 +31,7 @@ class Explain(Rules):
         return [] if self.answer else [SEAT]
 
     def brief(self, council: Council, conversation: str) -> Brief:
-        record = [entry.seq for entry in council.entries.values() if entry.author == OPERATOR]
+        record = [entry.seq for entry in council.entries.values() if entry.is_by_a_person]
         is_replaced = council.members[SEAT].since > 0
         facts = {"was": "" if is_replaced else council.charter.options["was"]}
         return one_shot("explain/system.md", "explain/task.md", ANSWER, record, facts)

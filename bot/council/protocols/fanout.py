@@ -7,17 +7,15 @@ reaching another, even inside a task.
 import re
 from dataclasses import dataclass, field
 
-from bot.council import events as ev
-from bot.council import schema, view
-from bot.council.commands import Move
-from bot.council.entry import CHAIRMAN, OPERATOR, Entry, Outcome
-from bot.council.kinds import Kind
-from bot.council.presentation import Presentation, spoken
+from bot.council.model import events as ev
+from bot.council.model import schema, view
+from bot.council.model.commands import Move
+from bot.council.model.entries import CHAIRMAN, Entry, Outcome
+from bot.council.model.state import Council, Member, Turn
+from bot.council.model.view import Message, Speaker
 from bot.council.refusal import Refused
-from bot.council.rules import Brief, Rules, one_shot
-from bot.council.state import Council, Member, Turn
-from bot.council.view import Message, Speaker
-from bot.council.wording import count
+from bot.council.rules.protocol import Brief, Kind, Presentation, Rules, one_shot, spoken
+from bot.council.text.wording import count
 
 MOST_ROUNDS = 3
 RESULT = schema.record(result=schema.text())
@@ -50,7 +48,7 @@ class FanOut(Rules):
             case ev.Said(entry=entry) if entry.kind == "summary":
                 heard = council.operator_posts <= council.conversation(CHAIRMAN).delivered
                 self.summary = council.seq if heard else None
-            case ev.Said(entry=entry) if entry.author == OPERATOR:
+            case ev.Said(entry=entry) if entry.is_by_a_person:
                 self.summary = None
 
     def due(self, council: Council) -> list[str]:
@@ -68,7 +66,7 @@ class FanOut(Rules):
         entries = [
             entry.seq
             for entry in council.entries.values()
-            if (entry.author == OPERATOR and entry.kind != "objective")
+            if (entry.is_by_a_person and entry.kind != "objective")
             or (entry.kind == "result" and conversation in (entry.author, CHAIRMAN))
         ]
         if conversation != CHAIRMAN:

@@ -13,7 +13,7 @@ import duke_sheets
 from bot.council.refusal import Refused
 from bot.evidence import cells, kinds
 from bot.evidence.formats import package
-from bot.evidence.formats.workbook import Source
+from bot.evidence.formats.workbook import SheetSource
 
 CODE = re.compile(r"000[-0\\ ]*")  # The format of a zip code or an account number.
 CDATA = re.compile(rb"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
@@ -21,12 +21,12 @@ SIGN = re.compile("[-−(▲]")
 LITERAL = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')  # In a format.
 
 
-def sheets(data: bytes) -> Iterator[Source]:
+def sheets(data: bytes) -> Iterator[SheetSource]:
     book, never_calculated = _open(data), _asks_to_be_calculated(data)
     for sheet in map(book.get_sheet, range(book.sheet_count)):
         notes = sorted((each.row, each.col, each.comment.text) for each in sheet.comments)
         width = sheet.used_range[3] + 1 if sheet.used_range else 0
-        yield Source(
+        yield SheetSource(
             sheet.name,
             sheet.visibility != "visible",
             _rows(sheet, never_calculated),

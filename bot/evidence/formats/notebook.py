@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from bot import resources
-from bot.council.value import Json
+from bot.council.model.value import Json
 from bot.evidence.bounds import Bounds
 from bot.evidence.formats import Extract, html, not_shown
 from bot.evidence.positions import NOTEBOOK

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 from bot.council.refusal import Refused
 from bot.evidence import cells, kinds
-from bot.evidence.formats.workbook import Source
+from bot.evidence.formats.workbook import SheetSource
 
 OFFICE, TABLE, STYLE, TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
@@ -17,7 +17,7 @@ OFFICE, TABLE, STYLE, TEXT = (
 MOST_COLUMNS = 16_384
 
 
-def sheets(data: bytes) -> Iterator[Source]:
+def sheets(data: bytes) -> Iterator[SheetSource]:
     with ZipFile(io.BytesIO(data)) as package:
         if b"encryption-data" in package.read("META-INF/manifest.xml"):
             raise Refused(kinds.LOCKED)
@@ -30,7 +30,7 @@ def sheets(data: bytes) -> Iterator[Source]:
     for table in root.iterfind(f".//{OFFICE}spreadsheet/{TABLE}table"):
         comments: list[tuple[str, str]] = []
         columns = _numbered(table.iter(f"{TABLE}table-column"), "columns")
-        yield Source(
+        yield SheetSource(
             table.get(f"{TABLE}name", ""),
             table.get(f"{TABLE}style-name") in hiding,
             _rows(table, comments),

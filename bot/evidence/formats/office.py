@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 from zipfile import ZipFile
 
 from bot.council.refusal import Refused
-from bot.council.wording import count
+from bot.council.text.wording import count
 from bot.evidence import kinds
 from bot.evidence.bounds import Bounds
 from bot.evidence.formats import Extract, Sheet, archive, not_shown, package, workbook

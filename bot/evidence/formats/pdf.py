@@ -11,7 +11,7 @@ from pypdf import PageObject, PdfReader, apply_configuration
 from pypdf.errors import LimitReachedError
 
 from bot.council.refusal import Refused
-from bot.council.wording import count
+from bot.council.text.wording import count
 from bot.evidence.bounds import MB, SEND_LESS, Bounds, PastLimit, check_unpacked
 from bot.evidence.formats import Extract, not_shown, pdf_tables
 from bot.evidence.kinds import LOCKED

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from bot.council.wording import count, listed
+from bot.council.text.wording import count, listed
 from bot.evidence import cells
 from bot.evidence.bounds import Bounds
 from bot.evidence.formats import Sheet, row
@@ -13,7 +13,7 @@ FORMULAS = "[It has {}. In `calculate`, rows(name, sheet, formulas=True) gives t
 
 
 @dataclass
-class Source:
+class SheetSource:
     """A sheet as its format's reader gives it. Rows come as they are asked for."""
 
     name: str
@@ -23,7 +23,7 @@ class Source:
     hidden_columns: set[int] = field(default_factory=set)
 
 
-def read(sources: Iterable[Source], bounds: Bounds) -> tuple[str, tuple[Sheet, ...]]:
+def read(sources: Iterable[SheetSource], bounds: Bounds) -> tuple[str, tuple[Sheet, ...]]:
     sheets: list[Sheet] = []
 
     def lines() -> Iterator[str]:
@@ -35,7 +35,7 @@ def read(sources: Iterable[Source], bounds: Bounds) -> tuple[str, tuple[Sheet, .
     return bounds.join(lines()), tuple(sheets)
 
 
-def _sheet(sheet: Source, packed: list[str]) -> Iterator[str]:
+def _sheet(sheet: SheetSource, packed: list[str]) -> Iterator[str]:
     """A row is one line, and gaps are marked, so that `positions` can count to its number."""
     yield f"\n## Sheet: {_one_line(sheet.name)}{' (hidden)' if sheet.hidden else ''}"
     last = formulas = width = 0

@@ -14,9 +14,9 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from bot.config.settings import Settings
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.value import Json
-from bot.council.wording import gist
+from bot.council.text.wording import gist
 from bot.seats.mcp.errors import Unavailable
 
 T = TypeVar("T")

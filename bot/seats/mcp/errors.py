@@ -1,6 +1,6 @@
 """Why a server, or one of its tools, could not be used."""
 
-from bot.council.wording import gist
+from bot.council.text.wording import gist
 
 
 class Unavailable(Exception):

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 
 from bot.config.settings import Settings
-from bot.council.value import Json
-from bot.council.wording import gist, listed
+from bot.council.model.value import Json
+from bot.council.text.wording import gist, listed
 from bot.seats.exchange import ToolSpec
 from bot.seats.mcp.errors import Unavailable
 from bot.seats.providers import schemas

@@ -4,16 +4,16 @@ import re
 
 import anthropic
 
-from bot.council.charter import Seat
-from bot.council.value import Json
+from bot.council.model.charter import Seat
+from bot.council.model.value import Json
 from bot.seats.exchange import (
     MOST_OUTPUT_TOKENS,
+    ModelRequest,
+    ModelResponse,
     OnCall,
     Picture,
     ProviderError,
     Reply,
-    Request,
-    Response,
     Sent,
     Tokens,
 )
@@ -44,7 +44,7 @@ _FIELDS = {
 
 
 class _MessageReader(Reader):
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ModelRequest) -> None:
         super().__init__(request)
         self._open: dict[int, Json] = {}
         self._blocks: list[Json] = []
@@ -128,15 +128,15 @@ class Messages(Remote):
     models_path = "/v1/models"
     reader = _MessageReader
 
-    async def call(self, request: Request, on_call: OnCall) -> Response:
-        async def send(request: Request) -> Response:
+    async def call(self, request: ModelRequest, on_call: OnCall) -> ModelResponse:
+        async def send(request: ModelRequest) -> ModelResponse:
             return await self._send(request, self._body(request), on_call)
 
         if request.moves_by_schema and request.schema is None:
             return await moves_by_schema.call(request, send)
         return await send(request)
 
-    def _body(self, request: Request) -> Json:
+    def _body(self, request: ModelRequest) -> Json:
         body: Json = {
             "model": request.seat.model,
             "max_tokens": MOST_OUTPUT_TOKENS,
@@ -177,7 +177,7 @@ def _format(schema: Json) -> Json:
         raise ProviderError(f"the answer's schema cannot be used: {error}", "final") from None
 
 
-def _messages(request: Request) -> list[Json]:
+def _messages(request: ModelRequest) -> list[Json]:
     replies = [message for message in request.messages if isinstance(message, Reply)]
     answered = {block.get("tool_use_id") for reply in replies for block in reply.native}
     messages = []
@@ -200,7 +200,7 @@ def _without_abandoned_searches(blocks: list[Json], answered: set[str | None]) -
     return kept
 
 
-def _sent(sent: Sent, request: Request) -> list[Json]:
+def _sent(sent: Sent, request: ModelRequest) -> list[Json]:
     blocks: list[Json] = [
         {
             "type": "tool_result",
@@ -216,7 +216,7 @@ def _sent(sent: Sent, request: Request) -> list[Json]:
     return blocks
 
 
-def _picture(picture: Picture, request: Request) -> Json:
+def _picture(picture: Picture, request: ModelRequest) -> Json:
     data = wire.base64(picture, request)
     source = {"type": "base64", "media_type": picture.media_type, "data": data}
     if picture.media_type == wire.PDF:

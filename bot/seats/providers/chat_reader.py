@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
-from bot.council.value import Json
-from bot.seats.exchange import Request, Response, Tokens
+from bot.council.model.value import Json
+from bot.seats.exchange import ModelRequest, ModelResponse, Tokens
 from bot.seats.providers import wire
 from bot.seats.providers.reader import Reader, Stop, StreamError
 
@@ -32,7 +32,7 @@ class _Draft:
 
 
 class ChunkReader(Reader):
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ModelRequest) -> None:
         super().__init__(request)
         self._on_text = request.on_text if request.seat.small else None
         self._content = ""
@@ -67,7 +67,7 @@ class ChunkReader(Reader):
     def native(self) -> list[Json]:
         return [] if self._reasoning is None else [{"reasoning_content": self._reasoning}]
 
-    def response(self, request_sha256: str) -> Response:
+    def response(self, request_sha256: str) -> ModelResponse:
         self.texts = [without_thinking(self._content)]
         return super().response(request_sha256)
 
@@ -76,7 +76,7 @@ class ChunkReader(Reader):
             content = "".join(part["text"] for part in content if part["type"] == "text")
         self._content += content
         if content and self._on_text:
-            self._on_text(wire.mended(without_thinking(self._content)))
+            self._on_text(wire.repair_surrogates(without_thinking(self._content)))
 
     def _extend(self, fragment: Json) -> None:
         function = fragment.get("function") or {}

@@ -7,9 +7,9 @@ import json
 from dataclasses import dataclass, replace
 
 from bot import resources
-from bot.council.schema import unfenced
-from bot.council.value import Json
-from bot.seats.exchange import Picture, Reply, Request, Sent, ToolCall, ToolSpec
+from bot.council.model.schema import unfenced
+from bot.council.model.value import Json
+from bot.seats.exchange import ModelRequest, Picture, Reply, Sent, ToolCall, ToolSpec
 from bot.seats.providers import plain_chat, schemas, wire
 from bot.seats.providers.reader import new_call_id
 
@@ -32,7 +32,7 @@ JSON = Shape("JSON schema", format=True)
 PROMPT = Shape("JSON asked for in the prompt")
 
 
-def to_try(request: Request) -> tuple[Shape, ...]:
+def to_try(request: ModelRequest) -> tuple[Shape, ...]:
     """The best first."""
     if request.seat.small:
         return JSON, TOOLS, BARE_TOOLS, PROMPT
@@ -43,7 +43,7 @@ def to_try(request: Request) -> tuple[Shape, ...]:
     return TOOLS, BARE_TOOLS, JSON, PROMPT
 
 
-def body(request: Request, shape: Shape) -> Json:
+def body(request: ModelRequest, shape: Shape) -> Json:
     if not shape.tools and shape != FORMAT:
         return _as_json(request, shape)
     written: Json = {"messages": _messages(request, shape)}
@@ -55,7 +55,7 @@ def body(request: Request, shape: Shape) -> Json:
     return written
 
 
-def understood(reply: Reply, request: Request, shape: Shape) -> Reply:
+def understood(reply: Reply, request: ModelRequest, shape: Shape) -> Reply:
     """The reply as the other APIs give it: moves as tool calls, and an answer as text."""
     if not shape.tools and request.legal and not reply.calls:
         reply = _move(reply)
@@ -66,7 +66,7 @@ def understood(reply: Reply, request: Request, shape: Shape) -> Reply:
     return reply.but(text=answers[-1].arguments, calls=calls)
 
 
-def _answer_tool(request: Request) -> list[ToolSpec]:
+def _answer_tool(request: ModelRequest) -> list[ToolSpec]:
     if request.schema is None:
         return []
     description = (resources.TEMPLATES / "tools" / f"{_ANSWER}.md").read_text("utf-8").strip()
@@ -81,7 +81,7 @@ def _format(answer: Json) -> Json:
 # With moves as JSON.
 
 
-def _as_json(request: Request, shape: Shape) -> Json:
+def _as_json(request: ModelRequest, shape: Shape) -> Json:
     pictures = [p for sent in request.messages if isinstance(sent, Sent) for p in sent.pictures]
     words = [m.but(pictures=()) if isinstance(m, Sent) else m for m in request.messages]
     plain = replace(request, messages=words, tools=())
@@ -117,7 +117,7 @@ def _move(reply: Reply) -> Reply:
 # With the server's own tool calls.
 
 
-def _messages(request: Request, shape: Shape) -> list[Json]:
+def _messages(request: ModelRequest, shape: Shape) -> list[Json]:
     messages: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
     for message in request.messages:
         if isinstance(message, Reply):
@@ -138,14 +138,14 @@ def _messages(request: Request, shape: Shape) -> list[Json]:
 
 
 def _content(
-    text: str, pictures: list[Picture] | tuple[Picture, ...], request: Request
+    text: str, pictures: list[Picture] | tuple[Picture, ...], request: ModelRequest
 ) -> str | list[Json]:
     """A plain string where possible: servers for text-only models may take nothing else."""
     parts = [_picture(picture, request) for picture in pictures]
     return [*parts, {"type": "text", "text": text}] if parts and text else parts or text
 
 
-def _picture(picture: Picture, request: Request) -> Json:
+def _picture(picture: Picture, request: ModelRequest) -> Json:
     url = wire.data_url(picture, request)
     if picture.media_type == wire.PDF:
         return {"type": "file", "file": {"filename": picture.name, "file_data": url}}

@@ -8,7 +8,7 @@ from typing import Any
 from huggingface_hub.utils.tqdm import tqdm
 
 
-class Progress:
+class DownloadProgress:
     def __init__(self, total: int, say: Callable[[str], None]) -> None:
         self._total, self._say = total, say
         self._finished = self._tenths = 0

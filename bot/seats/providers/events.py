@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic_core import from_json
 
-from bot.council.value import Json
+from bot.council.model.value import Json
 from bot.seats.providers.reader import StreamError
 
 

@@ -7,7 +7,7 @@ from email.utils import mktime_tz, parsedate_tz
 from time import time
 
 from bot.seats.exchange import ProviderError
-from bot.seats.providers.wire import mended
+from bot.seats.providers.wire import repair_surrogates
 
 # An error in mid-stream has a name but no status. Any other name is taken for the server's fault.
 _STATUSES = {
@@ -78,7 +78,9 @@ def silence(seconds: float) -> ProviderError:
 def one_line(message: str, secrets: Iterable[str] = ()) -> str:
     for secret in filter(None, secrets):
         message = message.replace(secret, "[key]")
-    return textwrap.shorten(_KEY.sub("[key]", mended(message[:2000])), 300, placeholder="…")
+    return textwrap.shorten(
+        _KEY.sub("[key]", repair_surrogates(message[:2000])), 300, placeholder="…"
+    )
 
 
 def _parts(body: object) -> tuple[list[str], str]:

@@ -88,9 +88,9 @@ def download(model: str, weights: dict[str, int], say: Callable[[str], None]) ->
     from huggingface_hub import hf_hub_download, snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    from bot.seats.providers.download_progress import Progress
+    from bot.seats.providers.download_progress import DownloadProgress
 
-    progress = Progress(sum(weights.values()), say)
+    progress = DownloadProgress(sum(weights.values()), say)
     with _explained(model):
         # First, as this records the full list of files, which shows up an interrupted download.
         with disable_progress_bars():

@@ -12,8 +12,16 @@ from pathlib import Path
 from secrets import token_hex
 
 import bot
-from bot.council.value import Json
-from bot.seats.exchange import OnCall, ProviderError, Reply, Request, Response, Tokens, ToolCall
+from bot.council.model.value import Json
+from bot.seats.exchange import (
+    ModelRequest,
+    ModelResponse,
+    OnCall,
+    ProviderError,
+    Reply,
+    Tokens,
+    ToolCall,
+)
 from bot.seats.providers import failures, hub, plain_chat, wire
 
 
@@ -26,7 +34,7 @@ class Local:
         self._worker: Process | None = None
         self._one_at_a_time = asyncio.Lock()
 
-    async def call(self, request: Request, on_call: OnCall) -> Response:
+    async def call(self, request: ModelRequest, on_call: OnCall) -> ModelResponse:
         id, body = f"local_{token_hex(8)}", plain_chat.body(request)
         async with self._one_at_a_time:
             text, end = await self._generate(id, body, request.on_text)
@@ -36,7 +44,7 @@ class Local:
             reply = Reply(calls=(_call(id, text),) if whole else ())
         for call in reply.calls:
             await on_call(call)
-        return Response(
+        return ModelResponse(
             id=id,
             reply=reply,
             request_sha256=sha256(wire.encode(body)).hexdigest(),

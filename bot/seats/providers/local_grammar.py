@@ -2,7 +2,7 @@
 
 import json
 
-from bot.council.value import Json
+from bot.council.model.value import Json
 from bot.seats.providers import schemas
 
 SENTENCES, POINTS = 4, 3

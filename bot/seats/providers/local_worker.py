@@ -15,7 +15,7 @@ from typing import Any
 
 import mistralrs
 
-from bot.council.value import Json
+from bot.council.model.value import Json
 from bot.seats.providers import hub, local_grammar
 
 _JSON_TOKENS = 4096  # Only a backstop: the schema's bounds end an answer.

@@ -6,15 +6,17 @@ This is for the vendors' APIs. Chat Completions has shapes of its own for it, in
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from bot.council.schema import unfenced
-from bot.seats.exchange import Reply, Request, Response, Sent, ToolCall
+from bot.council.model.schema import unfenced
+from bot.seats.exchange import ModelRequest, ModelResponse, Reply, Sent, ToolCall
 from bot.seats.providers import plain_chat, schemas, wire
 from bot.seats.providers.reader import new_call_id
 
 MOVE = "move"  # The one field of the answer, since neither vendor takes `anyOf` at the root.
 
 
-async def call(request: Request, send: Callable[[Request], Awaitable[Response]]) -> Response:
+async def call(
+    request: ModelRequest, send: Callable[[ModelRequest], Awaitable[ModelResponse]]
+) -> ModelResponse:
     """Send a request with a schema in place of its tools, and return the move as a tool call."""
     response = await send(_without_tools(request))
     reply = Reply(text=response.reply.text)
@@ -28,7 +30,7 @@ async def call(request: Request, send: Callable[[Request], Awaitable[Response]])
     return replace(response, reply=reply, moves_as_json=True)
 
 
-def _without_tools(request: Request) -> Request:
+def _without_tools(request: ModelRequest) -> ModelRequest:
     messages: list[Sent | Reply] = []
     for message in request.messages:
         if isinstance(message, Sent):

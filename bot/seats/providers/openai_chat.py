@@ -7,8 +7,8 @@ from typing import Any
 
 import openai
 
-from bot.council.value import Json
-from bot.seats.exchange import OnCall, ProviderError, Reply, Request, Response, ToolCall
+from bot.council.model.value import Json
+from bot.seats.exchange import ModelRequest, ModelResponse, OnCall, ProviderError, Reply, ToolCall
 from bot.seats.providers import chat_shapes, failures
 from bot.seats.providers.chat_reader import ChunkReader
 from bot.seats.providers.chat_shapes import Shape
@@ -34,7 +34,7 @@ class Chat(Remote):
         self._worked: dict[tuple[str, tuple[Shape, ...]], Shape] = {}
         self._drops_tools: dict[str, bool] = {}
 
-    async def call(self, request: Request, on_call: OnCall) -> Response:
+    async def call(self, request: ModelRequest, on_call: OnCall) -> ModelResponse:
         """Try each shape until the server takes one, and start with that one next time."""
         model, shapes = request.seat.model, chat_shapes.to_try(request)
         drops_tools = self._drops_tools.get(model)
@@ -62,8 +62,8 @@ class Chat(Remote):
         raise rejections[-1]  # The plainest request's, which names what no shape can mend.
 
     async def _call_in(
-        self, shape: Shape, body: Json, request: Request, on_call: OnCall
-    ) -> Response:
+        self, shape: Shape, body: Json, request: ModelRequest, on_call: OnCall
+    ) -> ModelResponse:
         async def on_move(call: ToolCall) -> None:
             if request.schema is None:
                 await on_call(call)

@@ -2,14 +2,14 @@
 
 import openai
 
-from bot.council.value import Json
+from bot.council.model.value import Json
 from bot.seats.exchange import (
     MOST_OUTPUT_TOKENS,
+    ModelRequest,
+    ModelResponse,
     OnCall,
     Picture,
     Reply,
-    Request,
-    Response,
     Sent,
     Tokens,
 )
@@ -21,7 +21,7 @@ _CACHE_KEY_LENGTH = 64
 
 
 class _ResponseReader(Reader):
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ModelRequest) -> None:
         super().__init__(request)
         self._items: list[Json] = []
         self._searches = 0
@@ -104,15 +104,15 @@ class Responses(Remote):
     models_path = "/models"
     reader = _ResponseReader
 
-    async def call(self, request: Request, on_call: OnCall) -> Response:
-        async def send(request: Request) -> Response:
+    async def call(self, request: ModelRequest, on_call: OnCall) -> ModelResponse:
+        async def send(request: ModelRequest) -> ModelResponse:
             return await self._send(request, self._body(request), on_call)
 
         if request.moves_by_schema and request.schema is None:
             return await moves_by_schema.call(request, send)
         return await send(request)
 
-    def _body(self, request: Request) -> Json:
+    def _body(self, request: ModelRequest) -> Json:
         body: Json = {
             "model": request.seat.model,
             "stream": True,
@@ -145,7 +145,7 @@ class Responses(Remote):
         return body
 
 
-def _sent(sent: Sent, request: Request) -> list[Json]:
+def _sent(sent: Sent, request: ModelRequest) -> list[Json]:
     items: list[Json] = [
         {"type": "function_call_output", "call_id": result.call_id, "output": result.text}
         for result in sent.results
@@ -156,7 +156,7 @@ def _sent(sent: Sent, request: Request) -> list[Json]:
     return [*items, {"role": "user", "content": parts}] if parts else items
 
 
-def _picture(picture: Picture, request: Request) -> Json:
+def _picture(picture: Picture, request: ModelRequest) -> Json:
     url = wire.data_url(picture, request)
     if picture.media_type == wire.PDF:
         return {"type": "input_file", "filename": picture.name, "file_data": url}

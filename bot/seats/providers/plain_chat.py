@@ -3,12 +3,12 @@
 import json
 from collections.abc import Sequence
 
-from bot.council.value import Json
-from bot.seats.exchange import Reply, Request, Sent, ToolCall, ToolSpec
+from bot.council.model.value import Json
+from bot.seats.exchange import ModelRequest, Reply, Sent, ToolCall, ToolSpec
 from bot.seats.providers import wire
 
 
-def body(request: Request) -> Json:
+def body(request: ModelRequest) -> Json:
     schema, small = request.schema, request.seat.small
     turns = [("system", request.system)]
     for message in request.messages:

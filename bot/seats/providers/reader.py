@@ -5,17 +5,17 @@ from dataclasses import replace
 from secrets import token_hex
 from typing import Literal
 
-from bot.council.value import Json
+from bot.council.model.value import Json
 from bot.seats.exchange import (
     MOST_OUTPUT_TOKENS,
     MOST_TOOL_CALLS,
+    ModelRequest,
+    ModelResponse,
     Reply,
-    Request,
-    Response,
     Tokens,
     ToolCall,
 )
-from bot.seats.providers.wire import as_object, mended
+from bot.seats.providers.wire import as_object, repair_surrogates
 
 Stop = Literal["end", "cut", "paused", "declined"]
 
@@ -34,7 +34,7 @@ class StreamError(Exception):
 class Reader(ABC):
     """Folds one response's events into a `Response`, with no I/O."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ModelRequest) -> None:
         self.id = ""
         self.calls: list[ToolCall] = []  # The complete ones. It only grows.
         self.texts: list[str] = []
@@ -59,7 +59,7 @@ class Reader(ABC):
         whole JSON is complete at once, and anything else when the model is seen to have gone on.
         """
         self.went_on()
-        name, arguments = mended(name), mended(arguments)
+        name, arguments = repair_surrogates(name), repair_surrogates(arguments)
         if not id or any(call.id == id for call in self.calls):
             id = new_call_id()
         if as_object(arguments) is None:
@@ -86,20 +86,22 @@ class Reader(ABC):
             self.went_on()
         self.stop = stop
 
-    def response(self, request_sha256: str) -> Response:
+    def response(self, request_sha256: str) -> ModelResponse:
         assert self.stop
         texts = [text for text in self.texts if text.strip()]
         # Remarks made between searches are no part of an answer that must parse.
         text = "\n\n".join(texts[-1:] if self._wants_json else texts)
         if self._is_cut_by_us and self.tokens:  # Its count of output comes only at the end.
             self.tokens = replace(self.tokens, output=self.output.tokens)
-        return Response(
-            id=mended(self.id),
+        return ModelResponse(
+            id=repair_surrogates(self.id),
             reply=Reply(
-                text=mended(text), calls=tuple(self.calls), native=tuple(mended(self.native()))
+                text=repair_surrogates(text),
+                calls=tuple(self.calls),
+                native=tuple(repair_surrogates(self.native())),
             ),
             request_sha256=request_sha256,
             tokens=self.tokens,
             stop=self.stop,
-            links=tuple(dict.fromkeys(mended(self.links))),
+            links=tuple(dict.fromkeys(repair_surrogates(self.links))),
         )

@@ -19,8 +19,8 @@ from urllib.parse import quote
 import anyio
 import httpx2
 
-from bot.council.value import Json, merged
-from bot.seats.exchange import OnCall, ProviderError, Reply, Request, Response, ToolCall
+from bot.council.model.value import Json, merged
+from bot.seats.exchange import ModelRequest, ModelResponse, OnCall, ProviderError, Reply, ToolCall
 from bot.seats.providers import failures
 from bot.seats.providers.events import Events
 from bot.seats.providers.pacing import OnlyKeptAlive, chunks_of
@@ -83,9 +83,9 @@ class Remote(ABC):
             value.model_rebuild()
 
     @abstractmethod
-    async def call(self, request: Request, on_call: OnCall) -> Response: ...
+    async def call(self, request: ModelRequest, on_call: OnCall) -> ModelResponse: ...
 
-    async def _send(self, request: Request, body: Json, on_call: OnCall) -> Response:
+    async def _send(self, request: ModelRequest, body: Json, on_call: OnCall) -> ModelResponse:
         content = encode(merged(body, request.extra_body))
         reader = self.reader(request)
         async with aclosing(self._read(content, reader, request.seat.model)) as calls:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bot.council.value import Json
+from bot.council.model.value import Json
 
 _STRICT_KEYWORDS = {
     *("type", "enum", "const", "anyOf", "$ref", "$defs", "title", "description"),

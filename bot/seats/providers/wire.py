@@ -6,8 +6,8 @@ from typing import Any, TypeVar, cast
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from bot.council.value import Json
-from bot.seats.exchange import Picture, Request, Sent, ToolSpec
+from bot.council.model.value import Json
+from bot.seats.exchange import ModelRequest, Picture, Sent, ToolSpec
 
 T = TypeVar("T")
 PDF = "application/pdf"
@@ -34,11 +34,11 @@ def words(sent: Sent) -> str:
     return "" if sent.results or sent.pictures else BLANK
 
 
-def base64(picture: Picture, request: Request) -> str:
+def base64(picture: Picture, request: ModelRequest) -> str:
     return b64encode(request.pictures[picture.sha256]).decode()
 
 
-def data_url(picture: Picture, request: Request) -> str:
+def data_url(picture: Picture, request: ModelRequest) -> str:
     return f"data:{picture.media_type};base64,{base64(picture, request)}"
 
 
@@ -55,13 +55,13 @@ def as_object(arguments: str) -> Json | None:
     return value if isinstance(value, dict) else None
 
 
-def mended(value: T) -> T:
+def repair_surrogates(value: T) -> T:
     """With the halves of a character that came in two deltas joined, and any lone half replaced."""
     whole: Any = value
     if isinstance(value, str) and not value.isascii():
         whole = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     elif isinstance(value, list):
-        whole = list(map(mended, value))
+        whole = list(map(repair_surrogates, value))
     elif isinstance(value, dict):
-        whole = {mended(key): mended(each) for key, each in value.items()}
+        whole = {repair_surrogates(key): repair_surrogates(each) for key, each in value.items()}
     return cast(T, whole)

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.config.file import Limits
-from bot.council import moves
-from bot.council.charter import File
-from bot.council.commands import Move
-from bot.council.entry import Entry
+from bot.council.model.charter import File
+from bot.council.model.commands import Move
+from bot.council.model.entries import Entry
+from bot.council.model.value import Json, Value
 from bot.council.refusal import Refused
-from bot.council.value import Json, Value
-from bot.seats.context import Context
+from bot.council.rules import moves
+from bot.seats.context import TurnContext
 from bot.seats.exchange import ToolSpec
 from bot.seats.sources import Sources
-from bot.seats.tools.toolset import Tool, Waiting, spec_of
+from bot.seats.tools.toolset import PendingMove, Tool, spec_of
 
 
 class Calculate(Value):
@@ -22,8 +22,8 @@ class Calculate(Value):
 
 
 @dataclass(frozen=True)
-class Calculating:
-    context: Context
+class CalculationTools:
+    context: TurnContext
     conversation: str
     turn: int
     has_files: bool
@@ -34,7 +34,7 @@ class Calculating:
     def legal(self) -> list[ToolSpec]:
         return [spec_of("calculate", Calculate)] if self.has_files else []
 
-    async def _calculate(self, arguments: Json) -> Waiting:
+    async def _calculate(self, arguments: Json) -> PendingMove:
         code = moves.parse_arguments(Calculate, "calculate", arguments).code
         sources = Sources(self.context, self.conversation)
         calculation = Calculation(sources.file, sources.blob, self.context.limits)
@@ -48,7 +48,7 @@ class Calculating:
             files=files,
             rests_on=tuple(filter(None, map(sources.entry_of, files))),
         )
-        return Waiting(Move(self.turn, "calculate", {}, work=work), sources.from_the_folder)
+        return PendingMove(Move(self.turn, "calculate", {}, work=work), sources.from_the_folder)
 
 
 @dataclass

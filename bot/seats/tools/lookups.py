@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from bot.council.commands import Move
-from bot.council.entry import Entry
-from bot.council.value import Json
-from bot.seats.context import Context
+from bot.council.model.commands import Move
+from bot.council.model.entries import Entry
+from bot.council.model.value import Json
+from bot.seats.context import TurnContext
 from bot.seats.exchange import ToolSpec
 from bot.seats.mcp.servers import ServerTool
-from bot.seats.tools.toolset import Tool, Waiting
+from bot.seats.tools.toolset import PendingMove, Tool
 
 
 @dataclass(frozen=True)
-class Lookups:
-    context: Context
+class LookupTools:
+    context: TurnContext
     turn: int
     offered: Sequence[ServerTool]
 
@@ -26,7 +26,7 @@ class Lookups:
     def legal(self) -> list[ToolSpec]:
         return [tool.spec for tool in self.offered]
 
-    async def _look_up(self, tool: ServerTool, arguments: Json) -> Waiting:
+    async def _look_up(self, tool: ServerTool, arguments: Json) -> PendingMove:
         work = Entry(
             kind="lookup",
             author="",
@@ -34,4 +34,4 @@ class Lookups:
             input=json.dumps(arguments, ensure_ascii=False),
             data={"tool": f"{tool.server} {tool.name}"},
         )
-        return Waiting(Move(self.turn, tool.spec.name, {}, work=work))
+        return PendingMove(Move(self.turn, tool.spec.name, {}, work=work))

@@ -4,22 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 
-from bot.council import moves
-from bot.council.commands import Move
+from bot.council.model.commands import Move
+from bot.council.model.schema import one_of, unfenced
+from bot.council.model.value import Json, Value, merged
 from bot.council.refusal import Refused
-from bot.council.rules import Brief
-from bot.council.schema import one_of, unfenced
-from bot.council.value import Json, Value, merged
+from bot.council.rules import moves
+from bot.council.rules.protocol import Brief
+from bot.seats.arguments import parse
 from bot.seats.citing import CITES
-from bot.seats.context import Context
+from bot.seats.context import TurnContext
 from bot.seats.exchange import ToolSpec
-from bot.seats.tools.arguments import parse
-from bot.seats.tools.toolset import Tool, Waiting, spec_of
+from bot.seats.tools.toolset import PendingMove, Tool, spec_of
 
 
 @dataclass(frozen=True)
-class Moves:
-    context: Context
+class MoveTools:
+    context: TurnContext
     brief: Brief
     turn: int
     only_legal: bool
@@ -43,28 +43,28 @@ class Moves:
         )
         return [_citing(spec) if self.may_cite else spec for spec in specs]
 
-    async def _prepare(self, name: str, arguments: Json) -> Waiting:
+    async def _prepare(self, name: str, arguments: Json) -> PendingMove:
         move = Move(self.turn, name, arguments)
         if name == "attach":
-            given = moves.parse(moves.Attach, move)
+            given = moves.parse(moves.AttachArguments, move)
             file, blobs = self.context.admit_file(given.name, given.text, self.attached)
             self.attached.add(file.name)
-            return Waiting(replace(move, file=file), blobs)
+            return PendingMove(replace(move, file=file), blobs)
         if text := self.brief.checked(name, arguments):
             move = replace(move, faults=await self.context.check(text))
-        return Waiting(move)
+        return PendingMove(move)
 
 
-def from_text(turn: int, text: str, schema: Json | None) -> list[Waiting]:
+def from_text(turn: int, text: str, schema: Json | None) -> list[PendingMove]:
     """The move that a response with no tool call makes, if any."""
     if schema is None:
         finding = Move(turn, "post", {"kind": "finding", "text": text})
-        return [Waiting(finding)] if text.strip() else []
+        return [PendingMove(finding)] if text.strip() else []
     try:
         answer = parse(unfenced(text), schema)
     except Refused:
         answer = {}
-    return [Waiting(Move(turn, "answer", answer))]
+    return [PendingMove(Move(turn, "answer", answer))]
 
 
 @lru_cache(maxsize=256)

@@ -3,16 +3,18 @@
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from bot.council import engine, framing, moves
-from bot.council.charter import PAGE, pages_in
-from bot.council.entry import FOLDER_PAGES, OBJECTIVE_PAGES, Entry
+from bot.council import engine
+from bot.council.engine import framing
+from bot.council.model.charter import PAGE, pages_in
+from bot.council.model.entries import FOLDER_PAGES, OBJECTIVE_PAGES, Entry
+from bot.council.model.value import Json, Value
 from bot.council.refusal import Refused
-from bot.council.value import Json, Value
-from bot.council.wording import count
+from bot.council.rules import moves
+from bot.council.text.wording import count
 from bot.seats import prompt, quoting
-from bot.seats.context import Context
+from bot.seats.context import TurnContext
 from bot.seats.exchange import ToolSpec
-from bot.seats.tools.toolset import Result, Tool, spec_of
+from bot.seats.tools.toolset import Reading, Tool, spec_of
 
 
 class Read(Value):
@@ -24,8 +26,8 @@ class Read(Value):
 
 
 @dataclass(frozen=True)
-class Reading:
-    context: Context
+class ReadTools:
+    context: TurnContext
     conversation: str
     task: str  # Whole, where the seat is sent only a part of it.
     is_needed: bool
@@ -36,7 +38,7 @@ class Reading:
     def legal(self) -> list[ToolSpec]:
         return [spec_of("read", Read)] if self.is_needed else []
 
-    async def _read(self, arguments: Json) -> Result:
+    async def _read(self, arguments: Json) -> Reading:
         wanted, council = moves.parse_arguments(Read, "read", arguments), self.context.council
         # The seat may have opened since the call began, and so see more.
         brief = engine.brief(council, self.conversation)
@@ -73,7 +75,7 @@ class Reading:
         return replace(found, page_counts={key: pages_in(len(text))})
 
 
-def _entries(entries: dict[int, Entry], wanted: Read) -> Result:
+def _entries(entries: dict[int, Entry], wanted: Read) -> Reading:
     run = [entry for seq, entry in entries.items() if wanted.entry <= seq <= wanted.through]
     if not run and wanted.entry not in entries:
         raise Refused(f"There is no entry {wanted.entry} that you can read.")
@@ -88,12 +90,12 @@ def _entries(entries: dict[int, Entry], wanted: Read) -> Result:
     pages = [(entry.page_key, 1) for entry in run[: len(blocks)]]
     if len(blocks) < len(run):
         blocks.append(f"That is a page. The next entry is {run[len(blocks)].seq}.")
-    return Result("\n\n".join(blocks), pages)
+    return Reading("\n\n".join(blocks), pages)
 
 
-def _page(title: str, text: str, number: int, key: str = "") -> Result:
+def _page(title: str, text: str, number: int, key: str = "") -> Reading:
     pages = pages_in(len(text))
     if not 1 <= number <= pages:
         raise Refused(f"That has {count(pages, 'page')}.")
     shown = f"{title}, page {number} of {pages}:\n{quoting.quote(prompt.page(text, number))}"
-    return Result(shown, [(key, number)] if key else [])
+    return Reading(shown, [(key, number)] if key else [])

@@ -6,16 +6,16 @@ from functools import cache
 from typing import Protocol
 
 from bot import resources
-from bot.council.commands import Move
+from bot.council.model.commands import Move
+from bot.council.model.value import Json, Value
 from bot.council.refusal import Refused
-from bot.council.value import Json, Value
+from bot.seats import arguments
 from bot.seats.exchange import ToolSpec
 from bot.seats.providers.schemas import rewrite
-from bot.seats.tools import arguments
 
 
 @dataclass(frozen=True)
-class Result:
+class Reading:
     """What a tool found, and the pages of the record that this holds."""
 
     text: str
@@ -24,7 +24,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Waiting:
+class PendingMove:
     """A move for the engine to decide, and the bytes to store with it."""
 
     move: Move
@@ -34,7 +34,7 @@ class Waiting:
 @dataclass(frozen=True)
 class Tool:
     spec: ToolSpec
-    run: Callable[[Json], Awaitable[Result | Waiting]]  # It may raise `Refused`.
+    run: Callable[[Json], Awaitable[Reading | PendingMove]]  # It may raise `Refused`.
     streams: bool = False  # It takes effect as soon as it is whole, and rests on no delivery.
 
 
@@ -49,7 +49,7 @@ def by_name(toolsets: Iterable[Toolset]) -> dict[str, Tool]:
     return {tool.spec.name: tool for toolset in toolsets for tool in toolset.tools()}
 
 
-async def run(tools: dict[str, Tool], name: str, written: str) -> Result | Waiting:
+async def run(tools: dict[str, Tool], name: str, written: str) -> Reading | PendingMove:
     if name not in tools:
         raise Refused(f"There is no tool called {name!r} now.")
     tool = tools[name]

@@ -4,14 +4,14 @@ import asyncio
 
 from slack_sdk.models.views import View
 
-from bot.council import present
-from bot.council.buttons import PASS_ON
-from bot.council.commands import Act
-from bot.council.operators import NotAnOperator
+from bot.council.display import messages
+from bot.council.engine.operators import NotAnOperator
+from bot.council.model.commands import Act
+from bot.council.model.state import Council
+from bot.council.model.value import Json
+from bot.council.model.view import Action, Card, Message, Section
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.value import Json
-from bot.council.view import Action, Card, Message, Section
+from bot.council.rules.buttons import PASS_ON
 from bot.report import decision
 from bot.runtime import decisions
 from bot.slack.inbound import colleagues, history, joining, outsiders, sharing, visibility
@@ -156,7 +156,7 @@ async def _show(slack: Workspace, body: Json, modal: View) -> None:
 
 def _transcript(council: Council) -> Message:
     sections = []
-    for said in present.transcript(council):
+    for said in messages.transcript(council):
         who = drawing.byline(said.speaker) if said.speaker else ""
         title = " · ".join(filter(None, [who, said.title]))
         files = ", ".join(file.name for file in said.files)

@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Collection
 
-from bot.council import operators
-from bot.council.charter import Person
-from bot.council.commands import Post
+from bot.council.engine import operators
+from bot.council.model.charter import Person
+from bot.council.model.commands import Post
+from bot.council.model.state import Council
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.value import Json
-from bot.council.wording import gist
+from bot.council.text.wording import gist
 from bot.slack import parsing
 from bot.slack.inbound import history, outsiders, replies
 from bot.slack.outbound.directory import is_shared

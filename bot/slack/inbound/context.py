@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from slack_sdk.models.views import View
 
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.value import Json
-from bot.runtime.storage import Context
+from bot.runtime.storage import ChannelNote
 from bot.slack.inbound import launch, outsiders
 from bot.slack.outbound.client import CALL_ERRORS, FORM_SECONDS
 from bot.slack.outbound.directory import is_shared
@@ -47,7 +47,7 @@ async def save(slack: Workspace, body: Json) -> View | None:
     text = prose.UNPRINTABLE.sub("", forms.filled(body["view"])["text"]).strip()
     if text == (await storage.context(channel)).text:
         return None
-    new = Context(text, (await slack.directory.person(asker.id)).name, int(version) + 1)
+    new = ChannelNote(text, (await slack.directory.person(asker.id)).name, int(version) + 1)
     if await storage.set_context(channel, new):
         slack.later(_announce(slack, asker, new))
         return None
@@ -55,7 +55,7 @@ async def save(slack: Workspace, body: Json) -> View | None:
     return None if now.text == text else context.modal(channel, now, is_shared(here), True)
 
 
-async def _announce(slack: Workspace, asker: Asker, new: Context) -> None:
+async def _announce(slack: Workspace, asker: Asker, new: ChannelNote) -> None:
     try:
         await slack.client.paces.post(asker.channel, lambda: True)
         content = context.announcement(new)

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from slack_sdk.models.views import View
 
-from bot.config.catalogue import Catalogue, Choice
-from bot.council.charter import MAX_SEATS
+from bot.config.catalogue import Catalogue, SeatChoice
+from bot.council.model.charter import MAX_SEATS
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.value import Json
-from bot.council.wording import gist
+from bot.council.text.wording import gist
 from bot.slack import parsing
-from bot.slack.draft import Draft
+from bot.slack.draft import BuilderDraft
 from bot.slack.inbound import drafts, launch, lineups, outsiders, subcommands
 from bot.slack.inbound.drafts import Launched
 from bot.slack.outbound.client import CALL_ERRORS, code
@@ -27,7 +27,7 @@ async def command(slack: Workspace, body: Json) -> None:
     direct = _is_direct(asker.channel, body.get("channel_name", ""))
     if match := subcommands.PATTERN.fullmatch(text.strip().lower()):
         return await subcommands.run(slack, asker, match, body["trigger_id"], direct)
-    draft = Draft(
+    draft = BuilderDraft(
         id=drafts.named(body["trigger_id"]),
         opener=asker.id,
         channel=asker.channel,
@@ -40,7 +40,9 @@ async def command(slack: Workspace, body: Json) -> None:
 async def from_home(slack: Workspace, body: Json) -> None:
     """As from a direct message: it gets a new private channel, in the default scope."""
     id = drafts.named(body["trigger_id"])
-    await _start(slack, body, Draft(id=id, opener=body["user"]["id"], channel="", direct=True))
+    await _start(
+        slack, body, BuilderDraft(id=id, opener=body["user"]["id"], channel="", direct=True)
+    )
 
 
 async def shortcut(slack: Workspace, body: Json) -> None:
@@ -49,7 +51,7 @@ async def shortcut(slack: Workspace, body: Json) -> None:
     asker, message = Asker.of(body), await parsing.parse(body["message"], slack.directory)
     names = [*(quote.text for quote in message.quotes), *(file.name for file in message.uploads)]
     about = gist(message.text or next(iter(names), ""), 200)
-    draft = Draft(
+    draft = BuilderDraft(
         id=drafts.named(body["trigger_id"]),
         opener=asker.id,
         channel=asker.channel,
@@ -65,7 +67,7 @@ async def offer(slack: Workspace, channel: str, message: Json) -> None:
     if parsing.is_aside(message):
         return
     text = (await parsing.parse(message, slack.directory)).text
-    draft = Draft(
+    draft = BuilderDraft(
         id=drafts.named(channel, message["ts"]),
         opener=message["user"],
         channel=channel,
@@ -145,7 +147,7 @@ async def pick_seat(slack: Workspace, body: Json) -> None:
     scope = await drafts.scope(slack, draft)
     seats = builder.seats(slack.councils, draft, scope)
     index = min(int(body["actions"][0]["value"]), len(seats), MAX_SEATS - 1)
-    now = seats[index] if index < len(seats) else Choice(name=seats[0].name)
+    now = seats[index] if index < len(seats) else SeatChoice(name=seats[0].name)
     modal = builder.seat_modal(Catalogue(slack.settings, scope), draft.id, index, now)
     await slack.client.views_push(trigger_id=body["trigger_id"], view=modal)
 
@@ -172,7 +174,7 @@ def _is_direct(channel: str, name: str = "") -> bool:
     return channel.startswith("D") or name.startswith("mpdm-")
 
 
-async def _start(slack: Workspace, body: Json, draft: Draft) -> None:
+async def _start(slack: Workspace, body: Json, draft: BuilderDraft) -> None:
     await outsiders.refuse_early(slack, draft.opener, outsiders.OPEN)
     await drafts.check_not_launched(slack, draft.id)
     draft = await lineups.recalled(slack, draft)
@@ -181,7 +183,7 @@ async def _start(slack: Workspace, body: Json, draft: Draft) -> None:
     await _open(slack, body, draft)
 
 
-async def _open(slack: Workspace, body: Json, draft: Draft) -> None:
+async def _open(slack: Workspace, body: Json, draft: BuilderDraft) -> None:
     """The modal first, while the trigger lasts, and then what it has to warn of."""
     asker = Asker.of(body)
     slack.notes.expect(asker)
@@ -206,24 +208,28 @@ async def _open(slack: Workspace, body: Json, draft: Draft) -> None:
         await _redraw(slack, opened["view"]["id"], draft)
 
 
-async def _change(slack: Workspace, body: Json, edit: Callable[[Draft], Draft]) -> Draft:
+async def _change(
+    slack: Workspace, body: Json, edit: Callable[[BuilderDraft], BuilderDraft]
+) -> BuilderDraft:
     id = body["view"]["private_metadata"].partition(":")[0]
     return await drafts.change(slack, id, body["user"]["id"], edit)
 
 
-async def _seat(slack: Workspace, body: Json, draft: Draft, index: int, put: list[Choice]) -> Draft:
+async def _seat(
+    slack: Workspace, body: Json, draft: BuilderDraft, index: int, put: list[SeatChoice]
+) -> BuilderDraft:
     seats = list(builder.seats(slack.councils, draft, await drafts.scope(slack, draft)))
     seats[index : index + 1] = put
     return await _change(slack, body, lambda draft: draft.but(seats=tuple(seats)))
 
 
-def _typed_into(draft: Draft, view: Json) -> Draft:
+def _typed_into(draft: BuilderDraft, view: Json) -> BuilderDraft:
     picked = view["state"]["values"].get("files", {}).get("value", {}).get("files") or []
     uploads = {upload.source: upload for upload in (*draft.uploads, *map(upload_of, picked))}
     return draft.but(values=forms.filled(view), uploads=tuple(uploads.values()))
 
 
-async def _modal(slack: Workspace, draft: Draft) -> View:
+async def _modal(slack: Workspace, draft: BuilderDraft) -> View:
     scope = await drafts.scope(slack, draft)
     cap = await slack.councils.left_this_month(scope)
     costs = await slack.councils.index.costs(builder.protocol(slack.councils, draft), scope)
@@ -231,7 +237,7 @@ async def _modal(slack: Workspace, draft: Draft) -> View:
     return builder.council_modal(slack.councils, draft, scope, cap, costs, note)
 
 
-async def _redraw(slack: Workspace, view: str, draft: Draft) -> None:
+async def _redraw(slack: Workspace, view: str, draft: BuilderDraft) -> None:
     await _update(slack, view, await _modal(slack, draft))
 
 

@@ -5,7 +5,7 @@ import asyncio
 from slack_sdk.models.blocks import Block
 from slack_sdk.models.views import View
 
-from bot.council.value import Json
+from bot.council.model.value import Json
 from bot.slack.inbound import visibility
 from bot.slack.outbound.client import FORM_SECONDS
 from bot.slack.outbound.notes import Asker

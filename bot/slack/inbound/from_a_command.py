@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from slack_sdk.errors import SlackApiError
 
-from bot.council.charter import Address
+from bot.council.model.charter import Address
+from bot.council.model.state import Council
 from bot.council.refusal import Refused
-from bot.council.state import Council
 from bot.runtime.councils import Councils
 from bot.runtime.orders import Order
 from bot.slack.inbound import joining, launch, outsiders

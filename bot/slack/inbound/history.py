@@ -4,10 +4,11 @@ from contextlib import suppress
 
 from slack_sdk.errors import SlackApiError
 
-from bot.council import buttons, engine
-from bot.council.commands import Act, Withdraw
-from bot.council.state import Council
-from bot.council.value import Json
+from bot.council import engine
+from bot.council.model.commands import Act, Withdraw
+from bot.council.model.state import Council
+from bot.council.model.value import Json
+from bot.council.rules import buttons
 from bot.runtime.index import Summary
 from bot.slack import parsing
 from bot.slack.inbound import replies

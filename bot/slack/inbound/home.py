@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from slack_sdk.models.blocks import Block
 
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.value import Json
 from bot.slack.inbound import finding, visibility
 from bot.slack.outbound.client import CALL_ERRORS
 from bot.slack.outbound.errors import explain

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from slack_sdk.errors import SlackApiError
 
-from bot.council.charter import Address, Person
-from bot.council.commands import Act
+from bot.council.model.charter import Address, Person
+from bot.council.model.commands import Act
+from bot.council.model.state import Council
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.value import Json
-from bot.council.wording import listed
+from bot.council.text.wording import listed
 from bot.runtime.place import Site
 from bot.slack.inbound import outsiders
 from bot.slack.outbound.client import code

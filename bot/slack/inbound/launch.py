@@ -7,15 +7,15 @@ from dataclasses import replace
 
 from slack_sdk.errors import SlackApiError
 
-from bot.council import links
-from bot.council.charter import Address, Person, Quote, Upload
+from bot.council.engine import operators
+from bot.council.model.charter import Address, Person, Quote, Upload
+from bot.council.model.state import Council
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.value import Json
 from bot.runtime import channel_context
 from bot.runtime.orders import Order
 from bot.slack import parsing
-from bot.slack.draft import Draft
+from bot.slack.draft import BuilderDraft
 from bot.slack.inbound import drafts, joining, lineups, outsiders
 from bot.slack.inbound.drafts import Launched
 from bot.slack.outbound.client import CALL_ERRORS, code, messages
@@ -33,7 +33,7 @@ IS_AN_ASIDE = "That message is an aside, which no seat is sent. Start again with
 WITHHELD = "It was not given this channel's context, since not all its operators can see it."
 
 
-async def warning(slack: Workspace, draft: Draft) -> tuple[str, bool]:
+async def warning(slack: Workspace, draft: BuilderDraft) -> tuple[str, bool]:
     """What the builder should warn of as it opens, and whether the channel is shared."""
     warnings, shared = [], False
     try:
@@ -48,7 +48,7 @@ async def warning(slack: Workspace, draft: Draft) -> tuple[str, bool]:
     return " ".join(warnings), shared
 
 
-async def launch(slack: Workspace, draft: Draft) -> None:
+async def launch(slack: Workspace, draft: BuilderDraft) -> None:
     if draft.id in slack.launching:  # A double click.
         return
     slack.launching.add(draft.id)
@@ -78,7 +78,7 @@ async def launch(slack: Workspace, draft: Draft) -> None:
     await slack.notes.tell(drafts.opener(draft), content)
 
 
-async def _launch(slack: Workspace, draft: Draft) -> Council:
+async def _launch(slack: Workspace, draft: BuilderDraft) -> Council:
     await outsiders.refuse(slack, draft.opener, outsiders.OPEN)
     place, scope = builder.place(draft), await drafts.scope(slack, draft)
     others = draft.values.get("operators", "").split()
@@ -115,7 +115,7 @@ async def _launch(slack: Workspace, draft: Draft) -> Council:
     return await slack.councils.open(order, draft.id)
 
 
-async def _note(slack: Workspace, draft: Draft, others: list[Person]) -> tuple[Quote, ...]:
+async def _note(slack: Workspace, draft: BuilderDraft, others: list[Person]) -> tuple[Quote, ...]:
     """The context of where it was asked, if all who are invited could read it there."""
     text = (await slack.councils.storage.context(draft.channel)).text
     for person in others if text else ():
@@ -124,7 +124,7 @@ async def _note(slack: Workspace, draft: Draft, others: list[Person]) -> tuple[Q
     return channel_context.note(text)
 
 
-async def _address(slack: Workspace, draft: Draft) -> Address:
+async def _address(slack: Workspace, draft: BuilderDraft) -> Address:
     """A new channel has no id until it is made."""
     ours = await slack.councils.storage.channel_scope(draft.channel) is not None
     here = Address(front="slack", kind="channel", channel=draft.channel, made_by_bot=ours)
@@ -151,7 +151,7 @@ async def join(slack: Workspace, channel: str) -> Json:
     return info
 
 
-async def _read_thread(slack: Workspace, draft: Draft) -> list[Json]:
+async def _read_thread(slack: Workspace, draft: BuilderDraft) -> list[Json]:
     try:
         return await messages(slack.client, draft.channel, draft.thread)
     except SlackApiError as error:
@@ -162,7 +162,9 @@ async def _read_thread(slack: Workspace, draft: Draft) -> list[Json]:
         raise
 
 
-async def _evidence(slack: Workspace, draft: Draft) -> tuple[tuple[Quote, ...], tuple[Upload, ...]]:
+async def _evidence(
+    slack: Workspace, draft: BuilderDraft
+) -> tuple[tuple[Quote, ...], tuple[Upload, ...]]:
     quotes: list[Quote] = []
     uploads, alone = list(draft.uploads), draft.values.get("evidence") == builder.ALONE.value
     if draft.source:
@@ -177,7 +179,7 @@ async def _evidence(slack: Workspace, draft: Draft) -> tuple[tuple[Quote, ...], 
             if is_source and draft.mentioned:  # Its own words are the question.
                 said = replace(said, text="")
             elif is_source:
-                uploads += links.found(said.text, draft.opener, key)
+                uploads += operators.links_in(said.text, draft.opener, key)
             where = "the message that the council is about" if is_source else "the thread"
             given = parsing.as_evidence(message, said, where, key)
             quotes += given.quotes
@@ -185,7 +187,7 @@ async def _evidence(slack: Workspace, draft: Draft) -> tuple[tuple[Quote, ...], 
     return tuple(quotes), tuple({upload.source: upload for upload in uploads}.values())
 
 
-async def _make_channel(slack: Workspace, draft: Draft, scope: str) -> str:
+async def _make_channel(slack: Workspace, draft: BuilderDraft, scope: str) -> str:
     name = channel_name(draft.values["question"])
     try:
         made = await slack.client.conversations_create(name=name, is_private=True)

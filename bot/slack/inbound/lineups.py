@@ -1,25 +1,28 @@
 """The kind, seats and budget last used in a channel, which its next builder starts from."""
 
 from bot import resources
-from bot.config.catalogue import Catalogue, Choice
-from bot.council.charter import MIN_SEATS, PRESETS
-from bot.council.value import Value
-from bot.slack.draft import Draft
+from bot.config.catalogue import Catalogue, SeatChoice
+from bot.council.model.charter import MIN_SEATS, PRESETS
+from bot.council.model.value import Value
+from bot.slack.draft import BuilderDraft
 from bot.slack.inbound import drafts
 from bot.slack.views import builder
 from bot.slack.workspace import Workspace
 
 
-class Lineup(Value):
+class LastLineup(Value):
     kind: str
     budget: str
-    seats: tuple[Choice, ...] | None  # None: the defaults, whatever they are by then.
+    seats: tuple[SeatChoice, ...] | None  # None: the defaults, whatever they are by then.
 
 
-async def remember(slack: Workspace, draft: Draft, place: str) -> None:
+async def remember(slack: Workspace, draft: BuilderDraft, place: str) -> None:
     """For where it was asked, and for its `place` if that is a new channel."""
     kind, budget = builder.protocol(slack.councils, draft), draft.values.get("budget", "standard")
-    lineup, storage = Lineup(kind=kind, budget=budget, seats=draft.seats), slack.councils.storage
+    lineup, storage = (
+        LastLineup(kind=kind, budget=budget, seats=draft.seats),
+        slack.councils.storage,
+    )
     await storage.set_lineup(place, lineup.model_dump_json())
     if place == draft.channel:
         return
@@ -30,11 +33,11 @@ async def remember(slack: Workspace, draft: Draft, place: str) -> None:
     await storage.set_lineup(_key(draft), lineup.model_dump_json())
 
 
-async def recalled(slack: Workspace, draft: Draft) -> Draft:
+async def recalled(slack: Workspace, draft: BuilderDraft) -> BuilderDraft:
     """With as much of it as is still offered."""
     if not (stored := await slack.councils.storage.lineup(_key(draft))):
         return draft
-    last = Lineup.model_validate_json(stored)
+    last = LastLineup.model_validate_json(stored)
     values = {"kind": last.kind} if last.kind in slack.councils.protocols() else {}
     values |= {"budget": last.budget} if last.budget in PRESETS else {}
     catalogue = Catalogue(slack.settings, await drafts.scope(slack, draft))
@@ -47,6 +50,6 @@ async def recalled(slack: Workspace, draft: Draft) -> Draft:
     return draft.but(values=values | draft.values, seats=seats if len(seats) >= MIN_SEATS else None)
 
 
-def _key(draft: Draft) -> str:
+def _key(draft: BuilderDraft) -> str:
     """Home and a person's direct messages share one, which is theirs alone."""
     return draft.opener if draft.direct else draft.channel

@@ -7,7 +7,7 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.models.views import View
 
-from bot.council.value import Json
+from bot.council.model.value import Json
 from bot.runtime.replay import Damaged
 from bot.slack import parsing
 from bot.slack.inbound import (

@@ -1,7 +1,7 @@
 """People from another organisation, whom Slack Connect lets into a channel and at our buttons."""
 
 from bot.council.refusal import Refused
-from bot.council.wording import listed
+from bot.council.text.wording import listed
 from bot.runtime import scopes
 from bot.slack.views import actions
 from bot.slack.workspace import Workspace

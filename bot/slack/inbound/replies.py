@@ -5,12 +5,13 @@ from contextlib import suppress
 
 from slack_sdk.errors import SlackApiError
 
-from bot.council import buttons, engine
-from bot.council.commands import CountUnheard, Post, Withdraw
-from bot.council.entry import key_within
+from bot.council import engine
+from bot.council.model.commands import CountUnheard, Post, Withdraw
+from bot.council.model.entries import key_within
+from bot.council.model.value import Json
+from bot.council.model.view import Message
 from bot.council.refusal import Refused
-from bot.council.value import Json
-from bot.council.view import Message
+from bot.council.rules import buttons
 from bot.runtime.index import Summary
 from bot.runtime.replay import Damaged
 from bot.slack import parsing

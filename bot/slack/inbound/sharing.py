@@ -3,10 +3,11 @@
 from slack_sdk.models.views import View
 
 from bot import report
-from bot.council import operators, present
+from bot.council.display import cards, messages
+from bot.council.engine import operators
+from bot.council.model.state import Council
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.value import Json
 from bot.slack.inbound import outsiders
 from bot.slack.outbound.errors import ARCHIVED, INVITE, explain
 from bot.slack.outbound.notes import Asker, note
@@ -52,9 +53,9 @@ async def _enter(slack: Workspace, asker: Asker, channel: str) -> None:
 
 
 async def _share(slack: Workspace, asker: Asker, council: Council, to: str) -> None:
-    by, outcome = await slack.directory.person(asker.id), present.outcome_message(council)
+    by, outcome = await slack.directory.person(asker.id), messages.outcome_message(council)
     message = outcome.but(
-        title=f"{present.title(council)} · {outcome.title}",
+        title=f"{cards.title(council)} · {outcome.title}",
         footer=f"Council {council.id}, shared by {by.name}. {outcome.footer}",
         mention="",
         actions=(),

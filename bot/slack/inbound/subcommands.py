@@ -3,11 +3,13 @@
 import re
 from functools import partial
 
-from bot.council import controls, engine, present
-from bot.council.commands import Act
+from bot.council import engine
+from bot.council.display import cards
+from bot.council.engine import controls
+from bot.council.model.commands import Act
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.value import Json
-from bot.council.wording import listed
+from bot.council.text.wording import listed
 from bot.runtime.index import Summary
 from bot.slack.inbound import context, finding, history, sharing, visibility
 from bot.slack.outbound.notes import Asker, note
@@ -73,7 +75,7 @@ async def run(
         if verb == "export":
             return await _export(slack, asker, id)
         council = await slack.councils.council(id)
-        content = drawing.compose(actions.added_to(present.card(council), council.charter.address))
+        content = drawing.compose(actions.added_to(cards.card(council), council.charter.address))
     return await slack.notes.tell(asker, content)
 
 

@@ -12,7 +12,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from bot.council.value import Json
+from bot.council.model.value import Json
 
 # Calls a minute and the burst, for the whole workspace. Together they stay within the tier.
 TIER_2, TIER_3, TIER_4 = (15, 5), (40, 10), (80, 20)

@@ -3,8 +3,8 @@
 import re
 from html import unescape
 
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.value import Json
 
 HEADING = "[Slack's automatic transcript of a clip. It may have misheard names and numbers.]"
 CUT_SHORT = "[This is only its start. Slack did not give the rest.]"

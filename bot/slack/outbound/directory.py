@@ -6,8 +6,8 @@ import time
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.council.charter import Person
-from bot.council.value import Json
+from bot.council.model.charter import Person
+from bot.council.model.value import Json
 from bot.slack.outbound.client import CALL_ERRORS, PAGE_OF_CHANNELS, code, paged
 from bot.slack.outbound.errors import PASSING
 

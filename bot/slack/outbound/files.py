@@ -9,9 +9,9 @@ import aiohttp
 from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
-from bot.council.charter import Upload
+from bot.council.model.charter import Upload
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.value import Json
 from bot.runtime.place import NotSent
 from bot.slack.outbound import clips
 from bot.slack.outbound.client import CALL_ERRORS, code, retry_after

@@ -9,7 +9,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.models.blocks import Block, ButtonElement
 from slack_sdk.webhook.async_client import AsyncWebhookClient
 
-from bot.council.value import Json
+from bot.council.model.value import Json
 from bot.slack.outbound.client import PacedClient, code
 from bot.slack.outbound.errors import PASSING
 from bot.slack.outbound.place import QUIET

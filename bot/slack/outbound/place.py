@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import aiohttp
 
-from bot.council.charter import Address, Upload
-from bot.council.value import Json
-from bot.council.view import Card, Message
+from bot.council.model.charter import Address, Upload
+from bot.council.model.value import Json
+from bot.council.model.view import Card, Message
 from bot.runtime.place import Gone, Links, NotSent, Rejected, Site, Unclear
 from bot.runtime.storage import Storage
 from bot.slack.outbound import directory, errors, files

@@ -2,10 +2,10 @@
 
 from typing import TypeVar
 
-from bot.council import controls
-from bot.council.charter import Address
-from bot.council.state import Council
-from bot.council.view import Action, Card, Message
+from bot.council.engine import controls
+from bot.council.model.charter import Address
+from bot.council.model.state import Council
+from bot.council.model.view import Action, Card, Message
 
 Shown = TypeVar("Shown", Card, Message)
 SHARE = Action(id="share", label="Share")

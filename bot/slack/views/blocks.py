@@ -16,7 +16,7 @@ from slack_sdk.models.blocks import (
 )
 from slack_sdk.models.views import View
 
-from bot.council.value import Json
+from bot.council.model.value import Json
 from bot.slack.views import prose
 
 BUTTONS_IN_A_ROW = 25

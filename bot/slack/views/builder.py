@@ -9,17 +9,17 @@ from slack_sdk.models.blocks.block_elements import FileInputElement
 from slack_sdk.models.views import View
 
 from bot import resources
-from bot.config.catalogue import Catalogue, Choice
-from bot.council import choices
-from bot.council.charter import MAX_SEATS, MIN_SEATS, PRESETS
+from bot.config.catalogue import Catalogue, SeatChoice
+from bot.council.model.charter import MAX_SEATS, MIN_SEATS, PRESETS
+from bot.council.model.value import Json
+from bot.council.model.view import Field, Option
 from bot.council.refusal import Refused
-from bot.council.value import Json
-from bot.council.view import Field, Option
-from bot.council.wording import dollars, gist, listed
+from bot.council.rules import choices
+from bot.council.text.wording import dollars, gist, listed
 from bot.runtime import scopes
 from bot.runtime.councils import Councils
 from bot.runtime.spending import Cap
-from bot.slack.draft import Draft
+from bot.slack.draft import BuilderDraft
 from bot.slack.views import blocks, context, forms
 
 LETTERS = "ABCDEFGH"
@@ -40,28 +40,28 @@ CHOICES = Field(
 )
 
 
-def places(draft: Draft) -> tuple[Option, ...]:
+def places(draft: BuilderDraft) -> tuple[Option, ...]:
     """The usual one first. None is open to more people than where it was asked for."""
     return (NEW,) if draft.direct else (THREAD if draft.source else CARD, WHOLE, NEW)
 
 
-def place(draft: Draft) -> str:
+def place(draft: BuilderDraft) -> str:
     offered = [option.value for option in places(draft)]
     if (chosen := draft.values.get("place") or offered[0]) not in offered:
         raise Refused("A council cannot run there. Choose one of the places in the builder.")
     return chosen
 
 
-def protocol(councils: Councils, draft: Draft) -> str:
+def protocol(councils: Councils, draft: BuilderDraft) -> str:
     return draft.values.get("kind") or next(iter(councils.protocols()))
 
 
-def seats(councils: Councils, draft: Draft, scope: str) -> tuple[Choice, ...]:
+def seats(councils: Councils, draft: BuilderDraft, scope: str) -> tuple[SeatChoice, ...]:
     names = councils.default_seats(protocol(councils, draft), scope)
-    return draft.seats or tuple(Choice(name=name) for name in names)
+    return draft.seats or tuple(SeatChoice(name=name) for name in names)
 
 
-def options(councils: Councils, draft: Draft) -> Json:
+def options(councils: Councils, draft: BuilderDraft) -> Json:
     """The values of the chosen protocol's own fields."""
     typed = {
         field.id: draft.values.get(OPTION + field.id) for field in _own_fields(councils, draft)
@@ -69,13 +69,13 @@ def options(councils: Councils, draft: Draft) -> Json:
     return {id: value for id, value in typed.items() if value}
 
 
-def chosen(councils: Councils, draft: Draft) -> tuple[str, ...]:
+def chosen(councils: Councils, draft: BuilderDraft) -> tuple[str, ...]:
     typed = draft.values.get(CHOICES.id, "") if _takes_choices(councils, draft) else ""
     return choices.checked(choices.typed(typed)) if typed.strip() else ()
 
 
 def council_modal(
-    councils: Councils, draft: Draft, scope: str, cap: Cap, costs: Sequence[float], note: str
+    councils: Councils, draft: BuilderDraft, scope: str, cap: Cap, costs: Sequence[float], note: str
 ) -> View:
     """`costs` are of past councils of its kind, and `note` is the channel's context."""
 
@@ -119,7 +119,7 @@ def council_modal(
     return blocks.modal("Convene a council", drawn, id="builder", carries=draft.id, submit="Submit")
 
 
-def seat_modal(catalogue: Catalogue, draft_id: str, index: int, now: Choice) -> View:
+def seat_modal(catalogue: Catalogue, draft_id: str, index: int, now: SeatChoice) -> View:
     presets = resources.personas()
     models = [Option(value=s.name, label=f"{s.name} · {s.model}") for s in catalogue.offered()]
     taken = catalogue.efforts(now.name) if now.name in catalogue.allowed else ()
@@ -150,10 +150,10 @@ def seat_modal(catalogue: Catalogue, draft_id: str, index: int, now: Choice) -> 
     )
 
 
-def seat_in(view: Json) -> Choice:
+def seat_in(view: Json) -> SeatChoice:
     values = {id: "" if value == USUAL else value for id, value in forms.filled(view).items()}
     persona = values["persona"].strip() or values["preset"]
-    return Choice(name=values["name"], effort=values.get("effort", ""), persona=persona)
+    return SeatChoice(name=values["name"], effort=values.get("effort", ""), persona=persona)
 
 
 def _likely(costs: Sequence[float]) -> str:
@@ -186,17 +186,17 @@ def _kind(name: str, purpose: str, flaw: str) -> Option:
     return Option(value=name, label=name.capitalize(), hint=purpose)
 
 
-def _own_fields(councils: Councils, draft: Draft) -> tuple[Field, ...]:
+def _own_fields(councils: Councils, draft: BuilderDraft) -> tuple[Field, ...]:
     kind = councils.protocols().get(protocol(councils, draft))
     return kind.builder_fields if kind else ()
 
 
-def _takes_choices(councils: Councils, draft: Draft) -> bool:
+def _takes_choices(councils: Councils, draft: BuilderDraft) -> bool:
     kind = councils.protocols().get(protocol(councils, draft))
     return kind is not None and not kind.no_verdict
 
 
-def _files(draft: Draft) -> list[Block]:
+def _files(draft: BuilderDraft) -> list[Block]:
     picker = FileInputElement(action_id="value", max_files=FILES_AT_ONCE)
     drawn: list[Block] = [
         InputBlock(block_id="files", label="Files", element=picker, optional=True)
@@ -207,7 +207,7 @@ def _files(draft: Draft) -> list[Block]:
     return drawn
 
 
-def _roster(seated: Sequence[Choice]) -> list[Block]:
+def _roster(seated: Sequence[SeatChoice]) -> list[Block]:
     drawn: list[Block] = [blocks.heading("Seats")]
     for index, seat in enumerate(seated[:MAX_SEATS]):
         effort = seat.effort and f"{seat.effort} effort"

@@ -3,9 +3,9 @@
 from slack_sdk.models.blocks import Block, InputBlock, PlainTextInputElement
 from slack_sdk.models.views import View
 
-from bot.council.value import Json
-from bot.council.wording import gist
-from bot.runtime.storage import Context
+from bot.council.model.value import Json
+from bot.council.text.wording import gist
+from bot.runtime.storage import ChannelNote
 from bot.slack.views import blocks, forms, prose
 from bot.slack.views.prose import Line, Span
 
@@ -13,7 +13,7 @@ ANNOUNCED, IN_THE_BUILDER = 500, 200  # Characters.
 HINT = "Every new council in this channel is given it. A change is announced in the channel."
 
 
-def modal(channel: str, now: Context, shared: bool, overtaken: bool = False) -> View:
+def modal(channel: str, now: ChannelNote, shared: bool, overtaken: bool = False) -> View:
     """`overtaken`: by someone else's edit. Slack keeps what was typed in the box."""
     box = PlainTextInputElement(
         action_id="value",
@@ -42,7 +42,7 @@ def modal(channel: str, now: Context, shared: bool, overtaken: bool = False) -> 
     return blocks.modal("Channel context", drawn, id="context", carries=carries, submit="Save")
 
 
-def announcement(now: Context) -> Json:
+def announcement(now: ChannelNote) -> Json:
     text = f"{now.by} {'changed' if now.text else 'cleared'} this channel's context."
     hint = "New councils here are given it. Read or edit it with /council context."
     drawn = [blocks.paragraph(text), *_quoted(blocks.clip(now.text, ANNOUNCED))]

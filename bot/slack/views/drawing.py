@@ -9,8 +9,8 @@ from pydantic import Field
 from slack_sdk.models.blocks import Block, ButtonElement, DividerBlock
 from slack_sdk.models.views import View
 
-from bot.council.value import Json, Value
-from bot.council.view import Action, Card, Message, Prompt, Section, Speaker
+from bot.council.model.value import Json, Value
+from bot.council.model.view import Action, Card, Message, Prompt, Section, Speaker
 from bot.slack.views import blocks, prose
 from bot.slack.views.prose import Line, Span, bold
 
@@ -51,7 +51,7 @@ class Press(Origin):
 
 
 @dataclass(frozen=True)
-class Passage:
+class DrawnPassage:
     lines: Sequence[Line] = ()
     actions: Sequence[Action] = ()
     note: str = ""  # Small print, between the lines and the buttons.
@@ -81,7 +81,7 @@ def compose(item: Card | Message, how_to_reply: str = "", *, edit: bool = False)
         elif len(body) > 1:
             body, whole = body[: len(body) * 3 // 4], False
         else:
-            end, whole = Passage(actions=end.actions[: len(end.actions) // 2]), False
+            end, whole = DrawnPassage(actions=end.actions[: len(end.actions) // 2]), False
 
 
 def in_full(item: Card | Message, origin: Origin) -> View:
@@ -117,56 +117,56 @@ def signature(speaker: Speaker | None) -> Json:
     }
 
 
-def _passages(item: Card | Message, how_to_reply: str = "") -> Iterator[Passage]:
+def _passages(item: Card | Message, how_to_reply: str = "") -> Iterator[DrawnPassage]:
     """From top to bottom. The last holds only the small print and the buttons."""
     if isinstance(item, Card):
-        yield Passage([Line((bold(item.title),), "label"), Line((Span(item.status),))])
+        yield DrawnPassage([Line((bold(item.title),), "label"), Line((Span(item.status),))])
         yield from _rows(item)
         note = how_to_reply if item.takes_replies else ""
     else:
         opening = [Span(item.mention, kind="person"), Span(" ")] if item.mention else []
         opening += [bold(item.title)] if item.title else []
         lines = [Line(tuple(opening), "label")] if opening else []
-        yield Passage([*lines, *prose.parse(item.text)])
+        yield DrawnPassage([*lines, *prose.parse(item.text)])
         files = ", ".join(file.name for file in item.files)
         note = "\n".join(filter(None, [files and f"Files: {files}", item.footer]))
     # A reader should see at once where the answer ends, or the seats' rows.
     for nth, section in enumerate(item.sections):
         ruled = nth == 0 and (isinstance(item, Card) or item.is_outcome)
         yield replace(_section(section), ruled=ruled)
-    yield Passage(actions=item.actions, note=note)
+    yield DrawnPassage(actions=item.actions, note=note)
 
 
-def _section(section: Section) -> Passage:
+def _section(section: Section) -> DrawnPassage:
     title = [Line((bold(section.title),), "label")] if section.title else []
     actions = section.actions if isinstance(section, Prompt) else ()
-    return Passage([*title, *prose.parse(section.text)], actions)
+    return DrawnPassage([*title, *prose.parse(section.text)], actions)
 
 
-def _rows(card: Card) -> Iterator[Passage]:
+def _rows(card: Card) -> Iterator[DrawnPassage]:
     """Rows stand close together, until one has buttons to go under it."""
     lines: list[Line] = []
     for row in card.rows:
         lines.append(Line((bold(row.who), Span(f"  {row.doing}")), "label"))
         if row.actions:
-            yield Passage(lines, row.actions)
+            yield DrawnPassage(lines, row.actions)
             lines = []
-    yield Passage(lines)
+    yield DrawnPassage(lines)
 
 
-def _with_a_table(passages: list[Passage]) -> list[Passage]:
+def _with_a_table(passages: list[DrawnPassage]) -> list[DrawnPassage]:
     """The first that Slack can hold becomes a real one. It takes one a message."""
     for nth, passage in enumerate(passages):
         for start, line in enumerate(passage.lines):
             if line.table and blocks.fits_a_table(line.table):
                 rest = dropwhile(lambda each: each.table is line.table, passage.lines[start:])  # noqa: B023
-                first = Passage(passage.lines[:start], ruled=passage.ruled, table=line.table)
+                first = DrawnPassage(passage.lines[:start], ruled=passage.ruled, table=line.table)
                 second = replace(passage, lines=list(rest), ruled=False)
                 return [*passages[:nth], first, second, *passages[nth + 1 :]]
     return passages
 
 
-def _abridged(passage: Passage, room: int) -> Passage:
+def _abridged(passage: DrawnPassage, room: int) -> DrawnPassage:
     if prose.weight(passage.lines) <= room * 1.25:  # A click should bring more than a few words.
         return passage
     (*lines, last), _ = prose.split(passage.lines, room)
@@ -174,18 +174,18 @@ def _abridged(passage: Passage, room: int) -> Passage:
     return replace(passage, lines=[*lines, marked])
 
 
-def _pieces(passage: Passage) -> Iterator[Passage]:
+def _pieces(passage: DrawnPassage) -> Iterator[DrawnPassage]:
     """The same, in parts of one block of text or one row of buttons each."""
     rest = passage.lines
     while rest:
         lines, rest = prose.split(rest, BLOCK_WEIGHT)
-        yield Passage(lines)
+        yield DrawnPassage(lines)
     if passage.note or passage.actions:
-        yield Passage(actions=passage.actions, note=passage.note)
+        yield DrawnPassage(actions=passage.actions, note=passage.note)
 
 
 def _draw(
-    passage: Passage, origin: Origin, links: bool, first: Sequence[ButtonElement] = ()
+    passage: DrawnPassage, origin: Origin, links: bool, first: Sequence[ButtonElement] = ()
 ) -> list[Block]:
     buttons = [_button(action, index, origin) for index, action in enumerate(passage.actions)]
     return [

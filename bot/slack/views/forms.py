@@ -14,9 +14,9 @@ from slack_sdk.models.blocks import (
     UserMultiSelectElement,
 )
 
+from bot.council.model.value import Json
+from bot.council.model.view import Field
 from bot.council.refusal import Refused
-from bot.council.value import Json
-from bot.council.view import Field
 from bot.slack.views.blocks import plain
 
 LONGEST_INPUT = 3000

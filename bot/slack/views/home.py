@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from slack_sdk.models.blocks import Block, InputBlock, PlainTextInputElement
 from slack_sdk.models.views import View
 
-from bot.council.wording import dollars
-from bot.runtime.index import Decisions, Summary
+from bot.council.text.wording import dollars
+from bot.runtime.index import DecisionPage, Summary
 from bot.runtime.spending import Cap
 from bot.slack.views import blocks, lists
 
@@ -34,7 +34,7 @@ def tab(cap: Cap, words: str, listed: Sequence[Block]) -> View:
 
 
 def mine(
-    live: Sequence[Summary], recent: Sequence[Summary], decided: Decisions, link: lists.Link
+    live: Sequence[Summary], recent: Sequence[Summary], decided: DecisionPage, link: lists.Link
 ) -> list[Block]:
     none = blocks.paragraph("You have no councils yet. Start one here, or with /council.")
     listed = {row.id for row, _ in decided.page}

@@ -18,9 +18,9 @@ from slack_sdk.models.blocks import (
 from slack_sdk.models.blocks import RichTextElementParts as Parts
 from slack_sdk.models.views import View
 
-from bot.council.wording import count, gist
+from bot.council.text.wording import count, gist
 from bot.runtime.decisions import Decided
-from bot.runtime.index import Decisions, Summary
+from bot.runtime.index import DecisionPage, Summary
 from bot.runtime.place import Site
 from bot.slack.views import blocks, prose
 
@@ -52,7 +52,7 @@ def search_modal(results: Sequence[Block] = ()) -> View:
     return blocks.modal("Search councils", [words, *results], id="search", submit="Search")
 
 
-def decisions(decided: Decisions, link: Link) -> list[Block]:
+def decisions(decided: DecisionPage, link: Link) -> list[Block]:
     if not decided.total:
         text = "There are no decisions that you can see. Press Adopt or Reject on an outcome."
         return [blocks.paragraph(text)]

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from slack_sdk.models.blocks import Block, CheckboxesElement, InputBlock, Option
 from slack_sdk.models.views import View
 
-from bot.council.value import Json
-from bot.council.wording import gist
+from bot.council.model.value import Json
+from bot.council.text.wording import gist
 from bot.slack.views import blocks
 
 TITLE = "Pass on"

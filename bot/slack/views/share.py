@@ -3,7 +3,7 @@
 from slack_sdk.models.blocks import Block, ConversationFilter, ConversationSelectElement, InputBlock
 from slack_sdk.models.views import View
 
-from bot.council.view import Field, Option
+from bot.council.model.view import Field, Option
 from bot.slack.views import blocks, forms
 
 SURE = Field(

@@ -2,8 +2,9 @@
 
 import pytest
 
-from bot.council import engine, present
-from bot.council.commands import StartTurns, StopWaiting
+from bot.council import engine
+from bot.council.display import messages
+from bot.council.model.commands import StartTurns, StopWaiting
 from bot.council.refusal import Refused
 from bot.seats import prompt, quoting
 from tests.rules.table import Table, proposed
@@ -124,4 +125,4 @@ def test_a_long_late_proposal_is_kept_whole_and_pushed_only_in_part():
         table.propose("B", long, base=0)
     pushed = [quoting.block(engine.brief(table.council, "C").entries[-1]), table.messages[-1].text]
     assert all("Stay on MySQL" in text and len(text) < 400 for text in pushed)
-    assert present.transcript(table.council)[-1].text == long
+    assert messages.transcript(table.council)[-1].text == long

@@ -1,7 +1,8 @@
 """An Elenchus, where it repeats the operator's words."""
 
-from bot.council import engine, present
-from bot.council.commands import Withdraw
+from bot.council import engine
+from bot.council.display import messages
+from bot.council.model.commands import Withdraw
 from tests.rules.table import Table
 
 
@@ -18,7 +19,7 @@ def test_a_note_that_quotes_a_reply_is_withdrawn_with_it():
     table.say("The password is hunter2.", key="m")
     assert "hunter2" in table.messages[-1].text
     table.do(Withdraw("m"))
-    assert "hunter2" not in str(present.transcript(table.council))
+    assert "hunter2" not in str(messages.transcript(table.council))
 
 
 def test_a_withdrawn_answer_leaves_its_question_open_and_reaches_no_seat():

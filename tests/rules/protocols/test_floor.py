@@ -1,7 +1,7 @@
 import pytest
 
 from bot.council import engine
-from bot.council.commands import StartTurns
+from bot.council.model.commands import StartTurns
 from bot.council.refusal import Refused
 from tests.rules.table import Table
 

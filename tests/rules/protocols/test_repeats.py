@@ -1,8 +1,9 @@
 import pytest
 
-from bot.council import engine, events
-from bot.council.commands import Move, Recover
-from bot.council.entry import Entry
+from bot.council import engine
+from bot.council.model import events
+from bot.council.model.commands import Move, Recover
+from bot.council.model.entries import Entry
 from bot.council.refusal import Refused
 from tests.rules.table import Table, proposed
 

@@ -1,8 +1,8 @@
 import pytest
 
 from bot.council import engine
-from bot.council.commands import Move, StartTurns
 from bot.council.engine import Over
+from bot.council.model.commands import Move, StartTurns
 from bot.council.refusal import Refused
 from tests.rules.table import Table, proposed, seat
 

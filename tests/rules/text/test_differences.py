@@ -2,8 +2,7 @@
 
 import pytest
 
-from bot.council import differences
-from bot.council.entry import Entry
+from bot.council.text import differences
 
 REWORDED = [
     ("we would then keep the old tables around", "we could then drop the old views around"),
@@ -13,7 +12,7 @@ REWORDED = [
 
 
 def between(old, new):
-    return differences.between(*(Entry(kind="proposal", author="A", text=t) for t in (old, new)))
+    return "\n".join(f"- {line}" for line in differences.between(old, new))
 
 
 @pytest.mark.parametrize(

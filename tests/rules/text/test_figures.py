@@ -1,6 +1,6 @@
 import pytest
 
-from bot.council import figures
+from bot.council.text import figures
 
 CLAIMS = {
     "Pick Acme: it costs $4,594 a month, 12.5% less than Borealis (€5.2k).": [

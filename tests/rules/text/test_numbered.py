@@ -1,6 +1,6 @@
 import pytest
 
-from bot.council import numbered
+from bot.council.text import numbered
 
 ASKED = range(1, 6)
 IDK = "I don't know"
@@ -70,7 +70,7 @@ def test_replies(text, answers):
     ],
 )
 def test_what_fits_no_question_is_kept_apart(text):
-    assert read(text) == numbered.Reading({}, [text])
+    assert read(text) == numbered.NumberedReply({}, [text])
 
 
 def test_with_one_left_only_i_dont_know_needs_no_number():
@@ -90,5 +90,5 @@ def test_not_knowing(answer, unknown):
 
 
 def test_only_a_q_changes_an_answer_that_was_given():
-    assert read("1. Redis\n3. Yes", left=[3]) == numbered.Reading({3: "Yes"}, ["1. Redis"])
+    assert read("1. Redis\n3. Yes", left=[3]) == numbered.NumberedReply({3: "Yes"}, ["1. Redis"])
     assert read("Q1: Redis", left=[3]).answers == {1: "Redis"}

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from bot.council.quotations import SourceText
+from bot.council.text.quotations import SourceText
 
 CONTRACT = (
     "Terms\n\n**4.2 Termination.** Either party may end this “Agreement” on ninety\n"

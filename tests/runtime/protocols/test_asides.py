@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.council.charter import Address
+from bot.council.model.charter import Address
 from bot.council.refusal import Refused
 from bot.store import councils, listener
 from testkit import scripts

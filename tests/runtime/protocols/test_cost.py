@@ -23,7 +23,10 @@ async def test_one_proposal_is_written_and_wait_ends_a_turn(bot, models):
     models.script = obedient
     council = await bot.ask("opus,gpt,sonnet,haiku,gpt-mini")
     assert [entry.kind for entry in council.entries.values()] == [*["finding"] * 5, "proposal"]
-    assert council.outcome.kind == "unanimous" and council.usage.calls <= council.usage.turns
+    assert (
+        council.outcome.kind == "unanimous"
+        and council.spending.usage.calls <= council.spending.usage.turns
+    )
 
 
 async def test_another_seat_drafts_while_the_first_is_slow(bot, models, monkeypatch):

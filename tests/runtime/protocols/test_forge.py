@@ -6,11 +6,11 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from bot.council import engine, present
-from bot.council.commands import Move, Post
+from bot.council import engine
+from bot.council.display import cards
+from bot.council.model.commands import Move, Post
 from bot.council.protocols.forge import record
-from bot.council.protocols.forge.panel import ROLES
-from bot.council.protocols.forge.scrubbing import scrubbed
+from bot.council.protocols.forge.panel import ROLES, scrubbed
 from bot.council.refusal import Refused
 from bot.report import document
 from testkit import scripts as s
@@ -171,7 +171,7 @@ async def test_the_trigger(bot, models, impact, uncertainty, kind, made):
     )
     assert (council.outcome.kind, len(models.seen)) == (kind, made)
     if kind != "decision":
-        assert present.card(council).actions[0].label == "Convene anyway"
+        assert cards.card(council).actions[0].label == "Convene anyway"
         full = await bot.run(await bot.councils.carry_on(council.id, OPERATOR, {}, lock=True))
         assert (full.outcome.kind, full.charter.question) == ("decision", "Which database?")
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from bot.council import engine
-from bot.council.charter import Person, Upload
-from bot.council.commands import Post
+from bot.council.model.charter import Person, Upload
+from bot.council.model.commands import Post
 from bot.council.refusal import Refused
 from bot.store import log
 from testkit import scripts as s

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.config.catalogue import Choice
+from bot.config.catalogue import SeatChoice
 from testkit import scripts as s
 from testkit.servers.models import Use
 from tests.runtime.conftest import on_sqlite
@@ -13,7 +13,7 @@ from tests.runtime.conftest import on_sqlite
 # Each seat is told that one site is out. Alone, any of them would pick a bad one.
 SITES = ["North", "East", "South", "West"]
 SEATS = [
-    Choice(name=name, persona=f"Only you know that {site} is flooded.")
+    SeatChoice(name=name, persona=f"Only you know that {site} is flooded.")
     for name, site in zip(["opus", "gpt", "lab"], SITES, strict=False)
 ]
 

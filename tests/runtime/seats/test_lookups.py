@@ -10,7 +10,7 @@ import pytest
 
 from bot.cli.doctor import tools
 from bot.config import settings
-from bot.council.charter import Address
+from bot.council.model.charter import Address
 from bot.council.refusal import Refused
 from bot.seats.mcp import client
 from testkit import scripts as s

@@ -9,10 +9,10 @@ from PIL import Image
 
 from bot import resources
 from bot.config import settings
-from bot.config.catalogue import Catalogue, Choice
+from bot.config.catalogue import Catalogue, SeatChoice
 from bot.council import engine
-from bot.council.charter import Upload
-from bot.council.commands import Post
+from bot.council.model.charter import Upload
+from bot.council.model.commands import Post
 from bot.council.refusal import Refused
 from testkit import scripts as s
 from testkit.harness import OPERATOR, harness
@@ -59,7 +59,7 @@ async def test_an_answer_with_nothing_to_read_is_got_from_every_server(
     models.like, models.script = SERVERS[server], s.dutiful
     async with harness(variables) as bot:
         council = await bot.ask("lab,lab", protocol="forge")
-    assert (council.outcome.kind, council.usage.calls) == ("decision", 11)
+    assert (council.outcome.kind, council.spending.usage.calls) == ("decision", 11)
 
 
 @pytest.mark.parametrize("thinking", ["tags", "closing tag", "parts", "field"])
@@ -240,4 +240,4 @@ def test_a_seat_takes_only_its_models_efforts(variables, config, name, toml, eff
     catalogue = Catalogue(settings.load(variables))
     assert catalogue.efforts(name) == tuple(efforts.split())
     with pytest.raises(Refused, match="takes no effort"):
-        catalogue.seat(Choice(name=name, effort="none" if "minimal" in efforts else "minimal"))
+        catalogue.seat(SeatChoice(name=name, effort="none" if "minimal" in efforts else "minimal"))

@@ -6,8 +6,8 @@ import random
 import pytest
 from PIL import Image
 
-from bot.council.charter import Upload
-from bot.council.commands import Post
+from bot.council.model.charter import Upload
+from bot.council.model.commands import Post
 from testkit import scripts
 from testkit.harness import OPERATOR, harness, until
 from testkit.samples import saved

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from bot.council.charter import Upload
+from bot.council.model.charter import Upload
 from testkit import scripts as s
 from testkit.servers.models import Cut, Say, Use
 from tests.runtime.conftest import on_sqlite
@@ -99,7 +99,7 @@ async def test_a_habit_costs_at_most_twice_a_sound_council(bot, models, protocol
     models.script = (HABITS | IN_A_ROOM)[habit]
     council = await bot.ask("opus,gpt,lab", protocol=protocol, uploads=TERMS)
     assert council.outcome and council.outcome.kind in ("unanimous", "decision")
-    assert council.usage.calls <= 2 * SOUND[protocol]
+    assert council.spending.usage.calls <= 2 * SOUND[protocol]
     assert not council.failures and await bot.councils.verify(council.id) == []
 
 
@@ -140,4 +140,4 @@ async def test_reading_on_is_no_slip(bot, models):
 
     models.script = script
     council = await bot.ask("opus,gpt", uploads=TERMS)
-    assert council.outcome.kind == "unanimous" and council.usage.calls > 8
+    assert council.outcome.kind == "unanimous" and council.spending.usage.calls > 8

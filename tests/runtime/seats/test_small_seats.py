@@ -2,7 +2,8 @@
 
 import pytest
 
-from bot.council import engine, schema
+from bot.council import engine
+from bot.council.model import schema
 from bot.council.refusal import Refused
 from testkit import scripts as s
 from testkit.harness import harness
@@ -52,7 +53,7 @@ async def test_a_seat_that_only_repeats_itself_is_heard_once_and_soon_stops(bot,
     council = await bot.ask("one,two")
 
     assert [entry.author for entry in council.entries.values()] in (["A", "B"], ["B", "A"])
-    assert council.usage.calls < 2 * council.usage.turns <= 12
+    assert council.spending.usage.calls < 2 * council.spending.usage.turns <= 12
     assert bot.board.messages[-1].title == "No agreement"
 
 

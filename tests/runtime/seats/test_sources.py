@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 import pytest
 import sqlalchemy as sa
 
-from bot.council.charter import Quote, Upload, pages_in
-from bot.council.commands import Act, Post, Withdraw
-from bot.council.wording import quote as quoted
+from bot.council.model.charter import Quote, Upload, pages_in
+from bot.council.model.commands import Act, Post, Withdraw
+from bot.council.text.wording import quote as quoted
 from bot.evidence import repository, sandbox
 from bot.seats import prompt
 from testkit import scripts as s

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from bot.council import engine
-from bot.council import events as ev
+from bot.council.model import events as ev
 from bot.store import log
 from testkit import scripts as s
 from testkit.harness import closing, harness, until

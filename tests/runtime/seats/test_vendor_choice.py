@@ -5,7 +5,7 @@ import re
 
 from openpyxl import Workbook
 
-from bot.council.charter import Upload
+from bot.council.model.charter import Upload
 from testkit import samples
 from testkit import scripts as s
 from testkit.harness import closing, harness

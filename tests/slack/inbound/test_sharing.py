@@ -1,6 +1,6 @@
 import pytest
 
-from bot.council import present
+from bot.council.display import messages
 from bot.slack.views import actions
 from testkit import scripts
 from testkit.servers.slack import until
@@ -27,7 +27,7 @@ async def test_share_is_added_once_to_a_finished_card_and_outcome(bot, models, o
     await bot.at_rest()
     assert card.buttons.count("Share") == outcome.buttons.count("Share") == 1
     council = await bot.council(card)
-    queued_by_format_0001 = present.outcome_message(council).but(actions=(actions.SHARE,))
+    queued_by_format_0001 = messages.outcome_message(council).but(actions=(actions.SHARE,))
     assert actions.added_to(queued_by_format_0001, council.charter.address).actions == (
         actions.SHARE,
     )

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.council import engine
-from bot.council.charter import Person
+from bot.council.model.charter import Person
 from bot.runtime.orders import Order
 from testkit import scripts
 from testkit.installation import QUESTION, id_on, never_agreeing

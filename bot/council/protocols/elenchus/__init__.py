@@ -5,23 +5,22 @@ This engine knows rounds, and nothing about building or studying: that is a `Fro
 
 from dataclasses import replace
 
-from bot.council import view
-from bot.council.entry import CODE, Entry
-from bot.council.kinds import Kind
-from bot.council.presentation import Presentation, spoken
-from bot.council.protocols.elenchus import pages, phases
+from bot.council.model import view
+from bot.council.model.entries import CODE, Entry
+from bot.council.model.state import Council, Member
+from bot.council.model.value import Json
+from bot.council.model.view import Message, Section
+from bot.council.protocols.elenchus import pages
 from bot.council.protocols.elenchus.front_end import FrontEnd
 from bot.council.protocols.elenchus.rules import Elenchus
 from bot.council.protocols.elenchus.steering import ElenchusSteering
-from bot.council.state import Council, Member
-from bot.council.value import Json
-from bot.council.view import Message, Section
-from bot.council.wording import bullets, count, gist, listed
+from bot.council.rules.protocol import Kind, Presentation, spoken
+from bot.council.text.wording import bullets, count, gist, listed
 
 
 class ElenchusPresentation(Presentation[Elenchus]):
     def stage(self, council: Council) -> str:
-        return phases.stage(self.rules.inquiry)
+        return pages.stage(self.rules.inquiry)
 
     def doing(self, council: Council, member: Member) -> str:
         has = self.rules.inquiry.rounds and self.rules.inquiry.now.contributions.get(member.label)

@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-from bot.council import schema
-from bot.council.entry import OPERATOR
+from bot.council.model import schema
+from bot.council.model.charter import shuffled
+from bot.council.model.state import Council
+from bot.council.model.value import Json
 from bot.council.protocols.elenchus.inquiry import Inquiry
-from bot.council.rules import Brief, one_shot
-from bot.council.shuffle import shuffled
-from bot.council.state import Council
-from bot.council.value import Json
+from bot.council.rules.protocol import Brief, one_shot
 
 
 def framing(inquiry: Inquiry, council: Council, brief: Brief) -> Brief:
@@ -102,7 +101,7 @@ def _brief(
     posts = [
         entry.seq
         for entry in council.entries.values()
-        if entry.author == OPERATOR
+        if entry.is_by_a_person
         and entry.kind != "objective"
         and entry.seq not in inquiry.only_answers
     ]

@@ -5,16 +5,16 @@ from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from bot.council.value import Json, Value
+from bot.council.model.value import Json, Value
 
 _VERDICT = re.compile(r"verdict|ready|readiness|approv|go_?no_?go|pass_?fail|sign_?off", re.I)
 
 
-class Part(Value):
+class FrontEndStep(Value):
     model_config = ConfigDict(extra="forbid")
 
 
-class RoundPlan(Part):
+class RoundPlan(FrontEndStep):
     """`ask`: the seats' items are put to the operator. `test`: they attack the answers."""
 
     kind: Literal["ask", "test"]
@@ -37,7 +37,7 @@ class RoundPlan(Part):
         return self
 
 
-class Closing(Part):
+class Closing(FrontEndStep):
     title: str
     task: str
     answer: Json
@@ -50,7 +50,7 @@ class Closing(Part):
         return self
 
 
-class FrontEnd(Part):
+class FrontEnd(FrontEndStep):
     purpose: str
     frame: str
     suggests_roster: bool = False

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from bot.council import events as ev
-from bot.council import numbered
-from bot.council.entry import Entry
+from bot.council.model import events as ev
+from bot.council.model.entries import Entry
+from bot.council.model.state import Council
+from bot.council.model.value import Forkable, Json, Value
 from bot.council.protocols.elenchus.front_end import FrontEnd, RoundPlan
-from bot.council.state import Council, Forkable
-from bot.council.value import Json, Value
+from bot.council.text import numbered
 
 Phase = Literal["roster", "seats", "chairman", "check", "answers", "gate", "closing", "closed"]
 
@@ -47,7 +47,7 @@ class ChairmanWrote(ev.Event, name="elenchus.ChairmanWrote", was="ChairmanWrote"
 
 
 @dataclass(frozen=True)
-class Question:
+class InquiryQuestion:
     number: int
     round: int
     category: str
@@ -86,7 +86,7 @@ class Inquiry(Forkable):
     phase: Phase | None = None
     since: int = 0
     rounds: list[Round] = field(default_factory=list)
-    questions: dict[int, Question] = field(default_factory=dict)
+    questions: dict[int, InquiryQuestion] = field(default_factory=dict)
     only_answers: set[int] = field(default_factory=set)
     closing: Json | None = None
 
@@ -95,7 +95,7 @@ class Inquiry(Forkable):
         return self.rounds[-1]
 
     @property
-    def left(self) -> list[Question]:
+    def left(self) -> list[InquiryQuestion]:
         return [question for question in self.questions.values() if question.answer is None]
 
     @property
@@ -119,7 +119,7 @@ class Inquiry(Forkable):
             case Clustered():
                 for number, group in enumerate(event.groups, len(self.questions) + 1):
                     words = str(council.entries[group.items[0]].data["text"])
-                    self.questions[number] = Question(
+                    self.questions[number] = InquiryQuestion(
                         number, self.now.number, group.category, group.items, words
                     )
             case Answered(number=number):
@@ -162,7 +162,7 @@ class Inquiry(Forkable):
         cited = {id for point in points for id in point["findings"]}
         return [id for id in self.findings(council, round) if id not in cited]
 
-    def without_a_step(self) -> list[Question]:
+    def without_a_step(self) -> list[InquiryQuestion]:
         steps = self.tested[-1].synthesis["study_path"] if self.tested else []
         covered = {step["about"] for step in steps}
         return [q for q in self.questions.values() if q.is_open and f"Q{q.number}" not in covered]

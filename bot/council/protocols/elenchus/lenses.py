@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from bot.council import roster
-from bot.council.charter import Seat
+from bot.council.model.charter import Seat
+from bot.council.model.state import Council
+from bot.council.model.view import Field
 from bot.council.refusal import Refused
-from bot.council.state import Council
-from bot.council.view import Field
-from bot.council.wording import gist, listed
+from bot.council.rules import roster
+from bot.council.text.wording import gist, listed
 
 
 class RosterLine(NamedTuple):

@@ -1,15 +1,19 @@
-"""What the operator of an Elenchus reads. Whatever the chairman left out, code puts back."""
+"""What the operator of an Elenchus reads. Whatever the chairman left out, code puts back.
+
+What each phase of an Elenchus is called, and the buttons that it has.
+"""
 
 import re
 from itertools import groupby
 
-from bot.council import view
-from bot.council.entry import Entry
-from bot.council.protocols.elenchus.inquiry import Inquiry, Question, Round
-from bot.council.state import Council
-from bot.council.value import Json
-from bot.council.view import Section
-from bot.council.wording import bullets, labelled, listed
+from bot.council.model import view
+from bot.council.model.entries import Entry
+from bot.council.model.state import Council
+from bot.council.model.value import Json
+from bot.council.model.view import Action, Field, Section
+from bot.council.protocols.elenchus import lenses
+from bot.council.protocols.elenchus.inquiry import Inquiry, InquiryQuestion, Round
+from bot.council.text.wording import bullets, labelled, listed
 
 _LINK = re.compile(r"https?://[^\s<>\"\])]*[^\s<>\"\]).,;:!?]")
 
@@ -37,7 +41,7 @@ def item_text(item: Json) -> str:
     return "\n".join([first, *(f"{name}: {value}" for name, value in more.items())])
 
 
-def wordings(council: Council, question: Question) -> str:
+def wordings(council: Council, question: InquiryQuestion) -> str:
     """Every item under this number, word for word, with each link given once."""
     texts, links = [], set()
     for item in (council.entries[seq].data for seq in question.items):
@@ -59,7 +63,7 @@ def questions(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
     return (*found, *view.sections({"Still open": unknown, "Not heard": _absent(inquiry.now)}))
 
 
-def line(question: Question) -> str:
+def line(question: InquiryQuestion) -> str:
     return f"**Q{question.number}.** {question.words}"
 
 
@@ -146,3 +150,40 @@ def answers(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
 
 def losses(inquiry: Inquiry) -> tuple[Section, ...]:
     return view.sections({"Not heard": [*filter(None, map(_absent, inquiry.rounds))]})
+
+
+AT_A_TIME = 5
+APPROVE = Action(id="approve", label="Approve roster", style="primary")
+REST_UNKNOWN = Action(id="dont_know", label="I don't know the rest")
+ANOTHER_ROUND = Action(id="another_round", label="Another round", style="primary")
+DONE = Action(id="done", label="I'm done")
+
+
+def actions(council: Council, inquiry: Inquiry) -> list[Action]:
+    if inquiry.phase == "roster":
+        return [
+            APPROVE,
+            Action(id="roster", label="Change roster", fields=(lenses.field(council),)),
+        ]
+    if inquiry.phase == "answers":
+        fields = tuple(
+            Field(
+                id=f"q{q.number}",
+                label=f"Q{q.number}. {q.words}",
+                kind="paragraph",
+                optional=True,
+            )
+            for q in inquiry.left[:AT_A_TIME]
+        )
+        return [
+            Action(id="answer", label="Answer", fields=fields, style="primary"),
+            REST_UNKNOWN,
+        ]
+    return [ANOTHER_ROUND, DONE] if inquiry.phase == "gate" else []
+
+
+def stage(inquiry: Inquiry) -> str:
+    if inquiry.phase in ("closing", "closed"):
+        return inquiry.front_end.closing.title.lower()
+    now = inquiry.now if inquiry.rounds else None
+    return f"round {now.number}: {now.plan.title.lower()}" if now else "roster"

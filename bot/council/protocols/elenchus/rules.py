@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Self
 
-from bot.council import buttons, view
-from bot.council import events as ev
-from bot.council.charter import MIN_SEATS, Charter
-from bot.council.commands import Move
-from bot.council.entry import CHAIRMAN, Outcome
-from bot.council.protocols.elenchus import briefs, lenses, pages, phases
+from bot.council.model import events as ev
+from bot.council.model import view
+from bot.council.model.charter import MIN_SEATS, Charter
+from bot.council.model.commands import Move
+from bot.council.model.entries import CHAIRMAN, EntryKind, Outcome
+from bot.council.model.state import Council, Turn, actor_of
+from bot.council.model.value import Json
+from bot.council.protocols.elenchus import briefs, lenses, pages
 from bot.council.protocols.elenchus.front_end import FrontEnd
 from bot.council.protocols.elenchus.inquiry import (
     Advanced,
@@ -19,10 +21,9 @@ from bot.council.protocols.elenchus.inquiry import (
     Inquiry,
     Phase,
 )
-from bot.council.rules import Brief, Need, Rules
-from bot.council.state import Council, Turn, actor_of
-from bot.council.value import Json
-from bot.council.wording import count, inert, labelled
+from bot.council.rules import buttons
+from bot.council.rules.protocol import Brief, Need, Rules
+from bot.council.text.wording import count, inert, labelled
 
 
 @dataclass
@@ -90,7 +91,7 @@ class Elenchus(Rules):
 
     def _contribute(self, council: Council, turn: Turn, answer: Json) -> None:
         is_test = self.inquiry.now.plan.kind == "test"
-        kind = "finding" if is_test else "question"
+        kind: EntryKind = "finding" if is_test else "question"
         items = [council.say(turn, kind, pages.item_text(i), data=i) for i in answer["items"]]
         end = council.say(turn, "bottom_line", answer["bottom_line"]) if is_test else None
         council.record(Contributed(label=turn.actor, items=tuple(items), bottom_line=end))
@@ -117,7 +118,7 @@ class Elenchus(Rules):
     # What the operator is asked for.
 
     def needs(self, council: Council) -> list[Need]:
-        inquiry, actions = self.inquiry, tuple(phases.actions(council, self.inquiry))
+        inquiry, actions = self.inquiry, tuple(pages.actions(council, self.inquiry))
         key = f"phase:{inquiry.since}"
         if inquiry.phase == "roster":
             lines = [
@@ -134,7 +135,7 @@ class Elenchus(Rules):
                 Need(
                     key,
                     sentence,
-                    phases.stage(inquiry).capitalize(),
+                    pages.stage(inquiry).capitalize(),
                     pages.questions(council, inquiry),
                     actions,
                     cause="Its questions need your answers.",
@@ -142,7 +143,7 @@ class Elenchus(Rules):
             ]
         if inquiry.phase == "gate":
             sentence = "Take another round, or say that you are done. Only you can judge that."
-            title = phases.stage(inquiry).capitalize()
+            title = pages.stage(inquiry).capitalize()
             return [Need(key, sentence, title, pages.gate(council, inquiry), actions)]
         if inquiry.phase == "seats" and not self.due(council):
             return [buttons.too_few(council, "One seat is not a council.")]

@@ -1,20 +1,19 @@
 """The operator's part in an Elenchus: the roster, the answers and the gate."""
 
-from bot.council import events as ev
-from bot.council import numbered, operators
-from bot.council.commands import Act
-from bot.council.entry import Entry
-from bot.council.protocols.elenchus import briefs, lenses, phases
+from bot.council.model import events as ev
+from bot.council.model.commands import Act
+from bot.council.model.entries import Entry
+from bot.council.model.state import Council
+from bot.council.model.view import Action
+from bot.council.protocols.elenchus import briefs, lenses, pages
 from bot.council.protocols.elenchus.inquiry import (
     Answered,
 )
 from bot.council.protocols.elenchus.rules import Elenchus
 from bot.council.refusal import Refused
-from bot.council.rules import Brief
-from bot.council.state import Council
-from bot.council.steering import Steering
-from bot.council.view import Action
-from bot.council.wording import gist, listed
+from bot.council.rules.protocol import Brief, Steering
+from bot.council.text import numbered
+from bot.council.text.wording import gist, listed
 
 
 class ElenchusSteering(Steering[Elenchus]):
@@ -76,13 +75,13 @@ class ElenchusSteering(Steering[Elenchus]):
         if not answers:
             raise Refused("The form is empty. Answer at least one, if only with “I don't know”.")
         words = "\n".join(f"Q{number}: {text}" for number, text in answers.items())
-        seq = operators.say(council, "answer", words, act.by.name)
+        seq = council.say_as_operator("answer", words, act.by.name)
         for number, text in answers.items():
             council.record(Answered(number=number, text=text, entry=seq))
         council.note(self._receipt(list(answers)))
 
     def winds_up(self, council: Council) -> bool:
-        can_sum_up = not council.paused and council.usage.usd < council.budget.usd
+        can_sum_up = not council.paused and council.spending.usage.usd < council.spending.budget.usd
         if self.rules.inquiry.phase == "gate" and can_sum_up:
             self.rules.go(council, "closing")
         elif self.rules.inquiry.phase in ("gate", "closing"):
@@ -93,4 +92,4 @@ class ElenchusSteering(Steering[Elenchus]):
         return True
 
     def actions(self, council: Council) -> list[Action]:
-        return phases.actions(council, self.rules.inquiry)
+        return pages.actions(council, self.rules.inquiry)

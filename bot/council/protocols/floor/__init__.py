@@ -1,13 +1,12 @@
 """The floor: code runs one speaking queue, through five gates, to review and ratification."""
 
-from bot.council import positions
-from bot.council.entry import Entry
-from bot.council.kinds import Kind
-from bot.council.presentation import Presentation, spoken
+from bot.council.model.entries import Entry
+from bot.council.model.state import Council, Member
+from bot.council.model.view import Message, Section
 from bot.council.protocols.floor.rules import Floor
-from bot.council.state import Council, Member
-from bot.council.view import Message, Section
-from bot.council.wording import gist
+from bot.council.rules import positions
+from bot.council.rules.protocol import Kind, Presentation, spoken
+from bot.council.text.wording import gist
 
 
 class FloorPresentation(Presentation[Floor]):

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
-from bot.council import positions
-from bot.council.state import Council
+from bot.council.model.state import Council
+from bot.council.rules import positions
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Progress:
+class FloorProgress:
     council: Council
     seats: list[str]
     turns_spoken: Mapping[str, Collection[int]]
@@ -42,33 +42,33 @@ class Gate:
     who: list[str]  # Can open it.
 
 
-def _spoke_less_than(now: Progress, times: int) -> list[str]:
+def _spoke_less_than(now: FloorProgress, times: int) -> list[str]:
     return [label for label in now.seats if len(now.turns_spoken.get(label, ())) < times]
 
 
-def _to_speak_again(now: Progress) -> list[str]:
+def _to_speak_again(now: FloorProgress) -> list[str]:
     once = _spoke_less_than(now, 2)
     return once if len(now.seats) - len(once) < 2 else []
 
 
-def _with_open_items(now: Progress) -> list[str]:
+def _with_open_items(now: FloorProgress) -> list[str]:
     return list(dict.fromkeys(item.with_ for item in now.items if not item.closed))
 
 
-def _to_challenge(now: Progress) -> list[str]:
+def _to_challenge(now: FloorProgress) -> list[str]:
     answered = any(item.answered and item.kind == "challenge" for item in now.items)
     return [] if answered else _with_open_items(now) or now.seats
 
 
-def _not_ready(now: Progress) -> list[str]:
+def _not_ready(now: FloorProgress) -> list[str]:
     return [label for label in now.seats if label not in now.ready]
 
 
-def _to_draft(now: Progress) -> list[str]:
+def _to_draft(now: FloorProgress) -> list[str]:
     return ([label for label in now.seats if not now.council.failure(label)] or now.seats)[:1]
 
 
-def _to_amend(now: Progress) -> list[str]:
+def _to_amend(now: FloorProgress) -> list[str]:
     stances = filter(None, map(now.council.stance, now.seats))
     doubted = any(stance.position in ("object", "reserve") for stance in stances)
     if not doubted and not any(now.reviews.get(label) is False for label in now.seats):
@@ -77,11 +77,11 @@ def _to_amend(now: Progress) -> list[str]:
     return [author if author in now.seats else now.seats[0]]
 
 
-def _to_ratify(now: Progress) -> list[str]:
+def _to_ratify(now: FloorProgress) -> list[str]:
     return [label for label in now.seats if not positions.agrees_informed(now.council, label)]
 
 
-Table = dict[str, tuple[str, str, Callable[[Progress], list[str]]]]
+Table = dict[str, tuple[str, str, Callable[[FloorProgress], list[str]]]]
 TO_THE_DRAFT: Table = {
     "opened": ("every seat has opened", "state", lambda now: _spoke_less_than(now, 1)),
     "twice": ("two seats have spoken twice", "state", _to_speak_again),
@@ -103,7 +103,7 @@ TO_THE_CLOSE: Table = {
 }
 
 
-def shut(now: Progress) -> list[Gate]:
+def shut(now: FloorProgress) -> list[Gate]:
     """None: the revision is ratified."""
     table = TO_THE_CLOSE if now.council.revision else TO_THE_DRAFT
     gates = (Gate(name, wants, move, who(now)) for name, (wants, move, who) in table.items())

@@ -1,27 +1,68 @@
-"""The floor's speaking queue, and what each move does."""
+"""The floor's speaking queue, and what each move does.
+
+The moves of a seat that has the floor.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from bot.council import buttons, moves, positions, view
-from bot.council import events as ev
-from bot.council.commands import Move
-from bot.council.entry import OPERATOR, Entry, Outcome
-from bot.council.protocols.floor.gates import Gate, Item, Progress, shut
-from bot.council.protocols.floor.tools import (
-    TOOLS,
-    Address,
-    Challenge,
-    Draft,
-    Respond,
-    Review,
-    State,
-)
+from bot.council.model import events as ev
+from bot.council.model import view
+from bot.council.model.commands import Move
+from bot.council.model.entries import OPERATOR, Entry, EntryKind, Outcome
+from bot.council.model.state import Council, Turn
+from bot.council.model.value import Value
+from bot.council.model.view import Section
+from bot.council.protocols.floor.gates import FloorProgress, Gate, Item, shut
 from bot.council.refusal import Refused
-from bot.council.rules import Brief, Need, Rules
-from bot.council.state import Council, Turn
-from bot.council.view import Section
-from bot.council.wording import gist, listed
+from bot.council.rules import buttons, moves, positions
+from bot.council.rules.moves import Ending, Words
+from bot.council.rules.protocol import Brief, Need, Rules
+from bot.council.text.wording import gist, listed
+
+
+class StateArguments(Ending):
+    text: Words
+    ready: bool = False
+
+
+class AddressArguments(Ending):
+    seat: str
+    text: Words
+
+
+class ChallengeArguments(Ending):
+    entry: int
+    issue: Words
+
+
+class RespondArguments(Ending):
+    item: int
+    text: Words
+
+
+class DraftArguments(Ending):
+    text: Words
+
+
+class ReviewArguments(Ending):
+    revision: int
+    accept: bool
+    text: Words
+
+
+TOOLS: dict[str, type[Value]] = {
+    "state": StateArguments,
+    "ask": AddressArguments,
+    "challenge": ChallengeArguments,
+    "request_revision": AddressArguments,
+    "respond": RespondArguments,
+    "resolve": RespondArguments,
+    "draft": DraftArguments,
+    "review": ReviewArguments,
+    "stance": moves.StanceArguments,
+}
+
 
 ITEMS = ("question", "challenge", "revision_request")
 
@@ -98,7 +139,9 @@ class Floor(Rules):
 
     def gates(self, council: Council) -> list[Gate]:
         seats, items = [member.label for member in council.seated], self.items.values()
-        return shut(Progress(council, seats, self.turns_spoken, self.ready, items, self.reviews))
+        return shut(
+            FloorProgress(council, seats, self.turns_spoken, self.ready, items, self.reviews)
+        )
 
     def _occasion(self, council: Council, gate: Gate) -> str:
         moves_made = [(seq, item.answered) for seq, item in self.items.items() if not item.closed]
@@ -136,24 +179,24 @@ class Floor(Rules):
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
         match move.name:
             case "state" | "post":
-                state = moves.parse(State, move)
+                state = moves.parse(StateArguments, move)
                 ready = state.ready if "ready" in move.arguments else turn.actor in self.ready
                 seq = council.say(turn, "position", state.text, data={"ready": ready})
             case "ask" | "request_revision":
                 seq = self._address(council, turn, move)
             case "challenge":
-                seq = self._challenge(council, turn, moves.parse(Challenge, move))
+                seq = self._challenge(council, turn, moves.parse(ChallengeArguments, move))
             case "respond" | "resolve":
                 seq = self._take_up(council, turn, move)
             case "draft":
                 if not council.revision and (before := self.gates(council)[:-1]):
                     raise Refused(f"No proposal until {listed(gate.wants for gate in before)}.")
-                number = moves.propose(council, turn, moves.parse(Draft, move).text)
+                number = moves.propose(council, turn, moves.parse(DraftArguments, move).text)
                 return f"That is revision {number}. It goes to review."
             case "review":
-                seq = self._review(council, turn, moves.parse(Review, move))
+                seq = self._review(council, turn, moves.parse(ReviewArguments, move))
             case _:
-                stance = moves.parse(moves.Stance, move)
+                stance = moves.parse(moves.StanceArguments, move)
                 if stance.position == "agree" and not self._is_reviewed(council):
                     raise Refused("Ratification comes once every seat has accepted it in review.")
                 return moves.take_stance(
@@ -165,7 +208,7 @@ class Floor(Rules):
         return all(self.reviews.get(member.label) for member in council.seated)
 
     def _address(self, council: Council, turn: Turn, move: Move) -> int:
-        address, is_question = moves.parse(Address, move), move.name == "ask"
+        address, is_question = moves.parse(AddressArguments, move), move.name == "ask"
         to, _ = moves.addressees(council, turn, [address.seat])
         if not to or not (
             to[0] in _others(council, turn.actor) or (is_question and to == (OPERATOR,))
@@ -175,7 +218,7 @@ class Floor(Rules):
             turn, "question" if is_question else "revision_request", address.text, to=to
         )
 
-    def _challenge(self, council: Council, turn: Turn, challenge: Challenge) -> int:
+    def _challenge(self, council: Council, turn: Turn, challenge: ChallengeArguments) -> int:
         disputed = council.entries.get(challenge.entry)
         if disputed is None or disputed.seq not in self._disputable(council, turn.actor):
             raise Refused("Give the number of an entry by another seat.")
@@ -190,7 +233,7 @@ class Floor(Rules):
         ]
 
     def _take_up(self, council: Council, turn: Turn, move: Move) -> int:
-        arguments = moves.parse(Respond, move)
+        arguments = moves.parse(RespondArguments, move)
         item = self.items.get(arguments.item)
         if item is None or item.closed:
             raise Refused(f"There is no open item {arguments.item}.")
@@ -198,10 +241,10 @@ class Floor(Rules):
             raise Refused(f"Only Seat {item.author}, who raised it, can resolve that item.")
         if move.name == "respond" and turn.actor != item.to:
             raise Refused(f"That item is for Seat {item.to} to respond to.")
-        kind = "resolution" if move.name == "resolve" else "response"
+        kind: EntryKind = "resolution" if move.name == "resolve" else "response"
         return council.say(turn, kind, arguments.text, about=arguments.item)
 
-    def _review(self, council: Council, turn: Turn, review: Review) -> int:
+    def _review(self, council: Council, turn: Turn, review: ReviewArguments) -> int:
         if not council.revision or review.revision != council.revision.number:
             raise Refused(f"The current revision is {len(council.revisions)}. Review that, if any.")
         data = {"accept": review.accept}

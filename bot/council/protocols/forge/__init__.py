@@ -1,18 +1,15 @@
 """Forge: five advisors, anonymous review, and a decision with its dissent on record."""
 
-from bot.council import buttons, choices
-from bot.council.charter import Charter
-from bot.council.entry import CODE, Entry
-from bot.council.kinds import Kind
-from bot.council.presentation import Presentation, spoken
+from bot.council.model.charter import Charter
+from bot.council.model.entries import CODE, Entry
+from bot.council.model.state import Council, Member
+from bot.council.model.value import Json
+from bot.council.model.view import Action, Field, Message, Option
 from bot.council.protocols.forge.panel import ROLES
 from bot.council.protocols.forge.rules import RATINGS, Forge
-from bot.council.rules import Brief
-from bot.council.state import Council, Member
-from bot.council.steering import Steering
-from bot.council.value import Json
-from bot.council.view import Action, Field, Message, Option
-from bot.council.wording import gist
+from bot.council.rules import buttons, choices
+from bot.council.rules.protocol import Brief, Kind, Presentation, Steering, spoken
+from bot.council.text.wording import gist
 
 FULL_COUNCIL = Action(id="continue", label="Convene anyway", style="primary", opens=True)
 

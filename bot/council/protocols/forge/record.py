@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
+from bot.council.model.value import Json, Value
 from bot.council.refusal import Refused
-from bot.council.value import Json, Value
 
 Words = Annotated[str, Field(pattern=r"\S")]
 Choice = Annotated[

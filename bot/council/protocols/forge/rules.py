@@ -1,22 +1,34 @@
-"""Who advises, reviews and decides in Forge, and what comes of it."""
+"""Who advises, reviews and decides in Forge, and what comes of it.
+
+Whether a decision is worth a council.
+"""
 
 from dataclasses import dataclass, field, replace
 from itertools import cycle
-from typing import Self
+from typing import Literal, Self
 
-from bot.council import buttons, choices, roster, schema, view
-from bot.council import events as ev
-from bot.council.charter import Charter, Seat
-from bot.council.commands import Move
-from bot.council.entry import CHAIRMAN, Outcome
+from bot.council.model import events as ev
+from bot.council.model import schema, view
+from bot.council.model.charter import Charter, Seat
+from bot.council.model.commands import Move
+from bot.council.model.entries import CHAIRMAN, Outcome
+from bot.council.model.state import Council, Turn
+from bot.council.model.value import Json
 from bot.council.protocols.forge import record
 from bot.council.protocols.forge.panel import ROLES, Framed, Panel, Recorded, as_prose, context_hash
-from bot.council.protocols.forge.trigger import Level, trigger
 from bot.council.refusal import Refused
-from bot.council.rules import Brief, Need, Rules, one_shot
-from bot.council.state import Council, Turn
-from bot.council.value import Json
-from bot.council.wording import bullets, count, listed
+from bot.council.rules import buttons, choices, roster
+from bot.council.rules.protocol import Brief, Need, Rules, one_shot
+from bot.council.text.wording import bullets, count, listed
+
+Level = Literal["FULL", "LIGHT", "NONE"]
+
+
+def trigger(explicit: bool, high_impact: bool, high_uncertainty: bool) -> Level:
+    if explicit or (high_impact and high_uncertainty):
+        return "FULL"
+    return "LIGHT" if high_impact or high_uncertainty else "NONE"
+
 
 RATINGS = ("impact", "uncertainty")
 REASONS = "Reasons for the decision"

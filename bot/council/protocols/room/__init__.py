@@ -1,8 +1,8 @@
 """The room, and the work order that can follow any council."""
 
-from bot.council.kinds import Kind
 from bot.council.protocols.room.presentation import RoomPresentation
 from bot.council.protocols.room.rules import Room
+from bot.council.rules.protocol import Kind
 
 ROOM = Kind(
     name="room",

@@ -1,11 +1,11 @@
 """How a room looks to people."""
 
-from bot.council import choices, positions
-from bot.council.entry import Entry
-from bot.council.presentation import Presentation, spoken
+from bot.council.model.entries import Entry
+from bot.council.model.state import Council, Member
+from bot.council.model.view import Message
 from bot.council.protocols.room.rules import Room
-from bot.council.state import Council, Member
-from bot.council.view import Message
+from bot.council.rules import choices, positions
+from bot.council.rules.protocol import Presentation, spoken
 
 
 class RoomPresentation(Presentation[Room]):

@@ -2,30 +2,32 @@
 
 Two rules keep it honest. A seat is blind until its opening. An agreement counts only if the
 request that produced it carried the revision, every other opening and every operator post.
+
+A proposal's whole text, and what becomes of one that came too late.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from bot.council import buttons, choices, moves, positions
-from bot.council import events as ev
-from bot.council.commands import Move
-from bot.council.entry import OPERATOR, Entry, Outcome
-from bot.council.protocols.room import proposals
-from bot.council.protocols.room.drafting import DraftAsked, Drafting
-from bot.council.protocols.room.wakes import WAKES, Moment
+from bot.council.model import events as ev
+from bot.council.model.charter import File
+from bot.council.model.commands import Move
+from bot.council.model.entries import OPERATOR, Entry, Outcome
+from bot.council.model.state import POSTS, Council, Turn
+from bot.council.model.value import Value
+from bot.council.protocols.room.schedule import WAKES, DraftAsked, Drafting, Moment
 from bot.council.refusal import Refused
-from bot.council.rules import Brief, Need, Rules
-from bot.council.state import POSTS, Council, Turn
-from bot.council.value import Value
-from bot.council.wording import listed
+from bot.council.rules import buttons, choices, moves, positions
+from bot.council.rules.moves import ProposeArguments
+from bot.council.rules.protocol import Brief, Need, Rules
+from bot.council.text.wording import gist, listed
 
 TOOLS: dict[str, type[Value]] = {
-    "post": moves.Post,
-    "propose": moves.Propose,
-    "stance": moves.Stance,
-    "wait": moves.Wait,
-    "attach": moves.Attach,
+    "post": moves.PostArguments,
+    "propose": moves.ProposeArguments,
+    "stance": moves.StanceArguments,
+    "wait": moves.WaitArguments,
+    "attach": moves.AttachArguments,
 }
 TURNS_TO_OPEN = 2
 
@@ -179,14 +181,14 @@ class Room(Rules):
             )
         if move.name == "propose":
             return self._propose(council, turn, move)
-        stance = moves.parse(moves.Stance, move)
+        stance = moves.parse(moves.StanceArguments, move)
         return moves.take_stance(council, turn, stance.revision, stance.position, stance.reason)
 
     def _propose(self, council: Council, turn: Turn, move: Move) -> str:
         if not council.revision:  # The first has no base, whatever its author calls it.
             move = replace(move, arguments=move.arguments | {"base": 0})
-        proposal = moves.parse(moves.Propose, move)
-        proposals.check_form(proposal)
+        proposal = moves.parse(moves.ProposeArguments, move)
+        check_form(proposal)
         if not self._has_read_a_peer(council, turn.actor):
             raise Refused(
                 "You have not read another seat yet. If none follows below, `wait`: "
@@ -196,7 +198,7 @@ class Room(Rules):
         current, own = council.revision, council.conversation(turn.conversation)
         unseen = current is not None and current.entry.seq not in own.delivered
         if proposal.base != len(council.revisions) or unseen:
-            kept = proposals.keep_late(council, turn, proposal, files)
+            kept = keep_late(council, turn, proposal, files)
             raise Refused(
                 f"The current revision is {len(council.revisions)}, and you did not build on it. "
                 f"{kept} Read what you missed, then take a stance or propose again."
@@ -205,7 +207,7 @@ class Room(Rules):
             if current.entry.seq > own.last_seq:  # The scope's check has not seen the result.
                 raise Refused("You made that revision in this same response. Edit it in the next.")
             files = files if "files" in proposal.model_fields_set else current.entry.files
-        text = self.accepted(proposals.whole_text(council, proposal))
+        text = self.accepted(whole_text(council, proposal))
         choice = choices.named(council.charter, proposal.choice)
         if move.faults:
             raise Refused(f"The team's check rejected this package:\n{move.faults}")
@@ -253,7 +255,7 @@ class Room(Rules):
         def sees(entry: Entry) -> bool:
             if entry.kind in ("objective", "abstention"):
                 return False
-            if not blind or entry.author == OPERATOR:
+            if not blind or entry.is_by_a_person:
                 return True
             return entry.author == label and entry.seq > member.since
 
@@ -311,3 +313,36 @@ class Room(Rules):
 
 def _labels(council: Council) -> list[str]:
     return [member.label for member in council.seated]
+
+
+LONG, EXCERPT = 600, 240  # Characters.
+
+
+def check_form(proposal: ProposeArguments) -> None:
+    if bool(proposal.text.strip()) == bool(proposal.edits):
+        raise Refused("Give the whole answer as `text`, or changes as `edits`: one of the two.")
+    if proposal.edits and not proposal.base:
+        raise Refused("`edits` need a revision as their `base`. Give the first whole, as `text`.")
+
+
+def whole_text(council: Council, proposal: ProposeArguments) -> str:
+    """As built on the current revision."""
+    if proposal.edits and council.revision:
+        return moves.apply_edits(council.revision.entry.text, proposal.edits)
+    return proposal.text.strip()
+
+
+def keep_late(
+    council: Council, turn: Turn, proposal: ProposeArguments, files: tuple[File, ...]
+) -> str:
+    """Keep it as a finding, and return what to tell its author."""
+    text = proposal.text.strip()
+    if proposal.edits:
+        text = f"I would change revision {proposal.base}:\n{moves.describe_edits(proposal.edits)}"
+    seq = council.said_before(turn.actor, text)
+    if len(text) > LONG:
+        seq = seq or council.say(turn, "finding", text, excerpt=gist(text, EXCERPT))
+        return f"Your text was kept as entry {seq}, of which the others are sent only the start."
+    if files or not seq:
+        council.say(turn, "finding", text, files=files)
+    return "Your text was kept as a finding."

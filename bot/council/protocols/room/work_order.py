@@ -7,19 +7,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from bot.council import kinds, moves, schema
-from bot.council.charter import Charter
-from bot.council.entry import Outcome
-from bot.council.kinds import FollowUp, Kind
-from bot.council.protocols.room import proposals
+from bot.council.model import schema
+from bot.council.model.charter import Charter
+from bot.council.model.entries import Outcome
+from bot.council.model.state import Council
+from bot.council.model.value import Json
+from bot.council.model.view import Action, Field
+from bot.council.protocols.room import rules
 from bot.council.protocols.room.presentation import RoomPresentation
 from bot.council.protocols.room.rules import Room
 from bot.council.refusal import Refused
-from bot.council.rules import Brief
-from bot.council.state import Council
-from bot.council.value import Json
-from bot.council.view import Action, Field
-from bot.council.wording import bullets, inert, listed
+from bot.council.rules import moves, protocol
+from bot.council.rules.protocol import Brief, FollowUp, Kind
+from bot.council.text.wording import bullets, inert, listed
 
 PACKAGE = schema.record(
     goal=schema.text(),
@@ -63,8 +63,8 @@ def to_check(council: Council, name: str, arguments: Json) -> str | None:
     if name != "propose":
         return None
     try:
-        proposal = moves.parse_arguments(moves.Propose, name, arguments)
-        return validated(proposals.whole_text(council, proposal))
+        proposal = moves.parse_arguments(moves.ProposeArguments, name, arguments)
+        return validated(rules.whole_text(council, proposal))
     except Refused:
         return None
 
@@ -112,7 +112,7 @@ class WorkOrder(Room):
 
 def _charter(earlier: Council, values: Mapping[str, str]) -> Charter:
     ask = f"Turn the earlier outcome into a work order. {values.get('text', '')}".strip()
-    charter = kinds.steering(earlier).next_round(earlier, ask)
+    charter = protocol.steering_of(earlier).next_round(earlier, ask)
     return charter.but(protocol="room", options={"work_order": True})
 
 

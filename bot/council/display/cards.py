@@ -1,0 +1,111 @@
+"""A council's card, as data."""
+
+from bot.council import engine
+from bot.council.display import coverage
+from bot.council.engine import controls, framing
+from bot.council.model import view
+from bot.council.model.entries import FACILITATOR
+from bot.council.model.state import Council, Member
+from bot.council.model.view import Card, CardRow, Prompt, Section
+from bot.council.rules import buttons, choices, protocol
+from bot.council.text.wording import bullets, count, dollars, gist
+
+
+def title(council: Council) -> str:
+    return gist(council.charter.question.replace("\0", ""), 110)
+
+
+def cost(council: Council) -> str:
+    used = council.spending.usage
+    known = f"an estimated {dollars(used.usd)}" if used.estimated else dollars(used.usd)
+    if not used.unpriced:
+        return known
+    return f"{known} + price unknown" if used.usd else "price unknown"
+
+
+def card(council: Council) -> Card:
+    sections = [*_choice(council), *([] if council.outcome else _open_matters(council))]
+    return Card(
+        council=council.id,
+        seq=council.seq,
+        title=f"Council {council.id} · {title(council)}",
+        status=_status_line(council),
+        rows=tuple(_rows(council)),
+        sections=tuple(sections),
+        takes_replies=not council.outcome,
+        is_over=bool(council.outcome),
+        actions=tuple(controls.for_council(council)),
+    )
+
+
+def _choice(council: Council) -> tuple[Section, ...]:
+    return view.sections({"Choice": choices.tally(council)})
+
+
+def _status_line(council: Council) -> str:
+    status, used = engine.status(council), council.spending.usage
+    parts = [council.outcome.headline if council.outcome else status.capitalize()]
+    if status == "waiting":
+        parts = ["Waiting for you"]
+    if council.objective and not council.outcome:
+        parts.append(protocol.presentation_of(council).stage(council))
+    if council.objective:
+        capped = council.kind.caps_turns and not council.outcome
+        turns = f"{used.turns} of {council.spending.budget.turns} turns"
+        parts.append(turns if capped else count(used.turns, "turn"))
+    unknown = used.unpriced and not used.usd
+    cap = "" if council.outcome or unknown else f" of {dollars(council.spending.budget.usd)}"
+    return " · ".join(filter(None, [*parts, cost(council) + cap]))
+
+
+def _rows(council: Council) -> list[CardRow]:
+    working = {turn.actor: turn.conversation for turn in council.running.values()}
+    waiting = [] if council.objective else council.seats
+    seats = " · ".join(f"{member.label} {member.name}" for member in waiting)
+    return ([CardRow(who="Seats", doing=seats)] if seats else []) + [
+        CardRow(
+            who=f"{member.label} {member.name}",
+            doing=_doing(council, member, member.label in working),
+            working=working.get(member.label, ""),
+            actions=tuple(buttons.for_member(council, member)),
+        )
+        for member in council.members.values()
+        if (member.votes and council.objective)
+        or member.label in working
+        or council.failure(member.label)
+    ]
+
+
+def _doing(council: Council, member: Member, working: bool) -> str:
+    if member.excused:
+        return "excused"
+    if working:
+        return "drafting the objective" if member.label == FACILITATOR else "working"
+    if failure := council.failure(member.label):
+        return f"failed: {gist(failure, 200)}"
+    return protocol.presentation_of(council).doing(council, member)
+
+
+def _open_matters(council: Council) -> list[Section]:
+    sections = []
+    if not council.objective:
+        sections.append(Section(title="Objective, not yet locked", text=framing.wording(council)))
+    for question in council.questions.open:
+        entry = council.entries[question.entry]
+        title = f"Question {question.number}, from {council.author(entry)}"
+        actions = buttons.for_question(council, question)
+        sections.append(Prompt(title=title, text=entry.text, actions=actions))
+    if council.unheard:
+        sections.append(
+            Prompt(title="", text=coverage.unheard(council), actions=(buttons.PASS_ON,))
+        )
+    if council.objective:
+        sections += protocol.presentation_of(council).sections(council)
+    waits = [need.sentence for need in engine.needs(council) if not need.key.startswith("question")]
+    waits += [f"Reading {file.upload.name}." for file in council.reading.values()]
+    if council.held:
+        waits.append("Ready to close, once the bot has caught up with what was said here.")
+    if waits:
+        text = bullets(waits) if len(waits) > 1 else waits[0]
+        sections.append(Section(title="Next", text=text))
+    return sections

@@ -1,0 +1,247 @@
+"""What the seats did not read, as the proofs of their calls show it.
+
+An outcome is complete if every part of all that people gave reached some seat that has not failed
+or left, and the folder could be read. A gate passes no other. "Not read" lists more than those
+gaps: also what one seat skipped, and what a seat may rightly have read only a page of.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from itertools import groupby
+
+from bot.council.engine import framing, operators
+from bot.council.model.charter import File, pages_in
+from bot.council.model.entries import (
+    CONTEXT_FILE,
+    FOLDER_PAGES,
+    OBJECTIVE_PAGES,
+    THE_OBJECTIVE,
+    Entry,
+    steps_of,
+)
+from bot.council.model.state import Council
+from bot.council.text.wording import count, gist, listed
+
+Page = tuple[str, int]  # What a text's pages are counted under, and a page's number.
+ENTRIES_NAMED = 5
+
+
+def gaps(council: Council) -> list[str]:
+    """Return a sentence for each thing that keeps the outcome from being complete."""
+    found = [entry.text for entry in _unreadable(council) if not _is_about_links(entry)]
+    for file in _given_files(council):
+        if missing := _missing_from(council, file):
+            found.append(f"{file.name}: {missing}")
+    unread_by_each = [_not_read_to_the_end(council, label) for label in _live_seats(council)]
+    by_nobody = set.intersection(*unread_by_each) if unread_by_each else set()
+    given = {seq for seq in by_nobody if seq == THE_OBJECTIVE or seq in council.operator_posts}
+    if given:
+        found.append(f"No seat read all of {_name_entries(council, given)}.")
+    return [*found, *council.gaps]
+
+
+def unread(council: Council) -> list[str]:
+    """Return a sentence for each thing that the outcome lists as not read."""
+    lines = [unheard(council)] if council.unheard else []
+    lines += [entry.text for entry in _unreadable(council)]
+    lines += _files(council)
+    lines += _links(council)
+    for label in council.seen_in_part:
+        if short := _not_read_to_the_end(council, label):
+            names = _name_entries(council, short)
+            lines.append(f"Too long for its context, so {label} did not read all of {names}.")
+    lines += _opened_and_left(council)
+    lines += council.missed
+    lines += _failed_tools(council)
+    return list(dict.fromkeys(lines))
+
+
+def unheard(council: Council) -> str:
+    """Count the colleagues' messages that no operator passed on."""
+    if len(council.unheard) == 1:
+        return "1 message from a colleague was not passed on."
+    return f"{len(council.unheard):,} messages from colleagues were not passed on."
+
+
+def pages_for_seats_to_read(council: Council, just_read: Collection[Page]) -> dict[str, str]:
+    """Name the pages that no seat has read, by file, once some seat has been sent that file."""
+    sent = set().union(*(each.delivered for each in council.conversations.values()))
+    found = {}
+    for file in _given_files(council):
+        if file.text_sha256 and council.files[file.name].seq in sent:
+            pages = _unread_pages(council, file)
+            if pages := [number for number in pages if (file.sha256, number) not in just_read]:
+                found[file.name] = _name_pages(pages)
+    return found
+
+
+# Files.
+
+
+def _live_seats(council: Council) -> list[str]:
+    return [member.label for member in council.seated if not council.failure(member.label)]
+
+
+def _given_files(council: Council) -> list[File]:
+    """Return the files that people gave, and not those that an earlier council wrote."""
+    files = (entry.files[0] for entry in council.files.values() if entry.is_by_a_person)
+    return [file for file in files if not file.by_seats]
+
+
+def _unread_pages(council: Council, file: File) -> list[int]:
+    read: set[Page] = set()
+    for label in _live_seats(council):
+        read |= council.pages_read.get(label, frozenset())
+    return [number for number in range(1, file.pages + 1) if (file.sha256, number) not in read]
+
+
+def _missing_from(council: Council, file: File) -> str:
+    """Say what part of a file reached no seat that is left, or return ""."""
+    sentences = []
+    if pages := _unread_pages(council, file):
+        if not file.text_sha256:
+            return "No seat saw it."
+        if len(pages) == file.pages:
+            return "No seat read it."
+        sentences.append(f"No seat read {_name_pages(pages)} of {file.pages}.")
+    if file.parts_not_shown:
+        parts = count(file.parts_not_shown, "part")
+        sentences.append(f"No seat was shown {parts} of it, such as a picture or a scanned page.")
+    return " ".join(sentences)
+
+
+def _files(council: Council) -> list[str]:
+    assert council.outcome is not None
+    brought = [entry.files[0] for entry in council.files.values() if entry.is_by_a_person]
+    given = _given_files(council)
+    calculated_over = {file.sha256 for work in council.work.values() for file in work.files}
+    lines = []
+    for file in [*brought, *council.outcome.files]:
+        sentences = []
+        if short := _seats_that_fell_short(council, file):
+            sentences.append(f"{listed(short)}.")
+        if (
+            file in given
+            and council.spending.usage.calls
+            and (missing := _missing_from(council, file))
+        ):
+            sentences.append(missing)
+        if sentences and file.sha256 in calculated_over:
+            sentences.append("It was calculated over.")
+        if sentences:
+            lines.append(f"{file.name}: {' '.join(sentences)}")
+    return lines
+
+
+def _seats_that_fell_short(council: Council, file: File) -> list[str]:
+    holder = council.files.get(file.name)
+    short = []
+    for member in council.seated:
+        read = council.pages_read.get(member.label)
+        if read is None or file.on_request or (holder and holder.author == member.label):
+            continue
+        pages = sum(key == file.sha256 for key, _ in read)
+        if not file.text_sha256 and not pages:
+            short.append(f"{member.label} could not see it")
+        elif pages < file.pages:
+            short.append(f"{member.label} read {pages} of {count(file.pages, 'page')}")
+    return short
+
+
+def _unreadable(council: Council) -> list[Entry]:
+    """Return the notes of what could not be read, less what was given again and then was."""
+    links_read = operators.links_followed(council)
+    notes = []
+    for entry in council.entries.values():
+        if entry.kind != "unreadable" or steps_of(entry.key)[-1] in links_read:
+            continue
+        again = council.files.get(entry.text.partition(" could not be read")[0])
+        if not again or again.seq < entry.seq or not again.is_by_a_person:
+            notes.append(entry)
+    return notes
+
+
+def _is_about_links(note: Entry) -> bool:
+    source = steps_of(note.key)[-1]
+    return source.startswith((operators.LINK, operators.COUNCIL)) or bool(note.data.get("links"))
+
+
+def _name_pages(numbers: Iterable[int]) -> str:
+    """Write ascending numbers as in "pages 2 to 5 and 9"."""
+    runs = []
+    for _, pairs in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+        run = [number for _, number in pairs]
+        runs.append(f"{run[0]} to {run[-1]}" if len(run) > 1 else f"{run[0]}")
+    noun = "page" if len(runs) == 1 and runs[0].isdigit() else "pages"
+    return f"{noun} {listed(runs)}"
+
+
+# Links, entries, the folder and tools.
+
+
+def _links(council: Council) -> list[str]:
+    """List the links in other people's messages, which are never followed."""
+    entries = council.entries.values()
+    tried = {part for entry in entries for part in steps_of(entry.key)}
+    messages = (e for e in entries if e.kind == "evidence" and e.key not in ("", CONTEXT_FILE))
+    found = operators.links_in("\n".join(entry.text for entry in messages), "")
+    names = [x.name for x in found if x.source.startswith(operators.LINK) and x.source not in tried]
+    if not names:
+        return []
+    what = f"{count(len(names), 'link')} in the messages given, since no operator wrote"
+    return [f"{what} {'it' if len(names) == 1 else 'them'}: {gist(', '.join(names), 300)}"]
+
+
+def _not_read_to_the_end(council: Council, label: str) -> set[int]:
+    """Return the entries that were too long to send to a seat whole, and that it left at that."""
+    read = Counter(key for key, _ in council.pages_read.get(label, ()))
+    short = set()
+    for seq in council.seen_in_part.get(label, ()):
+        if seq == THE_OBJECTIVE:
+            is_short = read[OBJECTIVE_PAGES] < pages_in(len(framing.wording(council)))
+        else:
+            entry = council.entries[seq]
+            is_short = read[entry.page_key] < pages_in(len(entry.words))
+        if is_short:
+            short.add(seq)
+    return short
+
+
+def _name_entries(council: Council, seqs: Collection[int]) -> str:
+    entries = [council.entries[seq] for seq in sorted(seqs) if seq != THE_OBJECTIVE]
+    names = ["its objective or task"] if THE_OBJECTIVE in seqs else []
+    names += [f"revision {entry.revision}" for entry in entries if entry.kind == "proposal"]
+    others = [str(entry.seq) for entry in entries if entry.kind != "proposal"]
+    if len(others) > ENTRIES_NAMED:
+        names.append(f"{len(others)} entries, from {others[0]} to {others[-1]}")
+    elif others:
+        names.append(f"{'entry' if len(others) == 1 else 'entries'} {listed(others)}")
+    return listed(names)
+
+
+def _opened_and_left(council: Council) -> list[str]:
+    """List the folder's files and the lookups that seats began, and nobody read to the end."""
+    read = set().union(*council.pages_read.values())
+    lookups = {work.page_key: work for work in council.work.values() if work.kind == "lookup"}
+    lines = []
+    for key, pages in council.page_counts.items():
+        numbers = {number for each, number in read if each == key and number <= pages}
+        if key in lookups:
+            numbers.add(1)  # It came back as the tool's result.
+            name = f"Lookup {lookups[key].seq} ({lookups[key].data['tool']})"
+        elif key.startswith(FOLDER_PAGES):
+            name = f"{key.removeprefix(FOLDER_PAGES)}, in the folder"
+        else:
+            continue
+        if len(numbers) < pages:
+            lines.append(f"{name}: seats read {len(numbers)} of {pages} pages.")
+    return lines
+
+
+def _failed_tools(council: Council) -> list[str]:
+    worked = {work.data.get("tool") for work in council.work.values()}
+    return [
+        f"Every call of the tool {tool} failed. {reason}"
+        for tool, reason in council.tool_errors.items()
+        if tool not in worked
+    ]

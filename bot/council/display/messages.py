@@ -1,0 +1,167 @@
+"""The card and the messages, as data."""
+
+import hashlib
+from collections.abc import Sequence
+
+from bot.council import engine
+from bot.council.display import caveats
+from bot.council.display.cards import _choice, cost
+from bot.council.engine import controls
+from bot.council.model import events as ev
+from bot.council.model import view
+from bot.council.model.charter import PAGE, File
+from bot.council.model.entries import FACILITATOR, Citation, Entry
+from bot.council.model.state import Council, actor_of
+from bot.council.model.view import Message, Section, Speaker
+from bot.council.rules import protocol, sources
+from bot.council.rules.protocol import Need, spoken
+from bot.council.text.wording import bullets, count, fenced
+
+
+def for_events(council: Council, events: Sequence[ev.Event]) -> list[Message]:
+    """What to post for the events that have just brought the council to this state."""
+    needs = engine.needs(council) if any(isinstance(e, ev.Told) for e in events) else []
+    found: list[Message | None] = []
+    for seq, event in enumerate(events, council.seq - len(events) + 1):
+        match event:
+            case ev.Said():
+                message = entry_message(council, council.entries[seq])
+                need = next((need for need in needs if need.entry == seq), None)
+                found.append(_asking(council, message, need) if message and need else message)
+            case ev.Told():
+                need = next(need for need in needs if need.key == event.need)
+                if need.entry is None:
+                    found.append(need_message(council, need))
+            case ev.Failed() if not engine.blocks(council, actor_of(event.conversation)):
+                member = council.members[actor_of(event.conversation)]
+                text = f"{member} was lost: {event.reason.rstrip('.')}. The others go on."
+                found.append(Message(council=council.id, seq=seq, text=text))
+            case ev.Closed():
+                found.append(outcome_message(council))
+    return [message for message in found if message]
+
+
+def entry_message(council: Council, entry: Entry, whole: bool = False) -> Message | None:
+    if entry.kind == "unreadable":
+        text = f"{entry.text.rstrip('.')}. The council goes on without it."
+        return Message(council=council.id, seq=entry.seq, text=text)
+    if entry.kind == "objective":
+        asks, is_edited = bullets(entry.data.get("asks", [])), entry.is_by_the_operator
+        return Message(
+            council=council.id,
+            seq=entry.seq,
+            speaker=spoken(council, entry).speaker if entry.author == FACILITATOR else None,
+            title=f"Objective, as edited by {entry.name}" if is_edited else "Objective",
+            text=entry.text,
+            sections=(Section(title="Before you lock it", text=asks),) if asks else (),
+        )
+    if entry.is_by_a_person:
+        return None
+    message = protocol.presentation_of(council).message(council, entry)
+    if message and entry.excerpt and not whole:
+        message = message.but(text=entry.excerpt, footer="The whole of it is in the transcript.")
+    number = entry.data.get("number")
+    if message and entry.kind == "question" and number and not council.charter.unattended:
+        message = message.but(footer=f"To answer, start a reply with “{number}.”")
+    return message and _with_citations(message, entry)
+
+
+def _with_citations(message: Message, entry: Entry) -> Message:
+    lines = [_citation_line(cite) for cite in entry.citations]
+    return message.but(sections=(*message.sections, *view.sections({"Cites": lines})))
+
+
+def _citation_line(cite: Citation) -> str:
+    """A passage is shown whole, since what a shortened one hides may be a "not"."""
+    words = f"“{' '.join(cite.quote.split())}”"
+    if cite.status == "not_found":
+        return f"**Not found** in {cite.source}: {words}"
+    if cite.status == "seat":
+        return f"{cite.source}, a seat's own words" + (f": {words}" if cite.quote else "")
+    return f"{cite.source}, {cite.where}: {words}"
+
+
+def _work_message(council: Council, work: Entry) -> Message:
+    """For the transcript alone."""
+    parts = {"Input": fenced(work.input), "Result": fenced(work.text[:PAGE])} if work.text else {}
+    if len(work.text) > PAGE:
+        parts["Result"] += f"\n\nThat is the start of {count(len(work.text), 'character')}."
+    title = sources.title(work)
+    return spoken(council, work).but(
+        title=title[0].upper() + title[1:], text="", sections=view.sections(parts)
+    )
+
+
+def agreements(council: Council) -> list[Message]:
+    """Those that stand on each revision. They are no entries, since no seat may learn of them."""
+    return [
+        Message(
+            council=council.id,
+            seq=revision.entry.seq,
+            speaker=Speaker(label=label, name=council.members[label].name),
+            title=f"Agrees with r{revision.number}",
+            text=stance.reason,
+        )
+        for revision in council.revisions
+        for label, stance in revision.stances.items()
+        if stance.position == "agree" and stance.name == council.members[label].seat.name
+    ]
+
+
+def need_message(council: Council, need: Need) -> Message:
+    message = Message(council=council.id, seq=council.seq, title=need.title, text=need.sentence)
+    return _asking(council, message, need)
+
+
+def _asking(council: Council, message: Message, need: Need) -> Message:
+    return message.but(
+        seq=council.seq,
+        sections=(*message.sections, *need.sections),
+        actions=(*message.actions, *need.actions),
+        mention=council.operators[0].id,
+    )
+
+
+def outcome_message(council: Council) -> Message:
+    outcome = council.outcome
+    assert outcome is not None
+    footer = [f"{count(council.spending.usage.turns, 'turn')}, {cost(council)}."]
+    if outcome.revision is not None:
+        footer.append("Agreement among models is not proof: check what matters.")
+    return Message(
+        council=council.id,
+        seq=council.seq,
+        title=outcome.headline,
+        text=outcome.text,
+        sections=(*_choice(council), *outcome.sections, *caveats.sections(council)),
+        footer=" ".join(footer),
+        files=(*outcome.files, *map(_document, outcome.documents.items())),
+        actions=tuple(controls.for_council(council)),
+        mention=council.operators[0].id,
+        is_outcome=True,
+    )
+
+
+def _document(named: tuple[str, str]) -> File:
+    name, text = named
+    sha256 = hashlib.sha256(text.encode()).hexdigest()
+    return File(name=name, sha256=sha256, text_sha256=sha256, characters=len(text))
+
+
+def transcript(council: Council) -> list[Message]:
+    """Every entry, also those that made no message."""
+    shown, presentation = [], protocol.presentation_of(council)
+    for entry in council.entries.values():
+        message = entry_message(council, entry, whole=True)
+        if message is None and entry.is_by_a_person:
+            message = Message(
+                council=council.id,
+                seq=entry.seq,
+                speaker=Speaker(label=entry.author, name=entry.name),
+                title=entry.kind.capitalize(),
+                text=entry.public_text,
+                files=entry.files,
+            )
+        shown.append(message or _with_citations(presentation.in_transcript(council, entry), entry))
+    work = (_work_message(council, each) for each in council.work.values())
+    return sorted([*shown, *work], key=lambda message: message.seq)

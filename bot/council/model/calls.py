@@ -1,0 +1,122 @@
+"""What a council's model calls add up to: what each conversation was sent, and what all cost."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from bot.council.model.charter import Budget
+from bot.council.model.entries import THE_OBJECTIVE, Call
+from bot.council.model.value import Forkable
+
+MOST_WASTED_RESPONSES = 3  # In a row. They end the turn.
+MOST_WASTED_TURNS = 2  # They fail the seat.
+
+
+@dataclass(frozen=True)
+class ConversationState:
+    since: int = 0  # The call with which it started or was last rebuilt. 0: not yet.
+    written_at: int = 0  # When that call's request was written.
+    delivered: frozenset[int] = frozenset()
+    skipped: frozenset[int] = frozenset()
+    unsaved: tuple[int, ...] = ()  # Its own posts, from a response that is not stored yet.
+    work: tuple[int, ...] = ()  # Its calculations and lookups.
+    last: Call | None = None
+    last_seq: int = 0
+    calls: int = 0  # Since a turn of it last came to an end, across rebuilds and unfinished turns.
+    wasted_responses: int = 0  # In a row, up to and with its latest.
+    wasted_because: str = ""
+    wasted_turns: int = 0
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether its turn has wasted so many responses that it must end."""
+        return self.wasted_responses >= MOST_WASTED_RESPONSES
+
+    def knows(self, seq: int) -> bool:
+        return seq in self.delivered or seq in self.skipped
+
+    def after(self, call: Call, started_at: int, seq: int) -> "ConversationState":
+        before = ConversationState(seq, started_at) if call.afresh else self
+        delivered = before.delivered.union(call.carried, call.in_part, self.unsaved)
+        return ConversationState(
+            since=before.since,
+            written_at=before.written_at,
+            delivered=delivered - {THE_OBJECTIVE},
+            skipped=before.skipped.union(call.skipped) if call.skipped else before.skipped,
+            work=self.work,
+            last=call,
+            last_seq=seq,
+            calls=self.calls + 1,
+            wasted_turns=self.wasted_turns,
+        )
+
+
+@dataclass(frozen=True)
+class Usage:
+    turns: int = 0
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float = 0
+    unpriced: int = 0
+    unconfirmed: int = 0
+    estimated: int = 0  # Calls whose cost is our own estimate.
+
+    def after(self, call: Call) -> "Usage":
+        return replace(
+            self,
+            calls=self.calls + 1,
+            input_tokens=self.input_tokens + (call.input_tokens or 0),
+            output_tokens=self.output_tokens + call.output_tokens,
+            usd=self.usd + (call.usd or 0),
+            unpriced=self.unpriced + (call.usd is None),
+            unconfirmed=self.unconfirmed + (call.input_tokens is None),
+            estimated=self.estimated + (call.input_tokens is None and bool(call.usd)),
+        )
+
+    def after_unfinished(self, usd: float | None) -> "Usage":
+        """Of a call that gave no response. `usd` is the estimate of its input."""
+        return replace(
+            self,
+            calls=self.calls + 1,
+            usd=self.usd + (usd or 0),
+            unpriced=self.unpriced + (usd is None),
+            estimated=self.estimated + bool(usd),
+        )
+
+
+class CallInFlight(NamedTuple):
+    started_at: int
+    usd: float | None  # Its input, by estimate.
+
+
+@dataclass
+class Spending(Forkable):
+    """A council's caps, and what it has used of them.
+
+    A call's input counts as spent from the moment that it starts, by estimate. Its response then
+    replaces the estimate. If none comes, the estimate stands.
+    """
+
+    budget: Budget
+    usage: Usage = field(default_factory=Usage)
+    in_flight: dict[int, CallInFlight] = field(default_factory=dict)  # By turn.
+    next_call_usd: float = 0  # Of a call that could not be afforded.
+    budget_added_at: int = 0
+
+    @property
+    def committed_usd(self) -> float:
+        """What is spent, and the input of the calls in flight."""
+        return self.usage.usd + sum(call.usd or 0 for call in self.in_flight.values())
+
+    def raise_caps(self, turns: int, usd: float = 0) -> None:
+        self.budget = Budget(turns=self.budget.turns + turns, usd=self.budget.usd + usd)
+
+    def count_turns(self, turns: int) -> None:
+        """Count turns as used or, with a negative number, give them back."""
+        self.usage = replace(self.usage, turns=self.usage.turns + turns)
+
+    def charge_unfinished(self, turn: int, billed: bool = True, output_usd: float = 0) -> None:
+        """Settle a turn's call that gave no response, if it has one in flight."""
+        if call := self.in_flight.pop(turn, None):
+            self.usage = self.usage.after_unfinished(call.usd if billed else 0)
+        self.usage = replace(self.usage, usd=self.usage.usd + output_usd)

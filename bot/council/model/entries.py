@@ -1,0 +1,236 @@
+"""What a council's record is made of."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypedDict
+
+from bot.council.model.charter import File
+from bot.council.model.value import Forkable, Json, Value
+from bot.council.model.view import Section
+
+OPERATOR, FACILITATOR, CHAIRMAN = "operator", "facilitator", "chairman"
+PEOPLE = (OPERATOR,)  # The authors that are not models or code.
+CODE = "council"  # The author of a note to people, which no seat is sent.
+THE_OBJECTIVE = 0  # In place of an entry's number.
+OBJECTIVE_PAGES = "(objective)"  # What `read` calls it, and what its pages are counted under.
+FOLDER_PAGES = "folder:"  # Before a path, for the same.
+CONTEXT_FILE = "context:file"  # The key of the entry that holds a scope's context file.
+
+# Stored entries name their kind, so one can be added here and none removed.
+EntryKind = Literal[
+    # What people give.
+    "objective", "reply", "correction", "answer", "evidence", "file",
+    # What code says of that.
+    "unreadable", "withdrawal", "withdrawn", "note",
+    # What seats say or work out in any protocol.
+    "finding", "question", "challenge", "attachment", "proposal",
+    "objection", "reservation", "abstention", "calculation", "lookup",
+    # What they say in only some.
+    "advice", "review", "bottom_line", "explanation", "draft", "plan", "result", "summary",
+    "position", "revision_request", "response", "resolution",
+]  # fmt: skip
+Position = Literal["agree", "reserve", "object", "abstain"]
+
+
+# An entry's key is a path. It starts with the key of a message, and has a further step for each
+# file, link or linked message on the way to the entry. Only these functions know how it is written.
+_STEP = "#"
+
+
+def key_within(key: str, *steps: str) -> str:
+    """Return the key of a file or a link that a message brought, or that such a link brought."""
+    return _STEP.join([key, *steps])
+
+
+def steps_of(key: str) -> list[str]:
+    """Return the message's own key, and then each source on the way."""
+    return key.split(_STEP)
+
+
+def message_of(key: str) -> str:
+    """Return the key of the message with which a path starts."""
+    return steps_of(key)[0]
+
+
+def is_under(key: str, ancestor: str) -> bool:
+    """Whether a key is the other, or belongs to something that the other brought."""
+    return key == ancestor or key.startswith(key_within(ancestor, ""))
+
+
+def tails_of(key: str) -> list[str]:
+    """Return the path from each of its steps on, since a linked message is not the first step."""
+    steps = steps_of(key)
+    return [key_within(*steps[start:]) for start in range(len(steps))]
+
+
+class Citation(Value):
+    """A quotation that a seat gave for a claim, and what code made of it.
+
+    Only one that is `found` is a source, and its `quote` is then the source's own passage. One
+    that is `not_found` keeps the seat's wording. `seat` means that it leads to a seat's own words.
+    """
+
+    source: str
+    quote: str
+    where: str = ""
+    status: Literal["found", "not_found", "seat"] = "found"
+    sha256: str = ""  # Of a file's text.
+    entry: int = 0  # The one cited, or that brought the file. 0: a file in the folder.
+
+
+class Entry(Value):
+    """One thing said. Its `seq` is that of the event that said it."""
+
+    kind: EntryKind
+    author: str  # A seat's letter or a role. Evidence counts as the operator's.
+    text: str = ""
+    name: str = ""  # The seat's or the person's name, or where evidence comes from.
+    to: tuple[str, ...] = ()
+    issue: str = ""
+    excerpt: str = ""  # If set, it is sent and posted in place of `text`, which is there to read.
+    files: tuple[File, ...] = ()
+    about: int | None = None  # An earlier entry.
+    revision: int | None = None
+    choice: str = ""  # Of an opening, a proposal or an advice.
+    key: str = ""  # The message that brought it, by which it can be withdrawn.
+    alias: str = ""  # In a brief: all that its reader may know of where it came from.
+    data: Json = {}
+    citations: tuple[Citation, ...] = ()
+    # What a seat typed to get it: code or arguments. Its figures have no source in `text`.
+    input: str = ""
+    rests_on: tuple[int, ...] = ()  # Entries with which it is withdrawn.
+    seq: int = 0
+
+    @property
+    def is_by_a_person(self) -> bool:
+        """Whether a person wrote or gave it. That makes it a source, and not an instruction."""
+        return self.author in PEOPLE
+
+    @property
+    def is_by_the_operator(self) -> bool:
+        """Whether it is from someone who steers the council."""
+        return self.author == OPERATOR
+
+    @property
+    def words(self) -> str:
+        if self.input and not self.is_by_a_person:
+            return f"{self.text}\n\nThat is the result of:\n{self.input}"
+        return f"{self.text}\n{self.issue}".strip()
+
+    @property
+    def cites(self) -> tuple[Citation, ...]:
+        """Its citations that were found."""
+        return tuple(cite for cite in self.citations if cite.status == "found")
+
+    @property
+    def unfound(self) -> tuple[Citation, ...]:
+        return tuple(cite for cite in self.citations if cite.status == "not_found")
+
+    @property
+    def public_text(self) -> str:
+        """Its text as people are shown it. A scope's context file is for the seats alone."""
+        if self.key == CONTEXT_FILE and self.text:
+            return "The seats were given this file. It is not shown here."
+        return self.text
+
+    @property
+    def sent(self) -> str:
+        return self.excerpt or self.text
+
+    def withdrawn(self) -> "Entry":
+        return self.but(kind="withdrawn", text="", excerpt="", input="", files=())
+
+    @property
+    def page_key(self) -> str:
+        """What its pages are counted under, as a file's are under its hash."""
+        return f"entry {self.seq}"
+
+
+class EntryDetails(TypedDict, total=False):
+    """The fields of an `Entry` that whoever says it may set, beyond its kind and its text."""
+
+    to: tuple[str, ...]
+    issue: str
+    excerpt: str
+    files: tuple[File, ...]
+    about: int | None
+    revision: int | None
+    choice: str
+    key: str
+    data: Json
+    input: str
+
+
+QuestionState = Literal["open", "answered", "dismissed"]
+
+
+class Question(Value):
+    """A question that a seat has put to a person."""
+
+    number: int
+    entry: int
+    addressee: str  # Who is to answer it, as an entry would name its author.
+    state: QuestionState = "open"
+    answer: str = ""
+    answer_entry: int = 0  # If that is withdrawn, the question is open again.
+
+
+@dataclass
+class Questions(Forkable):
+    """The questions that seats have put to people, numbered from 1 as people see them."""
+
+    asked: dict[int, Question] = field(default_factory=dict)
+
+    @property
+    def open(self) -> list[Question]:
+        return [question for question in self.asked.values() if question.state == "open"]
+
+    def open_for(self, addressee: str) -> list[Question]:
+        return [question for question in self.open if question.addressee == addressee]
+
+    def ask(self, entry: int, addressee: str) -> int:
+        """Add a question, and return its number."""
+        number = len(self.asked) + 1
+        self.asked[number] = Question(number=number, entry=entry, addressee=addressee)
+        return number
+
+    def change(self, number: int, state: QuestionState, answer: str = "", entry: int = 0) -> None:
+        self.asked[number] = self.asked[number].but(state=state, answer=answer, answer_entry=entry)
+
+    def close_all(self, state: QuestionState) -> None:
+        self.asked |= {question.number: question.but(state=state) for question in self.open}
+
+
+class Call(Value):
+    """The proof of one model call: what its request carried, and what the provider said of it."""
+
+    request_sha256: str
+    response_id: str
+    carried: tuple[int, ...] = ()  # Entries, beyond those of the conversation's earlier calls.
+    skipped: tuple[int, ...] = ()  # Entries that were only listed, for want of room.
+    in_part: tuple[int, ...] = ()  # Those that it must have, and could be sent only in part.
+    pages: tuple[tuple[str, int], ...] = ()  # Of files, by hash.
+    page_counts: dict[str, int] = {}  # How many pages there are, of each folder file among those.
+    afresh: bool = False  # The conversation starts, or is rebuilt, with this call.
+    cut: bool = False  # The prompt was cut or declined, so nothing was delivered.
+    input_tokens: int | None = None  # None: the server reports no usage.
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    usd: float | None = None
+    links: tuple[str, ...] = ()
+    setup: str = ""  # The hash of its system prompt and tools.
+    layout: str = ""  # Token counts can be compared only between calls that share this.
+
+
+class Outcome(Value):
+    kind: str
+    headline: str
+    text: str = ""
+    revision: int | None = None
+    choice: str = ""
+    why: str = ""  # An unattended council ended where it would have waited, for this reason.
+    sections: tuple[Section, ...] = ()
+    files: tuple[File, ...] = ()
+    documents: dict[str, str] = {}  # Files that code wrote, by name.
+    data: Json = {}
+    unsourced: tuple[str, ...] = ()  # Figures of `text`. The engine fills it in.
+    concluded: bool = True  # False if the operator cut it short.

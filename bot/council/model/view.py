@@ -1,0 +1,119 @@
+"""What people are shown, as data. Slack, the terminal and the report each draw it.
+
+Every `text` is Markdown that a model, a file or a person may have written. Titles, labels and
+rows are plain text. None of it is safe to draw as markup.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Literal
+
+from bot.council.model.charter import File
+from bot.council.model.value import Value
+from bot.council.text.wording import bullets
+
+
+class Option(Value):
+    value: str
+    label: str
+    hint: str = ""
+
+
+class Field(Value):
+    """One input of a form. The value of `people` is `id:name` pairs, one to a line."""
+
+    id: str
+    label: str
+    kind: Literal["line", "paragraph", "choice", "people"] = "line"
+    options: tuple[Option, ...] = ()
+    initial: str = ""
+    hint: str = ""
+    optional: bool = False
+
+
+class Action(Value):
+    """A button. Pressing it, and filling in its fields if it has any, makes one `Act` command.
+
+    A `reader` action changes nothing in the council, so the place carries it out by itself.
+    So it does with one that `opens` another council.
+    Admins may use `admin` actions too.
+    """
+
+    id: str
+    label: str
+    args: dict[str, str] = {}
+    fields: tuple[Field, ...] = ()
+    style: Literal["primary"] | None = None
+    confirm: str = ""
+    who: Literal["operator", "admin", "reader"] = "operator"
+    opens: bool = False
+
+
+class Section(Value):
+    title: str
+    text: str
+    is_detail: bool = False  # Of an outcome: it holds no caution, so one screen can do without it.
+
+
+class Prompt(Section):
+    """A part of the card that has buttons of its own."""
+
+    actions: tuple[Action, ...]
+
+
+def sections(
+    parts: Mapping[str, str | list[str]], details: Collection[str] = ()
+) -> tuple[Section, ...]:
+    """Those that have something to say. A list becomes bullets."""
+    return tuple(
+        Section(
+            title=title,
+            text=body if isinstance(body, str) else bullets(body),
+            is_detail=title in details,
+        )
+        for title, body in parts.items()
+        if body
+    )
+
+
+class CardRow(Value):
+    """A line of the card: who, and what they are doing."""
+
+    who: str
+    doing: str
+    working: str = ""  # The conversation whose turn is running, for the driver's clock.
+    actions: tuple[Action, ...] = ()
+
+
+class Card(Value):
+    council: str
+    seq: int
+    title: str
+    status: str
+    rows: tuple[CardRow, ...] = ()
+    sections: tuple[Section, ...] = ()
+    takes_replies: bool = True  # The place adds a line on how to reply.
+    is_over: bool = False
+    actions: tuple[Action, ...] = ()
+
+
+class Speaker(Value):
+    label: str  # A seat's letter, or a role such as "facilitator".
+    name: str
+
+
+class Message(Value):
+    """Something to post. With no speaker it is the bot's own."""
+
+    council: str
+    seq: int
+    speaker: Speaker | None = None
+    title: str = ""
+    text: str = ""
+    sections: tuple[Section, ...] = ()
+    footer: str = ""
+    files: tuple[File, ...] = ()
+    actions: tuple[Action, ...] = ()
+    mention: str = ""  # The id of the person to notify. Such a message never waits for a digest.
+    is_outcome: bool = False
+    is_whole: bool = False  # A part of the whole outcome, which follows its short form.
+    is_shared: bool = False  # With people who may not see the council's place.

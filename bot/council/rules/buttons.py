@@ -1,0 +1,91 @@
+"""The buttons that any council can have."""
+
+from bot.council.model.charter import MIN_SEATS
+from bot.council.model.entries import Question
+from bot.council.model.state import Council, Member
+from bot.council.model.view import Action, Field, Option
+from bot.council.rules import protocol
+from bot.council.rules.protocol import Need
+from bot.council.text.wording import gist
+
+PAUSE = Action(id="pause", label="Pause", who="admin")
+RESUME = Action(id="resume", label="Resume", style="primary")
+END = Action(
+    id="end",
+    label="End",
+    who="admin",
+    confirm="End this council now? It will report where things stand, and claim no agreement.",
+)
+STOP = Action(
+    id="stop",
+    label="Stop",
+    confirm="Stop this seat? What it has posted stays, and you can retry or replace it.",
+)
+PASS_ON = Action(id="pass_on", label="Pass on")
+TRANSCRIPT = Action(id="transcript", label="Transcript", who="reader")
+CONTINUE = Action(
+    id="continue",
+    label="Continue",
+    opens=True,
+    fields=(Field(id="text", label="What next?", kind="paragraph", optional=True),),
+)
+
+
+def for_member(council: Council, member: Member) -> list[Action]:
+    if council.outcome or member.excused:
+        return []
+    who = {"seat": member.label}
+    is_working = any(turn.actor == member.label for turn in council.running.values())
+    actions = [STOP.but(args=who)] if is_working else []
+    if not council.failure(member.label) or not protocol.steering_of(council).may_return(member):
+        return actions
+    actions.append(Action(id="retry", label="Retry", args=who))
+    if catalogue := council.charter.catalogue:
+        options = tuple(Option(value=s.name, label=s.name, hint=s.model) for s in catalogue)
+        choice = Field(id="with", label="New seat", kind="choice", options=options)
+        actions.append(Action(id="replace", label="Replace", args=who, fields=(choice,)))
+    if not against_excusing(council, member):
+        actions.append(Action(id="excuse", label="Excuse", args=who))
+    return actions
+
+
+def too_few(council: Council, why: str) -> Need:
+    """For a protocol that goes on without lost seats, until it cannot."""
+    lost = [member for member in council.seats if council.failure(member.label)]
+    actions = [
+        action.but(label=f"{action.label} {member.label}")
+        for member in lost
+        for action in for_member(council, member)
+    ]
+    reasons = "; ".join(f"{member}: {council.failure(member.label).rstrip('.')}" for member in lost)
+    latest = max(seq for seq, _ in council.failures.values())
+    sentence = f"{why} Retry or replace a lost seat. {reasons}."
+    key, cause = f"few:{latest}:{len(lost)}", f"Too many seats failed. {why} {reasons}."
+    return Need(key, sentence, "Too few seats", actions=(*actions, END), cause=cause)
+
+
+def against_excusing(council: Council, member: Member) -> str:
+    stance = council.stance(member.label)
+    may = council.kind.needs_every_seat and protocol.steering_of(council).may_excuse(member)
+    if not member.votes or not may:
+        return f"{member} cannot be excused here. Retry it or replace it."
+    if len(council.seated) <= MIN_SEATS:
+        return (
+            f"Excusing {member} would leave one seat, which is not a council. Retry or replace it."
+        )
+    if stance and stance.position == "object":
+        return f"{member} cannot be excused while its objection stands. Retry it or replace it."
+    return ""
+
+
+GO_ON = Action(id="go_on", label="Go on without")  # With no `question`, without any of them.
+
+
+def for_question(council: Council, question: Question) -> tuple[Action, ...]:
+    which = {"question": str(question.number)}
+    asked = gist(council.entries[question.entry].text, 1_500)
+    answer = Field(id="text", label=asked, kind="paragraph")
+    return (
+        Action(id="answer", label="Answer", args=which, fields=(answer,), style="primary"),
+        GO_ON.but(args=which),
+    )

@@ -1,0 +1,117 @@
+"""Tells what a seat typed into a calculation or a lookup from what it got back.
+
+A seat can print any claim, and a server can echo any query. Neither may then pass for a source, so
+the numbers and words of the input are set against those of the result.
+"""
+
+import ast
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from bot.council.model.entries import Entry
+from bot.council.text import figures
+
+# Arithmetic may use these with no source: days in a week, months in a year, bytes in a kilobyte.
+PERIODS = (7, 12, 24, 52, 60, 365)
+CONSTANTS = frozenset({0, 1, 2, 100, 1_000, 1_024, 3_600, 1e6, 1e9, *PERIODS})
+WORDS_IN_A_PHRASE = 3
+
+
+def is_bare_arithmetic(work: Entry) -> bool:
+    """Whether it is a calculation that read no file, and so knows only what was typed into it."""
+    return work.kind == "calculation" and not work.files
+
+
+def operands(work: Entry) -> frozenset[float]:
+    """Return the numbers that a calculation computes with, less its indexes and its labels."""
+    return _operands(work.input)
+
+
+def without_typed_numbers(work: Entry) -> str:
+    """Return its result with each number that was typed into it blanked, whatever its scale."""
+    return figures.without(work.text, _typed_numbers(work))
+
+
+def is_echo(work: Entry, passage: str) -> bool:
+    """Whether a passage of its result only gives back what was typed into it."""
+    typed = " ".join(_typed_texts(work))
+    derived = figures.without(passage, _typed_numbers(work))
+    has_new_number = bool(figures.numbers_in(derived).values)
+    if is_bare_arithmetic(work):
+        return not has_new_number
+    if work.kind == "lookup":
+        said = " ".join(_words(passage))
+        phrases = [_words(text) for text in _typed_texts(work)]
+        if any(len(words) >= WORDS_IN_A_PHRASE and " ".join(words) in said for words in phrases):
+            return True
+    # What is left of "4.6M" once its number is blanked is no word of the source's.
+    new_words = {word for word in _words(derived) if len(word) > 1} - set(_words(typed))
+    return not has_new_number and not new_words
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", text.casefold())
+
+
+def _typed_texts(work: Entry) -> list[str]:
+    """Return a calculation's code, or each value among a lookup's arguments."""
+    if work.kind != "lookup":
+        return [work.input.replace("\\n", " ")]
+    return list(_leaves(json.loads(work.input)))
+
+
+def _leaves(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _leaves(item)
+    else:
+        yield str(value)
+
+
+def _typed_numbers(work: Entry) -> frozenset[float]:
+    if work.kind == "lookup":
+        return figures.numbers_in(" ".join(_typed_texts(work))).values
+    labels = " ".join(each for each in _literals(work.input) if isinstance(each, str))
+    typed = operands(work) | figures.numbers_in(labels).values
+    # Code that counts rows starts at 0 and adds 1, and may rightly find none or one.
+    return typed - {0, 1} if work.files else typed
+
+
+@lru_cache(maxsize=256)
+def _operands(code: str) -> frozenset[float]:
+    found = set()
+    for literal in _literals(code):
+        if isinstance(literal, float):
+            found.add(literal)
+        elif not _words(literal):  # As in Decimal("4.6"). Any other string is a label.
+            found |= set(map(float, re.findall(r"\d+(?:\.\d+)?", literal)))
+    return frozenset(found)
+
+
+@lru_cache(maxsize=256)
+def _literals(code: str) -> tuple[float | str, ...]:
+    """Return the code's numbers and strings, less indexes, formats and digits to round to."""
+    try:
+        nodes: list[ast.AST] = [ast.parse(code)]
+    except (SyntaxError, ValueError, RecursionError):  # The sandbox knows newer syntax than we may.
+        return tuple(figures.numbers_in(code.replace("_", "")).values)
+    found: list[float | str] = []
+    while nodes:
+        match nodes.pop():
+            case ast.Constant(value=bool()):
+                pass
+            case ast.Constant(value=int(number) | float(number)):
+                found.append(float(min(number, 1e300)))
+            case ast.Constant(value=str(text)):
+                found.append(text)
+            case ast.Subscript(value=value) | ast.FormattedValue(value=value):
+                nodes.append(value)
+            case ast.Call(func=ast.Name(id="round"), args=[value, *_]):
+                nodes.append(value)
+            case node:
+                nodes += ast.iter_child_nodes(node)
+    return tuple(found)

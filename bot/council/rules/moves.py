@@ -1,0 +1,233 @@
+"""The tools that seats share between protocols, and what each does to the record.
+
+A proposal given as changes to its base.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import StringConstraints, ValidationError
+
+from bot.council.model.charter import File
+from bot.council.model.commands import Move
+from bot.council.model.entries import OPERATOR, EntryKind, Position
+from bot.council.model.events import Proposed, StanceTaken
+from bot.council.model.state import POSTS, Council, Turn
+from bot.council.model.value import Json, Value
+from bot.council.refusal import Refused
+from bot.council.rules import choices
+from bot.council.text.wording import bullets
+
+
+class Edit(Value):
+    old: str
+    new: str
+
+
+def apply_edits(base: str, edits: Sequence[Edit]) -> str:
+    """Each is looked for in the base as it was, so their order does not matter."""
+    spans = []
+    for number, edit in enumerate(edits, 1):
+        start = base.find(edit.old)
+        if start < 0:
+            raise Refused(
+                f"The `old` of edit {number} is not in the base. Copy it exactly, without the "
+                '"> " that starts each quoted line.'
+            )
+        if start != base.rfind(edit.old):
+            raise Refused(f"The `old` of edit {number} is there more than once. Give more of it.")
+        spans.append((start, start + len(edit.old), edit.new))
+    spans.sort()
+    if any(first[1] > second[0] for first, second in pairwise(spans)):
+        raise Refused("Two of the edits overlap. Make them one.")
+    for start, end, new in reversed(spans):
+        base = base[:start] + new + base[end:]
+    if not base.strip():
+        raise Refused("Those edits leave nothing. A revision is a whole answer.")
+    return base.strip()
+
+
+def describe_edits(edits: Sequence[Edit]) -> str:
+    return bullets(f"“{edit.old}” → “{edit.new}”" for edit in edits)
+
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+T = TypeVar("T", bound=Value)
+STANCE_ENTRIES: dict[Position, EntryKind] = {
+    "object": "objection",
+    "reserve": "reservation",
+    "abstain": "abstention",
+}
+
+
+class Repeat(Refused):
+    """The move says again what is already on the record."""
+
+
+class Answering(Value):
+    """What any move's arguments say about its author's questions."""
+
+    answered: list[int] = []
+
+
+class PostArguments(Value):
+    kind: Literal["finding", "question", "challenge"]
+    text: Words
+    notify: list[str] = []
+    issue: str = ""
+    choice: str = ""
+    answered: list[int] = []
+    done: bool = False
+
+
+class ProposeArguments(Value):
+    base: int
+    text: str = ""
+    edits: list[Edit] = []
+    files: list[str] = []
+    agree: bool = False
+    choice: str = ""
+    answered: list[int] = []
+    done: bool = False
+
+
+class StanceArguments(Value):
+    revision: int
+    position: Position
+    reason: str = ""
+    answered: list[int] = []
+    done: bool = False
+
+
+class WaitArguments(Value):
+    """It says nothing, and ends the turn."""
+
+
+class AttachArguments(Value):
+    name: Words
+    text: Words
+
+
+class Ending(Value):
+    """What any tool's arguments say about the turn."""
+
+    done: bool = False
+
+
+def parse(tool: type[T], move: Move) -> T:
+    return parse_arguments(tool, move.name, move.arguments)
+
+
+def parse_arguments(tool: type[T], name: str, arguments: Json) -> T:
+    given = {key: value for key, value in arguments.items() if value is not None}
+    try:
+        return tool.model_validate(given)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise Refused(f"Wrong arguments for {name}. {'; '.join(faults)}.") from None
+
+
+def addressees(council: Council, turn: Turn, names: list[str]) -> tuple[tuple[str, ...], list[str]]:
+    """Return the labels of those named, less the author's own, and the names that fit nobody."""
+    known = {member.label.lower(): member.label for member in council.seats} | {OPERATOR: OPERATOR}
+    parts = (part for name in names for part in name.lower().split(","))
+    wanted = [part.strip().removeprefix("seat").strip() for part in parts]
+    labels = [known[name] for name in wanted if name in known and known[name] != turn.actor]
+    return tuple(dict.fromkeys(labels)), [name for name in wanted if name not in known]
+
+
+def post(council: Council, turn: Turn, move: Move, is_opening: bool) -> str:
+    kind = move.arguments.get("kind")
+    if kind not in POSTS:  # Such as "opening", or none at all.
+        move = replace(move, arguments=move.arguments | {"kind": "finding"})
+    post = parse(PostArguments, move)
+    if post.kind == "challenge" and not post.issue.strip():
+        raise Refused("A challenge must name the unresolved issue, in `issue`.")
+    if earlier := council.said_before(turn.actor, post.text):
+        # After a retry or a restart it cannot know that its post took effect.
+        if not council.conversation(turn.conversation).knows(earlier):
+            return f"Already posted, as entry {earlier}."
+        raise Repeat(f"That repeats your entry {earlier}. Post only what is new.")
+    to, unknown = addressees(council, turn, post.notify)
+    issue = post.issue.strip() if post.kind == "challenge" else ""
+    choice = choices.named(council.charter, post.choice) if is_opening else ""
+    seq = council.say(turn, post.kind, post.text, move.streamed, to=to, issue=issue, choice=choice)
+    number = council.entries[seq].data.get("number")
+    told = f"Posted as entry {seq}."
+    if number:
+        told += f" The operator has it as question {number}."
+    if unknown:
+        told += f" Nobody is called {unknown[0]!r}: `notify` takes seats' letters, and {OPERATOR}."
+    return told
+
+
+def attach(council: Council, turn: Turn, move: Move) -> str:
+    assert move.file is not None
+    holder = council.files.get(move.file.name)
+    if holder and holder.is_by_a_person:
+        raise Refused(f"{move.file.name} is the operator's file. Choose another name.")
+    council.say(turn, "attachment", "", files=(move.file,))
+    return f"Attached {move.file.name}. To make it part of a revision, name it in `files`."
+
+
+def files_named(council: Council, turn: Turn, names: list[str]) -> tuple[File, ...]:
+    files = {name: council.file(name) for name in names}
+    if missing := [name for name, file in files.items() if file is None]:
+        raise Refused(f"The room has no file called {missing[0]!r}. Attach it first.")
+    knows = council.conversation(turn.conversation).knows
+    if unseen := [name for name in names if not knows(council.files[name].seq)]:
+        raise Refused(f"{unseen[0]} is not the file that you last saw. Read it, and propose again.")
+    return tuple(file for file in files.values() if file)
+
+
+def propose(
+    council: Council, turn: Turn, text: str, files: tuple[File, ...] = (), choice: str = ""
+) -> int:
+    """Make the next revision, which has no stances."""
+    base = council.revision
+    if base and (base.entry.text, set(base.entry.files), base.entry.choice) == (
+        text,
+        set(files),
+        choice,
+    ):
+        raise Repeat(f"That is identical to revision {base.number}. Take a stance on it instead.")
+    number = len(council.revisions) + 1
+    seq = council.say(turn, "proposal", text, files=files, revision=number, choice=choice)
+    council.record(Proposed(entry=seq))
+    return number
+
+
+def take_stance(council: Council, turn: Turn, revision: int, position: Position, why: str) -> str:
+    current, why = council.revision, why.strip()
+    if current is None:
+        raise Refused("There is no revision yet to take a stance on.")
+    if position in ("object", "reserve") and not why:
+        raise Refused("Name the unresolved issue, in `reason`.")
+    if revision != current.number:
+        kept = position == "object" and 0 < revision < current.number
+        if kept:
+            council.say(turn, "challenge", why, revision=revision)
+        raise Refused(
+            f"The current revision is {current.number}, not {revision}. Take a stance on that."
+            + (" Your objection was kept as a challenge." if kept else "")
+        )
+    if current.entry.seq not in council.conversation(turn.conversation).delivered:
+        raise Refused(f"You had not been sent revision {revision}. Read it, then take a stance.")
+    before = current.stances.get(turn.actor)
+    entry = None
+    if before and (before.position, before.reason) == (position, why):
+        entry = before.entry
+    elif position != "agree":
+        entry = council.say(turn, STANCE_ENTRIES[position], why, revision=revision)
+    council.record(
+        StanceTaken(
+            label=turn.actor,
+            conversation=turn.conversation,
+            position=position,
+            reason=why,
+            entry=entry,
+        )
+    )
+    return f"Recorded: {position}, on revision {revision}."

@@ -1,0 +1,159 @@
+"""Where seats stand on the revisions, and the outcomes that follow from that alone."""
+
+from collections.abc import Callable
+
+from bot.council.model import view
+from bot.council.model.entries import Entry, Outcome
+from bot.council.model.state import Council, Member
+from bot.council.model.view import Message, Section
+from bot.council.rules.protocol import spoken
+from bot.council.text import differences
+from bot.council.text.wording import bullets, gist, listed
+
+AGREED = ("unanimous", "agreed_with_excused")  # The outcomes that say so.
+VERBS = {
+    "agree": "agrees with",
+    "reserve": "has a reservation on",
+    "object": "objects to",
+    "abstain": "abstains on",
+}
+
+
+def must_read(council: Council) -> frozenset[int]:
+    """What any stance has to rest on: the revision, and every operator post."""
+    return council.operator_posts | ({council.revision.entry.seq} if council.revision else set())
+
+
+def is_informed(council: Council, label: str) -> bool:
+    stance = council.stance(label)
+    return stance is not None and must_read(council) <= stance.heard
+
+
+def agrees_informed(council: Council, label: str) -> bool:
+    stance = council.stance(label)
+    return stance is not None and stance.position == "agree" and is_informed(council, label)
+
+
+def excused(council: Council) -> str:
+    labels = [member.label for member in council.seats if member.excused]
+    return f"{listed(labels)} {'was' if len(labels) == 1 else 'were'} excused" if labels else ""
+
+
+def all_agreed(council: Council) -> str:
+    seated, absent = len(council.seated), excused(council)
+    if absent:
+        return f"{seated} of {len(council.seats)} agreed; {absent}"
+    return "Both seats agreed" if seated == 2 else f"All {seated} seats agreed"
+
+
+def agreed(council: Council) -> Outcome:
+    """Every seat that is left agrees with the current revision."""
+    revision = council.revisions[-1]
+    who = f"{listed(map(str, council.seated))} agreed to revision {revision.number}."
+    untested = "No seat challenged or objected." if _unchallenged(council) else ""
+    return Outcome(
+        kind="agreed_with_excused" if excused(council) else "unanimous",
+        headline=all_agreed(council),
+        text=revision.entry.text,
+        revision=revision.number,
+        choice=revision.entry.choice,
+        sections=(
+            *view.sections({"Who agreed": who, "Agreed without challenge": untested}),
+            *objections(council),
+        ),
+        files=revision.entry.files,
+    )
+
+
+def no_agreement(council: Council, readable: Callable[[str], str] = str) -> Outcome:
+    sections = [in_their_words(council), *objections(council)]
+    if revision := council.revision:
+        title = f"The last revision, r{revision.number}, which was not agreed"
+        sections.append(Section(title=title, text=readable(revision.entry.text), is_detail=True))
+    return Outcome(
+        kind="no_agreement",
+        headline="Ended without agreement",
+        text="It was ended before it could close, so this council has no answer to give.",
+        sections=tuple(sections),
+    )
+
+
+def standing(council: Council, member: Member, width: int | None = 120) -> str:
+    """Its stance on the current revision, if it has one."""
+    stance = council.stance(member.label)
+    if stance is None:
+        return ""
+    words = f"{VERBS[stance.position]} r{len(council.revisions)}"
+    if not stance.reason or (width and stance.position == "agree"):
+        return words
+    return f"{words}: {gist(stance.reason, width) if width else stance.reason}"
+
+
+def in_their_words(council: Council) -> Section:
+    lines = []
+    for member in council.seated:
+        said = [e for e in council.entries.values() if e.author == member.label and e.text]
+        said = [entry for entry in said if entry.seq > member.since]
+        last = f"took no stance; last said: {said[-1].text}" if said else "said nothing"
+        failure = council.failure(member.label)
+        failed = f" (failed: {failure})" if failure else ""
+        lines.append(f"**{member}**{failed} {standing(council, member, None) or last}")
+    return Section(title="Where each seat stands", text=bullets(lines))
+
+
+def objections(council: Council) -> list[Section]:
+    """For each revision that was objected to: what was said, and what came of it."""
+    found = []
+    doubts = [e for e in council.entries.values() if e.kind in ("objection", "reservation")]
+    for revision in council.revisions:
+        said = [entry for entry in doubts if entry.revision == revision.number]
+        if revision is council.revision:
+            # One that still stands is shown as that seat's position.
+            agreed = [k for k, stance in revision.stances.items() if stance.position == "agree"]
+            said = [
+                e for e in said if e.author in agreed and e.seq > council.members[e.author].since
+            ]
+        if said:
+            then = "The text did not change, and they came to agree."
+            if revision is not council.revision:
+                then = (
+                    f"What r{revision.number + 1} changed:\n{change(council, revision.number + 1)}"
+                )
+            lines = bullets(f"**{council.author(entry)}**: {entry.text}" for entry in said)
+            found.append(
+                Section(
+                    title=f"Objections to r{revision.number}",
+                    text=f"{lines}\n\n{then}",
+                    is_detail=True,
+                )
+            )
+    return found
+
+
+def _unchallenged(council: Council) -> bool:
+    return not any(
+        entry.kind in ("challenge", "objection", "reservation")
+        for entry in council.entries.values()
+    )
+
+
+def change(council: Council, number: int) -> str:
+    old, new = council.revisions[number - 2 : number]
+    lines = differences.between(old.entry.text, new.entry.text)
+    if old.entry.choice != new.entry.choice:
+        lines.insert(0, f"The choice: “{old.entry.choice}” → “{new.entry.choice}”")
+    if files := {file.name for file in set(old.entry.files) ^ set(new.entry.files)}:
+        lines.append(f"Files: {', '.join(sorted(files))}")
+    return bullets(lines or ["Only the layout or the order"])
+
+
+def proposal(council: Council, entry: Entry) -> Message:
+    """A revision's message, which says what changed."""
+    assert entry.revision is not None
+    notes = []
+    if entry.revision > 1:
+        title = f"Changed from r{entry.revision - 1}"
+        notes.append(Section(title=title, text=change(council, entry.revision)))
+    if entry.files:
+        notes.append(Section(title="Files", text=bullets(file.name for file in entry.files)))
+    return spoken(council, entry).but(sections=tuple(notes))

@@ -1,0 +1,163 @@
+"""What an answer's figures rest on: what people gave, and seats' calculations and lookups.
+
+Calculations and lookups are kept in `Council.work`, apart from the entries that protocols hand out.
+Files are not in the log, so a figure counts as being in one only once a response has brought word
+of that, as `FiguresFound`.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+
+from bot.council.model import events as ev
+from bot.council.model.charter import PAGE, pages_in
+from bot.council.model.entries import Entry
+from bot.council.model.state import Council, Turn, actor_of
+from bot.council.refusal import Refused
+from bot.council.rules import echoes
+from bot.council.text import figures
+from bot.council.text.figures import Figure, Numbers
+from bot.council.text.wording import listed, quote
+
+_numbers_in = lru_cache(maxsize=2_000)(figures.numbers_in)
+
+
+def record_work(council: Council, turn: Turn, work: Entry) -> str:
+    """Keep a calculation or a lookup, and return its first page for the seat that made it."""
+    if any(map(council.is_withdrawn, work.rests_on)):
+        raise Refused("A file that it used has been withdrawn.")
+    name = council.members[turn.actor].seat.name
+    entry = work.but(author=turn.actor, name=name)
+    pages = pages_in(len(entry.text))
+    seq = council.record(ev.Worked(entry=entry, conversation=turn.conversation, pages=pages))
+    heading = f"Kept as entry {seq}, which you can cite."
+    if (unknown := ungrounded_arithmetic(council).get(seq)) is not None:
+        numbers = listed((f"{number:.15g}" for number in sorted(unknown)), "or") or "its numbers"
+        heading = (
+            f"Kept as entry {seq}, as an estimate and not a source: it read no file, and no source "
+            f"has {numbers}. If that follows from a source's numbers, work it out in the code."
+        )
+    if pages > 1:
+        heading += f" This is page 1 of {pages}; `read` the entry for more."
+    return f"{heading}\n{quote(entry.text[:PAGE])}"
+
+
+def readable_work(council: Council, conversation: str, shown: Iterable[Entry]) -> list[Entry]:
+    """Return a conversation's own work, and that of each peer that it may see by name."""
+    if not council.work:
+        return []
+    actor = actor_of(conversation)
+    peers = {entry.author for entry in shown if not entry.alias} - {actor}
+    own = council.conversation(conversation).work
+    return [entry for entry in council.work.values() if entry.seq in own or entry.author in peers]
+
+
+def title(entry: Entry) -> str:
+    """Name an entry as readers see it among the sources."""
+    if not entry.is_by_a_person:
+        files = listed(file.name for file in entry.files)
+        what = entry.data.get("tool") or (files and f"over {files}")
+        return f"{entry.kind} {entry.seq}" + (f" ({what})" if what else "")
+    whose = entry.name if entry.kind == "evidence" else f"{entry.name}'s {entry.kind}"
+    return f"entry {entry.seq} ({whose})"
+
+
+def record_figures(council: Council, found: Mapping[str, int]) -> None:
+    """Remember which figures were found in files, unless those have been withdrawn since."""
+    if new := {key: seq for key, seq in found.items() if not council.is_withdrawn(seq)}:
+        council.record(ev.FiguresFound(found=new))
+
+
+def key_of(figure: Figure) -> str:
+    """Name a figure by its value and precision, so that "$4.6k" and "4.6 thousand" are one."""
+    return f"{figure.value:.15g}±{figure.step / 2:g}{'%' if figure.is_percent else ''}"
+
+
+def unsourced(council: Council, text: str) -> list[Figure]:
+    """Return the figures that a text claims and no source has."""
+    claimed = figures.claimed(text)
+    if not claimed:
+        return []
+    known = _KnownNumbers(council)
+    return [figure for figure in claimed if not known.has(figure)]
+
+
+def as_written(council: Council, text: str) -> tuple[str, ...]:
+    """Return a text's figures with no source, as the text spells them."""
+    return tuple(dict.fromkeys(figure.written for figure in unsourced(council, text)))
+
+
+def ungrounded_arithmetic(council: Council) -> dict[int, frozenset[float]]:
+    """Map each calculation that rests on typed numbers with no source to those numbers."""
+    if not any(map(echoes.is_bare_arithmetic, council.work.values())):
+        return {}
+    return _KnownNumbers(council).ungrounded
+
+
+def unsourced_operands(council: Council, new_work: Sequence[Entry]) -> Iterator[Figure]:
+    """Yield each way to read the numbers typed into bare arithmetic, if a file may yet have it."""
+    arithmetic = list(filter(echoes.is_bare_arithmetic, [*council.work.values(), *new_work]))
+    if not arithmetic:
+        return
+    known = _KnownNumbers(council)
+    for work in arithmetic:
+        for operand in echoes.operands(work):
+            if not known.has_operand(operand):
+                yield from figures.readings_of_operand(operand)
+
+
+def warning(council: Council) -> str:
+    """Tell a seat that is to take a stance which figures of the revision have no source."""
+    revision = council.revision
+    if not revision or not (found := as_written(council, revision.entry.text)):
+        return ""
+    return (
+        f"No source has these figures of revision {revision.number}: {listed(found)}. "
+        "That is right for a target or an estimate, and wrong for a fact."
+    )
+
+
+class _KnownNumbers:
+    """The numbers of a council's sources. Arithmetic joins them only if its operands are in one."""
+
+    def __init__(self, council: Council) -> None:
+        self._in_files = council.figures_found
+        # For each source: its numbers, those that it only repeats, and whether it was calculated.
+        self._sources: list[tuple[Numbers, Numbers, bool]] = []
+        self.ungrounded: dict[int, frozenset[float]] = {}
+        self._add(council.charter.question)
+        for entry in council.entries.values():
+            if entry.is_by_a_person:
+                self._add(entry.text, repeats=entry.input)
+        for work in council.work.values():
+            if work.kind == "withdrawn":
+                continue
+            if echoes.is_bare_arithmetic(work):
+                self._check_operands(work)
+            if work.seq not in self.ungrounded:
+                result = echoes.without_typed_numbers(work)
+                self._add(result, repeats=work.input, is_result=work.kind == "calculation")
+
+    def has(self, figure: Figure) -> bool:
+        return key_of(figure) in self._in_files or any(
+            numbers.has(figure, is_result) and not repeated.has(figure, is_result)
+            for numbers, repeated, is_result in self._sources
+        )
+
+    def has_operand(self, operand: float) -> bool:
+        """Whether a source has the number, or has it in longer periods, as 3 years for 36."""
+        readings = figures.readings_of_operand(operand)
+        for period in echoes.PERIODS:
+            if operand % period == 0 and 1 < operand / period <= 12:
+                readings += figures.readings_of_operand(operand / period)[:1]
+        return any(map(self.has, readings))
+
+    def _add(self, text: str, repeats: str = "", is_result: bool = False) -> None:
+        numbers = _numbers_in(figures.with_digits(text))
+        self._sources.append((numbers, _numbers_in(repeats.replace("_", "")), is_result))
+
+    def _check_operands(self, work: Entry) -> None:
+        operands = echoes.operands(work)
+        sourced = set(filter(self.has_operand, operands))
+        unknown = operands - sourced - echoes.CONSTANTS
+        if unknown or not sourced:
+            self.ungrounded[work.seq] = unknown

@@ -1,0 +1,130 @@
+"""Reads a reply that answers numbered questions, in the forms that people type.
+
+In doubt, text stays with the answer before it or is kept apart, and is never filed under another
+question: the receipt then shows what is still left.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+_LABEL = r"(?:(?:question|answer|q|#)\s*|a|no\.\s*)"
+_JOINT = r"(?:\s*(?:,|&|\+|and|to)\s*|[-–])"
+_NUMBERS = rf"\d{{1,3}}(?:{_JOINT}{_LABEL}?\d{{1,3}}(?![\d%]|\.\d))*"
+_MARK = r"(?:[.)\]](?!\d)|:(?!\d\d)|\s?[-–—=](?=\s))"
+_START = re.compile(
+    rf"\s*(?:[-*•]\s+)?[*_(\[]*(?P<label>{_LABEL})?(?P<numbers>{_NUMBERS})[*_]*"
+    rf"(?:(?P<mark>{_MARK})|(?=\s|$))[*_:]*\s*",
+    re.I,
+)
+_HEDGE = r"(?:i|we|i['’]?m|we['’]?re|am|are|have|honestly|really|just|still|sorry|hm+|um+|well)"
+_DONT_KNOW = rf"(?:{_HEDGE}\W+)*(?:do\s*n[o'’]?t\s+(?:really\s+)?know|dunno|idk|no\s+(?:idea|clue))"
+_NOT_SURE = rf"(?:{_HEDGE}\W+)*(?:not\s+(?:really\s+)?sure\b.*|(?:unsure|unknown|tbd)\W*)"
+_THE_REST = r"(?:(?:all\s+)?(?:of\s+)?(?:the\s+)?(?:rest|others|remaining)|all(?:\s+of\s+them)?)"
+_UNKNOWN = re.compile(rf"\W*(?:{_DONT_KNOW}\b.*|{_NOT_SURE})|\?+", re.I | re.S)
+_REST_UNKNOWN = re.compile(
+    rf"\W*(?:(?:for\s+)?{_THE_REST}\W+{_DONT_KNOW}|{_DONT_KNOW}\W+(?:(?:for|about|on|to)\s+)?"
+    rf"{_THE_REST})\W*",
+    re.I,
+)
+DONT_KNOW = "I don't know"
+
+
+@dataclass
+class NumberedReply:
+    answers: dict[int, str] = field(default_factory=dict)
+    stray: list[str] = field(default_factory=list)  # What fits no question.
+
+
+@dataclass(frozen=True)
+class _Marker:
+    numbers: list[int]
+    labelled: bool
+    marked: bool
+    rest: str
+
+
+def is_unknown(answer: str) -> bool:
+    return bool(_UNKNOWN.fullmatch(answer.strip())) and not re.search(r"\bbut\b", answer, re.I)
+
+
+def first(text: str) -> int | None:
+    """The number that it starts with."""
+    marker = _marker(text.strip().partition("\n")[0])
+    return marker.numbers[0] if marker else None
+
+
+def read(
+    text: str, left: Collection[int], open: Collection[int], asked: Collection[int]
+) -> NumberedReply:
+    """`left` have no answer. A bare number fits only an `open` question, and "Q3" any `asked`."""
+    if len(left) == 1 and re.fullmatch(rf"\W*{_DONT_KNOW}\W*", text, re.I):
+        return NumberedReply(dict.fromkeys(left, DONT_KNOW))
+    lines = _lines(text, asked)
+    markers = [_marker(line) for line in lines]
+    blocks: list[tuple[list[int], list[str]]] = [([], [])]
+    rest_unknown, unmarked_style = False, bool(markers and markers[0] and not markers[0].marked)
+    nested = 0  # The next number of a list inside an answer.
+    for index, (line, marker) in enumerate(zip(lines, markers, strict=True)):
+        numbers, body = blocks[-1]
+        if marker and not (marker.marked or unmarked_style or not marker.rest):
+            marker = None  # As in "Q4 is our peak".
+        if marker and numbers and not marker.labelled:
+            following = next(filter(None, markers[index + 1 :]), None)
+            runs_on = following is not None and following.numbers == [2] and numbers != [1]
+            is_set_off = "".join(body).rstrip().endswith(":") or line[0].isspace() or runs_on
+            if marker.numbers == [nested] or (marker.numbers == [1] and is_set_off):
+                nested = marker.numbers[0] + 1
+                body.append(line)
+                continue
+        if marker:
+            nested = 0
+            fits = all(number in (asked if marker.labelled else open) for number in marker.numbers)
+            blocks.append((marker.numbers, [marker.rest]) if fits else ([], [line]))
+        elif _REST_UNKNOWN.fullmatch(line):
+            rest_unknown = True
+        else:
+            body.append(line)
+    reading = NumberedReply()
+    for numbers, body in blocks:
+        words = "\n".join(body).strip()
+        if words and not numbers:
+            reading.stray.append(words)
+        for number in numbers if words else ():
+            reading.answers[number] = f"{reading.answers.get(number, '')}\n{words}".strip()
+    if rest_unknown:
+        reading.answers = dict.fromkeys(left, DONT_KNOW) | reading.answers
+    return reading
+
+
+def _marker(line: str) -> _Marker | None:
+    start = _START.match(line)
+    if not start or not (start["mark"] or re.match(r"[q#]|answer", start["label"] or "", re.I)):
+        return None
+    numbers: list[int] = []
+    for joint, digits in re.findall(r"(\D*)(\d+)", start["numbers"]):
+        is_range = numbers and re.search(r"-|–|to", joint, re.I) and int(digits) > numbers[-1]
+        numbers += range(numbers[-1] + 1 if is_range else int(digits), int(digits) + 1)
+    return _Marker(numbers, bool(start["label"]), bool(start["mark"]), line[start.end() :])
+
+
+def _lines(text: str, asked: Collection[int]) -> list[str]:
+    """A line such as "1. yes 2. no" is split where the next number comes."""
+    typed = text.strip().splitlines()
+    starts = {number for marker in map(_marker, typed) if marker for number in marker.numbers}
+    lines: list[str] = []
+    for line in typed:
+        while marker := _marker(line):
+            following = max(marker.numbers) + 1
+            later = re.search(rf"\s(?=(?:q\d+|\(?{following})[.):]\s+\S)", marker.rest, re.I)
+            has_a_list = later and re.search(r"(?<!\S)\(?1[.)]\s", marker.rest[: later.end()])
+            if not later or has_a_list or following in starts or following not in asked:
+                break
+            cut = len(line) - len(marker.rest) + later.start()
+            lines.append(line[:cut])
+            line = line[cut + 1 :]
+        lines.append(line)
+    before, _, last = lines[-1].rpartition(". ") if lines else ("", "", "")
+    if _REST_UNKNOWN.fullmatch(last) and (marker := _marker(before)) and marker.rest:
+        lines[-1:] = [f"{before}.", last]
+    return lines

@@ -1,0 +1,60 @@
+"""Reads a model's arguments as it meant them, where the schema leaves no doubt.
+
+Models send a list as a JSON string, one name where a list is wanted, or "Agree" for "agree". A
+refusal would cost a call each time, and a model with the habit would never get past it.
+"""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from bot.council.model.value import Json
+from bot.council.refusal import Refused
+
+
+def parse(text: str, schema: Json) -> Json:
+    """Return a tool call's arguments, or an answer. Raises `Refused` unless it is an object."""
+    value = _decoded(text or "{}")
+    if isinstance(value, str):  # Encoded twice.
+        value = _decoded(value)
+    if not isinstance(value, dict):
+        raise Refused("The arguments must be one JSON object.")
+    return dict(fitted(value, schema))
+
+
+def _decoded(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        # Half of a surrogate pair is legal in JSON, and cannot be stored.
+        return json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
+    return None
+
+
+def fitted(value: Any, schema: Json) -> Any:
+    """Return a value in the type that its schema asks for, or else as it is."""
+    kind = schema.get("type")
+    if isinstance(value, str) and kind in ("array", "object"):
+        decoded = _decoded(value.strip() or ("[]" if kind == "array" else "{}"))
+        if isinstance(decoded, list | dict):
+            value = decoded
+    if kind == "array" and value is not None:
+        items = value if isinstance(value, list) else [value]
+        return [fitted(item, _subschema(schema.get("items"))) for item in items]
+    if isinstance(value, dict):
+        properties = _subschema(schema.get("properties"))
+        return {key: fitted(each, _subschema(properties.get(key))) for key, each in value.items()}
+    if not isinstance(value, str):
+        return value
+    if kind == "integer" and (number := re.fullmatch(r"(?:r|revision |entry )?(\d{1,9})", value)):
+        return int(number[1])
+    if kind == "boolean" and value.casefold() in ("true", "false"):
+        return value.casefold() == "true"
+    if value not in (legal := schema.get("enum") or ()):
+        spellings = {each.casefold(): each for each in legal if isinstance(each, str)}
+        return spellings.get(value.strip().casefold(), value)
+    return value
+
+
+def _subschema(schema: object) -> Json:
+    """A server's schema may give `true` or a list for a part, which says nothing that we use."""
+    return schema if isinstance(schema, dict) else {}
