@@ -15,7 +15,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from bot.store import councils, decisions, search, sentence
+from bot.store import councils, decisions, search
 from bot.store.tables import CouncilRow
 from testkit.harness import variables_for
 from testkit.installation import Installation
@@ -73,7 +73,7 @@ def fill(db, numbers, prose, channels, person):
             channel=channels[0] if planted else prose.random.choice(channels),
             status="concluded",
             answer=answer[:500],
-            sentence=sentence.first(text),
+            sentence=search.first_sentence(text),
             opened_at=at,
             changed_at=at,
             **place,

@@ -18,7 +18,7 @@ from bot.council.text import figures
 from bot.council.text.quotations import SourceText
 from bot.runtime.files import describe
 from bot.seats.citing import locate
-from bot.seats.tools.calculate import Calculation
+from bot.seats.tools.evidence import Calculation
 from bot.store.log import sha256
 
 RUNS = 5

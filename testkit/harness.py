@@ -13,8 +13,8 @@ from bot.council.model.commands import Act, Post
 from bot.council.model.view import Message
 from bot.runtime import verify
 from bot.runtime.councils import Councils
-from bot.runtime.drivers import Drivers
-from bot.runtime.orders import Order
+from bot.runtime.driving import Drivers
+from bot.runtime.opening import Order
 from bot.runtime.place import Nowhere
 
 OPERATOR = Person(id="U1", name="operator")

@@ -19,7 +19,7 @@ MODULES = [
     "apscheduler.schedulers.asyncio",
     "bot.cli.commands",
     "bot.runtime.councils",
-    "bot.runtime.workers",
+    "bot.runtime.serving.workers",
     "bot.seats.mcp.client",
     "bot.seats.providers.anthropic_messages",
     "bot.seats.providers.openai_chat",

@@ -161,7 +161,7 @@ async def _alone(councils, task, choice):
                 response = await line.provider.call(request, on_call=lambda call: asyncio.sleep(0))
             break
         except ProviderError as error:
-            if error.kind != "passing" or wait is None:
+            if error.kind != "retryable" or wait is None:
                 return Trial(failures=(councils.models.explain(seat, error),))
             await asyncio.sleep(error.retry_after or wait)
     usd, tokens = councils.models.cost(seat, response.tokens), response.tokens

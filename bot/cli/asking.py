@@ -24,7 +24,7 @@ from bot.council.rules import choices, protocol
 from bot.council.text.wording import listed
 from bot.runtime import local
 from bot.runtime.councils import Councils
-from bot.runtime.orders import Order
+from bot.runtime.opening import Order
 
 
 @dataclass(frozen=True)

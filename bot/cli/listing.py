@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 
 from bot.cli.running import explained, say
 from bot.config import settings
-from bot.runtime import listing
+from bot.runtime import index
 
 
 def councils(words: str, state: str, as_json: bool) -> None:
     with explained():
-        rows = asyncio.run(listing.councils(settings.load(), words, state))
+        rows = asyncio.run(index.list_councils(settings.load(), words, state))
     if as_json:
-        print(json.dumps([listing.item(*each) for each in rows], indent=2, ensure_ascii=False))
+        print(json.dumps([index.as_listed(*each) for each in rows], indent=2, ensure_ascii=False))
     elif not rows and state:
         say(f"No council{' with those words' if words else ''} is marked {state}.")
     elif not rows:

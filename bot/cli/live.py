@@ -102,7 +102,7 @@ class LiveCouncil:
     def _now(self) -> RenderableType:
         """What seats are in the middle of saying, over the card."""
         context = self.drivers.contexts.get(self._council.id)
-        written = context.written.copy() if context else {}  # `Live` draws from a thread.
+        written = context.activity.written.copy() if context else {}  # `Live` draws from a thread.
         writers = [
             drawing.writing(actor_of(conversation), words, self.terminal.console)
             for conversation, text in written.items()

@@ -1,4 +1,7 @@
-"""Which seats a scope has, and which of them sit unless the operator chooses."""
+"""Which seats a scope has, and which of them sit unless the operator chooses.
+
+What a scope keeps from other readers: an agent, or another organisation in a shared channel.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -162,3 +165,10 @@ class Catalogue:
     def _has_key(self, seat: str) -> bool:
         file = self.settings.file
         return not missing_key(self.settings, file.providers[file.seats[seat].provider])
+
+
+def restricts_seats(settings: Settings, name: str) -> bool:
+    """Return whether only some seats may see a scope's text. One that was removed allows none."""
+    if name != "default" and name not in settings.file.scopes:
+        return True
+    return bool(settings.scope(name).seats)

@@ -92,6 +92,14 @@ class ScopeTable(Table):
     tools: list[str] = []
     work_order_check: list[str] = []
 
+    def lends_to(self, channel: str, shared: bool) -> bool:
+        """Whether a council in a channel may use the scope's folder, tools and context file.
+
+        In a channel that is `shared` with another organisation, outsiders read what seats repeat,
+        so there the scope must name the channel.
+        """
+        return not shared or channel in self.channels
+
 
 class Limits(Table):
     file_megabytes: PositiveFloat = 20

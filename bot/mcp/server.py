@@ -19,7 +19,7 @@ from bot.mcp.driving import Driving
 from bot.mcp.roots import Roots
 from bot.mcp.tools import MOST_FOUND, Tools
 from bot.runtime.councils import Councils
-from bot.seats.mcp.servers import NOT_FOR_SEATS
+from bot.seats.mcp import NOT_FOR_SEATS
 
 Tool = Callable[..., Awaitable[Any]]
 SPENDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=True)

@@ -17,7 +17,7 @@ from bot.mcp import results
 from bot.mcp.driving import Driving
 from bot.mcp.roots import Roots
 from bot.report import document
-from bot.runtime import listing, local
+from bot.runtime import index, local
 from bot.runtime.councils import Councils
 from bot.runtime.index import Summary
 from bot.runtime.replay import Damaged
@@ -99,7 +99,7 @@ class Tools:
             # The scopes whose text a damaged council holds are unknown, so it is left out.
             with suppress(Damaged):
                 if await self._served(row):
-                    found.append(results.Found(**listing.item(row, decided)))
+                    found.append(results.Found(**index.as_listed(row, decided)))
             if len(found) == MOST_FOUND:
                 break
         return found

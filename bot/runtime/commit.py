@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
 from bot import report
+from bot.config.catalogue import why_barred
 from bot.config.settings import Settings
 from bot.council import engine
 from bot.council.display import cards, messages
@@ -25,7 +26,7 @@ from bot.council.model.value import Json
 from bot.council.refusal import Refused
 from bot.report import closing
 from bot.runtime import replay, spending
-from bot.store import councils, jobs, listener, log, outbox, search, sentence, spend
+from bot.store import councils, listener, log, outbox, search
 from bot.store.database import Database
 from bot.store.outbox import OutboxItem
 from bot.store.tables import CouncilRow
@@ -161,13 +162,7 @@ class Committer:
     ) -> CommandResult:
         head = councils.lock(db, id, epoch)
         council = self._fold(db, id, head.seq)
-        if isinstance(command, StartTurns):
-            command = StartTurns(spending.out_of_money(db, self.settings, council.charter.scope))
-        if isinstance(command, StartCall):
-            spend.lock(db)  # Or two councils could each take the month's last dollar.
-            command = replace(
-                command, month=spending.left(db, self.settings, council.charter.scope)
-            )
+        command = self._with_outside_facts(db, council, command)
         if isinstance(command, BreakCall) and council.outcome:  # Cancelled by the close.
             spending.add(db, council.charter.scope, command.usd)
         decision = engine.decide(council, command)
@@ -185,6 +180,21 @@ class Committer:
                 db, decision, with_ or Payload(), head.pending, council.spending.committed_usd
             )
         return decision
+
+    def _with_outside_facts(self, db: Connection, council: Council, command: Command) -> Command:
+        """Add what the pure engine cannot know: the month's money, and who may see the council."""
+        scope = council.charter.scope
+        if isinstance(command, StartTurns):
+            return StartTurns(spending.out_of_money(db, self.settings, scope))
+        if isinstance(command, StartCall) and (turn := council.running.get(command.turn)):
+            councils.lock_spend(db)  # Or two councils could each take the month's last dollar.
+            seat = council.members[turn.actor].seat
+            return replace(
+                command,
+                month=spending.left(db, self.settings, scope),
+                barred=why_barred(self.settings, council.charter, seat, council.other_scopes),
+            )
+        return command
 
     def _store(
         self,
@@ -213,7 +223,7 @@ class Committer:
         outbox.queue(db, council.id, council.seq, list(_items(council, events)), now)
         councils.update(db, council.id, **_row(council, now))
         if council.charter.address.can.be_served and not was_pending:
-            jobs.defer(db, council.id)
+            outbox.defer_job(db, council.id)
 
 
 def _free_id(db: Connection) -> str:
@@ -270,7 +280,7 @@ def _row(council: Council, now: float) -> Json:
         row |= {
             "open_place": None,
             "answer": answer[:500],
-            "sentence": sentence.first(search.storable(outcome.text)),
+            "sentence": search.first_sentence(search.storable(outcome.text)),
             "priced": not council.spending.usage.unpriced,
         }
     return row

@@ -17,7 +17,6 @@ from bot.council.model.commands import Open
 from bot.council.model.state import Council
 from bot.council.refusal import Refused
 from bot.council.rules import sources
-from bot.runtime import scopes
 from bot.runtime.files import describe
 from bot.seats import quoting
 from bot.store import log
@@ -48,8 +47,9 @@ def next_charter(
         seed=secrets.randbits(48),
         catalogue=tuple(catalogue.offered()),
         web_search=scope.web_search,
-        has_folder=bool(old.folder) or scopes.has_folder(scope, old.address.channel, shared),
-        has_tools=scopes.has_tools(scope, old.address.channel, shared),
+        has_folder=bool(old.folder)
+        or (bool(scope.folder) and scope.lends_to(old.address.channel, shared)),
+        has_tools=(bool(scope.tools) and scope.lends_to(old.address.channel, shared)),
         other_scopes=tuple(sorted(earlier.other_scopes)),
         parent=earlier.id,
         address=aside_at if kind.is_aside else old.address,

@@ -3,15 +3,14 @@
 import asyncio
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
 from bot import report
-from bot.config import front_ends
-from bot.config.settings import Settings, suggest
+from bot.config import catalogue, front_ends
+from bot.config.settings import Settings
 from bot.council import engine, protocols
 from bot.council.engine import CommandResult, operators
-from bot.council.model.charter import PRESETS, Address, Person
+from bot.council.model.charter import Address, Person
 from bot.council.model.commands import Act, Command, LosePlace, Open, Post
 from bot.council.model.events import Withdrawn
 from bot.council.model.state import Council
@@ -19,26 +18,15 @@ from bot.council.model.view import Message
 from bot.council.refusal import Refused
 from bot.council.rules.protocol import Kind
 from bot.report.decision import REVISIT
-from bot.runtime import (
-    channel_context,
-    continuation,
-    orders,
-    precedents,
-    recheck,
-    replay,
-    retention,
-    scopes,
-    spending,
-    verify,
-)
+from bot.runtime import continuation, opening, replay, spending, verify
 from bot.runtime.commit import Committer
 from bot.runtime.decisions import Decisions
 from bot.runtime.index import Index, Summary
-from bot.runtime.orders import Order
-from bot.runtime.serving import Serving
+from bot.runtime.opening import Order
+from bot.runtime.serving import Serving, retention
 from bot.runtime.storage import Storage
 from bot.seats.models import Models
-from bot.store import decisions, listener, log, posted
+from bot.store import decisions, listener, log, outbox
 from bot.store.database import Database
 
 
@@ -57,6 +45,7 @@ class Councils:
         self.models = Models(settings)
         self.index, self.storage = Index(self.database), Storage(self.database)
         self.decisions = Decisions(self.committer)
+        self._opener = opening.Opener(self.committer, self.models)
         self.serving = Serving(self.committer, self.models)
 
     async def close(self) -> None:
@@ -68,7 +57,7 @@ class Councils:
         return self._kinds
 
     def default_seats(self, protocol: str, scope: str) -> list[str]:
-        return orders.default_seats(self.settings, self._kinds.get(protocol), scope)
+        return opening.default_seats(self.settings, self._kinds.get(protocol), scope)
 
     async def left_this_month(self, scope: str) -> spending.Cap:
         return (await self.database.read(spending.caps, self.settings, scope))[0]
@@ -81,41 +70,19 @@ class Councils:
         """Refuse a new council that there is no money, place or allowance for."""
         await self.database.read(self.committer.admit, address, scope, opener)
 
-    async def check(self, order: Order) -> Open:
-        """Everything that `open` would refuse, for before a place is made."""
+    async def check(self, order: Order) -> None:
+        """Refuse all that `open` would, for a front that has to make a place before it opens."""
+        await self._opener.prepare(self._command_for(order), order.shared)
+
+    async def open(self, order: Order, request_key: str, blobs: Sequence[bytes] = ()) -> Council:
+        """Open a council. The same `request_key` opens the same one."""
+        return await self._opener.open(self._command_for(order), order.shared, request_key, blobs)
+
+    def _command_for(self, order: Order) -> Open:
         self._check_length(order.question, "question")
         uploads = [upload for upload in order.uploads if not operators.is_link(upload)]
         self.check_file_count(len(uploads) + len(order.files) + len(order.unreadable))
-        if order.budget not in PRESETS:
-            raise Refused(f"There is no budget {order.budget!r}. {suggest(order.budget, PRESETS)}")
-        if order.protocol not in (known := self.protocols()):
-            hint = suggest(order.protocol, known)
-            raise Refused(f"There is no protocol {order.protocol!r}. {hint}")
-        linked = operators.links_in(order.question, order.operators[0].id)
-        command = Open(
-            orders.charter(self.settings, order, known[order.protocol]),
-            order.quotes,
-            (*order.uploads, *(link for link in linked if link.source not in order.links_read)),
-            order.files,
-            order.unreadable,
-            order.lock,
-        )
-        command = await self.database.read(
-            channel_context.added_to, self.settings, command, order.shared
-        )
-        engine.open_council("", command)
-        await self.admit(order.address, order.scope, order.operators[0].id)
-        return await self._with_models_ready(command)
-
-    async def open(self, order: Order, request_key: str, blobs: Sequence[bytes] = ()) -> Council:
-        """The same `request_key` opens the same council."""
-        if row := await self.index.opened_by(request_key):
-            return await self.council(row.id)
-        return await self._open(await self.check(order), request_key, blobs)
-
-    async def _open(self, command: Open, request_key: str, blobs: Sequence[bytes]) -> Council:
-        command, more = await precedents.added_to(self.committer, command)
-        return await self.committer.open(command, request_key, [*blobs, *more])
+        return opening.command_for(self.settings, order, self._kinds)
 
     async def carry_on(
         self,
@@ -143,10 +110,9 @@ class Councils:
             self.settings, earlier, by, button, values, shared, aside_at or Address(aside=True)
         )
         linked = operators.links_in(values.get("text", ""), by.id)
-        command = await self._with_models_ready(Open(charter, uploads=linked, lock=lock))
+        command = Open(charter, uploads=linked, lock=lock)
         command, blobs = await self.database.read(continuation.with_the_record, earlier, command)
-        command = await self.database.read(channel_context.added_to, self.settings, command, shared)
-        return await self._open(command, request_key or secrets.token_hex(), blobs)
+        return await self._opener.open(command, shared, request_key or secrets.token_hex(), blobs)
 
     async def aside_address(self, earlier: Council) -> Address:
         """For a council that posts where a finished one worked, and does not hold that place."""
@@ -180,7 +146,7 @@ class Councils:
         if address.channel:
             return "it was held in Slack"
         for other in {council.charter.scope, *council.other_scopes} - {scope}:
-            if scopes.restricts_seats(self.settings, other):
+            if catalogue.restricts_seats(self.settings, other):
                 return "it holds text that only another scope's seats may see"
         return ""
 
@@ -197,8 +163,8 @@ class Councils:
 
     async def look_after(self, reference: str, message: Message) -> None:
         """Keep a message's buttons up to date, if the outbox does not know of it already."""
-        if reference not in await self.database.peek(posted.of, message.council):
-            await self.database.write(posted.add, reference, message)
+        if reference not in await self.database.peek(outbox.posted_by, message.council):
+            await self.database.write(outbox.add_posted, reference, message)
 
     async def withdraw(
         self, key: str, version: float | None = None, *, is_edit: bool = False
@@ -245,7 +211,9 @@ class Councils:
             return [f"The log is damaged: {damaged.fault}."]
         found, council = await self.database.read(verify.faults, id), await self.council(id)
         blob = partial(self.storage.blob, council.id)
-        return found + [each async for each in recheck.faults(council, blob, self.settings.limits)]
+        return found + [
+            each async for each in verify.faults_in_sources(council, blob, self.settings.limits)
+        ]
 
     async def deletable(self, id: str) -> Summary:
         """One that is over, or that is damaged and so cannot be ended."""
@@ -290,12 +258,3 @@ class Councils:
                 f"That {what} has {len(text):,} characters, and the limit is {limit:,}. "
                 "Send the long part as a file."
             )
-
-    async def _with_models_ready(self, command: Open) -> Open:
-        charter = command.charter
-        *seats, facilitator, chairman = [
-            await self.models.ready(seat)
-            for seat in (*charter.seats, charter.facilitator, charter.chairman)
-        ]
-        charter = charter.but(seats=tuple(seats), facilitator=facilitator, chairman=chairman)
-        return replace(command, charter=charter)

@@ -1,12 +1,22 @@
-"""Finds councils by their rows. It imports none of the rules, so `council list` starts at once."""
+"""Finds councils by their rows. It imports none of the rules, so `council list` starts at once.
+
+Councils with their decisions. Like `index`, it imports none of the rules.
+"""
 
 from collections.abc import Collection
+from contextlib import closing
+from datetime import UTC, datetime
 from operator import attrgetter
 from typing import NamedTuple
 
+from bot.config.settings import Settings
 from bot.council.model.charter import Address
+from bot.council.model.value import Json
+from bot.council.refusal import Refused
+from bot.council.text.wording import listed
 from bot.store import councils, decisions
 from bot.store.database import Database
+from bot.store.decisions import STATES, Decided
 
 
 class Summary(NamedTuple):
@@ -111,3 +121,23 @@ class Index:
     async def costs(self, protocol: str, scope: str) -> list[float]:
         """Of the latest councils of this kind that ran to their end, at known prices."""
         return await self._database.read(councils.costs, protocol, scope, COSTS_RECALLED)
+
+
+async def list_councils(
+    settings: Settings, words: str, state: str
+) -> list[tuple[Summary, Decided | None]]:
+    """With a `state`, only those whose decision is in it."""
+    if state and state not in STATES:
+        raise Refused(f"No decision is {state!r}. Use {listed(STATES, 'or')}.")
+    with closing(Database(settings.database_url)) as database:
+        found = await Index(database).with_decisions(words)
+    return [(row, its) for row, its in found if not state or (its and its.state == state)]
+
+
+def as_listed(row: Summary, decided: Decided | None) -> Json:
+    """A council as `list --json` has it."""
+    shown = ("id", "protocol", "status", "title", "waiting_for")
+    return {key: getattr(row, key) for key in shown} | {
+        "opened_at": datetime.fromtimestamp(row.opened_at, UTC).isoformat("T", "seconds"),
+        "decision": decided.document() if decided else None,
+    }

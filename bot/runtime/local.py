@@ -12,7 +12,7 @@ from bot.council.model.commands import Post
 from bot.council.model.state import Council
 from bot.council.refusal import Refused
 from bot.runtime.files import read_upload
-from bot.runtime.orders import Order
+from bot.runtime.opening import Order
 
 
 class Given(NamedTuple):

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from bot.config.settings import Settings
 from bot.council.model.commands import MonthLeft
 from bot.council.text.wording import dollars
-from bot.store import spend
+from bot.store import councils
 
 WARN_AT = 0.8
 
@@ -37,7 +37,7 @@ def _month() -> date:
 def caps(db: Connection, settings: Settings, scope: str) -> list[Cap]:
     """The tightest first."""
     month = _month()
-    spent = spend.by_scope(db, f"{month:%Y-%m}")
+    spent = councils.spend_by_scope(db, f"{month:%Y-%m}")
     found = [Cap("The monthly cap", settings.env.council_monthly_usd, sum(spent.values()), month)]
     own = settings.file.scopes.get(scope)
     if own and own.monthly_usd is not None:
@@ -61,7 +61,7 @@ def out_of_money(db: Connection, settings: Settings, scope: str) -> str:
 
 def add(db: Connection, scope: str, usd: float) -> None:
     """Count what is spent or set aside, or with a negative amount what is given back."""
-    spend.add(db, f"{_month():%Y-%m}", scope, usd)
+    councils.add_spend(db, f"{_month():%Y-%m}", scope, usd)
 
 
 def nearly_spent(db: Connection, settings: Settings) -> list[Cap]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bot.store import channels, drafts, log, once
+from bot.store import channels, log, once
 from bot.store.channels import ChannelNote as ChannelNote
 from bot.store.database import Database
 
@@ -25,16 +25,16 @@ class Storage:
 
     async def add_draft(self, id: str, body: str) -> bool:
         """False if there is one with this id already, which stays as it is."""
-        return await self._database.write(drafts.add, id, body)
+        return await self._database.write(channels.add_draft, id, body)
 
     async def draft(self, id: str) -> str:
-        return await self._database.read(drafts.get, id)
+        return await self._database.read(channels.draft, id)
 
     async def change_draft(self, id: str, edit: Callable[[str], str]) -> str:
-        return await self._database.write(drafts.change, id, edit)
+        return await self._database.write(channels.change_draft, id, edit)
 
     async def remove_draft(self, id: str) -> None:
-        await self._database.write(drafts.remove, id)
+        await self._database.write(channels.remove_draft, id)
 
     async def add_channel(self, id: str, scope: str) -> None:
         """One that the bot has made, which keeps the scope that it was opened from."""

@@ -9,12 +9,44 @@ from bot.council.model.charter import File
 from bot.council.model.commands import Command
 from bot.council.model.state import Council
 from bot.council.model.value import Json
-from bot.seats.mcp.servers import ServerTool
+from bot.seats.mcp import ServerTool
+
+
+class FolderAccess(Protocol):
+    """The council's folder. Reading raises `Refused` with a reason for the seat."""
+
+    # By a file's path: the figures that were looked for there in vain, since it was last read.
+    figures_not_in: dict[str, set[str]]
+
+    async def check(self) -> None:
+        """Put on record that the folder cannot be read, if that is so."""
+
+    async def read(self, path: str) -> str: ...
+
+    def texts(self, paths: Sequence[str]) -> AsyncIterator[tuple[str, str]]:
+        """Yield each path that can still be read, with its text."""
+
+    async def file(self, path: str) -> tuple[File, list[bytes]]:
+        """Return a file as it is now, with its bytes and, last, its text."""
+
+    async def search(self, words: str) -> str: ...
+
+
+class ToolAccess(Protocol):
+    """The MCP tools of the council's scope."""
+
+    async def listed(self) -> list[ServerTool]:
+        """Return those that can be offered. One that is not available is put on record."""
+
+    async def call(self, tool: ServerTool, arguments: Json) -> str: ...
 
 
 class TurnContext(Protocol):
-    # By a folder file's path: the figures that were looked for there in vain, since it was read.
-    figures_not_in: dict[str, set[str]]
+    @property
+    def folder(self) -> FolderAccess: ...
+
+    @property
+    def tools(self) -> ToolAccess: ...
 
     @property
     def council(self) -> Council:
@@ -36,24 +68,6 @@ class TurnContext(Protocol):
         self, name: str, text: str, waiting: Collection[str]
     ) -> tuple[File, list[bytes]]:
         """`waiting` names those that were admitted and are not stored yet."""
-
-    async def check_folder(self) -> None:
-        """Put on record that the folder cannot be read, if that is so."""
-
-    async def read_folder(self, path: str) -> str: ...
-
-    def folder_texts(self, paths: Sequence[str]) -> AsyncIterator[tuple[str, str]]:
-        """Yield each path that can still be read, with its text."""
-
-    async def folder_file(self, path: str) -> tuple[File, list[bytes]]:
-        """A file of the folder as it is now, with its bytes and, last, its text."""
-
-    async def search_folder(self, words: str) -> str: ...
-
-    async def server_tools(self) -> list[ServerTool]:
-        """The scope's MCP tools. One that is not available is put on record."""
-
-    async def look_up(self, tool: ServerTool, arguments: Json) -> str: ...
 
     async def check(self, package: str) -> str: ...
 

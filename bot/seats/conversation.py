@@ -92,9 +92,9 @@ class Conversation:
 
     async def draft(self, seat: Seat, extra_body: Json) -> PreparedRequest:
         may_look_up = self.context.council.charter.has_tools and self.name != FACILITATOR
-        lookups = await self.context.server_tools() if may_look_up and not seat.small else []
+        lookups = await self.context.tools.listed() if may_look_up and not seat.small else []
         if self.context.council.charter.has_folder:
-            await self.context.check_folder()
+            await self.context.folder.check()
         council = self.context.council
         seat = seat.but(context_tokens=int(seat.context_tokens * self.trust))
         setup = Setup.of(self.context, self.name, seat, self.turn.id, lookups, self.pages)

@@ -119,14 +119,14 @@ class ModelResponse:
 class ProviderError(Exception):
     """The call failed. The message is one line for an operator, and never holds a key.
 
-    `passing`: worth trying again. `too_long`: the conversation must shrink. `final`: neither.
+    `retryable`: worth trying again. `too_long`: the conversation must shrink. `final`: neither.
     It `blames` the `request` if the server turned it down unread, so that another shape may do.
     """
 
     def __init__(
         self,
         reason: str,
-        kind: Literal["passing", "too_long", "final"],
+        kind: Literal["retryable", "too_long", "final"],
         retry_after: float | None = None,
         blames: Literal["key", "model", "request"] | None = None,
     ) -> None:

@@ -1,7 +1,10 @@
-"""Writes a conversation's next message, and keeps count of exactly what it carries."""
+"""Writes a conversation's next message, and keeps count of exactly what it carries.
+
+Which entries a first or rebuilt message carries, and how much of each. Sizes are in bytes.
+"""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -15,7 +18,7 @@ from bot.council.model.entries import OBJECTIVE_PAGES, THE_OBJECTIVE, Entry
 from bot.council.model.state import Council, Member
 from bot.council.rules.protocol import Brief, Briefing
 from bot.council.text.wording import count, gist, listed
-from bot.seats import fitting, quoting
+from bot.seats import quoting
 from bot.seats.context import TurnContext
 from bot.seats.exchange import Picture
 
@@ -133,7 +136,7 @@ class MessageWriter:
 
         Unless it may be `shortened`, essentials that do not fit whole raise `DoesNotFit`.
         """
-        if shortened and self.room < 2 * fitting.LEAST:
+        if shortened and self.room < 2 * LEAST:
             raise DoesNotFit
         if objective := self.context.council.objective:
             self._objective(objective.text, self.room // 3 if shortened else None)
@@ -168,7 +171,7 @@ class MessageWriter:
     def _whole(self, brief: Briefing) -> dict[int, int]:
         costs = {entry.seq: self._cost(entry) for entry in brief.entries}
         essential = {seq: costs.pop(seq) for seq in list(costs) if seq in brief.essential}
-        return essential | fitting.share_out(costs, (self.room - sum(essential.values())) // 2)
+        return essential | share_out(costs, (self.room - sum(essential.values())) // 2)
 
     def _shortened(self, brief: Briefing) -> dict[int, int]:
         def rank(entry: Entry) -> int:
@@ -179,7 +182,7 @@ class MessageWriter:
             return 0 if entry.is_by_a_person or entry.kind == "proposal" else 1
 
         ranks = [{e.seq: self._cost(e) for e in brief.entries if rank(e) == n} for n in range(4)]
-        return fitting.by_rank(ranks, int(self.room * 0.9) - 300)  # The rest is for the list.
+        return by_rank(ranks, int(self.room * 0.9) - 300)  # The rest is for the list.
 
     def _index(self, entries: list[Entry], room: int) -> None:
         lines = [f"There is no room for {count(len(entries), 'earlier item')} of the record."]
@@ -259,3 +262,33 @@ class MessageWriter:
         self.pictures.append(picture)
         self.pages.append((file.sha256, 1))
         return "is attached to this message."
+
+
+WORTH_SHOWING = 4_000  # Of a long entry. Many slivers would help less than a few passages.
+LEAST = 500
+
+
+def share_out(costs: Mapping[int, int], room: int) -> dict[int, int]:
+    """Room for each entry: the newest first, and the first of all, since it sets the scene."""
+    least = min(WORTH_SHOWING, max(LEAST, room // 4))
+    seqs, kept, left = sorted(costs), [], room
+    for seq in dict.fromkeys([*seqs[-1:], *seqs[:1], *reversed(seqs)]):
+        if (left := left - min(costs[seq], least)) < 0:
+            break
+        kept.append(seq)
+    shares = {}
+    for done, seq in enumerate(sorted(kept, key=costs.__getitem__)):
+        shares[seq] = min(costs[seq], room // (len(kept) - done))
+        room -= shares[seq]
+    return shares
+
+
+def by_rank(ranks: Sequence[Mapping[int, int]], room: int) -> dict[int, int]:
+    """The first rank matters most. Each leaves up to a third of the room to those after it."""
+    shares: dict[int, int] = {}
+    for index, costs in enumerate(ranks):
+        later = sum(sum(rank.values()) for rank in ranks[index + 1 :])
+        given = share_out(costs, room - min(later, room // 3))
+        shares |= given
+        room -= sum(given.values())
+    return shares

@@ -20,12 +20,10 @@ from bot.seats import prompt, quoting
 from bot.seats.citing import CITES
 from bot.seats.context import TurnContext
 from bot.seats.exchange import ToolSpec
-from bot.seats.mcp.servers import ServerTool
-from bot.seats.tools.calculate import CalculationTools
-from bot.seats.tools.lookups import LookupTools
+from bot.seats.mcp import ServerTool
+from bot.seats.tools import Tool, Toolset, by_name
+from bot.seats.tools.evidence import CalculationTools, LookupTools, ReadTools
 from bot.seats.tools.moves import MoveTools
-from bot.seats.tools.read import ReadTools
-from bot.seats.tools.toolset import Tool, Toolset, by_name
 
 # Shares of the context: a record that may soon not fit whole, and a task that must be shortened.
 LONG_RECORD, LONG_TASK, LONG_QUESTION = 0.15, 0.5, 0.1
@@ -84,7 +82,7 @@ class Setup:
             status = prompt.both_ends(task, int(window * LONG_TASK / 2), can_read)
         web_search = council.charter.web_search and brief.web_search
         notes = _notes(council, brief, int(window * LONG_QUESTION), can_read)
-        if can_read and conversation != FACILITATOR:
+        if has_files and can_read and conversation != FACILITATOR:
             notes += _unread_pages(council, just_read)
         return cls(
             brief, system, status, toolsets, web_search, status != task, schema, works, notes

@@ -76,7 +76,7 @@ class Sources:
                 )
             file = holder.files[0]
         elif self.context.council.charter.has_folder and self.brief.may_read:
-            file, blobs = await self.context.folder_file(name)
+            file, blobs = await self.context.folder.file(name)
             self.from_the_folder += blobs
             self._blobs |= {file.sha256: blobs[0], file.text_sha256: blobs[-1]}
         else:
@@ -120,11 +120,13 @@ async def figures_in_files(
         if wanted and (sha256 := holder.files[0].text_sha256):
             take(await _numbers_in_blob(context, sha256), holder.seq)
     # A figure with no source stays wanted to the end, and each response would read them all again.
-    paths = [path for path in paths if wanted.keys() - context.figures_not_in.get(path, set())]
+    paths = [
+        path for path in paths if wanted.keys() - context.folder.figures_not_in.get(path, set())
+    ]
     if paths:
-        async for path, text in context.folder_texts(paths):
+        async for path, text in context.folder.texts(paths):
             take(await asyncio.to_thread(figures.numbers_in, text), 0)
-            context.figures_not_in.setdefault(path, set()).update(wanted)
+            context.folder.figures_not_in.setdefault(path, set()).update(wanted)
     return found
 
 

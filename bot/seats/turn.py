@@ -26,15 +26,14 @@ from bot.council.model.state import Turn
 from bot.council.refusal import Refused
 from bot.council.rules import moves
 from bot.council.text.wording import labelled
-from bot.seats import arguments, citing
+from bot.seats import arguments, citing, tools
 from bot.seats.context import TurnContext
 from bot.seats.conversation import Conversation, PreparedRequest
 from bot.seats.exchange import ModelResponse, ProviderError, Reply, Tokens, ToolCall, ToolResult
 from bot.seats.models import Connection, Models
 from bot.seats.sources import Sources, figures_in_files
-from bot.seats.tools import toolset
+from bot.seats.tools import PendingMove, Reading
 from bot.seats.tools.moves import from_text
-from bot.seats.tools.toolset import PendingMove, Reading
 
 logger = logging.getLogger(__name__)
 CALLS_A_TURN, CALLS_AN_ANSWER = 12, 60
@@ -106,7 +105,7 @@ class _Turn:
                     self.conversation.shrink()
                     continue
                 wait = next(waits, None)
-                if error.kind != "passing" or wait is None:
+                if error.kind != "retryable" or wait is None:
                     raise
                 self.context.note(self.turn.conversation, f"trying again, as {error}")
                 asked = min(error.retry_after or 0, LONGEST_RETRY_AFTER)
@@ -251,7 +250,7 @@ class _Turn:
 
     async def _run(self, draft: PreparedRequest, call: ToolCall) -> Reading | PendingMove:
         try:
-            ran = await toolset.run(draft.setup.tools, call.name, call.arguments)
+            ran = await tools.run(draft.setup.tools, call.name, call.arguments)
         except Refused as refusal:
             return PendingMove(Move(self.turn.id, call.name, {}, refusal=str(refusal)))
         return await self._cited(draft, ran) if isinstance(ran, PendingMove) else ran

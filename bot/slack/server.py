@@ -13,8 +13,8 @@ from slack_bolt.async_app import AsyncApp
 from slack_sdk.socket_mode.request import SocketModeRequest
 
 from bot.council.refusal import Refused
-from bot.runtime.catch_up import CatchUp
 from bot.runtime.councils import Councils
+from bot.runtime.serving.catch_up import CatchUp
 from bot.slack.inbound import history, listeners
 from bot.slack.outbound.client import CALL_ERRORS, code
 from bot.slack.outbound.errors import explain

@@ -1,12 +1,18 @@
-"""What is kept of a channel: its context, its last line-up and, if the bot made it, its scope."""
+"""What is kept of a channel: its context, its last line-up and, if the bot made it, its scope.
 
+What has been typed into builders that have not opened a council yet.
+"""
+
+import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from bot.council.refusal import Refused
 from bot.store.database import upsert
-from bot.store.tables import ChannelRow, ContextRow, LineupRow, table
+from bot.store.tables import ChannelRow, ContextRow, DraftRow, LineupRow, table
 
 CHANNELS, CONTEXTS, LINEUPS = table(ChannelRow), table(ContextRow), table(LineupRow)
 
@@ -51,3 +57,32 @@ def lineup(db: Connection, channel: str) -> str | None:
 def set_lineup(db: Connection, channel: str, body: str) -> None:
     insert = upsert(db, LINEUPS).values(channel=channel, body=body)
     db.execute(insert.on_conflict_do_update(index_elements=["channel"], set_={"body": body}))
+
+
+DRAFTS = table(DraftRow)
+KEPT_DAYS = 7
+
+
+def add_draft(db: Connection, id: str, body: str) -> bool:
+    """False if there is one with this id already, which stays as it is."""
+    now = time.time()
+    db.execute(DRAFTS.delete().where(DRAFTS.c.at < now - KEPT_DAYS * 86_400))
+    insert = upsert(db, DRAFTS).values(id=id, body=body, at=now).on_conflict_do_nothing()
+    return db.scalar(insert.returning(DRAFTS.c.id)) is not None
+
+
+def draft(db: Connection, id: str) -> str:
+    body = db.scalar(sa.select(DRAFTS.c.body).where(DRAFTS.c.id == id).with_for_update())
+    if body is None:
+        raise Refused(f"A draft is kept for {KEPT_DAYS} days. Start a new one with /council.")
+    return str(body)
+
+
+def change_draft(db: Connection, id: str, edit: Callable[[str], str]) -> str:
+    body = edit(draft(db, id))
+    db.execute(DRAFTS.update().where(DRAFTS.c.id == id).values(body=body, at=time.time()))
+    return body
+
+
+def remove_draft(db: Connection, id: str) -> None:
+    db.execute(DRAFTS.delete().where(DRAFTS.c.id == id))

@@ -1,4 +1,7 @@
-"""The `councils` row: what must be known of a council without folding it."""
+"""The `councils` row: what must be known of a council without folding it.
+
+What each scope has spent, by calendar month in UTC.
+"""
 
 import json
 from collections.abc import Collection, Iterable, Sequence
@@ -11,7 +14,7 @@ from sqlmodel import SQLModel
 from bot.council.model.charter import FRONTS
 from bot.council.refusal import Refused
 from bot.store import search as full_text
-from bot.store.tables import CouncilRow, OperatorRow, OutboxRow, table
+from bot.store.tables import CouncilRow, OperatorRow, OutboxRow, SpendRow, table
 
 COUNCILS, OPERATORS, OUTBOX = table(CouncilRow), table(OperatorRow), table(OutboxRow)
 OPEN = ("framing", "working", "waiting", "paused")
@@ -209,3 +212,27 @@ def delete(db: Connection, id: str) -> None:
         if "council" in each.c:
             db.execute(each.delete().where(each.c.council == id))
     db.execute(COUNCILS.delete().where(c.id == id))
+
+
+SPEND = table(SpendRow)
+SPEND_LOCK = 0xC0C1_0004
+_BY_SCOPE = sa.select(SPEND.c.scope, SPEND.c.usd).where(SPEND.c.month == sa.bindparam("month"))
+# As text, because SQLAlchemy would compile its own upsert anew for every model call.
+_ADD = sa.text(
+    "INSERT INTO spend (month, scope, usd) VALUES (:month, :scope, :usd)"
+    " ON CONFLICT (month, scope) DO UPDATE SET usd = spend.usd + excluded.usd"
+)
+
+
+def lock_spend(db: Connection) -> None:
+    """Until the transaction ends. SQLite has one writer anyway."""
+    if db.dialect.name == "postgresql":
+        db.execute(sa.select(sa.func.pg_advisory_xact_lock(SPEND_LOCK)))
+
+
+def add_spend(db: Connection, month: str, scope: str, usd: float) -> None:
+    db.execute(_ADD, {"month": month, "scope": scope, "usd": usd})
+
+
+def spend_by_scope(db: Connection, month: str) -> dict[str, float]:
+    return {row.scope: row.usd for row in db.execute(_BY_SCOPE, {"month": month})}

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from bot.council.model.value import Json
-from bot.store import councils, posted
+from bot.store import councils, outbox
 from bot.store.database import upsert
 from bot.store.once import ONCE
 from bot.store.tables import DecisionRow, table
@@ -102,7 +102,7 @@ def put(db: Connection, decided: Decided) -> None:
     row = decided._asdict()
     insert = upsert(db, DECISIONS).values(row)
     db.execute(insert.on_conflict_do_update(index_elements=["council"], set_=row))
-    posted.wake(db, decided.council)
+    outbox.wake(db, decided.council)
 
 
 def _locked(db: Connection, id: str) -> Decided | None:

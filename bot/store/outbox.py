@@ -1,16 +1,26 @@
-"""What is waiting to be sent to a council's place, in order."""
+"""What is waiting to be sent to a council's place, in order.
+
+Messages that were posted with buttons, as they were last drawn.
+
+On Postgres, a council with work for a server has one Procrastinate job, to place its driver.
+
+Jobs take neither `lock` nor `queueing_lock`: a conflict would abort our own transaction.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
-from sqlalchemy import Connection
+from sqlalchemy import Connection, bindparam
 
-from bot.council.model.charter import File
+from bot.council.model.charter import FRONTS, File
 from bot.council.model.value import Value
 from bot.council.model.view import Message
+from bot.store import councils
 from bot.store.councils import OUTBOX
+from bot.store.tables import PostedRow, table
 
 c = OUTBOX.c
 _QUEUE = OUTBOX.insert()
@@ -67,7 +77,7 @@ def waiting(db: Connection, id: str) -> list[Queued]:
     ]
 
 
-def change(db: Connection, item: Queued, **values: Any) -> None:
+def change(db: Connection, item: Queued, /, **values: Any) -> None:
     db.execute(_CHANGE, _this(item) | values)
 
 
@@ -78,3 +88,94 @@ def remove(db: Connection, items: Sequence[Queued]) -> None:
 
 def _this(item: Queued) -> dict[str, Any]:
     return {"id": item.council, "at": item.seq, "nth": item.part}
+
+
+POSTED = table(PostedRow)
+_P = POSTED.c
+_OF = POSTED.select().where(_P.council == bindparam("id")).order_by(_P.key)
+
+
+class Posted(Value):
+    key: str
+    reference: str
+    message: Message
+    decision: str = ""  # The line that is drawn into it.
+
+
+def posted_by(db: Connection, id: str) -> dict[str, Posted]:
+    """By reference."""
+    rows = db.execute(_OF, {"id": id})
+    return {row.reference: Posted.model_validate_json(row.body) for row in rows}
+
+
+def may_change(message: Message) -> bool:
+    return bool(message.actions or message.is_outcome)
+
+
+def remember_posted(db: Connection, posted: Posted) -> None:
+    """One with nothing left that may change is forgotten."""
+    id = posted.message.council
+    db.execute(POSTED.delete().where(_P.council == id, _P.reference == posted.reference))
+    if may_change(posted.message):
+        row = {"council": id, "key": posted.key, "reference": posted.reference}
+        db.execute(POSTED.insert(), row | {"body": posted.model_dump_json()})
+
+
+def add_posted(db: Connection, reference: str, message: Message, decision: str = "") -> None:
+    """One that did not pass through the outbox, unless it is known already."""
+    councils.lock(db, message.council)
+    if reference not in posted_by(db, message.council):
+        remember_posted(
+            db, Posted(key=reference, reference=reference, message=message, decision=decision)
+        )
+        wake(db, message.council)
+
+
+def wake(db: Connection, id: str) -> None:
+    """Have a driver look at a locked council's messages, though its log has not changed."""
+    row = councils.get(db, id)
+    if FRONTS[row.front].be_served and not row.pending:
+        councils.update(db, id, pending=True)
+        defer_job(db, id)
+
+
+if TYPE_CHECKING:
+    from procrastinate.manager import JobManager
+
+TASK = "drive"
+SWEEP_LOCK = 0xC0C1_0003
+_HAS_NO_JOB = sa.text(
+    "NOT EXISTS (SELECT FROM procrastinate_jobs"
+    " WHERE status IN ('todo', 'doing') AND args ->> 'council' = councils.id)"
+)
+_ORPHANS = sa.select(councils.c.id).where(councils.c.pending, councils.IS_SERVED, _HAS_NO_JOB)
+
+
+@cache
+def _manager() -> "JobManager":
+    from procrastinate import SyncPsycopgConnector
+    from procrastinate.manager import JobManager
+
+    return JobManager(SyncPsycopgConnector())
+
+
+def defer_job(db: Connection, id: str) -> None:
+    """As part of the caller's transaction. SQLite's one server needs no job."""
+    if db.dialect.name == "postgresql":
+        from procrastinate.jobs import Job
+
+        job = Job(
+            queue="default",
+            lock=None,
+            queueing_lock=None,
+            task_name=TASK,
+            task_kwargs={"council": id},
+        )
+        _manager().defer_job(job, connection=db.connection.driver_connection)
+
+
+def defer_orphans(db: Connection) -> None:
+    """For councils whose job has failed, or went with its worker."""
+    db.execute(sa.select(sa.func.pg_advisory_xact_lock(SWEEP_LOCK)))
+    for id in db.scalars(_ORPHANS).all():
+        defer_job(db, id)

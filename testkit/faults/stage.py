@@ -11,7 +11,7 @@ from bot.config.catalogue import SeatChoice
 from bot.council.model.charter import Address, Person
 from bot.runtime import verify
 from bot.runtime.councils import Councils
-from bot.runtime.orders import Order
+from bot.runtime.opening import Order
 from bot.slack.outbound.place import label_of
 from bot.store import log
 from testkit.faults.process import Process

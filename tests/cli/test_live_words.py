@@ -65,11 +65,11 @@ async def test_words_never_reach_a_card_and_are_gone_once_posted(finish, variabl
         running = asyncio.create_task(bot.run(council))
         await until(lambda: council.id in bot.drivers.contexts)
         context = bot.drivers.contexts[council.id]
-        await until(lambda: "whole" in context.written.get("A", ""))
-        assert "Keep" not in context.card().model_dump_json()
+        await until(lambda: "whole" in context.activity.written.get("A", ""))
+        assert "Keep" not in bot.board.cards[-1].model_dump_json()
         finish.set()
         await running
-    assert context.written == {}
+    assert context.activity.written == {}
 
 
 @pytest.mark.parametrize(

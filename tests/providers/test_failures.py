@@ -14,9 +14,9 @@ from tests.providers.line import Line
     [
         (Fail(400), "final", "rejected"),
         (Fail(401), "final", "the key was refused"),
-        (Fail(429), "passing", "rate limited"),
-        (Fail(500), "passing", "the provider failed"),
-        (Fail(529), "passing", "the provider"),
+        (Fail(429), "retryable", "rate limited"),
+        (Fail(500), "retryable", "the provider failed"),
+        (Fail(529), "retryable", "the provider"),
         (Fail.no_credit(), "final", "out of credit"),
         (Fail.too_long(), "too_long", "too long"),
     ],
@@ -48,7 +48,7 @@ async def test_the_servers_delay_is_passed_on(line):
 async def test_a_stream_without_its_end_is_no_response(line, steps):
     error = await line.failure(*steps)
 
-    assert error.kind == "passing"
+    assert error.kind == "retryable"
     assert "silent" not in str(error)
     assert (await line.call(Say("Recovered."))).reply.text == "Recovered."
 
@@ -64,7 +64,7 @@ async def test_silence_times_out(api, server, before):
     async with Line(api, server, silence_seconds=0.2) as line:
         error = await line.failure(*before, Wait(asyncio.Event()))
 
-    assert (error.kind, str(error)) == ("passing", "the provider was silent for 0.2 s")
+    assert (error.kind, str(error)) == ("retryable", "the provider was silent for 0.2 s")
 
 
 async def test_a_long_response_that_keeps_arriving_does_not(server):
@@ -83,7 +83,7 @@ async def test_a_server_that_is_down_is_named(api):
     async with line:
         error = await line.failure()
 
-    assert error.kind == "passing"
+    assert error.kind == "retryable"
     assert str(error).startswith("the connection to 127.0.0.1 failed")
 
 

@@ -70,7 +70,7 @@ async def test_in_a_crowd_the_socket_is_paused_and_nothing_is_lost(line, paused)
 
 
 async def test_a_stream_that_breaks_or_is_stopped_leaves_the_crowd(line, paused):
-    assert (await line.failure(Wait(0.05, drip=0.01), Drop())).kind == "passing"
+    assert (await line.failure(Wait(0.05, drip=0.01), Drop())).kind == "retryable"
     line.server.script = lambda seen: [Wait(30, drip=0.01)]
     with pytest.raises(TimeoutError):
         async with asyncio.timeout(0.3):

@@ -8,7 +8,7 @@ import pytest
 from bot.council.model.charter import Address
 from bot.council.model.commands import Post
 from bot.council.refusal import Refused
-from bot.runtime import reminders, retention
+from bot.runtime.serving import reminders, retention
 from bot.store import councils
 from testkit import scripts
 from testkit.harness import OPERATOR, harness, until

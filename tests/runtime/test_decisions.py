@@ -7,7 +7,8 @@ import pytest
 
 from bot.council.model.charter import Address, Person
 from bot.council.refusal import Refused
-from bot.runtime import decisions, listing, reminders
+from bot.runtime import decisions, index
+from bot.runtime.serving import reminders
 from testkit import scripts
 from testkit.harness import OPERATOR, harness
 from tests.runtime.conftest import on_sqlite
@@ -30,7 +31,7 @@ async def decided(bot, state="adopted", review="", **more):
 
 
 async def states(bot):
-    rows = await listing.councils(bot.councils.settings, "", "")
+    rows = await index.list_councils(bot.councils.settings, "", "")
     return [its and its.state for _, its in reversed(rows)]
 
 

@@ -10,7 +10,7 @@ import pytest
 import sqlalchemy as sa
 
 from bot.council.refusal import Refused
-from bot.runtime import retention
+from bot.runtime.serving import retention
 from bot.store import councils, decisions
 from testkit import scripts
 from tests.runtime.conftest import on_sqlite

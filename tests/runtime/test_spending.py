@@ -5,8 +5,8 @@ import pytest
 from bot.council import engine
 from bot.council.model.charter import Address
 from bot.council.refusal import Refused
-from bot.runtime import reminders
 from bot.runtime.place import Gone, NotSent, Unclear
+from bot.runtime.serving import reminders
 from bot.store import once
 from testkit import scripts as s
 from testkit.harness import Board, harness

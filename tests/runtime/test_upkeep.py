@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlmodel import SQLModel
 
 from bot.council.model.charter import Address, Upload
-from bot.runtime import reminders, retention
+from bot.runtime.serving import reminders, retention
 from bot.store import councils
 from testkit import scripts as s
 from testkit.harness import harness

@@ -3,7 +3,8 @@
 import aiohttp
 import sqlalchemy as sa
 
-from bot.runtime import catch_up, drivers
+from bot.runtime import driving
+from bot.runtime.serving import catch_up
 from bot.store import councils, log
 from testkit import scripts
 from testkit.installation import id_on
@@ -14,7 +15,7 @@ from tests.damage import damage, nearly_full
 async def test_a_damaged_council_is_logged_once_and_stops_no_other(
     bot, models, operator, channel, card, caplog, monkeypatch
 ):
-    monkeypatch.setattr(drivers, "RESTART_SECONDS", 0.05)
+    monkeypatch.setattr(driving, "RESTART_SECONDS", 0.05)
     monkeypatch.setattr(catch_up, "RETRY_SECONDS", 0.05)
     await bot.at_rest()
     id = id_on(card)
@@ -44,7 +45,7 @@ async def health(bot):
 async def test_no_call_is_paid_for_while_a_response_cannot_be_stored(
     bot, models, operator, channel, card, monkeypatch
 ):
-    monkeypatch.setattr(drivers, "RESTART_SECONDS", 0.05)
+    monkeypatch.setattr(driving, "RESTART_SECONDS", 0.05)
     models.script, database = scripts.agreeable, bot.councils.database
     models.seen.clear()
     with nearly_full(database) as failures:

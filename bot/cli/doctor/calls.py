@@ -133,7 +133,7 @@ class Calls:
             async with connection.slots, asyncio.timeout(CALL_SECONDS):
                 response = await connection.provider.call(request, _ignore)
         except TimeoutError:
-            raise ProviderError(f"a call took over {CALL_SECONDS} s", "passing") from None
+            raise ProviderError(f"a call took over {CALL_SECONDS} s", "retryable") from None
         except ProviderError as error:
             if error.kind == "too_long":
                 raise Cut(None) from None

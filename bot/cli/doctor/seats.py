@@ -96,7 +96,7 @@ async def _ask_after(models: Models, seat: Seat) -> None:
         async with asyncio.timeout(ANSWER_SECONDS):
             await provider.check(seat.model)
     except TimeoutError:
-        raise ProviderError(f"it gave no answer in {ANSWER_SECONDS} s", "passing") from None
+        raise ProviderError(f"it gave no answer in {ANSWER_SECONDS} s", "retryable") from None
 
 
 async def _failed(name: str, models: Models, seat: Seat, error: ProviderError) -> Check:
@@ -106,7 +106,7 @@ async def _failed(name: str, models: Models, seat: Seat, error: ProviderError) -
         except ProviderError as listing:  # It may name the models that the server has.
             error = listing if listing.blames == "model" else error
     detail, table = _sentence(models.explain(seat, error)), f"seats.{seat.name}"
-    if error.kind == "passing":
+    if error.kind == "retryable":
         fix = f"Try again, or check the network and providers.{seat.provider}.base_url."
         return Check(name, "down", f"{detail} {fix}")
     if error.blames == "model":

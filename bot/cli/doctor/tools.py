@@ -5,7 +5,7 @@ import asyncio
 from bot.cli.doctor.check import Check
 from bot.config.settings import Settings
 from bot.council.text.wording import gist, listed
-from bot.seats.mcp.servers import Listing, ToolServers
+from bot.seats.mcp import Listing, ToolServers
 
 
 async def checks(settings: Settings) -> list[Check]:

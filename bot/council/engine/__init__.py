@@ -15,6 +15,7 @@ from bot.council.engine.turns import due as due
 from bot.council.model import commands as cmd
 from bot.council.model import events as ev
 from bot.council.model.calls import Spending
+from bot.council.model.charter import Charter
 from bot.council.model.state import Council, actor_of
 from bot.council.refusal import Refused
 from bot.council.rules import buttons, choices, protocol, roster
@@ -53,8 +54,8 @@ def fold(id: str, events: Iterable[ev.Event], council: Council | None = None) ->
     return council
 
 
-def open_council(id: str, command: cmd.Open) -> CommandResult:
-    charter = command.charter
+def checked_charter(charter: Charter) -> Charter:
+    """Return a charter as a council would hold it. Raises `Refused` if it can open none."""
     if not charter.question.strip():
         raise Refused("The question is empty. Say what you want the council to decide.")
     kind = protocols.kind_of(charter)
@@ -65,6 +66,12 @@ def open_council(id: str, command: cmd.Open) -> CommandResult:
         raise Refused(f"{charter.protocol} takes no choices: {kind.no_verdict}. Use {able}.")
     if charter.choices:
         charter = charter.but(choices=choices.checked(charter.choices))
+    kind.rules.begin(charter)  # A protocol may have limits of its own.
+    return charter
+
+
+def open_council(id: str, command: cmd.Open) -> CommandResult:
+    charter = checked_charter(command.charter)
     opened = ev.Opened(charter=charter)
     council = start(id, opened)
     council.record(opened)

@@ -92,7 +92,7 @@ class MonthLeft:
 
 @dataclass(frozen=True)
 class StartCall:
-    """Asks leave to send a request. The store fills in `month`, and the settings `barred`."""
+    """Asks leave to send a request. The committer fills in `month` and `barred`."""
 
     turn: int
     written_at: int  # The council's seq when the request was written.

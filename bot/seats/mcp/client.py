@@ -17,7 +17,7 @@ from bot.config.settings import Settings
 from bot.council.model.value import Json
 from bot.council.refusal import Refused
 from bot.council.text.wording import gist
-from bot.seats.mcp.errors import Unavailable
+from bot.seats.mcp import Unavailable
 
 T = TypeVar("T")
 LIST_SECONDS, CALL_SECONDS = 20, 60

@@ -57,11 +57,11 @@ def explain(
     if status == 403:
         return ProviderError(f"the key was refused for {model}{said}", "final", blames="key")
     if status == 429:
-        return ProviderError(f"rate limited{said}", "passing", _retry_after(headers))
+        return ProviderError(f"rate limited{said}", "retryable", _retry_after(headers))
     if status in (408, 409) or status >= 500:
         trouble = "is overloaded" if status in (503, 529) else "failed"
         reason = f"the provider {trouble} ({status}){said}"
-        return ProviderError(reason, "passing", _retry_after(headers))
+        return ProviderError(reason, "retryable", _retry_after(headers))
     reason = f"the request was rejected ({status}){said}"
     return ProviderError(reason, "final", blames="request" if unread else None)
 
@@ -72,7 +72,7 @@ def unknown_model(model: str) -> ProviderError:
 
 
 def silence(seconds: float) -> ProviderError:
-    return ProviderError(f"the provider was silent for {seconds:g} s", "passing")
+    return ProviderError(f"the provider was silent for {seconds:g} s", "retryable")
 
 
 def one_line(message: str, secrets: Iterable[str] = ()) -> str:

@@ -90,7 +90,9 @@ class Local:
             await self.close()
             raise failures.silence(self._silence) from None
         await self.close()
-        raise ProviderError("the local model's process died, perhaps for lack of memory", "passing")
+        raise ProviderError(
+            "the local model's process died, perhaps for lack of memory", "retryable"
+        )
 
 
 async def _start_worker() -> Process:
@@ -109,7 +111,7 @@ async def _start_worker() -> Process:
 def _call(id: str, text: str) -> ToolCall:
     move = wire.as_object(text)
     if move is None:
-        raise ProviderError("the local model broke off its answer", "passing")
+        raise ProviderError("the local model broke off its answer", "retryable")
     arguments = json.dumps(move["arguments"], ensure_ascii=False)
     return ToolCall(id=id, name=move["tool"], arguments=arguments)
 

@@ -130,7 +130,7 @@ class Remote(ABC):
                     if events.are_over or not goes_on:
                         break
         if reader.stop is None:
-            raise ProviderError("the stream ended before the response did", "passing")
+            raise ProviderError("the stream ended before the response did", "retryable")
 
     @contextmanager
     def _explained(self, model: str) -> Iterator[None]:
@@ -148,18 +148,18 @@ class Remote(ABC):
             raise failures.explain(None, error.body, {}, model, self._secrets) from None
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             reason = f"the server's answer does not follow this API ({type(error).__name__})"
-            raise ProviderError(reason, "passing") from None
+            raise ProviderError(reason, "retryable") from None
 
     def _unreachable(self, error: Exception) -> ProviderError:
         cause = error.__cause__ if isinstance(error, self.sdk.APIError) else error
         if isinstance(cause, OnlyKeptAlive):
-            return ProviderError(str(cause), "passing")
+            return ProviderError(str(cause), "retryable")
         if isinstance(cause, httpx2.ReadTimeout | TimeoutError):
             return failures.silence(self._silence)
         if isinstance(cause, httpx2.UnsupportedProtocol):
             return ProviderError("base_url must start with http:// or https://", "final")
         detail = failures.one_line(str(cause or error), self._secrets)
         reason = f"the connection to {self._client.base_url.host} failed: {detail}"
-        failure = ProviderError(reason, "passing")
+        failure = ProviderError(reason, "retryable")
         failure.billed = not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
         return failure

@@ -1,1 +1,77 @@
-"""What a call can do. It is given a list of toolsets, so what is offered is just what can run."""
+"""A tool, a set of them, and running a model's call of one."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Protocol
+
+from bot import resources
+from bot.council.model.commands import Move
+from bot.council.model.value import Json, Value
+from bot.council.refusal import Refused
+from bot.seats import arguments
+from bot.seats.exchange import ToolSpec
+from bot.seats.providers.schemas import rewrite
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a tool found, and the pages of the record that this holds."""
+
+    text: str
+    pages: Sequence[tuple[str, int]] = ()
+    page_counts: Mapping[str, int] = field(default_factory=dict)  # Of a file in the folder.
+
+
+@dataclass(frozen=True)
+class PendingMove:
+    """A move for the engine to decide, and the bytes to store with it."""
+
+    move: Move
+    blobs: Sequence[bytes] = ()
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: ToolSpec
+    run: Callable[[Json], Awaitable[Reading | PendingMove]]  # It may raise `Refused`.
+    streams: bool = False  # It takes effect as soon as it is whole, and rests on no delivery.
+
+
+class Toolset(Protocol):
+    def tools(self) -> list[Tool]: ...
+
+    def legal(self) -> list[ToolSpec]:
+        """Those that are of use now, for a model that can be offered nothing else."""
+
+
+def by_name(toolsets: Iterable[Toolset]) -> dict[str, Tool]:
+    return {tool.spec.name: tool for toolset in toolsets for tool in toolset.tools()}
+
+
+async def run(tools: dict[str, Tool], name: str, written: str) -> Reading | PendingMove:
+    if name not in tools:
+        raise Refused(f"There is no tool called {name!r} now.")
+    tool = tools[name]
+    return await tool.run(arguments.parse(written, tool.spec.parameters))
+
+
+@cache
+def spec_of(name: str, model: type[Value]) -> ToolSpec:
+    """From its arguments' model, and its description in `templates/tools`."""
+    schema = model.model_json_schema()
+
+    def plain(node: Json) -> Json:
+        """Some servers' chat templates do not follow references."""
+        if "$ref" in node:
+            return rewrite(schema["$defs"][node["$ref"].rpartition("/")[2]], plain)
+        return {key: value for key, value in node.items() if key not in ("title", "default")}
+
+    properties = {name: rewrite(each, plain) for name, each in schema["properties"].items()}
+    description = (resources.TEMPLATES / "tools" / f"{name}.md").read_text("utf-8").strip()
+    parameters = {
+        "type": "object",
+        "properties": properties,
+        "required": schema.get("required", []),
+    }
+    return ToolSpec(name=name, description=description, parameters=parameters)

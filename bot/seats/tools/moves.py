@@ -14,7 +14,7 @@ from bot.seats.arguments import parse
 from bot.seats.citing import CITES
 from bot.seats.context import TurnContext
 from bot.seats.exchange import ToolSpec
-from bot.seats.tools.toolset import PendingMove, Tool, spec_of
+from bot.seats.tools import PendingMove, Tool, spec_of
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from bot.council.model.charter import Address
 from bot.council.model.state import Council
 from bot.council.refusal import Refused
 from bot.runtime.councils import Councils
-from bot.runtime.orders import Order
+from bot.runtime.opening import Order
 from bot.slack.inbound import joining, launch, outsiders
 from bot.slack.outbound.client import CALL_ERRORS, code
 from bot.slack.outbound.directory import is_shared

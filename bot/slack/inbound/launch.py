@@ -12,8 +12,8 @@ from bot.council.model.charter import Address, Person, Quote, Upload
 from bot.council.model.state import Council
 from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.runtime import channel_context
-from bot.runtime.orders import Order
+from bot.runtime import channel
+from bot.runtime.opening import Order
 from bot.slack import parsing
 from bot.slack.draft import BuilderDraft
 from bot.slack.inbound import drafts, joining, lineups, outsiders
@@ -70,7 +70,7 @@ async def launch(slack: Workspace, draft: BuilderDraft) -> None:
         text = f"Council {council.id} is open in "
         link = blocks.paragraph(text, Span(place, kind="channel"))
         content = {"text": f"{text}<#{place}>", "blocks": [link.to_dict()]}
-        has_note = any(entry.key == channel_context.NOTE for entry in council.entries.values())
+        has_note = any(entry.key == channel.NOTE for entry in council.entries.values())
         if not has_note and (await slack.councils.storage.context(draft.channel)).text:
             content["blocks"].append(blocks.small(WITHHELD).to_dict())
     finally:
@@ -121,7 +121,7 @@ async def _note(slack: Workspace, draft: BuilderDraft, others: list[Person]) -> 
     for person in others if text else ():
         if not await slack.directory.can_see(person.id, draft.channel):
             return ()
-    return channel_context.note(text)
+    return channel.note(text)
 
 
 async def _address(slack: Workspace, draft: BuilderDraft) -> Address:

@@ -2,7 +2,6 @@
 
 from bot.council.refusal import Refused
 from bot.council.text.wording import listed
-from bot.runtime import scopes
 from bot.slack.views import actions
 from bot.slack.workspace import Workspace
 
@@ -43,7 +42,7 @@ def warning(slack: Workspace, channel: str, scope: str) -> str:
     )
     held = {"folder": table.folder, "tools": table.tools, "context file": table.context}
     lent = [what for what, has in held.items() if has]
-    if lent and scopes.lends(table, channel, shared=True):
+    if lent and table.lends_to(channel, shared=True):
         return f"{text} Seats can quote the team's {listed(lent)} here."
     verb = "is" if lent in (["folder"], ["context file"]) else "are"
     return f"{text} The team's {listed(lent)} {verb} off here." if lent else text

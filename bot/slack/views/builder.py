@@ -16,7 +16,6 @@ from bot.council.model.view import Field, Option
 from bot.council.refusal import Refused
 from bot.council.rules import choices
 from bot.council.text.wording import dollars, gist, listed
-from bot.runtime import scopes
 from bot.runtime.councils import Councils
 from bot.runtime.spending import Cap
 from bot.slack.draft import BuilderDraft
@@ -98,7 +97,7 @@ def council_modal(
         initial="standard", hint=f"{_likely(costs)} {left}".strip()
     )
     table = councils.settings.scope(scope)
-    file = table.context if scopes.lends(table, draft.channel, draft.shared) else None
+    file = table.context if table.lends_to(draft.channel, draft.shared) else None
     operators = Field(
         id="operators",
         label="Other operators",

@@ -2,7 +2,7 @@
 
 import re
 
-from bot.runtime import patience
+from bot.runtime.driving import driver
 from testkit import scripts as s
 from testkit.harness import until
 from testkit.servers.models import Use
@@ -30,7 +30,7 @@ async def test_one_proposal_is_written_and_wait_ends_a_turn(bot, models):
 
 
 async def test_another_seat_drafts_while_the_first_is_slow(bot, models, monkeypatch):
-    monkeypatch.setattr(patience, "LEAST_SECONDS", 0.1)
+    monkeypatch.setattr(driver, "LEAST_SECONDS", 0.1)
     slow = []
 
     async def script(seen):

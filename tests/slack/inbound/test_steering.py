@@ -4,7 +4,7 @@ import pytest
 
 from bot.council import engine
 from bot.council.model.charter import Person
-from bot.runtime.orders import Order
+from bot.runtime.opening import Order
 from testkit import scripts
 from testkit.installation import QUESTION, id_on, never_agreeing
 from testkit.servers.models import Fail

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from alembic import op
 from sqlalchemy.exc import DBAPIError
 
-from bot.store import search, sentence
+from bot.store import search
 
 revision = "0003"
 down_revision = "0002"
@@ -131,7 +131,7 @@ def _fill_in(db: sa.Connection, id: str) -> None:
         ),
         {
             "id": id,
-            "sentence": sentence.first(search.storable(text)),
+            "sentence": search.first_sentence(search.storable(text)),
             "over": bool(is_over),
             "unknown": '%"usd":null%',
         },

@@ -11,11 +11,11 @@ from functools import partial
 from sqlalchemy.exc import SQLAlchemyError
 
 from bot.config.catalogue import Catalogue
-from bot.runtime import reminders, retention
-from bot.runtime.catch_up import CatchUp, ReadHistory
 from bot.runtime.commit import Committer
-from bot.runtime.drivers import Drivers
+from bot.runtime.driving import Drivers
 from bot.runtime.place import Place
+from bot.runtime.serving import reminders, retention
+from bot.runtime.serving.catch_up import CatchUp, ReadHistory
 from bot.seats.models import Models
 from bot.store import listener
 
@@ -104,7 +104,7 @@ class Serving:
             retrying = asyncio.create_task(self._retry_writing())
             stack.callback(retrying.cancel)
             if self.takes_workers:
-                from bot.runtime import workers
+                from bot.runtime.serving import workers
 
                 sweep = await stack.enter_async_context(workers.working(drivers))
                 every([sweep], seconds=workers.SWEEP_SECONDS)

@@ -13,11 +13,12 @@ from bot.council import engine
 from bot.council.model.view import Message
 from bot.council.text.wording import dollars
 from bot.report import decision
-from bot.runtime import decisions, precedents, spending, upkeep
+from bot.runtime import channel, decisions, spending
 from bot.runtime.commit import Committer
+from bot.runtime.delivery import backlog
 from bot.runtime.place import Gone, NotSent, Place, Site, Unclear
 from bot.runtime.replay import Damaged
-from bot.store import councils, once, posted
+from bot.store import councils, once, outbox
 from bot.store.decisions import Decided, to_review
 from bot.store.tables import CouncilRow
 
@@ -81,7 +82,7 @@ async def _ask_for_review(committer: Committer, place: Place, decided: Decided) 
         council=council.id,
         seq=council.seq,
         title=f"The decision of council {council.id} is due for review. {ask}",
-        text=f"{row.title}\n\nThe answer was: {precedents.answer_in_short(council)}\n\n{link}",
+        text=f"{row.title}\n\nThe answer was: {channel.answer_in_short(council)}\n\n{link}",
         actions=tuple(decision.offered(council, decided)),
     )
     if await committer.database.write(once.claim, decided.review_key, council.id):
@@ -126,9 +127,9 @@ async def _tell(
     committer: Committer, place: Place, row: CouncilRow, message: Message, line: str = ""
 ) -> None:
     try:
-        reference = await place.tell(row.opener, upkeep.shown(message, line))
+        reference = await place.tell(row.opener, backlog.with_decision(message, line))
     except (Gone, Unclear):
         return logger.warning("a reminder may not have arrived", extra={"council": row.id})
     with suppress(councils.NoSuchCouncil):
-        await committer.database.write(posted.add, reference, message, line)
+        await committer.database.write(outbox.add_posted, reference, message, line)
     return None

@@ -1,22 +1,70 @@
-"""Follows an operator's link: to messages in the place's own front, a council, or the web."""
+"""Reads an upload or a link that a council is waiting for.
 
+Follows an operator's link: to messages in the place's own front, a council, or the web.
+"""
+
+import asyncio
 import re
 from dataclasses import replace
 
+from bot import evidence
 from bot.config.catalogue import why_not_in
 from bot.council.engine import operators
+from bot.council.engine.operators import is_link
 from bot.council.model.charter import Upload
+from bot.council.model.commands import FinishLink, FinishReading
 from bot.council.refusal import Refused
 from bot.runtime import continuation
-from bot.runtime.place import Linked
+from bot.runtime.driving.context import DriverContext
+from bot.runtime.files import read_upload
+from bot.runtime.place import Gone, Linked, NotSent, Unclear
 from bot.runtime.replay import Damaged
-from bot.runtime.turn_context import DriverContext
 from bot.store.councils import NoSuchCouncil
+
+DOWNLOAD_TRIES = 5
+
+
+async def read(context: DriverContext, seq: int, upload: Upload) -> None:
+    try:
+        finished, blobs = await _read(context, seq, upload)
+    except Refused as refusal:
+        finished, blobs = FinishReading(seq, problem=str(refusal)), []
+    await context.submit(finished, blobs=blobs)
+
+
+async def _read(
+    context: DriverContext, seq: int, upload: Upload
+) -> tuple[FinishReading | FinishLink, list[bytes]]:
+    limits, council = context.limits, context.council
+    found = await follow_link(context, upload) if is_link(upload) else None
+    if isinstance(found, Linked):
+        return FinishLink(seq, found.quotes, found.uploads, found.scopes), []
+    most = context.most_files
+    if len(council.files) + sum(other < seq for other in council.reading) >= most:
+        raise Refused(f"a council holds at most {limits.files} files")
+    evidence.check_size(upload.size, limits)
+    name, data = found or (upload.name, await _download(context, upload))
+    files, blobs, unreadable = await read_upload(name, data, limits)
+    first, more = next(iter(files), None), tuple(files[1:])
+    finished = FinishReading(seq, first, more=more, unreadable=tuple(unreadable), most=most)
+    return finished, blobs
+
+
+async def _download(context: DriverContext, upload: Upload) -> bytes:
+    for attempt in range(DOWNLOAD_TRIES):
+        try:
+            return await context.place.download(upload, context.limits.file_bytes)
+        except (NotSent, Unclear) as error:
+            await asyncio.sleep(error.wait if isinstance(error, NotSent) else 2**attempt)
+        except Gone as gone:
+            raise Refused(str(gone)) from None
+    raise Refused("the download kept failing. Send it again")
+
 
 SLACK = re.compile(r"https://[\w.-]+\.slack\.com/archives/")
 
 
-async def follow(context: DriverContext, upload: Upload) -> Linked | tuple[str, bytes]:
+async def follow_link(context: DriverContext, upload: Upload) -> Linked | tuple[str, bytes]:
     """Messages, or a file's name and bytes. A refusal reads on from "could not be read: "."""
     if upload.source.startswith(operators.COUNCIL):
         return await _outcome(context, upload.source.removeprefix(operators.COUNCIL), upload.by)
@@ -40,7 +88,7 @@ async def follow(context: DriverContext, upload: Upload) -> Linked | tuple[str, 
 
 async def _outcome(context: DriverContext, id: str, by: str) -> Linked:
     try:
-        earlier = await context.committer.load(id)
+        earlier = await context.lease.committer.load(id)
     except (NoSuchCouncil, Damaged):
         raise Refused("there is no such council, or it is damaged. Check its id") from None
     if front := context.place.links:

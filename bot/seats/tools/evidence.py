@@ -1,11 +1,22 @@
-"""`read`: a file, an entry or the scope's folder, a page at a time."""
+"""`read`: a file, an entry or the scope's folder, a page at a time.
 
-from dataclasses import dataclass, replace
+`calculate`: a seat's Python, over the files that it may see.
+
+The scope's MCP tools. What one returns becomes an entry.
+"""
+
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import PurePosixPath
+from typing import Any
 
+from bot.config.file import Limits
 from bot.council import engine
 from bot.council.engine import framing
-from bot.council.model.charter import PAGE, pages_in
+from bot.council.model.charter import PAGE, File, pages_in
+from bot.council.model.commands import Move
 from bot.council.model.entries import FOLDER_PAGES, OBJECTIVE_PAGES, Entry
 from bot.council.model.value import Json, Value
 from bot.council.refusal import Refused
@@ -14,7 +25,9 @@ from bot.council.text.wording import count
 from bot.seats import prompt, quoting
 from bot.seats.context import TurnContext
 from bot.seats.exchange import ToolSpec
-from bot.seats.tools.toolset import Reading, Tool, spec_of
+from bot.seats.mcp import ServerTool
+from bot.seats.sources import Sources
+from bot.seats.tools import PendingMove, Reading, Tool, spec_of
 
 
 class Read(Value):
@@ -65,11 +78,11 @@ class ReadTools:
         if not brief.may_read:
             raise Refused("The folder is not open to you here, and no file has that name.")
         if wanted.search:
-            matches = await self.context.search_folder(wanted.search)
+            matches = await self.context.folder.search(wanted.search)
             return _page("Matches in the folder", matches, wanted.page)
         title = f"{quoting.name(wanted.file or '.')} in the folder"
         path = str(PurePosixPath(wanted.file))
-        text = await self.context.read_folder(path)
+        text = await self.context.folder.read(path)
         key = FOLDER_PAGES + path
         found = _page(title, text, wanted.page, key)
         return replace(found, page_counts={key: pages_in(len(text))})
@@ -99,3 +112,93 @@ def _page(title: str, text: str, number: int, key: str = "") -> Reading:
         raise Refused(f"That has {count(pages, 'page')}.")
     shown = f"{title}, page {number} of {pages}:\n{quoting.quote(prompt.page(text, number))}"
     return Reading(shown, [(key, number)] if key else [])
+
+
+class Calculate(Value):
+    code: moves.Words
+
+
+@dataclass(frozen=True)
+class CalculationTools:
+    context: TurnContext
+    conversation: str
+    turn: int
+    has_files: bool
+
+    def tools(self) -> list[Tool]:
+        return [Tool(spec_of("calculate", Calculate), self._calculate)]
+
+    def legal(self) -> list[ToolSpec]:
+        return [spec_of("calculate", Calculate)] if self.has_files else []
+
+    async def _calculate(self, arguments: Json) -> PendingMove:
+        code = moves.parse_arguments(Calculate, "calculate", arguments).code
+        sources = Sources(self.context, self.conversation)
+        calculation = Calculation(sources.file, sources.blob, self.context.limits)
+        result = await calculation.run(code)
+        files = tuple(calculation.used.values())
+        work = Entry(
+            kind="calculation",
+            author="",
+            text=result,
+            input=code,
+            files=files,
+            rests_on=tuple(filter(None, map(sources.entry_of, files))),
+        )
+        return PendingMove(Move(self.turn, "calculate", {}, work=work), sources.from_the_folder)
+
+
+@dataclass
+class Calculation:
+    """What the code can call. `verify` runs it again, on the files that it used."""
+
+    find: Callable[[str], Awaitable[File]]
+    blob: Callable[[str], Awaitable[bytes]]
+    limits: Limits
+    used: dict[str, File] = field(default_factory=dict)
+
+    async def run(self, code: str) -> str:
+        from bot.evidence import sandbox  # Few commands need it.
+
+        return await sandbox.run(code, {"file": self._text, "rows": self._rows})
+
+    async def _file(self, name: object) -> File:
+        if not isinstance(name, str):
+            raise Refused("Name the file with a string.")
+        if name not in self.used:
+            self.used[name] = (await self.find(name)).but(name=name)
+        return self.used[name]
+
+    async def _text(self, name: object) -> str:
+        return (await self.blob((await self._file(name)).text_sha256)).decode()
+
+    async def _rows(
+        self, name: str, sheet: str | int | None = None, shown: bool = False, **options: Any
+    ) -> object:
+        from bot.evidence import tables
+
+        data = await self.blob((await self._file(name)).sha256)
+        return await tables.rows(name, data, self.limits, sheet, shown, **options)
+
+
+@dataclass(frozen=True)
+class LookupTools:
+    context: TurnContext
+    turn: int
+    offered: Sequence[ServerTool]
+
+    def tools(self) -> list[Tool]:
+        return [Tool(tool.spec, partial(self._look_up, tool)) for tool in self.offered]
+
+    def legal(self) -> list[ToolSpec]:
+        return [tool.spec for tool in self.offered]
+
+    async def _look_up(self, tool: ServerTool, arguments: Json) -> PendingMove:
+        work = Entry(
+            kind="lookup",
+            author="",
+            text=await self.context.tools.call(tool, arguments),
+            input=json.dumps(arguments, ensure_ascii=False),
+            data={"tool": f"{tool.server} {tool.name}"},
+        )
+        return PendingMove(Move(self.turn, tool.spec.name, {}, work=work))

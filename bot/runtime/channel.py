@@ -1,23 +1,77 @@
-"""Gives a new council the decisions that stand in its channel."""
+"""Gives a new council the decisions that stand in its channel.
+
+What every council in a channel is given: the channel's note, and its scope's context file.
+"""
 
 import re
 import textwrap
 from dataclasses import replace
 
-from bot import evidence
+from sqlalchemy import Connection
+
+from bot import evidence, resources
 from bot.config.catalogue import why_not_in
+from bot.config.settings import Settings
 from bot.council import protocols
 from bot.council.model.charter import Quote
 from bot.council.model.commands import Open
+from bot.council.model.entries import CONTEXT_FILE
 from bot.council.model.state import Council
+from bot.council.refusal import Refused
 from bot.council.rules import sources
 from bot.report import clock, decision
 from bot.runtime import continuation
 from bot.runtime.commit import Committer
 from bot.runtime.files import describe
 from bot.runtime.replay import Damaged
-from bot.store import councils, decisions
+from bot.store import channels, councils, decisions
 from bot.store.decisions import Decided
+
+# Their keys tell a next round which quotes to replace, and keep them out of its transcript file.
+NOTE = "context:note"
+CONTEXT_KEY = CONTEXT_FILE
+
+
+def note(text: str) -> tuple[Quote, ...]:
+    return (Quote(source="the channel's context", text=text, key=NOTE),) if text else ()
+
+
+def with_context(db: Connection, settings: Settings, command: Open, shared: bool | None) -> Open:
+    """`shared`: with another organisation. A terminal does not know."""
+    address, name = command.charter.address, command.charter.scope
+    scope = settings.scope(name)
+    stored = channels.context(db, address.channel)
+    # Where there never was a note, a council keeps the one that it brought from where it was asked.
+    given = [*note(stored.text)] if stored.version else [q for q in command.quotes if q.key == NOTE]
+    if shared is None:  # What was off stays off.
+        shared = address.can.have_outsiders and all(
+            quote.key != CONTEXT_KEY for quote in command.quotes
+        )
+    is_lent = scope.lends_to(address.channel, shared)
+    if is_lent and scope.context and (text := _read_context_file(settings, name, scope.context)):
+        given.append(Quote(source="the team's context file", text=text, key=CONTEXT_KEY))
+    others = (quote for quote in command.quotes if quote.key not in (NOTE, CONTEXT_KEY))
+    return replace(command, quotes=(*given, *others))
+
+
+def _read_context_file(settings: Settings, scope: str, written: str) -> str:
+    path, limits = settings.path(written), settings.limits
+    try:
+        if not path.is_file():  # A pipe would never end.
+            raise Refused(f"there is no such file. Correct scopes.{scope}.context in council.toml")
+        if path.stat().st_size > limits.file_bytes:
+            raise Refused(f"it is over the limit of {limits.file_megabytes:g} MB. Shorten it")
+        text = resources.as_text(path.read_bytes()).strip()
+        if len(text) > limits.file_characters:
+            raise Refused(f"it has over {limits.file_characters:,} characters. Shorten it")
+    except OSError as error:
+        cause = f"{error.strerror}. Let Council read it"
+    except Refused as refusal:
+        cause = str(refusal)
+    else:
+        return text
+    raise Refused(f"The context file {written} cannot be read: {cause}.")
+
 
 LATEST = 20
 KEY = "decisions"  # Of the entries that bring them, so that a next round can leave those behind.
@@ -28,7 +82,7 @@ HEADING = (
 )
 
 
-async def added_to(committer: Committer, command: Open) -> tuple[Open, list[bytes]]:
+async def with_decisions(committer: Committer, command: Open) -> tuple[Open, list[bytes]]:
     """A line for each, and one file of their whole texts. Also returns that file's blobs."""
     charter = command.charter
     if not charter.address.channel or protocols.kind_of(charter).is_aside:

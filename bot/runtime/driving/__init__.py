@@ -12,10 +12,11 @@ from bot.council.model.commands import Recover
 from bot.council.model.state import Council
 from bot.runtime import replay
 from bot.runtime.commit import Committer
-from bot.runtime.driver import Driver
+from bot.runtime.driving.context import DriverContext
+from bot.runtime.driving.driver import Driver
+from bot.runtime.lease import Lease
 from bot.runtime.place import Place, Site
-from bot.runtime.turn_context import DriverContext
-from bot.seats.mcp.servers import ToolServers
+from bot.seats.mcp import ToolServers
 from bot.seats.models import Models
 from bot.store import councils
 
@@ -53,13 +54,11 @@ class Drivers:
         asked_at = time.monotonic()
         row = await self.committer.database.write(councils.take, id)
         council = await self.committer.load(id, row.seq)
-        context = self.contexts[id] = DriverContext(
-            self.committer, council, row.epoch, self.place, self.servers
-        )
-        context.confirmed_at = asked_at
+        lease = Lease(self.committer, council, row.epoch, asked_at)
+        context = self.contexts[id] = DriverContext(lease, self.place, self.servers)
         site = Site(council.charter.address, row.opened_at, row.card)
         try:
-            await Driver(context, self.models, self.place, site).run()
+            await Driver(context, self.models, site).run()
         except councils.Superseded:
             return False
         except asyncio.CancelledError:
@@ -94,7 +93,7 @@ class Drivers:
 
     def _changed(self, council: Council) -> None:
         if context := self.contexts.get(council.id):
-            context.changed.set()
+            context.lease.changed.set()
         if self.adopts and council.charter.address.can.be_served:
             self._adopt(council.id)
 
@@ -122,17 +121,17 @@ class Drivers:
         heads = await self.committer.database.peek(councils.heads, list(contexts), self.adopts)
         for id, context in contexts.items():
             seq, epoch = heads.get(id, (0, None))
-            if epoch != context.epoch:
-                context.superseded = True
-                context.changed.set()
+            if epoch != context.lease.epoch:
+                context.lease.is_superseded = True
+                context.lease.changed.set()
                 continue
-            context.confirmed_at = asked_at
+            context.lease.confirmed_at = asked_at
             if seq > context.council.seq:
                 try:
                     await self.committer.load(id)
                 except replay.Damaged:  # Its driver stops, and the next one says why.
-                    context.superseded = True
-                context.changed.set()
+                    context.lease.is_superseded = True
+                context.lease.changed.set()
         if self.adopts:
             for id in heads.keys() - contexts.keys():
                 self._adopt(id)

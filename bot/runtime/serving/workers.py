@@ -9,8 +9,8 @@ from procrastinate import App, PsycopgConnector
 from procrastinate.exceptions import ProcrastinateException
 from procrastinate.jobs import Status
 
-from bot.runtime.drivers import Drivers
-from bot.store import jobs
+from bot.runtime.driving import Drivers
+from bot.store import outbox
 
 logger = logging.getLogger(__name__)
 COUNCILS_AT_ONCE = 500
@@ -24,7 +24,7 @@ async def working(drivers: Drivers) -> AsyncIterator[Callable[[], Awaitable[None
     url = database.url.set(drivername="postgresql").render_as_string(hide_password=False)
     app = App(connector=PsycopgConnector(conninfo=url, min_size=1, max_size=3))
 
-    @app.task(name=jobs.TASK)
+    @app.task(name=outbox.TASK)
     async def drive(council: str) -> None:
         await drivers.serve(council)
 
@@ -35,7 +35,7 @@ async def working(drivers: Drivers) -> AsyncIterator[Callable[[], Awaitable[None
         ):
             with suppress(ProcrastinateException):  # Another sweep was quicker.
                 await app.job_manager.finish_job(job, Status.FAILED, delete_job=True)
-        await database.write(jobs.defer_orphans)
+        await database.write(outbox.defer_orphans)
 
     async with app.open_async():
         task = asyncio.create_task(_work(app))

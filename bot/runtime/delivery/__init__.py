@@ -1,0 +1,314 @@
+"""Brings a council's messages to its place, and keeps them up to date. Seats never wait for it.
+
+A commit queues messages in the outbox table, in the same transaction as their events. `Delivery`
+then has three jobs, which the council's driver runs side by side: it drains that queue in order,
+it redraws the card, and it takes spent buttons off earlier messages. It alone knows what has been
+posted where. `posting` sends one item exactly once, and `backlog` holds the choices that need no
+I/O: what goes next, and which buttons still apply.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
+
+from sqlalchemy import Connection
+
+from bot.background import give_way
+from bot.council import engine
+from bot.council.display import cards, messages
+from bot.council.model.commands import LosePlace
+from bot.council.model.view import Card, Message, Section
+from bot.report import decision
+from bot.runtime.delivery import backlog
+from bot.runtime.delivery.posting import Poster, is_the_items_fault
+from bot.runtime.lease import Activity, Lease
+from bot.runtime.place import Gone, NotSent, Place, Site, Unclear
+from bot.store import councils, decisions, listener, once, outbox
+from bot.store.decisions import Decided
+from bot.store.outbox import Posted, Queued
+
+logger = logging.getLogger(__name__)
+FIRST_WAIT_SECONDS = 0.25
+LONGEST_WAIT_SECONDS = 30
+GATHER_SECONDS = 0.15  # Changes come in bursts, and the seats' requests should go out first.
+TELL_TRIES = 3
+
+Job = Callable[[], Awaitable[None]]
+
+
+class Delivery:
+    """Everything that one driver sends to its council's place."""
+
+    def __init__(self, lease: Lease, activity: Activity, place: Place, site: Site) -> None:
+        self._lease = lease
+        self._activity = activity
+        self._place = place
+        self._site = site
+        self._poster = Poster(lease, place, self.card)
+        self._decided: Decided | None = None
+        self._with_buttons: dict[str, Posted] = {}  # Messages that may change, by reference.
+        self._drawn: Card | None = None
+        # How things stood when each job last looked, so that it runs again only after a change.
+        self._drained_at = 0
+        self._buttons_checked_at = 0
+        self._card_checked_for: object = None
+        self._told_at = 0  # The seq of the last message posted for a person, in the work's thread.
+        self._items_sent = 0
+        self._is_lost_for_good = False  # The council is over, so nobody can press *Resume*.
+
+    def jobs_due(self) -> dict[str, Job]:
+        """Return each job that may have work, by name. It draws nothing, so it is quick."""
+        council = self._lease.council
+        jobs: dict[str, Job] = {}
+        if self._drained_at < council.seq:
+            jobs["outbox"] = self._drain
+        if self._can_send and self._site.card and self._card_checked_for != self._card_inputs():
+            jobs["card"] = partial(self._after_a_pause, self._redraw_card)
+        if self._can_send and self._with_buttons and self._buttons_checked_at != council.seq:
+            jobs["buttons"] = partial(self._after_a_pause, self._refresh_buttons)
+        return jobs
+
+    def card(self) -> Card:
+        """Draw the card as it stands, with what the running turns are doing."""
+        return self._activity.shown_on(decision.card(self._lease.council, self._decided))
+
+    async def reload(self) -> None:
+        """Read what others may store without an event: a decision, or a message with buttons."""
+        if self._site.address.can.be_served:
+            self._decided, stored = await self._lease.database.peek(self._stored)
+            self._with_buttons = {}
+            for posted in stored.values():
+                self._track(posted)
+
+    def is_up_to_date(self, db: Connection) -> bool:
+        """Whether `reload` would bring nothing new."""
+        known = (self._decided, self._with_buttons)
+        return not self._site.address.can.be_served or self._stored(db) == known
+
+    def _stored(self, db: Connection) -> tuple[Decided | None, dict[str, Posted]]:
+        council = self._lease.council
+        decided = decisions.get(db, council.id) if council.outcome else None
+        return decided, outbox.posted_by(db, council.id)
+
+    def _track(self, posted: Posted) -> None:
+        """Remember a posted message for as long as it has buttons that may be spent."""
+        self._with_buttons.pop(posted.reference, None)
+        if outbox.may_change(posted.message):
+            self._with_buttons[posted.reference] = posted
+        is_a_direct_message = posted.key == posted.reference
+        if posted.message.is_outcome and not is_a_direct_message:
+            self._site = replace(self._site, closing=posted.reference)
+        self._buttons_checked_at = 0
+
+    # The outbox.
+
+    async def _drain(self) -> None:
+        """Post all that is queued. If the place is lost, tell the operator directly."""
+        self._drained_at = self._lease.council.seq
+        await self._with_retries(self._post_all)
+        if (council := self._lease.council).lost_place:
+            await self._alert(messages.need_message(council, engine.needs(council)[0]))
+
+    async def _post_all(self) -> None:
+        read_at = self._lease.council.seq
+        waiting = await self._lease.database.peek(outbox.waiting, self._lease.id)
+        while waiting and self._can_send:
+            item = backlog.first(waiting)
+            reference = await self._poster.find(self._site_for(item), item)
+            was_found = bool(reference)
+            posted = self._to_track(item)
+            if reference is None and not await self._poster.gives_up(self._site, item):
+                item = await self._wait_for_a_turn(waiting, read_at)
+                if posted := self._to_track(item):  # Its buttons may have been spent meanwhile.
+                    posted = self._refreshed(posted)
+                    shown = backlog.with_decision(posted.message, posted.decision)
+                    item = replace(item, content=item.content.but(message=shown))
+                reference = await self._poster.post(self._site_for(item), item)
+            read_at = self._lease.council.seq
+            waiting = await self._mark_sent(item, reference or "", posted, was_found)
+
+    async def _wait_for_a_turn(self, waiting: list[Queued], read_at: int) -> Queued:
+        """Wait until the place takes a post, then choose the item and mark it as tried."""
+        is_awaited = any(map(backlog.is_awaited, waiting))
+
+        def is_urgent() -> bool:
+            return is_awaited or self._lease.council.told_at > read_at
+
+        def claim(db: Connection) -> Queued:
+            now = time.time()
+            queued = outbox.waiting(db, self._lease.id)
+            address = self._site.address
+            item, folded = backlog.choose(queued, address, is_crowded, self._told_at, now)
+            outbox.remove(db, folded)
+            outbox.change(db, item, tried_at=now, body=item.content.model_dump_json())
+            return item
+
+        is_crowded = await self._place.pace(self._site, is_urgent)
+        await give_way()
+        return await self._lease.write(claim)
+
+    async def _mark_sent(
+        self, item: Queued, reference: str, posted: Posted | None, was_found: bool
+    ) -> list[Queued]:
+        """Take an item off the queue, remember where it went, and return what still waits."""
+        posted = posted.but(reference=reference) if posted and reference else None
+
+        def store(db: Connection) -> list[Queued]:
+            outbox.remove(db, [item])
+            if posted:
+                outbox.remember_posted(db, posted)
+            if backlog.is_card(item):
+                councils.card_posted(db, item.council, reference)
+                if was_found:  # People may have replied to a card that we did not know of.
+                    listener.fall_behind(db, item.council)
+            return outbox.waiting(db, item.council)
+
+        if (message := item.content.message) and message.mention and not message.is_outcome:
+            self._told_at = item.seq
+        waiting = await self._lease.write(store)
+        self._items_sent += 1
+        if backlog.is_card(item):
+            self._site = replace(self._site, card=reference)
+        if posted:
+            self._track(posted)
+            self._lease.changed.set()
+        return waiting
+
+    def _to_track(self, item: Queued) -> Posted | None:
+        """Return the record to keep of an item whose buttons will have to be refreshed."""
+        message = item.content.message
+        if not message or item.content.to or not self._site.address.can.be_served:
+            return None
+        if not outbox.may_change(message):
+            return None
+        return Posted(key=item.key, reference="", message=message)
+
+    def _site_for(self, item: Queued) -> Site:
+        """What was said before the close stays with the work, though the outcome went first."""
+        if item.seq < self._lease.council.seq:
+            return replace(self._site, closing="")
+        return self._site
+
+    # The card and the buttons.
+
+    async def _after_a_pause(self, edit: Job) -> None:
+        """Let a burst of changes gather where edits are rationed, and then make one edit."""
+        if self._site.address.can.lag:
+            await asyncio.sleep(GATHER_SECONDS)
+            await give_way()
+        await self._with_retries(edit)
+
+    def _card_inputs(self) -> object:
+        return self._lease.council.seq, self._decided, self._activity.notes_now()
+
+    async def _redraw_card(self) -> None:
+        inputs = self._card_inputs()
+        card = self.card()
+
+        def draw() -> Card:
+            """The place calls this once its turn to edit has come, which may be much later."""
+            nonlocal card
+            self._lease.check_before_sending()
+            card = self.card()
+            return card
+
+        if not self._drawn or card.but(seq=self._drawn.seq) != self._drawn:
+            try:
+                await self._place.update(self._site, draw)
+            except Exception as error:
+                if not is_the_items_fault(error):
+                    raise
+                # It is tried again when it next changes.
+                self._warn("the card could not be drawn", error)
+            self._drawn = card
+        self._card_checked_for = inputs
+
+    async def _refresh_buttons(self) -> None:
+        """Edit one message whose buttons or decision have changed, or note that none has."""
+        council = self._lease.council
+        for posted in backlog.refresh_buttons(self._with_buttons.values(), council, self._decided):
+            if posted != self._with_buttons[posted.reference]:
+                await self._edit(posted)
+                return
+        self._buttons_checked_at = council.seq
+
+    async def _edit(self, posted: Posted) -> None:
+        def draw() -> Message:
+            nonlocal posted
+            self._lease.check_before_sending()
+            posted = self._refreshed(posted)
+            return backlog.with_decision(posted.message, posted.decision)
+
+        try:
+            await self._place.edit(self._site, posted.reference, draw)
+        except Exception as error:
+            # A spent button refuses its press, so no edit is worth pausing the council for.
+            if not isinstance(error, Gone) and not is_the_items_fault(error):
+                raise
+            self._warn("a message could not be edited", error)
+        await self._lease.write(outbox.remember_posted, posted)
+        self._track(posted)
+
+    def _refreshed(self, posted: Posted) -> Posted:
+        return backlog.refresh_buttons([posted], self._lease.council, self._decided)[0]
+
+    # Failures.
+
+    @property
+    def _can_send(self) -> bool:
+        return not self._is_lost_for_good and not self._lease.council.lost_place
+
+    async def _with_retries(self, attempt: Job) -> None:
+        """Repeat an attempt until it succeeds or the place is lost, backing off while it fails."""
+        pause = FIRST_WAIT_SECONDS
+        while self._can_send:
+            sent_before = self._items_sent
+            try:
+                await attempt()
+                return
+            except NotSent as refusal:
+                await asyncio.sleep(refusal.wait)
+            except Unclear as unclear:
+                if self._items_sent != sent_before:
+                    pause = FIRST_WAIT_SECONDS
+                await asyncio.sleep(max(pause, unclear.wait))
+                pause = min(pause * 2, LONGEST_WAIT_SECONDS)
+            except Gone as gone:
+                await self._lose_place(str(gone))
+
+    async def _lose_place(self, reason: str) -> None:
+        """Pause the council. If it is over, send the operator its outcome directly instead."""
+        council = (await self._lease.submit(LosePlace(reason))).council
+        if not council.outcome or self._is_lost_for_good:
+            return
+        self._is_lost_for_good = True
+        if await self._lease.database.read(outbox.waiting, council.id):
+            note = Section(title="This could not be posted in the council's place", text=reason)
+            message = messages.outcome_message(council)
+            await self._alert(message.but(sections=(note, *message.sections)))
+
+    async def _alert(self, message: Message) -> None:
+        """Send the opener a direct message. Nothing else will, so twice is better than never."""
+        council = self._lease.council
+        key = f"lost:{council.id}:{council.seq if council.outcome else council.paused_at}"
+        if await self._lease.database.read(once.is_claimed, key):
+            return
+        message = message.but(footer=f"Council {council.id} · {cards.title(council)}")
+        tries = 0
+        while tries < TELL_TRIES:
+            try:
+                await self._place.tell(council.operators[0].id, message)
+                await self._lease.write(once.claim, key, council.id)
+                return
+            except NotSent as refusal:
+                await asyncio.sleep(refusal.wait)
+            except (Gone, Unclear):
+                await asyncio.sleep(2**tries / 2)
+                tries += 1
+        self._warn("the operator could not be told of a lost place")
+
+    def _warn(self, text: str, error: Exception | None = None) -> None:
+        logger.warning(text, exc_info=error, extra={"council": self._lease.id})

@@ -1,0 +1,78 @@
+"""What the runtime gives a seat's turn: the council, its stored conversations and files."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from bot import evidence
+from bot.council.engine import CommandResult
+from bot.council.model.charter import File
+from bot.council.model.commands import Command
+from bot.council.model.state import Council
+from bot.council.refusal import Refused
+from bot.runtime.commit import Payload
+from bot.runtime.driving import gateways
+from bot.runtime.files import describe
+from bot.runtime.lease import Activity, Lease
+from bot.runtime.place import Place
+from bot.seats.mcp import ToolServers
+from bot.store import log
+
+
+class DriverContext:
+    """Implements `seats.context.TurnContext` for the turns of one driver."""
+
+    def __init__(self, lease: Lease, place: Place, servers: ToolServers) -> None:
+        self.lease = lease
+        self.place = place
+        self.settings = lease.committer.settings
+        self.limits = self.settings.limits
+        self.activity = Activity(lease.changed)
+        self.folder = gateways.FolderGateway(lease, place)
+        self.tools = gateways.ToolGateway(lease, place, servers)
+
+    @property
+    def council(self) -> Council:
+        return self.lease.council
+
+    def note(self, conversation: str, text: str) -> None:
+        self.activity.note(conversation, text)
+
+    def writing(self, conversation: str, text: str) -> None:
+        self.activity.written[conversation] = text
+
+    async def submit(
+        self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
+    ) -> CommandResult:
+        if exchange:  # The response is whole, and no longer being written.
+            self.activity.written.pop(exchange[0], None)
+        return await self.lease.submit(command, Payload(exchange, blobs))
+
+    async def exchanges(self, conversation: str, since: int) -> list[str]:
+        stored = await self.lease.database.peek(log.exchanges, self.lease.id, conversation, since)
+        return list(stored.values())
+
+    async def blob(self, sha256: str) -> bytes:
+        return await self.lease.database.read(log.blob, self.lease.id, sha256)
+
+    @property
+    def most_files(self) -> int:
+        """What Council itself gives for seats to `read` does not count against the limit."""
+        held = self.council.files.values()
+        return self.limits.files + sum(entry.files[0].on_request for entry in held)
+
+    def admit_file(
+        self, name: str, text: str, waiting: Collection[str]
+    ) -> tuple[File, list[bytes]]:
+        limits, name = self.settings.limits, Path(name.replace("\\", "/")).name[:100]
+        if not name.strip(". "):
+            raise Refused("Give the file a name, such as plan.md.")
+        if len(text) > limits.file_characters:
+            raise Refused(f"A file holds at most {limits.file_characters:,} characters.")
+        held = self.council.files
+        if len({name, *waiting, *held}) > max(self.most_files, len(held)):
+            raise Refused(f"The council has {limits.files} files, which is the limit.")
+        return describe(name, text.encode(), evidence.Extract(text, "text/plain"))
+
+    async def check(self, package: str) -> str:
+        command = self.settings.scope(self.council.charter.scope).work_order_check
+        return await gateways.run_check(self.settings, command, package) if command else ""

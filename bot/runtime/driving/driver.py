@@ -1,0 +1,166 @@
+"""Runs one council's turns, files and outbox, and stops when there is nothing to do.
+
+How long seats are left to wait for one another, judged by the council's own turns.
+"""
+
+import asyncio
+import contextlib
+import logging
+import math
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import SQLAlchemyError
+
+from bot.council import engine
+from bot.council.model.commands import (
+    Command,
+    FailTurn,
+    FinishReading,
+    Recover,
+    StartTurns,
+    StopWaiting,
+)
+from bot.council.model.events import FileExpected
+from bot.council.model.state import Turn
+from bot.council.model.value import Json
+from bot.runtime.delivery import Delivery
+from bot.runtime.driving import reading
+from bot.runtime.driving.context import DriverContext
+from bot.runtime.place import Site
+from bot.seats.models import Models
+from bot.seats.turn import take_turn
+from bot.store import councils
+
+TIMES_THE_LONGEST_TURN = 4  # A draft is three or four times as long as an opening.
+LEAST_SECONDS = 4
+UNKNOWN_TURN_SECONDS = 30  # After a restart.
+
+
+@dataclass
+class WaitTimer:
+    _longest_turn: float = 0
+    _awaited: int = 0
+    _since: float = 0
+
+    def saw_a_turn(self, seconds: float) -> None:
+        self._longest_turn = max(self._longest_turn, seconds)
+
+    def seconds_left(self, awaited: int) -> float:
+        """`awaited` is as `Rules.awaited` gives it."""
+        if awaited != self._awaited:
+            self._awaited, self._since = awaited, time.monotonic()
+        allowed = (self._longest_turn or UNKNOWN_TURN_SECONDS) * TIMES_THE_LONGEST_TURN
+        left = max(LEAST_SECONDS, allowed) - (time.monotonic() - self._since)
+        return left if awaited else math.inf
+
+
+logger = logging.getLogger(__name__)
+UNFORESEEN = "Council ran into an error of its own, which is in its log"
+CLOCK_SECONDS = 20
+
+
+class Driver:
+    """Keeps one task running for each turn, each file to read, and each job of the delivery."""
+
+    def __init__(self, context: DriverContext, models: Models, site: Site) -> None:
+        self._context = context
+        self._lease = context.lease
+        self._models = models
+        self._delivery = Delivery(context.lease, context.activity, context.place, site)
+        # Turns and files are keyed by the event that began them, and the delivery's jobs by name.
+        self._tasks: dict[int | str, asyncio.Task[None]] = {}
+        self._timer = WaitTimer()
+
+    async def run(self) -> None:
+        """Drive the council until it rests. Raises `Superseded` if another driver takes it."""
+        lease = self._lease
+        try:
+            await self._delivery.reload()
+            if lease.council.running:
+                await lease.submit(Recover())
+            while not lease.is_superseded:
+                lease.changed.clear()
+                if engine.can_start(lease.council):
+                    await lease.submit(StartTurns())
+                seq = lease.council.seq
+                self._sync_tasks()
+                if self._tasks or engine.is_busy(lease.council):
+                    await self._wait_for_a_change()
+                elif await lease.write(self._release, seq):
+                    return
+                else:  # Another process has stored something meanwhile.
+                    await lease.committer.load(lease.id)
+                    await self._delivery.reload()
+            raise councils.Superseded
+        finally:
+            for task in self._tasks.values():
+                task.cancel()
+            await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+    async def _wait_for_a_change(self) -> None:
+        """Sleep until something happens. If seats have waited too long for a peer, say so."""
+        awaited = engine.awaited(self._lease.council)
+        seconds = self._timer.seconds_left(awaited)
+        if seconds <= 0:
+            await self._lease.submit(StopWaiting(awaited))
+            return
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(min(CLOCK_SECONDS, seconds)):
+                await self._lease.changed.wait()
+
+    def _release(self, db: Connection, seq: int) -> bool:
+        """Give the council up, unless something has been stored for it since `seq`."""
+        if not self._delivery.is_up_to_date(db):
+            return False
+        return councils.release(db, self._lease.id, self._lease.epoch, seq)
+
+    def _sync_tasks(self) -> None:
+        """Start a task for all that is under way, and cancel each whose work was called off."""
+        council = self._lease.council
+        for key, task in list(self._tasks.items()):
+            if task.done():
+                del self._tasks[key]
+                if not task.cancelled():
+                    task.result()
+            elif isinstance(key, int) and key not in council.running and key not in council.reading:
+                task.cancel()
+        for turn in council.running.values():
+            self._start(turn.id, self._take_turn, turn)
+        for seq, expected in council.reading.items():
+            self._start(seq, self._read, seq, expected)
+        for name, job in self._delivery.jobs_due().items():
+            self._start(name, job)
+
+    def _start(self, key: int | str, work: Callable[..., Awaitable[None]], *args: object) -> None:
+        if key not in self._tasks:
+            self._tasks[key] = asyncio.ensure_future(work(*args))
+            self._tasks[key].add_done_callback(lambda _: self._lease.changed.set())
+
+    async def _take_turn(self, turn: Turn) -> None:
+        began = time.monotonic()
+        self._context.activity.start(turn.conversation)
+        ids = {"turn": turn.id, "seat": turn.conversation}
+        try:
+            async with self._or_else(FailTurn(turn.id, UNFORESEEN), ids):
+                await take_turn(self._context, self._models, turn)
+            self._timer.saw_a_turn(time.monotonic() - began)
+        finally:
+            self._context.activity.end(turn.conversation)
+
+    @contextlib.asynccontextmanager
+    async def _or_else(self, failure: Command, ids: Json) -> AsyncIterator[None]:
+        """An unforeseen error would only come again, so it ends this one task and no more."""
+        try:
+            yield
+        except (councils.Superseded, SQLAlchemyError):
+            raise
+        except Exception:
+            logger.exception("a task failed", extra={"council": self._lease.id, **ids})
+            await self._lease.submit(failure)
+
+    async def _read(self, seq: int, expected: FileExpected) -> None:
+        async with self._or_else(FinishReading(seq, problem=UNFORESEEN), {}):
+            await reading.read(self._context, seq, expected.upload)

@@ -1,0 +1,143 @@
+"""A council as the operator asks for it, and the charter that the settings make of that."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from bot import resources
+from bot.config.catalogue import Catalogue, SeatChoice
+from bot.config.settings import Settings, suggest
+from bot.council import engine
+from bot.council.engine import operators
+from bot.council.model.charter import PRESETS, Address, Charter, File, Person, Quote, Upload
+from bot.council.model.commands import Open
+from bot.council.model.state import Council
+from bot.council.model.value import Json, Value
+from bot.council.refusal import Refused
+from bot.council.rules import roster
+from bot.council.rules.protocol import Kind
+from bot.runtime import channel
+from bot.runtime.commit import Committer
+from bot.seats.models import Models
+from bot.store import councils
+
+
+class Order(Value):
+    """A council as the operator asked for it. The caller works out `scope`, never a payload."""
+
+    question: str
+    operators: tuple[Person, ...]
+    protocol: str = "room"
+    seats: tuple[SeatChoice, ...] | None = None  # None: the defaults.
+    budget: str = "standard"
+    max_turns: int | None = None
+    address: Address = Address()
+    scope: str = "default"
+    shared: bool = False  # Its channel is shared with another organisation.
+    folder: str = ""  # An absolute path. Only a terminal may name one.
+    options: Json = {}
+    choices: tuple[str, ...] = ()
+    unattended: bool = False
+    quotes: tuple[Quote, ...] = ()
+    uploads: tuple[Upload, ...] = ()
+    files: tuple[File, ...] = ()
+    unreadable: tuple[str, ...] = ()
+    links_read: tuple[str, ...] = ()  # The sources of those that are among `files` already.
+    lock: bool = False
+
+
+def default_seats(settings: Settings, kind: Kind | None, scope: str) -> list[str]:
+    lineup = Catalogue(settings, scope).lineup()
+    return lineup.by_tier if kind and kind.one_seat_a_tier else lineup.seats
+
+
+def charter(settings: Settings, order: Order, kind: Kind) -> Charter:
+    if order.folder and order.address.can.be_served:
+        raise Refused("Only a terminal can name a folder. Set the scope's `folder` instead.")
+    catalogue, scope = Catalogue(settings, order.scope), settings.scope(order.scope)
+    lineup, lenses = catalogue.lineup(), resources.personas()
+    choices = order.seats
+    if choices is None:
+        names = default_seats(settings, kind, order.scope)
+        choices = tuple(SeatChoice(name=name) for name in names)
+    seats = roster.arrange([catalogue.seat(choice) for choice in choices], lenses)
+    budget = PRESETS[order.budget].pooled(len(seats))
+    return Charter(
+        protocol=order.protocol,
+        question=order.question.strip(),
+        seats=seats,
+        facilitator=catalogue.seat(SeatChoice(name=lineup.facilitator)),
+        chairman=catalogue.seat(SeatChoice(name=lineup.chairman)),
+        budget=budget.but(turns=order.max_turns or budget.turns),
+        operators=tuple({person.id: person for person in order.operators}.values()),
+        seed=secrets.randbits(48),
+        address=order.address,
+        scope=order.scope,
+        catalogue=tuple(catalogue.offered()),
+        lenses=lenses,
+        web_search=scope.web_search,
+        has_folder=bool(order.folder)
+        or (bool(scope.folder) and scope.lends_to(order.address.channel, order.shared)),
+        folder=order.folder,
+        has_tools=(bool(scope.tools) and scope.lends_to(order.address.channel, order.shared)),
+        options=kind.charter_options(order.options),
+        choices=order.choices,
+        unattended=order.unattended,
+    )
+
+
+def command_for(settings: Settings, order: Order, kinds: Mapping[str, Kind]) -> Open:
+    """Turn an order into the command that opens its council, with the links in its question."""
+    if order.budget not in PRESETS:
+        raise Refused(f"There is no budget {order.budget!r}. {suggest(order.budget, PRESETS)}")
+    if order.protocol not in kinds:
+        raise Refused(f"There is no protocol {order.protocol!r}. {suggest(order.protocol, kinds)}")
+    links = operators.links_in(order.question, order.operators[0].id)
+    return Open(
+        charter=charter(settings, order, kinds[order.protocol]),
+        quotes=order.quotes,
+        uploads=(*order.uploads, *(link for link in links if link.source not in order.links_read)),
+        files=order.files,
+        unreadable=order.unreadable,
+        lock=order.lock,
+    )
+
+
+@dataclass(frozen=True)
+class Opener:
+    """The one way in which a council opens, whether from an order or from a finished council.
+
+    In both methods, `shared` says whether another organisation can read the council's channel. It
+    is None where that is not known, as in a terminal.
+    """
+
+    committer: Committer
+    models: Models
+
+    async def open(
+        self, command: Open, shared: bool | None, request_key: str, blobs: Sequence[bytes]
+    ) -> Council:
+        """Open the council, with its channel's decisions. A used key returns its council."""
+        if row := await self.committer.database.read(councils.by_request, request_key):
+            return await self.committer.load(row.id)
+        command = await self.prepare(command, shared)
+        command, more = await channel.with_decisions(self.committer, command)
+        return await self.committer.open(command, request_key, [*blobs, *more])
+
+    async def prepare(self, command: Open, shared: bool | None) -> Open:
+        """Refuse what cannot be opened, add the channel's context, and fetch any local model."""
+        database = self.committer.database
+        wanted = command.charter
+        command = await database.read(
+            channel.with_context, self.committer.settings, command, shared
+        )
+        engine.checked_charter(wanted)
+        await database.read(
+            self.committer.admit, wanted.address, wanted.scope, wanted.operators[0].id
+        )
+        ready = wanted.but(
+            seats=tuple([await self.models.ready(seat) for seat in wanted.seats]),
+            facilitator=await self.models.ready(wanted.facilitator),
+            chairman=await self.models.ready(wanted.chairman),
+        )
+        return replace(command, charter=ready)
