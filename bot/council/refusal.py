@@ -1,4 +1,7 @@
-"""Apart from `value`, so that each parser's process need not load pydantic to raise it."""
+"""The error by which a command or an input is turned down.
+
+It has a module of its own so that a file parser's process can raise it without loading pydantic.
+"""
 
 
 class Refused(Exception):

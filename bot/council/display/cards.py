@@ -1,4 +1,4 @@
-"""A council's card, as data."""
+"""A council's card, as data: its status, what each seat is doing, and what is waiting."""
 
 from bot.council import engine
 from bot.council.display import coverage
@@ -12,10 +12,12 @@ from bot.council.text.wording import bullets, count, dollars, gist
 
 
 def title(council: Council) -> str:
+    """Return the start of the council's question, on one line, to name it by."""
     return gist(council.charter.question.replace("\0", ""), 110)
 
 
 def cost(council: Council) -> str:
+    """Say what the council has cost, and whether that is an estimate or lacks some prices."""
     used = council.spending.usage
     known = f"an estimated {dollars(used.usd)}" if used.estimated else dollars(used.usd)
     if not used.unpriced:
@@ -24,7 +26,8 @@ def cost(council: Council) -> str:
 
 
 def card(council: Council) -> Card:
-    sections = [*_choice(council), *([] if council.outcome else _open_matters(council))]
+    """Return the card that shows the council as it stands now."""
+    sections = [*choice_section(council), *([] if council.outcome else _open_matters(council))]
     return Card(
         council=council.id,
         seq=council.seq,
@@ -38,12 +41,15 @@ def card(council: Council) -> Card:
     )
 
 
-def _choice(council: Council) -> tuple[Section, ...]:
+def choice_section(council: Council) -> tuple[Section, ...]:
+    """Return the section on how the seats opened and closed, or nothing if there are no choices."""
     return view.sections({"Choice": choices.tally(council)})
 
 
 def _status_line(council: Council) -> str:
-    status, used = engine.status(council), council.spending.usage
+    """Return the card's line of status: where the council stands, its turns and its cost."""
+    status = engine.status(council)
+    used = council.spending.usage
     parts = [council.outcome.headline if council.outcome else status.capitalize()]
     if status == "waiting":
         parts = ["Waiting for you"]
@@ -59,24 +65,27 @@ def _status_line(council: Council) -> str:
 
 
 def _rows(council: Council) -> list[CardRow]:
+    """Return a row of the card for each seat, and for any other member that is working or failed.
+
+    Until the objective is locked, the seats share one row.
+    """
     working = {turn.actor: turn.conversation for turn in council.running.values()}
-    waiting = [] if council.objective else council.seats
-    seats = " · ".join(f"{member.label} {member.name}" for member in waiting)
-    return ([CardRow(who="Seats", doing=seats)] if seats else []) + [
-        CardRow(
-            who=f"{member.label} {member.name}",
-            doing=_doing(council, member, member.label in working),
-            working=working.get(member.label, ""),
-            actions=tuple(buttons.for_member(council, member)),
-        )
-        for member in council.members.values()
-        if (member.votes and council.objective)
-        or member.label in working
-        or council.failure(member.label)
-    ]
+    rows = []
+    if council.seats and not council.objective:
+        seats = " · ".join(f"{member.label} {member.name}" for member in council.seats)
+        rows.append(CardRow(who="Seats", doing=seats))
+    for label, member in council.members.items():
+        if (member.votes and council.objective) or label in working or council.failure(label):
+            who = f"{label} {member.name}"
+            doing = _doing(council, member, label in working)
+            actions = tuple(buttons.for_member(council, member))
+            conversation = working.get(label, "")
+            rows.append(CardRow(who=who, doing=doing, working=conversation, actions=actions))
+    return rows
 
 
 def _doing(council: Council, member: Member, working: bool) -> str:
+    """Return a member's words on the card. The protocol supplies those for an idle seat."""
     if member.excused:
         return "excused"
     if working:
@@ -87,6 +96,11 @@ def _doing(council: Council, member: Member, working: bool) -> str:
 
 
 def _open_matters(council: Council) -> list[Section]:
+    """Return the card's sections on what is unsettled.
+
+    Those are the draft objective, open questions, colleagues' messages, the protocol's own, and
+    what happens next.
+    """
     sections = []
     if not council.objective:
         sections.append(Section(title="Objective, not yet locked", text=framing.wording(council)))
@@ -96,9 +110,8 @@ def _open_matters(council: Council) -> list[Section]:
         actions = buttons.for_question(council, question)
         sections.append(Prompt(title=title, text=entry.text, actions=actions))
     if council.unheard:
-        sections.append(
-            Prompt(title="", text=coverage.unheard(council), actions=(buttons.PASS_ON,))
-        )
+        text = coverage.unheard(council)
+        sections.append(Prompt(title="", text=text, actions=(buttons.PASS_ON,)))
     if council.objective:
         sections += protocol.presentation_of(council).sections(council)
     waits = [need.sentence for need in engine.needs(council) if not need.key.startswith("question")]

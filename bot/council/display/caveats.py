@@ -1,4 +1,4 @@
-"""What any outcome must own up to, whatever the protocol."""
+"""What every outcome must admit, whatever its protocol: what was not answered, found or read."""
 
 from collections import Counter
 
@@ -8,26 +8,29 @@ from bot.council.model.state import Council, Member, actor_of
 from bot.council.rules import citations
 from bot.council.text.wording import count, gist, listed
 
-SOURCES, SOURCES_SHOWN, FIGURES_SHOWN = "Sources", 8, 12
+SOURCES = "Sources"
+SOURCES_SHOWN = 8
+FIGURES_SHOWN = 12
 
 
 def sections(council: Council) -> tuple[view.Section, ...]:
-    left_open = (
-        council.entries[q.entry] for q in council.questions.asked.values() if q.state != "answered"
-    )
+    """Return the cautions and the sources that follow a closed council's outcome."""
+    questions = council.questions.asked.values()
+    left_open = (council.entries[q.entry] for q in questions if q.state != "answered")
     parts: dict[str, str | list[str]] = {
         "Questions left open": [f"**{council.author(e)}**: {e.text}" for e in left_open],
-        "Citations not found": _unfound(council),
-        "Figures with no source": _unsourced(council),
-        "Changes to the council": _changes(council),
+        "Citations not found": _unfound_citations(council),
+        "Figures with no source": _unsourced_figures(council),
+        "Changes to the council": _roster_changes(council),
         "Not read": coverage.unread(council),
-        "Limits of this outcome": _sameness(council),
+        "Limits of this outcome": _limits(council),
         SOURCES: _sources(council),
     }
     return view.sections(parts, details=[SOURCES])
 
 
-def _unfound(council: Council) -> list[str]:
+def _unfound_citations(council: Council) -> list[str]:
+    """Return a warning and a line for each quotation of the answer that was not found, if any."""
     unfound = citations.unfound(council)
     if not unfound:
         return []
@@ -36,13 +39,16 @@ def _unfound(council: Council) -> list[str]:
 
 
 def _sources(council: Council) -> list[str]:
-    """A line for each. The reports have the quotations."""
+    """Return a line for each source that was cited, and one that counts the uncited work.
+
+    The quotations themselves are in the reports.
+    """
     places: dict[tuple[str, bool], list[str]] = {}
     for cite, in_answer in citations.found(council).items():
         places.setdefault((cite.source, in_answer), []).append(cite.where)
     lines = [
-        f"{source}: {'; '.join(dict.fromkeys(wheres))}" + ("" if own else " (in the discussion)")
-        for (source, own), wheres in places.items()
+        f"{source}: {'; '.join(dict.fromkeys(wheres))}" + ("" if cited else " (in the discussion)")
+        for (source, cited), wheres in places.items()
     ]
     if len(lines) > SOURCES_SHOWN:
         lines[SOURCES_SHOWN:] = [f"{len(lines) - SOURCES_SHOWN} more, in the report"]
@@ -53,7 +59,8 @@ def _sources(council: Council) -> list[str]:
     return lines
 
 
-def _unsourced(council: Council) -> str:
+def _unsourced_figures(council: Council) -> str:
+    """Return a warning that lists the answer's figures which no source has, or ""."""
     assert council.outcome is not None
     figures = list(council.outcome.unsourced)
     if len(figures) > FIGURES_SHOWN:
@@ -62,48 +69,48 @@ def _unsourced(council: Council) -> str:
     return f"{'; '.join(figures)}. {what}" if figures else ""
 
 
-def _changes(council: Council) -> list[str]:
+def _roster_changes(council: Council) -> list[str]:
+    """Return a line for each member that was replaced, excused or lost.
+
+    The line of one that was replaced or excused has its last objection, so that removing a seat
+    hides no dissent.
+    """
     lines = []
     for member in council.replaced:
         holders = [*council.replaced, *council.members.values()]
         successor = next(m for m in holders if m.label == member.label and m.since > member.since)
-        lines.append(f"{member} was replaced by {successor.name}.{_objection(council, member)}")
+        lines.append(
+            f"{member} was replaced by {successor.name}.{_last_objection(council, member)}"
+        )
     for name, (_, reason) in council.failures.items():
         member = council.members[actor_of(name)]
         if member.excused:
             lines.append(f"{member} was excused after it failed: {reason.rstrip('.')}.")
-            lines[-1] += _objection(council, member)
+            lines[-1] += _last_objection(council, member)
         else:
             lines.append(f"{member} was lost: {reason.rstrip('.')}.")
     return list(dict.fromkeys(lines))
 
 
-def _objection(council: Council, member: Member) -> str:
-    """The last thing that it said against a revision, in whatever form."""
-    said = [
-        entry
-        for entry in council.entries.values()
-        if entry.revision
-        and (
-            entry.kind in ("objection", "reservation", "challenge")
-            or entry.data.get("accept") is False
-        )
-        and council.author(entry).since == member.since
-        and entry.author == member.label
-    ]
+def _last_objection(council: Council, member: Member) -> str:
+    """Return a sentence with the last thing that a member said against a revision, or ""."""
+    doubts = ("objection", "reservation", "challenge")
+    said = [e for e in council.entries.values() if e.revision and e.author == member.label]
+    said = [e for e in said if e.kind in doubts or e.data.get("accept") is False]
+    said = [e for e in said if council.author(e).since == member.since]
     if not said:
         return ""
     what = "reservation, on" if said[-1].kind == "reservation" else "objection, to"
     return f" Its last {what} r{said[-1].revision}: {said[-1].text}"
 
 
-def _sameness(council: Council) -> list[str]:
+def _limits(council: Council) -> list[str]:
+    """Return cautions on how the council ran: seats from one vendor, and unconfirmed delivery."""
     lines = []
     vendors = {member.seat.vendor for member in council.seated}
-    if len(vendors) == 1 < len(council.seated):
+    if len(vendors) == 1 and len(council.seated) > 1:
         lines.append(f"All seats came from one vendor, {vendors.pop()}, and may share blind spots.")
     if calls := council.spending.usage.unconfirmed:
-        lines.append(
-            f"Delivery is unconfirmed for {count(calls, 'call')}: the server reported no usage."
-        )
+        why = "the server reported no usage"
+        lines.append(f"Delivery is unconfirmed for {count(calls, 'call')}: {why}.")
     return lines

@@ -44,20 +44,20 @@ def unread(council: Council) -> list[str]:
     """Return a sentence for each thing that the outcome lists as not read."""
     lines = [unheard(council)] if council.unheard else []
     lines += [entry.text for entry in _unreadable(council)]
-    lines += _files(council)
-    lines += _links(council)
+    lines += _partly_read_files(council)
+    lines += _unfollowed_links(council)
     for label in council.seen_in_part:
         if short := _not_read_to_the_end(council, label):
             names = _name_entries(council, short)
             lines.append(f"Too long for its context, so {label} did not read all of {names}.")
-    lines += _opened_and_left(council)
+    lines += _partly_read_lookups_and_folder_files(council)
     lines += council.missed
     lines += _failed_tools(council)
     return list(dict.fromkeys(lines))
 
 
 def unheard(council: Council) -> str:
-    """Count the colleagues' messages that no operator passed on."""
+    """Say how many colleagues' messages no operator passed on."""
     if len(council.unheard) == 1:
         return "1 message from a colleague was not passed on."
     return f"{len(council.unheard):,} messages from colleagues were not passed on."
@@ -65,7 +65,7 @@ def unheard(council: Council) -> str:
 
 def pages_for_seats_to_read(council: Council, just_read: Collection[Page]) -> dict[str, str]:
     """Name the pages that no seat has read, by file, once some seat has been sent that file."""
-    sent = set().union(*(each.delivered for each in council.conversations.values()))
+    sent = set().union(*(state.delivered for state in council.conversations.values()))
     found = {}
     for file in _given_files(council):
         if file.text_sha256 and council.files[file.name].seq in sent:
@@ -79,6 +79,7 @@ def pages_for_seats_to_read(council: Council, just_read: Collection[Page]) -> di
 
 
 def _live_seats(council: Council) -> list[str]:
+    """Return the seats that have neither failed nor been excused. Only their reading counts."""
     return [member.label for member in council.seated if not council.failure(member.label)]
 
 
@@ -89,6 +90,7 @@ def _given_files(council: Council) -> list[File]:
 
 
 def _unread_pages(council: Council, file: File) -> list[int]:
+    """Return the numbers of a file's pages that no remaining seat has read."""
     read: set[Page] = set()
     for label in _live_seats(council):
         read |= council.pages_read.get(label, frozenset())
@@ -110,7 +112,8 @@ def _missing_from(council: Council, file: File) -> str:
     return " ".join(sentences)
 
 
-def _files(council: Council) -> list[str]:
+def _partly_read_files(council: Council) -> list[str]:
+    """Return a line for each given or agreed file that some seat did not read in full."""
     assert council.outcome is not None
     brought = [entry.files[0] for entry in council.files.values() if entry.is_by_a_person]
     given = _given_files(council)
@@ -120,11 +123,8 @@ def _files(council: Council) -> list[str]:
         sentences = []
         if short := _seats_that_fell_short(council, file):
             sentences.append(f"{listed(short)}.")
-        if (
-            file in given
-            and council.spending.usage.calls
-            and (missing := _missing_from(council, file))
-        ):
+        missing = _missing_from(council, file) if file in given else ""
+        if missing and council.spending.usage.calls:
             sentences.append(missing)
         if sentences and file.sha256 in calculated_over:
             sentences.append("It was calculated over.")
@@ -134,6 +134,11 @@ def _files(council: Council) -> list[str]:
 
 
 def _seats_that_fell_short(council: Council, file: File) -> list[str]:
+    """Return a phrase for each seat that read only part of a file, or could not see it.
+
+    Its author is left out, as is a seat that made no call. A file that is only read on request gets
+    none.
+    """
     holder = council.files.get(file.name)
     short = []
     for member in council.seated:
@@ -162,6 +167,7 @@ def _unreadable(council: Council) -> list[Entry]:
 
 
 def _is_about_links(note: Entry) -> bool:
+    """Whether a note of something unreadable is about a link, which leaves no gap in an outcome."""
     source = steps_of(note.key)[-1]
     return source.startswith((operators.LINK, operators.COUNCIL)) or bool(note.data.get("links"))
 
@@ -179,7 +185,7 @@ def _name_pages(numbers: Iterable[int]) -> str:
 # Links, entries, the folder and tools.
 
 
-def _links(council: Council) -> list[str]:
+def _unfollowed_links(council: Council) -> list[str]:
     """List the links in other people's messages, which are never followed."""
     entries = council.entries.values()
     tried = {part for entry in entries for part in steps_of(entry.key)}
@@ -193,7 +199,7 @@ def _links(council: Council) -> list[str]:
 
 
 def _not_read_to_the_end(council: Council, label: str) -> set[int]:
-    """Return the entries that were too long to send to a seat whole, and that it left at that."""
+    """Return the entries that a seat was sent only in part, and did not go on to read whole."""
     read = Counter(key for key, _ in council.pages_read.get(label, ()))
     short = set()
     for seq in council.seen_in_part.get(label, ()):
@@ -208,6 +214,7 @@ def _not_read_to_the_end(council: Council, label: str) -> set[int]:
 
 
 def _name_entries(council: Council, seqs: Collection[int]) -> str:
+    """Name entries for people, as in "revision 2 and entries 5 and 9". Many are only counted."""
     entries = [council.entries[seq] for seq in sorted(seqs) if seq != THE_OBJECTIVE]
     names = ["its objective or task"] if THE_OBJECTIVE in seqs else []
     names += [f"revision {entry.revision}" for entry in entries if entry.kind == "proposal"]
@@ -219,7 +226,7 @@ def _name_entries(council: Council, seqs: Collection[int]) -> str:
     return listed(names)
 
 
-def _opened_and_left(council: Council) -> list[str]:
+def _partly_read_lookups_and_folder_files(council: Council) -> list[str]:
     """List the folder's files and the lookups that seats began, and nobody read to the end."""
     read = set().union(*council.pages_read.values())
     lookups = {work.page_key: work for work in council.work.values() if work.kind == "lookup"}
@@ -239,6 +246,7 @@ def _opened_and_left(council: Council) -> list[str]:
 
 
 def _failed_tools(council: Council) -> list[str]:
+    """Return a line for each tool that gave an error and never a result."""
     worked = {work.data.get("tool") for work in council.work.values()}
     return [
         f"Every call of the tool {tool} failed. {reason}"

@@ -1,11 +1,15 @@
-"""The card and the messages, as data."""
+"""The messages that a council posts, and its transcript, as data.
+
+Each message follows from an event: an entry, a need, a lost seat or the close. What people said is
+not posted back to them, and appears only in the transcript.
+"""
 
 import hashlib
 from collections.abc import Sequence
 
 from bot.council import engine
 from bot.council.display import caveats
-from bot.council.display.cards import _choice, cost
+from bot.council.display.cards import choice_section, cost
 from bot.council.engine import controls
 from bot.council.model import events as ev
 from bot.council.model import view
@@ -14,12 +18,15 @@ from bot.council.model.entries import FACILITATOR, Citation, Entry
 from bot.council.model.state import Council, actor_of
 from bot.council.model.view import Message, Section, Speaker
 from bot.council.rules import protocol, sources
-from bot.council.rules.protocol import Need, spoken
+from bot.council.rules.protocol import Need, as_message
 from bot.council.text.wording import bullets, count, fenced
 
 
 def for_events(council: Council, events: Sequence[ev.Event]) -> list[Message]:
-    """What to post for the events that have just brought the council to this state."""
+    """Return the messages to post for the events that have just brought the council to this state.
+
+    A need that belongs to an entry joins that entry's message.
+    """
     needs = engine.needs(council) if any(isinstance(e, ev.Told) for e in events) else []
     found: list[Message | None] = []
     for seq, event in enumerate(events, council.seq - len(events) + 1):
@@ -27,7 +34,7 @@ def for_events(council: Council, events: Sequence[ev.Event]) -> list[Message]:
             case ev.Said():
                 message = entry_message(council, council.entries[seq])
                 need = next((need for need in needs if need.entry == seq), None)
-                found.append(_asking(council, message, need) if message and need else message)
+                found.append(_with_need(council, message, need) if message and need else message)
             case ev.Told():
                 need = next(need for need in needs if need.key == event.need)
                 if need.entry is None:
@@ -42,15 +49,21 @@ def for_events(council: Council, events: Sequence[ev.Event]) -> list[Message]:
 
 
 def entry_message(council: Council, entry: Entry, whole: bool = False) -> Message | None:
+    """Return the message to post for an entry, or None if it gets none.
+
+    What a person said gets none, unless it edits the objective. With `whole`, a long entry is not
+    cut to its excerpt.
+    """
     if entry.kind == "unreadable":
         text = f"{entry.text.rstrip('.')}. The council goes on without it."
         return Message(council=council.id, seq=entry.seq, text=text)
     if entry.kind == "objective":
-        asks, is_edited = bullets(entry.data.get("asks", [])), entry.is_by_the_operator
+        asks = bullets(entry.data.get("asks", []))
+        is_edited = entry.is_by_the_operator
         return Message(
             council=council.id,
             seq=entry.seq,
-            speaker=spoken(council, entry).speaker if entry.author == FACILITATOR else None,
+            speaker=as_message(council, entry).speaker if entry.author == FACILITATOR else None,
             title=f"Objective, as edited by {entry.name}" if is_edited else "Objective",
             text=entry.text,
             sections=(Section(title="Before you lock it", text=asks),) if asks else (),
@@ -67,12 +80,16 @@ def entry_message(council: Council, entry: Entry, whole: bool = False) -> Messag
 
 
 def _with_citations(message: Message, entry: Entry) -> Message:
+    """Return the message with a section that lists the entry's citations, if it has any."""
     lines = [_citation_line(cite) for cite in entry.citations]
     return message.but(sections=(*message.sections, *view.sections({"Cites": lines})))
 
 
 def _citation_line(cite: Citation) -> str:
-    """A passage is shown whole, since what a shortened one hides may be a "not"."""
+    """Write a citation as one line, which says if it was not found or is a seat's own words.
+
+    The passage is shown whole, since what a shortened one hides may be a "not".
+    """
     words = f"“{' '.join(cite.quote.split())}”"
     if cite.status == "not_found":
         return f"**Not found** in {cite.source}: {words}"
@@ -82,18 +99,20 @@ def _citation_line(cite: Citation) -> str:
 
 
 def _work_message(council: Council, work: Entry) -> Message:
-    """For the transcript alone."""
+    """Return a calculation or a lookup as the transcript shows it: its input and first page."""
     parts = {"Input": fenced(work.input), "Result": fenced(work.text[:PAGE])} if work.text else {}
     if len(work.text) > PAGE:
         parts["Result"] += f"\n\nThat is the start of {count(len(work.text), 'character')}."
     title = sources.title(work)
-    return spoken(council, work).but(
-        title=title[0].upper() + title[1:], text="", sections=view.sections(parts)
-    )
+    title = title[0].upper() + title[1:]
+    return as_message(council, work).but(title=title, text="", sections=view.sections(parts))
 
 
 def agreements(council: Council) -> list[Message]:
-    """Those that stand on each revision. They are no entries, since no seat may learn of them."""
+    """Return a message for each agreement that stands on each revision.
+
+    Agreements are not entries, since no seat may learn of them, so the transcript lacks them.
+    """
     return [
         Message(
             council=council.id,
@@ -109,11 +128,13 @@ def agreements(council: Council) -> list[Message]:
 
 
 def need_message(council: Council, need: Need) -> Message:
+    """Return the message that tells the operator of a need."""
     message = Message(council=council.id, seq=council.seq, title=need.title, text=need.sentence)
-    return _asking(council, message, need)
+    return _with_need(council, message, need)
 
 
-def _asking(council: Council, message: Message, need: Need) -> Message:
+def _with_need(council: Council, message: Message, need: Need) -> Message:
+    """Add a need's sections and buttons to a message, and have it notify the council's opener."""
     return message.but(
         seq=council.seq,
         sections=(*message.sections, *need.sections),
@@ -123,6 +144,7 @@ def _asking(council: Council, message: Message, need: Need) -> Message:
 
 
 def outcome_message(council: Council) -> Message:
+    """Return a closed council's last message: its outcome, caveats, cost, files and buttons."""
     outcome = council.outcome
     assert outcome is not None
     footer = [f"{count(council.spending.usage.turns, 'turn')}, {cost(council)}."]
@@ -133,24 +155,25 @@ def outcome_message(council: Council) -> Message:
         seq=council.seq,
         title=outcome.headline,
         text=outcome.text,
-        sections=(*_choice(council), *outcome.sections, *caveats.sections(council)),
+        sections=(*choice_section(council), *outcome.sections, *caveats.sections(council)),
         footer=" ".join(footer),
-        files=(*outcome.files, *map(_document, outcome.documents.items())),
+        files=(*outcome.files, *(_as_file(name, text) for name, text in outcome.documents.items())),
         actions=tuple(controls.for_council(council)),
         mention=council.operators[0].id,
         is_outcome=True,
     )
 
 
-def _document(named: tuple[str, str]) -> File:
-    name, text = named
+def _as_file(name: str, text: str) -> File:
+    """Describe a text that code wrote, such as Forge's record, as a file to attach."""
     sha256 = hashlib.sha256(text.encode()).hexdigest()
     return File(name=name, sha256=sha256, text_sha256=sha256, characters=len(text))
 
 
 def transcript(council: Council) -> list[Message]:
-    """Every entry, also those that made no message."""
-    shown, presentation = [], protocol.presentation_of(council)
+    """Return a message for every entry, calculation and lookup, even those that were not posted."""
+    shown = []
+    presentation = protocol.presentation_of(council)
     for entry in council.entries.values():
         message = entry_message(council, entry, whole=True)
         if message is None and entry.is_by_a_person:
@@ -163,5 +186,5 @@ def transcript(council: Council) -> list[Message]:
                 files=entry.files,
             )
         shown.append(message or _with_citations(presentation.in_transcript(council, entry), entry))
-    work = (_work_message(council, each) for each in council.work.values())
+    work = (_work_message(council, entry) for entry in council.work.values())
     return sorted([*shown, *work], key=lambda message: message.seq)

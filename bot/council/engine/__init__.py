@@ -1,7 +1,25 @@
-"""The one way through: a command goes in, and events come out.
+"""Decides commands: one goes in, and events or a refusal come out.
 
-What all councils share is decided here and in `framing`, `operators` and `controls`. The rest
-is asked of the council's `Rules`.
+`open_council` makes a council's first events, `decide` makes all the later ones, and `fold`
+rebuilds a council from them. `decide` works on a fork, in three steps:
+
+1. The command is carried out. `operators` takes messages and files, `controls` takes buttons, and
+   `turns` takes whatever the driver and the seats send. Until the objective is locked, `framing`
+   stands in for the protocol. After that, moves go to the protocol's `Rules`.
+2. The protocol records what follows from the new state, and `closing` tests the close. That happens
+   once for a command, so a response that agrees and then objects cannot close a council halfway.
+3. A council that is still open is paused or resumed to match its budget, and each new need is
+   recorded as `Told`, which is what makes a message to the operator.
+
+The caller stores the events, and only then adopts the new state.
+
+What must stay true:
+
+- The council that is passed in is never changed.
+- A refusal keeps the events recorded before it, such as a late objection saved as a challenge.
+- No council stalls in silence. If no work is under way or due, `needs` is not empty. An
+  unattended council ends at its first need, since nobody would answer.
+- A closed council refuses every command.
 """
 
 from collections.abc import Iterable, Sequence
@@ -24,26 +42,35 @@ from bot.council.text.wording import listed
 
 
 class Over(Refused):
-    """The council has closed."""
+    """The command was refused because the council has closed."""
 
 
 @dataclass(frozen=True)
 class CommandResult:
+    """What deciding a command gave: the new state, the events to store, and a reply or a refusal.
+
+    A refusal can come with events, which must be stored all the same.
+    """
+
     council: Council
     events: tuple[ev.Event, ...]
     reply: str = ""
     refusal: Refused | None = None
-    said: Sequence[turns.MoveResult] = ()  # Of each move of a response.
+    said: Sequence[turns.MoveResult] = ()  # What the seat is told of each move of a response.
 
 
 def start(id: str, opened: ev.Opened) -> Council:
-    """A council before its first event."""
+    """Return the empty state to which a council's first event is then applied."""
     kind = protocols.kind_of(opened.charter)
     rules, charter = kind.rules.begin(opened.charter)
     return Council(id, charter, kind, rules, Spending(charter.budget), charter.operators)
 
 
 def fold(id: str, events: Iterable[ev.Event], council: Council | None = None) -> Council:
+    """Return the state after these events.
+
+    They are a whole log, or else the events that follow `council`, which is left unchanged.
+    """
     council = council and council.fork()
     for event in events:
         if council is None:
@@ -62,7 +89,7 @@ def checked_charter(charter: Charter) -> Charter:
     if not kind.is_aside:
         charter = charter.but(seats=roster.arrange(charter.seats, charter.lenses))
     if charter.choices and kind.no_verdict:
-        able = listed((each.name for each in protocols.REGISTERED if not each.no_verdict), "or")
+        able = listed((k.name for k in protocols.REGISTERED if not k.no_verdict), "or")
         raise Refused(f"{charter.protocol} takes no choices: {kind.no_verdict}. Use {able}.")
     if charter.choices:
         charter = charter.but(choices=choices.checked(charter.choices))
@@ -71,12 +98,17 @@ def checked_charter(charter: Charter) -> Charter:
 
 
 def open_council(id: str, command: cmd.Open) -> CommandResult:
+    """Decide a new council's first events: its charter, and the evidence that came with it.
+
+    The objective is locked at once if that was asked for, if nobody attends, or if the protocol
+    frames none.
+    """
     charter = checked_charter(command.charter)
     opened = ev.Opened(charter=charter)
     council = start(id, opened)
     council.record(opened)
     opener = charter.operators[0].name
-    operators.bring(council, command.quotes)
+    operators.add_evidence(council, command.quotes)
     for file in command.files:
         operators.add_file(council, file, opener, command.file_keys.get(file.name, ""))
     for sentence in command.unreadable:
@@ -84,26 +116,35 @@ def open_council(id: str, command: cmd.Open) -> CommandResult:
     operators.expect(council, command.uploads, opener, key="")
     if command.lock or charter.unattended or not framing.is_needed(council):
         framing.lock(council, None)
-    return _settled(council, hearing=True)
+    return _finish_command(council, hearing=True)
 
 
 def decide(stored: Council, command: cmd.Command, hearing: bool = True) -> CommandResult:
-    """`hearing`: whatever operators have said so far has reached the council."""
+    """Decide one command on a fork of the council, and return its events and the new state.
+
+    A refusal is returned, and not raised. `hearing` says that all that operators have written so
+    far has reached the council. Without it the council does not close, since an unseen reply might
+    change the outcome.
+    """
     if stored.outcome:
         return CommandResult(stored, (), refusal=Over(f"Council {stored.id} is over. Continue it."))
     council = stored.fork()
     try:
         if isinstance(command, cmd.Respond):
             said = turns.respond(council, command)
-            return replace(_settled(council, hearing), said=said)
-        return _settled(council, hearing, reply=_carry_out(council, command))
+            return replace(_finish_command(council, hearing), said=said)
+        return _finish_command(council, hearing, reply=_dispatch(council, command))
     except Refused as refusal:
         if not council.new_events:
             return CommandResult(stored, (), refusal=refusal)
-        return _settled(council, hearing, refusal=refusal)
+        return _finish_command(council, hearing, refusal=refusal)
 
 
-def _carry_out(council: Council, command: cmd.Command) -> str:
+def _dispatch(council: Council, command: cmd.Command) -> str:
+    """Pass a command to the code that decides it, and return the reply for its sender, or "".
+
+    A timeout that is out of date, or a report that is already on record, records nothing.
+    """
     match command:
         case cmd.Post():
             return operators.post(council, command)
@@ -143,9 +184,15 @@ def _carry_out(council: Council, command: cmd.Command) -> str:
     return ""
 
 
-def _settled(
+def _finish_command(
     council: Council, hearing: bool, reply: str = "", refusal: Refused | None = None
 ) -> CommandResult:
+    """Record what follows from a command, and return all of its events as the result.
+
+    The protocol takes its next step and the close is tested. If the council stays open, it is
+    paused or resumed to match its budget, and the operator is told of each new need. An unattended
+    council ends there instead.
+    """
     if not council.outcome and council.objective:
         if council.charter.unattended and council.questions.open:
             council.record(ev.QuestionsPassed())
@@ -159,62 +206,71 @@ def _settled(
                 break
             if need.key not in council.told:
                 council.record(ev.Told(need=need.key))
-    events, council.new_events = tuple(council.new_events), []
+    events = tuple(council.new_events)
+    council.new_events = []
     return CommandResult(council, events, reply, refusal)
 
 
 def needs(council: Council) -> list[Need]:
-    """What the council wants from its operator, the most pressing first."""
+    """Return what the council wants from its operator, the most pressing first.
+
+    If it wants nothing and no work is under way either, that stall is itself a need.
+    """
     if council.outcome:
         return []
     found = []
     if paused := council.paused:
         fix = "Add budget" if paused.cause == "budget" else "Resume"
         sentence = f"{paused.reason} {fix} to go on; nothing is lost."
-        actions, key = (*controls.for_pause(council), buttons.END), f"pause:{council.paused_at}"
-        cause = f"{'' if paused.cause == 'place' else 'It reached a cap. '}{paused.reason}"
+        actions = (*controls.for_pause(council), buttons.END)
+        cause = paused.reason if paused.cause == "place" else f"It reached a cap. {paused.reason}"
+        key = f"pause:{council.paused_at}"
         found.append(Need(key, sentence, "Paused", actions=actions, cause=cause))
     for name, (seq, reason) in council.failures.items():
         member = council.members[actor_of(name)]
         if not member.excused and blocks(council, member.label):
-            own = [] if council.objective else framing.actions(council)
-            actions = (*buttons.for_member(council, member), *own)
+            framing_actions = [] if council.objective else framing.actions(council)
+            actions = (*buttons.for_member(council, member), *framing_actions)
             sentence = f"{member} failed: {reason.rstrip('.')}."
             found.append(Need(f"failure:{seq}", sentence, "A seat failed", actions=actions))
     for question in council.questions.open:
-        number, seq = question.number, question.entry
-        sentence = (
-            f"{council.author(council.entries[seq])} asks you question {number}. "
-            f"To answer, start a reply with “{number}.”"
-        )
+        seq = question.entry
+        asker = council.author(council.entries[seq])
+        how = f"To answer, start a reply with “{question.number}.”"
+        sentence = f"{asker} asks you question {question.number}. {how}"
         actions = buttons.for_question(council, question)
         found.append(Need(f"question:{seq}", sentence, actions=actions, entry=seq))
-    found += (
-        protocol.rules_of(council).needs(council) if council.objective else framing.needs(council)
-    )
+    needs_of = protocol.rules_of(council).needs if council.objective else framing.needs
+    found += needs_of(council)
     if found or council.held or council.running or council.reading or due(council):
         return found
     cause = "Nothing more is going to happen by itself."
-    key, sentence = f"stalled:{len(council.entries)}", f"{cause} Reply to the seats, or end it."
+    key = f"stalled:{len(council.entries)}"
+    sentence = f"{cause} Reply to the seats, or end it."
     return [Need(key, sentence, "Stalled", actions=(buttons.END,), cause=f"It stalled. {cause}")]
 
 
 def blocks(council: Council, label: str) -> bool:
-    """Whether this member's failure leaves the council needing its operator."""
+    """Whether this member's failure leaves the council needing its operator.
+
+    Some protocols go on without a seat, but none without its facilitator or chairman.
+    """
     return council.kind.needs_every_seat or not council.members[label].votes
 
 
 def awaited(council: Council) -> int:
+    """Return the event that began the wait which the driver should time, or 0 if there is none."""
     is_working = council.objective and not council.outcome and not council.paused
     return protocol.rules_of(council).awaited(council) if is_working else 0
 
 
 def is_busy(council: Council) -> bool:
-    """Whether a driver has work here."""
+    """Whether a driver has work here: a turn to run or to start, or a file to read."""
     return bool(council.running or council.reading) or can_start(council)
 
 
 def status(council: Council) -> str:
+    """Return the one word by which lists and cards say where a council stands."""
     if council.outcome:
         return "concluded" if council.outcome.concluded else "ended"
     if council.paused:
@@ -225,4 +281,5 @@ def status(council: Council) -> str:
 
 
 def waiting_for(council: Council) -> str | None:
+    """Return the sentence of the council's most pressing need, or None if it has none."""
     return next((need.sentence for need in needs(council)), None)

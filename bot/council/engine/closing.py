@@ -1,32 +1,57 @@
-"""The only place where a council closes. A protocol returns an outcome, and cannot record one."""
+"""The only place where a council closes.
+
+A protocol returns an outcome and cannot record one: `Council.record` refuses `Closed`. A council
+closes either by `if_reached`, which runs after each command, or by `cut_short`, when it is ended.
+
+An outcome that has been reached waits while a file is being read, and while the council cannot hear
+its operators, since either may bring something that the seats must see first. The outcome is not
+kept meanwhile. The protocol is asked again after the next command.
+
+The protocol is not trusted. A claim of agreement is checked against the stances, and a choice
+against the charter. A false claim is a bug, so it raises `BrokenRule` and the command is not
+stored. The engine also lists the answer's unsourced figures, so that no protocol can omit them.
+"""
 
 from bot.council.model import events as ev
 from bot.council.model.charter import MIN_SEATS
 from bot.council.model.entries import Outcome
 from bot.council.model.state import BrokenRule, Council
-from bot.council.rules import choices, positions, protocol, sources
+from bot.council.rules import positions, protocol, sources
 
 
 def if_reached(council: Council, hearing: bool) -> None:
-    """`hearing`: whatever operators have said so far has reached the council."""
+    """Close the council if its protocol has an outcome and no input can still be on its way.
+
+    `hearing` says that all that operators have written has reached the council. If that is in
+    doubt, the close is recorded as held. A file that is being read delays it too.
+    """
     outcome = protocol.rules_of(council).outcome(council)
-    deaf = not hearing or bool(council.lost_place)
-    if outcome and not deaf and not council.reading:
+    is_deaf = not hearing or bool(council.lost_place)
+    should_hold = bool(outcome) and is_deaf
+    if outcome and not is_deaf and not council.reading:
         _close(council, outcome)
-    elif council.held != (held := bool(outcome) and deaf):
-        council.record(ev.Held(on=held))
+    elif council.held != should_hold:
+        council.record(ev.Held(on=should_hold))
 
 
 def cut_short(council: Council, why: str = "") -> None:
-    """`why`: the reason for which an unattended council would have had to wait."""
+    """Close the council now, with an outcome that says where things stand and is not concluded.
+
+    For an unattended council, `why` is what it would have had to wait for.
+    """
     _close(council, protocol.rules_of(council).cut_short(council).but(concluded=False, why=why))
 
 
 def _close(council: Council, outcome: Outcome) -> None:
+    """Check a protocol's outcome, add what every outcome must say, and record the close.
+
+    Raises `BrokenRule` for a false agreement or choice. It goes around `Council.record`, which
+    refuses `Closed` so that protocols cannot close.
+    """
     if outcome.kind in positions.AGREED and not _did_agree(council, outcome):
         raise BrokenRule(f"{council.charter.protocol} reported an agreement that did not happen")
     if outcome.choice:
-        if not outcome.concluded or outcome.choice not in choices.legal(council.charter):
+        if not outcome.concluded or outcome.choice not in council.charter.legal_choices:
             raise BrokenRule(f"{council.charter.protocol} reported a choice that was not made")
         outcome = outcome.but(headline=f"{outcome.headline} · choice: {outcome.choice}")
     outcome = outcome.but(unsourced=sources.as_written(council, outcome.text))
@@ -39,7 +64,12 @@ def _close(council: Council, outcome: Outcome) -> None:
 
 
 def _did_agree(council: Council, outcome: Outcome) -> bool:
-    labels = [member.label for member in council.seated]
+    """Whether the stances bear out an outcome that claims agreement.
+
+    At least two seats must be left, none of them failed, and each must have agreed with the current
+    revision after it was sent every operator post. It is unanimous only if no seat was excused.
+    """
+    labels = council.seated_labels
     return (
         outcome.concluded
         and outcome.revision == len(council.revisions)

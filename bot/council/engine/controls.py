@@ -1,4 +1,8 @@
-"""Which buttons a council has now, and what pressing one does."""
+"""Which buttons a council has now, and what pressing one does.
+
+One list serves both purposes: a press is accepted only if `offered` holds its button. So a stale
+button, or a typed command, can do nothing that the card would not offer now.
+"""
 
 import math
 
@@ -17,26 +21,30 @@ from bot.council.text.wording import count, dollars, listed
 
 
 def for_council(council: Council) -> list[Action]:
+    """Return the buttons for the council as a whole, as its card and its outcome show them."""
     if council.outcome:
         usual = [] if council.kind.is_aside else [f.button for f in protocols.follow_ups().values()]
         unheard = [buttons.PASS_ON] if council.unheard else []
-        return protocol.presentation_of(council).afterwards([*usual, *unheard, buttons.TRANSCRIPT])
-    own = (
-        protocol.steering_of(council).actions(council)
-        if council.objective
-        else framing.actions(council)
-    )
-    return [*own, *for_pause(council), buttons.END, _people(council), buttons.TRANSCRIPT]
+        return protocol.presentation_of(council).final_actions(
+            [*usual, *unheard, buttons.TRANSCRIPT]
+        )
+    actions_of = protocol.steering_of(council).actions if council.objective else framing.actions
+    shared = [*for_pause(council), buttons.END, _people_button(council), buttons.TRANSCRIPT]
+    return [*actions_of(council), *shared]
 
 
 def for_pause(council: Council) -> list[Action]:
+    """Return the button that pauses the council or, if it is paused, the one that gets it going."""
     if not council.paused:
         return [] if council.charter.unattended else [buttons.PAUSE]
-    return [_add_budget(council)] if council.paused.cause == "budget" else [buttons.RESUME]
+    return [_add_budget_button(council)] if council.paused.cause == "budget" else [buttons.RESUME]
 
 
 def offered(council: Council) -> list[Action]:
-    """Every action that can be taken now."""
+    """Return every action that can be taken now: on the council, on a seat or on a question.
+
+    Budget can be added to any open council, even when the card has no button for it.
+    """
     actions = for_council(council)
     for member in council.members.values():
         actions += buttons.for_member(council, member)
@@ -47,11 +55,12 @@ def offered(council: Council) -> list[Action]:
     actions += [buttons.GO_ON] if council.questions.open else []
     actions += [buttons.PASS_ON] if council.unheard else []
     if all(action.id != "add_budget" for action in actions):
-        actions.append(_add_budget(council))
+        actions.append(_add_budget_button(council))
     return actions
 
 
-def _add_budget(council: Council) -> Action:
+def _add_budget_button(council: Council) -> Action:
+    """Return the Add budget button, whose form suggests the amounts of the quick preset."""
     more = PRESETS["quick"].pooled(len(council.seated))
     turns = Field(id="turns", label="More turns", initial=str(more.turns), optional=True)
     usd = Field(id="usd", label="More dollars", initial=f"{more.usd:g}", optional=True)
@@ -59,30 +68,40 @@ def _add_budget(council: Council) -> Action:
     return Action(id="add_budget", label="Add budget", fields=fields, style="primary")
 
 
-def _people(council: Council) -> Action:
-    now = "\n".join(f"{person.id}:{person.name}" for person in council.operators)
-    people = Field(id="operators", label="Operators", kind="people", initial=now)
+def _people_button(council: Council) -> Action:
+    """Return the People button, whose form lists the operators for editing."""
+    lines = "\n".join(f"{person.id}:{person.name}" for person in council.operators)
+    people = Field(id="operators", label="Operators", kind="people", initial=lines)
     return Action(id="people", label="People", fields=(people,))
 
 
 def act(council: Council, act: Act) -> str:
-    action = _allowed(council, act)
+    """Check a button's press and its form, carry it out, and return the reply, or "".
+
+    Links in the form's paragraphs are queued to be read, as those in a message are.
+    """
+    action = _allowed_action(council, act)
     values = {field.id: "" for field in action.fields} | act.values | action.args
     for field in action.fields:
-        value, legal = values[field.id], [option.value for option in field.options]
+        value = values[field.id]
+        legal = [option.value for option in field.options]
         if not value.strip() and not field.optional:
             raise Refused(f"{action.label} needs a value for {field.id!r} ({field.label}).")
         if value and legal and value not in legal:
             raise Refused(f"{field.id!r} must be {listed(legal, 'or')}, not {value!r}.")
     act = Act(act.by, act.action, values, act.seq, act.admin)
-    reply = _carry_out(council, action, act)
+    reply = _perform(council, action, act)
     written = (values[field.id] for field in action.fields if field.kind == "paragraph")
     if not council.outcome:
         expect(council, operators.links_in("\n".join(written), act.by.id), act.by.name, key="")
     return reply
 
 
-def _carry_out(council: Council, action: Action, act: Act) -> str:
+def _perform(council: Council, action: Action, act: Act) -> str:
+    """Do what an allowed action asks, and return the reply, or "".
+
+    An action that not all councils share goes to the protocol.
+    """
     values = act.values
     match action.id:
         case "lock":
@@ -94,12 +113,11 @@ def _carry_out(council: Council, action: Action, act: Act) -> str:
         case "resume":
             council.record(ev.Resumed())
         case "end":  # An admin stops it, and does not judge it.
-            if not (
-                council.is_operator(act.by.id) and protocol.steering_of(council).winds_up(council)
-            ):
+            is_operator = council.is_operator(act.by.id)
+            if not (is_operator and protocol.steering_of(council).handle_end(council)):
                 closing.cut_short(council)
         case "answer" | "go_on" if "question" in action.args:
-            _settle(council, council.questions.asked[int(values["question"])], act)
+            _close_question(council, council.questions.asked[int(values["question"])], act)
         case "pass_on":
             raise Refused("Their words are only in Slack. Press Pass on, on the council's card.")
         case "go_on":
@@ -112,7 +130,7 @@ def _carry_out(council: Council, action: Action, act: Act) -> str:
         case "excuse":
             council.record(ev.Excused(label=values["seat"]))
         case "replace":
-            _replace(council, council.members[values["seat"]], values["with"])
+            _replace_member(council, council.members[values["seat"]], values["with"])
         case "people":
             _change_operators(council, values["operators"])
         case "add_budget":
@@ -122,7 +140,12 @@ def _carry_out(council: Council, action: Action, act: Act) -> str:
     return ""
 
 
-def _allowed(council: Council, act: Act) -> Action:
+def _allowed_action(council: Council, act: Act) -> Action:
+    """Return the one offered action that a press means.
+
+    Raises `Refused`, with what can be done instead, if the person may not take it, it is not on
+    offer, or several fit.
+    """
     actions = [a for a in offered(council) if a.who != "reader" and not a.opens]
     named = [action for action in actions if action.id == act.action]
     by_admin = act.admin and any(action.who == "admin" for action in named)
@@ -137,7 +160,8 @@ def _allowed(council: Council, act: Act) -> Action:
         member = roster.find(council, act.values["seat"])
         if member.excused or not council.failure(member.label):
             raise Refused(f"{member} is not a failed seat, so there is nothing to {act.action}.")
-        if act.action == "excuse" and (reason := buttons.against_excusing(council, member)):
+        reason = buttons.why_not_excusable(council, member) if act.action == "excuse" else ""
+        if reason:
             raise Refused(reason)
         named = [action for action in named if action.args["seat"] == member.label]
     if any("question" in action.args for action in named):
@@ -146,12 +170,17 @@ def _allowed(council: Council, act: Act) -> Action:
         ((what, value),) = named[0].args.items()
         raise Refused(f"Say which {what} to {act.action}, as in {what}={value}.")
     if not named:
-        now = listed(dict.fromkeys(action.id for action in actions), "or")
-        raise Refused(f"{act.action!r} cannot be done now. You can: {now}.")
+        possible = listed(dict.fromkeys(action.id for action in actions), "or")
+        raise Refused(f"{act.action!r} cannot be done now. You can: {possible}.")
     return named[0]
 
 
 def _for_the_question(actions: list[Action], number: str | None) -> list[Action]:
+    """Narrow the actions to those for the question with this number.
+
+    With no number, prefer the action that names no question. Raises `Refused` if that question is
+    not open.
+    """
     if found := [action for action in actions if action.args.get("question") == number]:
         return found
     if number is None:
@@ -160,7 +189,8 @@ def _for_the_question(actions: list[Action], number: str | None) -> list[Action]
     raise Refused(f"No question {number!r} is open. Give {numbers}.")
 
 
-def _settle(council: Council, question: Question, act: Act) -> None:
+def _close_question(council: Council, question: Question, act: Act) -> None:
+    """Close a seat's question, with the answer from the form or else as dismissed."""
     change = ev.QuestionChanged(number=question.number, to="dismissed")
     if act.action == "answer":
         text = act.values["text"].strip()
@@ -169,7 +199,11 @@ def _settle(council: Council, question: Question, act: Act) -> None:
     council.record(change)
 
 
-def _replace(council: Council, member: Member, name: str) -> None:
+def _replace_member(council: Council, member: Member, name: str) -> None:
+    """Put the catalogue's seat called `name` in a failed member's place.
+
+    A voting seat hands on its persona, and the newcomer is kept distinct from the others.
+    """
     if any(turn.actor == member.label for turn in council.running.values()):
         raise Refused(f"{member} still has a turn running. Replace it when that has ended.")
     seat = next(seat for seat in council.charter.catalogue if seat.name == name)
@@ -178,13 +212,14 @@ def _replace(council: Council, member: Member, name: str) -> None:
             seat = seat.but(lens=member.seat.lens, persona=member.seat.persona)
         others = [other.seat for other in council.seats if other is not member]
         if council.kind.lenses_are_roles:
-            seat = roster.named_apart(seat, others)
+            seat = roster.with_unique_name(seat, others)
         else:
-            seat = roster.set_apart(seat, others, council.charter.lenses)
+            seat = roster.made_distinct(seat, others, council.charter.lenses)
     council.record(ev.Seated(label=member.label, seat=seat, votes=member.votes))
 
 
 def _change_operators(council: Council, lines: str) -> None:
+    """Set the operators from lines of `id:name`. Whoever opened the council always stays."""
     opener = council.operators[0]
     people = {opener.id: opener}
     for line in filter(str.strip, lines.splitlines()):
@@ -194,6 +229,11 @@ def _change_operators(council: Council, lines: str) -> None:
 
 
 def _raise_budget(council: Council, act: Act) -> str:
+    """Add the form's turns and dollars to the caps, and return a receipt.
+
+    A press on a message from before the last addition is refused, so that one pause is not paid for
+    twice.
+    """
     if act.seq is not None and act.seq < council.spending.budget_added_at:
         raise Refused("Budget was added since that message. The card shows what is left.")
     wrong = Refused("Add a whole number of turns, an amount of dollars, or both: 10 and 2.50, say.")

@@ -1,9 +1,14 @@
-"""Agreeing on the objective. The facilitator's work ends at the lock."""
+"""Agreeing on the objective, which comes before any protocol starts.
+
+The facilitator restates the operator's question as a neutral draft, and redrafts after each reply.
+The operator can also edit the draft. Locking it ends the facilitator's work and starts the seats.
+Until then the engine asks `due`, `brief` and `needs` here, as it later asks them of the protocol.
+"""
 
 from bot.council.model import schema
 from bot.council.model.commands import Act
-from bot.council.model.entries import FACILITATOR, OPERATOR, Entry
-from bot.council.model.events import Locked, Said
+from bot.council.model.entries import FACILITATOR
+from bot.council.model.events import Locked
 from bot.council.model.state import Council, Turn
 from bot.council.model.value import Json
 from bot.council.model.view import Action, Field
@@ -37,34 +42,44 @@ HEADINGS = {
 
 
 def wording(council: Council) -> str:
-    """The objective as it stands."""
+    """Return the objective as it stands: the locked text, the last draft, or else the question."""
     if council.objective:
         return council.objective.text
     return council.drafts[-1].text if council.drafts else council.charter.question
 
 
 def due(council: Council) -> list[str]:
-    heard = council.conversation(FACILITATOR)
+    """Return the facilitator's conversation if a new draft is wanted, or else nothing.
+
+    An operator's own edit is redrafted only if they post again after it.
+    """
+    conversation = council.conversation(FACILITATOR)
     draft = council.drafts[-1] if council.drafts else None
     if draft and draft.is_by_the_operator:
         wanted = max(council.operator_posts, default=0) > draft.seq
     else:
-        unheard = not all(map(heard.knows, council.operator_posts))
+        unheard = not all(map(conversation.knows, council.operator_posts))
         wanted = not draft or unheard or FACILITATOR in council.unfinished
     return [FACILITATOR] if wanted else []
 
 
 def is_needed(council: Council) -> bool:
-    return not council.kind.is_aside and _brief(council) is not None
+    """Whether this council has an objective to frame.
+
+    An aside has none, and a protocol may decline.
+    """
+    return not council.kind.is_aside and _protocols_brief(council) is not None
 
 
 def brief(council: Council) -> Brief:
-    framed = _brief(council)
+    """Return the facilitator's brief, for a council that has an objective to frame."""
+    framed = _protocols_brief(council)
     assert framed is not None
     return framed
 
 
-def _brief(council: Council) -> Brief | None:
+def _protocols_brief(council: Council) -> Brief | None:
+    """Return the facilitator's brief as the protocol adjusts it, or None if it frames nothing."""
     plain = Brief(
         system="facilitator/system.md",
         status="facilitator/task.md",
@@ -79,6 +94,11 @@ def _brief(council: Council) -> Brief | None:
 
 
 def draft(council: Council, turn: Turn, answer: Json) -> str:
+    """Record the facilitator's answer as a draft objective, and return what to tell it.
+
+    The draft notes the last entry that it `covers`, so that later replies can be told from those it
+    restates.
+    """
     parts = []
     for key, heading in HEADINGS.items():
         if value := answer[key]:
@@ -90,16 +110,18 @@ def draft(council: Council, turn: Turn, answer: Json) -> str:
 
 
 def edit(council: Council, act: Act) -> str:
+    """Record the operator's own wording as the latest draft, and stop any draft in progress."""
     council.dismiss_turns()
-    text = act.values["text"]
-    council.record(
-        Said(entry=Entry(kind="objective", author=OPERATOR, name=act.by.name, text=text))
-    )
+    council.say_as_operator("objective", act.values["text"], act.by.name)
     return "The objective is in your words now. Lock it to start."
 
 
 def lock(council: Council, seen: int | None) -> str:
-    """Lock what the person was looking at, and never a draft that came later."""
+    """Lock the draft that the person was looking at, and never one that came later.
+
+    `seen` is the last event in their view, or None for the latest. With no draft, the question
+    itself is locked.
+    """
     drafts = [entry for entry in council.drafts if seen is None or entry.seq <= seen]
     text = drafts[-1].text if drafts else council.charter.question
     if not text.strip():
@@ -111,6 +133,7 @@ def lock(council: Council, seen: int | None) -> str:
 
 
 def actions(council: Council) -> list[Action]:
+    """Return the buttons that lock or edit the objective."""
     text = Field(id="text", label="Objective", kind="paragraph", initial=wording(council))
     return [
         Action(id="lock", label="Lock objective", style="primary"),
@@ -119,6 +142,7 @@ def actions(council: Council) -> list[Action]:
 
 
 def needs(council: Council) -> list[Need]:
+    """Ask the operator to lock the latest draft, once the facilitator has no more to do."""
     if not council.drafts or council.running or due(council):
         return []
     seq = council.drafts[-1].seq

@@ -1,12 +1,17 @@
-"""What operators say: messages, their edits and deletions in any order, and their files.
+"""What operators give a council: messages, with their edits, deletions, files and links.
+
+News of a message can come twice or out of order. So the council keeps the newest version that it
+has seen of each, and ignores older ones. An edit becomes a correction, and a deletion withdraws.
 
 An entry's key is the path by which it came, so that taking back any step takes the entry too. A
-file in a thread that a reply links to has the key `reply#link#message#file`. The words or files
-of a message that another one links to or forwards are a *copy* of that message.
+file in a thread that a reply links to has the key `reply#link#message#file`. The words or files of
+a message that another one links to or forwards are a *copy* of that message.
 
-What seats ask the operator. A question stays open until something settles that very one.
+Files and links are read outside the engine. Each is first recorded as expected, and its content
+comes in a later command.
 
-The links in what a person wrote. Each is read as an upload is.
+A seat's question stays open until something settles that very one: a reply that starts with its
+number, a button, or the seat's own word that it was answered in passing.
 """
 
 import hashlib
@@ -16,6 +21,7 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Unpack
 
+from bot.council.model import events as ev
 from bot.council.model.charter import File, Quote, Upload
 from bot.council.model.commands import CountUnheard, FinishLink, FinishReading, Post, Withdraw
 from bot.council.model.entries import (
@@ -28,20 +34,19 @@ from bot.council.model.entries import (
     steps_of,
     tails_of,
 )
-from bot.council.model.events import (
-    FileDone,
-    FileExpected,
-    MessageSeen,
-    QuestionChanged,
-    Unheard,
-    Withdrawn,
-)
 from bot.council.model.state import Council
 from bot.council.refusal import Refused
 from bot.council.rules import protocol
 from bot.council.text import numbered
 from bot.council.text.wording import gist, listed
 
+MOST_LINKS = 10
+LINK = "link:"  # How the source of an upload starts if it is a URL.
+COUNCIL = "council:"  # How it starts if it is another council.
+_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
+_URL_OR_COUNCIL = re.compile(
+    r"(?P<url>\bhttps?://[^\s<>\"|]{1,2000})|\bcouncil (?P<id>[a-z][2-9][a-z2-9]{2,10})\b", re.I
+)
 _ASIDE = re.compile(
     r"""
     (?: [\s*_~`>•(\["'“‘「『【] | &gt;            # Space, emphasis, a quotation mark or a bullet.
@@ -59,6 +64,7 @@ class NotAnOperator(Refused):
 
 
 def require(council: Council, person: str) -> None:
+    """Raise `NotAnOperator` unless this person may steer the council."""
     if not council.is_operator(person):
         raise NotAnOperator
 
@@ -70,11 +76,16 @@ def is_aside(text: str) -> bool:
     full-width characters, with invisible ones in it, or after markup or a mention.
     """
     normalized = unicodedata.normalize("NFKC", text)
-    visible = "".join(each for each in normalized if unicodedata.category(each) != "Cf")
+    visible = "".join(char for char in normalized if unicodedata.category(char) != "Cf")
     return bool(_ASIDE.match(visible))
 
 
 def post(council: Council, post: Post) -> str:
+    """Take an operator's message or an edit of it, and return a receipt, or "" if it is stale.
+
+    New words become a reply and changed words a correction. Files and links that an edit removed
+    are withdrawn, and new ones are queued to be read. An aside is refused.
+    """
     require(council, post.by.id)
     if is_aside(post.text):
         raise Refused("That is an aside, so it was not passed on.")
@@ -82,27 +93,32 @@ def post(council: Council, post: Post) -> str:
     if _is_stale(seen, post.version):
         return ""
     digest = hashlib.sha256(repr((post.text, post.quotes)).encode()).hexdigest()
-    # A message goes on showing what it forwarded, even after its author has taken that back.
-    quotes = [each for each in post.quotes if not _is_withdrawn_copy(council, post, each)]
-    uploads = [each for each in post.uploads if not _is_withdrawn_copy(council, post, each)]
+    quotes = [quote for quote in post.quotes if not _is_withdrawn_copy(council, post, quote)]
+    uploads = [file for file in post.uploads if not _is_withdrawn_copy(council, post, file)]
     uploads += links_in(post.text, post.by.id)
     sources = tuple(_source_path(upload) for upload in uploads)
-    had = seen.sources if seen else ()
-    council.record(MessageSeen(key=post.key, edition=post.version, digest=digest, sources=sources))
+    old_sources = seen.sources if seen else ()
+    latest = ev.MessageSeen(key=post.key, edition=post.version, digest=digest, sources=sources)
+    council.record(latest)
     if not seen or digest != seen.digest:
-        earlier = _said_by(council, [post.key]) if seen else []
-        bring(council, quotes, key=post.key)
+        earlier = _operator_entries(council, [post.key]) if seen else []
+        add_evidence(council, quotes, key=post.key)
         if earlier:
             say(council, "correction", post.text, post.by.name, key=post.key, about=earlier[0].seq)
         elif post.text.strip() or quotes:
             say(council, "reply", post.text, post.by.name, key=post.key)
-    if gone := [key_within(post.key, source) for source in had if source not in sources]:
-        _withdraw(council, gone)
-    expect(council, [u for u in uploads if _source_path(u) not in had], post.by.name, post.key)
+    if gone := [key_within(post.key, source) for source in old_sources if source not in sources]:
+        _withdraw_keys(council, gone)
+    new_uploads = [upload for upload in uploads if _source_path(upload) not in old_sources]
+    expect(council, new_uploads, post.by.name, post.key)
     return "Stored."
 
 
 def _is_withdrawn_copy(council: Council, post: Post, brought: Quote | Upload) -> bool:
+    """Whether a post forwards something that has already been withdrawn from this council.
+
+    A message goes on showing what it forwarded, so an edit would otherwise bring that back.
+    """
     return bool(brought.key) and key_within(post.key, brought.key) in council.messages
 
 
@@ -119,23 +135,29 @@ def _source_path(upload: Upload) -> str:
 
 
 def count_unheard(council: Council, message: CountUnheard) -> str:
-    """An edit takes back what was passed on: an operator chose those words, and not the new."""
+    """Count a colleague's message as not passed on, and return "Withdrawn." if it once was.
+
+    An edit takes back what was passed on, since an operator chose those words and not the new.
+    """
     seen = council.messages.get(message.key)
     if message.key in council.unheard or _is_stale(seen, message.version):
         return ""
     was_heard = bool(seen and seen.digest)
-    _withdraw(council, [message.key])
-    council.record(Unheard(key=message.key))
+    _withdraw_keys(council, [message.key])
+    council.record(ev.Unheard(key=message.key))
     return "Withdrawn." if was_heard else ""
 
 
 def withdraw(council: Council, command: Withdraw) -> str:
+    """Take back a message and all that it brought, and return a receipt, or "" if that is stale.
+
+    The withdrawal is remembered even if the message is unknown, since it may yet arrive.
+    """
     seen = council.messages.get(command.key)
     if _is_stale(seen, command.version):
         return ""
-    # Remembered even if the message is unknown, for it may yet arrive.
-    council.record(MessageSeen(key=command.key, edition=command.version))
-    _withdraw(council, [command.key])
+    council.record(ev.MessageSeen(key=command.key, edition=command.version))
+    _withdraw_keys(council, [command.key])
     return "Withdrawn."
 
 
@@ -163,34 +185,43 @@ def withdrawals(
 
 
 def _held_keys(council: Council) -> set[str]:
+    """Return the keys of all that could be withdrawn: standing entries, and uploads being read."""
     held = {entry.key for entry in council.entries.values() if entry.kind != "withdrawn"}
     return held | {file.key for file in council.reading.values()}
 
 
 def _keys_under(held: set[str], wanted: list[str]) -> list[str]:
+    """Return the held keys that are among `wanted`, or that one of `wanted` brought."""
     return sorted(key for key in held if any(is_under(key, each) for each in wanted))
 
 
-def _is_stale(seen: MessageSeen | None, version: float | None) -> bool:
+def _is_stale(seen: ev.MessageSeen | None, version: float | None) -> bool:
+    """Whether news of a message is no newer than what the council has seen of it.
+
+    A deletion, which has no version, is final.
+    """
     if seen is None:
         return False
     return seen.edition is None or (version is not None and version <= seen.edition)
 
 
-def _said_by(council: Council, keys: list[str]) -> list[Entry]:
-    """The message's own words come before what it quotes."""
+def _operator_entries(council: Council, keys: list[str]) -> list[Entry]:
+    """Return the operators' standing entries with these keys, their own words before quotations."""
     entries = (council.entries[seq] for seq in sorted(council.operator_posts))
     standing = [entry for entry in entries if entry.key in keys and entry.kind != "withdrawn"]
     return sorted(standing, key=lambda entry: entry.kind == "evidence")
 
 
-def _withdraw(council: Council, wanted: list[str]) -> None:
-    """A message goes with its files and links, and a link with the files that it led to."""
+def _withdraw_keys(council: Council, wanted: list[str]) -> None:
+    """Withdraw all that came by these keys, and add an entry that tells the seats so.
+
+    A message goes with its files and links, and a link with the files that it led to.
+    """
     keys = _keys_under(_held_keys(council), wanted)
     if not keys:
         return
-    earlier = _said_by(council, keys)
-    council.record(Withdrawn(keys=tuple(keys)))
+    earlier = _operator_entries(council, keys)
+    council.record(ev.Withdrawn(keys=tuple(keys)))
     if earlier:
         say(council, "withdrawal", "", earlier[0].name, about=earlier[0].seq)
 
@@ -198,6 +229,10 @@ def _withdraw(council: Council, wanted: list[str]) -> None:
 def say(
     council: Council, kind: EntryKind, text: str, name: str, **more: Unpack[EntryDetails]
 ) -> int:
+    """Record an operator's entry, and return its number.
+
+    Once the objective is locked, the entry may answer seats' questions, and the protocol hears it.
+    """
     seq = council.say_as_operator(kind, text, name, **more)
     if council.objective:
         _note_answers(council, council.entries[seq])
@@ -205,14 +240,24 @@ def say(
     return seq
 
 
-def bring(council: Council, quotes: Iterable[Quote], key: str = "") -> None:
+def add_evidence(council: Council, quotes: Iterable[Quote], key: str = "") -> None:
+    """Record quoted text as evidence, under the `key` of the message that brought it.
+
+    An earlier outcome's unsourced figures are kept as the entry's input, so that quoting them makes
+    no source.
+    """
     for quote in quotes:
         typed = " ".join(quote.unsourced)
-        own = joined_key(key, quote.key)
-        say(council, "evidence", quote.text, quote.source, key=own, input=typed)
+        path = joined_key(key, quote.key)
+        say(council, "evidence", quote.text, quote.source, key=path, input=typed)
 
 
 def expect(council: Council, uploads: Iterable[Upload], by: str, key: str) -> None:
+    """Record that these files and links are to be read.
+
+    A link is skipped if it was followed already or names this council, and those past the limit are
+    reported as unreadable.
+    """
     too_many = []
     for upload in uploads:
         if is_link(upload):
@@ -222,8 +267,8 @@ def expect(council: Council, uploads: Iterable[Upload], by: str, key: str) -> No
             if len(followed) >= MOST_LINKS:
                 too_many.append(upload.name)
                 continue
-        own = key_within(joined_key(key, upload.key), upload.source)
-        council.record(FileExpected(upload=upload, by=by, key=own))
+        path = key_within(joined_key(key, upload.key), upload.source)
+        council.record(ev.FileExpected(upload=upload, by=by, key=path))
     if too_many:
         what = gist(listed(too_many), 500)
         text = f"{what} could not be read: a council reads at most {MOST_LINKS} links"
@@ -231,7 +276,10 @@ def expect(council: Council, uploads: Iterable[Upload], by: str, key: str) -> No
 
 
 def links_followed(council: Council) -> set[str]:
-    """One that could not be read, or was withdrawn, can be tried again."""
+    """Return the sources of the links that were read or are being read.
+
+    One that could not be read, or was withdrawn, is left out so that it can be tried again.
+    """
     keys = [entry.key for entry in council.entries.values() if entry.kind in ("file", "evidence")]
     keys += [expected.key for expected in council.reading.values()]
     parts = (part for key in keys for part in steps_of(key))
@@ -239,19 +287,21 @@ def links_followed(council: Council) -> set[str]:
 
 
 def finish_link(council: Council, command: FinishLink) -> None:
+    """Record the messages that a link led to as evidence, and queue their files to be read."""
     expected = council.reading.get(command.upload)
     if expected is None:
         raise Refused("That link has been read already, or was withdrawn.")
-    council.record(FileDone(upload=command.upload, scopes=command.scopes))
-    bring(council, command.quotes, expected.key)
+    council.record(ev.FileDone(upload=command.upload, scopes=command.scopes))
+    add_evidence(council, command.quotes, expected.key)
     expect(council, command.uploads, expected.by, expected.key)
 
 
 def finish_reading(council: Council, command: FinishReading) -> str:
+    """Add the files that an upload held, and say what could not be read or did not fit."""
     expected = council.reading.get(command.upload)
     if expected is None:
         raise Refused("That file has been read already, or was withdrawn.")
-    council.record(FileDone(upload=command.upload))
+    council.record(ev.FileDone(upload=command.upload))
     if command.file:
         add_file(council, command.file, expected.by, expected.key)
     # Uploads that are still being read keep their places.
@@ -269,13 +319,18 @@ def finish_reading(council: Council, command: FinishReading) -> str:
 
 
 def add_file(council: Council, file: File, by: str, key: str = "") -> None:
+    """Record a person's file. If its name is taken, it gets a number in front, as `2-plan.md`."""
     names = (file.name if n == 1 else f"{n}-{file.name}" for n in count(1))
     name = next(name for name in names if name not in council.files)
     say(council, "file", "", by, files=(file.but(name=name),), key=key)
 
 
 def _note_answers(council: Council, entry: Entry) -> None:
-    """A reply answers the questions whose numbers it gives, if it starts with one of them."""
+    """Mark the seats' questions that an operator's reply answers by number.
+
+    The reply must start with one of the numbers. An edit that drops an answer opens that question
+    again.
+    """
     if entry.kind not in ("reply", "correction") or not council.questions.asked:
         return
     edited = {
@@ -283,22 +338,23 @@ def _note_answers(council: Council, entry: Entry) -> None:
         for question in council.questions.asked.values()
         if question.answer_entry and council.entries[question.answer_entry].key == entry.key
     }
-    may = edited | {question.number for question in council.questions.open}
-    answers = numbered.read(entry.text, (), may, may).answers
+    answerable = edited | {question.number for question in council.questions.open}
+    answers = numbered.read(entry.text, (), answerable, answerable).answers
     if numbered.first(entry.text) not in answers:
         answers = {}
     for number, text in answers.items():
-        council.record(QuestionChanged(number=number, to="answered", text=text, entry=entry.seq))
+        council.record(ev.QuestionChanged(number=number, to="answered", text=text, entry=entry.seq))
     for number in sorted(edited - answers.keys()):
-        council.record(QuestionChanged(number=number, to="open"))
+        council.record(ev.QuestionChanged(number=number, to="open"))
 
 
 def answered_in_passing(
     council: Council, label: str, numbers: Sequence[int]
-) -> tuple[list[QuestionChanged], str]:
-    """Close those of a seat's own questions that it says the operator has answered in passing.
+) -> tuple[list[ev.QuestionChanged], str]:
+    """Return the events that close the questions which a seat says were answered, and a remark.
 
-    A wrong number costs the seat no move. It is passed over, and the second value says why.
+    A seat may close only its own, and only if the operator has posted since. A wrong number does
+    not cost it the move: the number is skipped, and the remark says why.
     """
     changes = []
     remarks = []
@@ -310,7 +366,7 @@ def answered_in_passing(
             continue
         elif post := post_since(council, question):
             changes.append(
-                QuestionChanged(number=number, to="answered", text=post.text, entry=post.seq)
+                ev.QuestionChanged(number=number, to="answered", text=post.text, entry=post.seq)
             )
         else:
             remarks.append(f"The operator has said nothing since question {number}: it stays open.")
@@ -318,24 +374,19 @@ def answered_in_passing(
 
 
 def post_since(council: Council, question: Question) -> Entry | None:
-    """The operator's latest post after it, of those that could hold an answer."""
+    """Return the operator's latest post after a question that could answer it, or None."""
     later = (council.entries[seq] for seq in sorted(council.operator_posts) if seq > question.entry)
     said = [e for e in later if e.kind != "withdrawn" and (e.text.strip() or e.kind == "file")]
     return said[-1] if said else None
 
 
-MOST_LINKS = 10
-LINK, COUNCIL = "link:", "council:"  # How the source of each kind starts.
-_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
-_FOUND = re.compile(
-    r"(?P<url>\bhttps?://[^\s<>\"|]{1,2000})|\bcouncil (?P<id>[a-z][2-9][a-z2-9]{2,10})\b", re.I
-)
-
-
 def links_in(text: str, by: str, key: str = "") -> tuple[Upload, ...]:
-    """`by` is the id of the operator on whose word they are read. A link in code is only code."""
+    """Return an upload for each URL and each "council <id>" in a text, except those inside code.
+
+    `by` is the id of the operator on whose authority they are read.
+    """
     uploads = []
-    for match in _FOUND.finditer(_CODE.sub(" ", text)):
+    for match in _URL_OR_COUNCIL.finditer(_CODE.sub(" ", text)):
         if id := (match["id"] or "").lower():
             uploads.append(Upload(name=f"Council {id}", source=COUNCIL + id, by=by, key=key))
         else:
@@ -345,7 +396,7 @@ def links_in(text: str, by: str, key: str = "") -> tuple[Upload, ...]:
 
 
 def bare_url(written: str) -> str:
-    """Without a password, a fragment, or the end of the sentence that it stands in."""
+    """Return a URL without its password, its fragment, or the punctuation of its sentence."""
     url = written.partition("#")[0]
     while url[-1] in ".,;:!?'’”*_~]" or (url[-1] == ")" and url.count(")") > url.count("(")):
         url = url[:-1]

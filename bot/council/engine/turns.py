@@ -1,6 +1,12 @@
-"""A turn, from its start to its end: what may be called, and what a response does.
+"""A turn from its start to its end: which may start, which calls it may make, and what they do.
 
-A council's own caps. They pause it, and never hurry an answer.
+The driver sends `StartTurns`. Each turn then sends `StartCall` before every request, `Respond`
+after every response, and at last `EndTurn`. A command from a turn that is no longer running is
+refused, so a late response changes nothing.
+
+Caps are tested before a turn starts and before each request. They pause a council, and never hurry
+an answer. A seat that wastes several responses in a row loses its turn, and fails if that happens
+again, so a model that cannot follow the rules costs little.
 """
 
 from typing import NamedTuple
@@ -11,7 +17,7 @@ from bot.council.model import events as ev
 from bot.council.model import schema
 from bot.council.model.calls import MOST_WASTED_TURNS
 from bot.council.model.entries import CODE, FACILITATOR, Entry
-from bot.council.model.state import Council, Turn, actor_of
+from bot.council.model.state import Council, Stance, Turn, actor_of
 from bot.council.refusal import Refused
 from bot.council.rules import citations, moves, protocol, sources
 from bot.council.rules.protocol import Briefing
@@ -22,11 +28,11 @@ VOIDED = " So the agreement in this response does not stand: take your stance ag
 
 
 class TurnGivenUp(Refused):
-    """A late word from a turn that is no longer running."""
+    """The command came from a turn that is no longer running, or that must stop now."""
 
 
 class WriteAgain(Refused):
-    """The request may hold something that has been withdrawn."""
+    """The request may hold something that has been withdrawn, and must be written again."""
 
 
 class MoveResult(NamedTuple):
@@ -37,78 +43,96 @@ class MoveResult(NamedTuple):
 
 
 def brief(council: Council, conversation: str) -> Briefing:
-    """A protocol names entries, and they are fetched here, as they stand now."""
+    """Return what a conversation's next call is made from, with its entries filled in.
+
+    A protocol only names entries. They are fetched here as they stand now, so that no protocol can
+    send words that were withdrawn. The bot's notes to people are left out.
+    """
     if conversation == FACILITATOR:
         named = framing.brief(council)
     else:
         named = protocol.rules_of(council).brief(council, conversation)
 
     def shown(entry: Entry) -> Entry:
+        """Return an entry as this reader may see it: reworded or under an alias, if so asked."""
         if named.reword and entry.kind != "withdrawn":
             entry = entry.but(text=named.reword(entry))
         return entry.but(alias=named.aliases[entry.seq]) if entry.seq in named.aliases else entry
 
-    shows = [*named.shows, *(s for s in _inherited(council, conversation) if s not in named.shows)]
+    shows = [
+        *named.shows,
+        *(s for s in _inherited_objections(council, conversation) if s not in named.shows),
+    ]
     entries = map(council.entries.__getitem__, shows)
     seen = [shown(entry) for entry in entries if entry.author != CODE]
     work = sources.readable_work(council, conversation, seen)
     return Briefing(**vars(named), entries=seen, work=work)
 
 
-def _inherited(council: Council, conversation: str) -> list[int]:
-    """A replacement is shown what those who held its seat had said against a revision."""
+def _inherited_objections(council: Council, conversation: str) -> list[int]:
+    """Return the objections and reservations of those who held this seat before.
+
+    A replacement is shown them, so that replacing a seat does not bury its dissent.
+    """
     member = council.members[actor_of(conversation)]
-    return [
-        entry.seq
-        for entry in (council.entries.values() if member.since else ())
-        if entry.author == member.label
-        and entry.kind in ("objection", "reservation")
-        and entry.seq < member.since
-    ]
+    if not member.since:
+        return []
+    doubts = (e for e in council.entries.values() if e.kind in ("objection", "reservation"))
+    return [e.seq for e in doubts if e.author == member.label and e.seq < member.since]
 
 
 def due(council: Council) -> list[str]:
-    """The conversations that would start a turn now, budget allowing."""
-    # First impressions are formed on the evidence, so the first turns wait for it.
+    """Return the conversations that would start a turn now, budget allowing.
+
+    The first turns wait for files that are being read, since first impressions are formed on the
+    evidence.
+    """
     if council.outcome or (council.reading and not council.spending.usage.turns):
         return []
     wanted = protocol.rules_of(council).due(council) if council.objective else framing.due(council)
     busy = {turn.conversation for turn in council.running.values()}
-    return [
-        name
-        for name in wanted
-        if name not in busy
-        and name not in council.failures
-        and not council.members[actor_of(name)].excused
-    ]
+    free = (name for name in wanted if name not in busy and name not in council.failures)
+    return [name for name in free if not council.members[actor_of(name)].excused]
 
 
 def can_start(council: Council) -> bool:
-    return not council.paused and not why_spent(council) and bool(due(council))
+    """Whether a turn is due, and neither a pause nor a cap holds it back."""
+    return not council.paused and not why_out_of_budget(council) and bool(due(council))
 
 
 def start(council: Council, out_of_money: str) -> None:
+    """Start each turn that is due, while the budget lasts.
+
+    Whoever has waited longest goes first, in case few turns are left. If `out_of_money` names a
+    monthly cap, none starts, and the council pauses once its running turns have ended.
+    """
     if not can_start(council):
         return
     if out_of_money:
         if not council.running:
             council.record(ev.Paused(cause="month", reason=out_of_money))
         return
-    # With few turns left, whoever has waited longest goes first.
     for name in sorted(due(council), key=lambda name: council.conversation(name).last_seq):
-        if not why_spent(council):
+        if not why_out_of_budget(council):
             council.record(ev.TurnStarted(conversation=name, counted=name != FACILITATOR))
 
 
 def running(council: Council, id: int) -> Turn:
+    """Return the running turn with this id. Raises `TurnGivenUp` if it has ended."""
     if id not in council.running:
         raise TurnGivenUp("That turn is over.")
     return council.running[id]
 
 
 def start_call(council: Council, call: cmd.StartCall) -> None:
-    """Every request passes here, retries too. Its input is counted as spent from now on."""
-    turn, usd = running(council, call.turn), call.usd or 0
+    """Allow one request to a model, and count its input as spent from now on.
+
+    Every request passes here, retries too, which is what makes the caps hold. Raises `WriteAgain`
+    if the request predates a withdrawal. If the seat is barred or stuck, or the council is paused
+    or short of money, it ends the turn and raises `TurnGivenUp`.
+    """
+    turn = running(council, call.turn)
+    usd = call.usd or 0
     if call.barred:
         council.fail(turn, call.barred)
         raise TurnGivenUp(call.barred)
@@ -119,14 +143,15 @@ def start_call(council: Council, call: cmd.StartCall) -> None:
     if is_stale or call.written_at < council.withdrawn_at:
         raise WriteAgain
     month = call.month
-    if not council.paused and not can_afford(council, usd):
-        council.record(ev.CallUnaffordable(usd=usd))
-    elif not council.paused and month and (usd > month.left or not month.left):
-        needs = f" The next call needs at least {dollars(usd)}." if month.left else ""
-        council.record(ev.Paused(cause="month", reason=month.sentence + needs))
-    elif not council.paused:
-        council.record(ev.CallStarted(turn=turn.id, usd=call.usd))
-        return
+    if not council.paused:
+        if not can_afford(council, usd):
+            council.record(ev.CallUnaffordable(usd=usd))
+        elif month and (usd > month.left or not month.left):
+            needs = f" The next call needs at least {dollars(usd)}." if month.left else ""
+            council.record(ev.Paused(cause="month", reason=month.sentence + needs))
+        else:
+            council.record(ev.CallStarted(turn=turn.id, usd=call.usd))
+            return
     council.end(turn, "lost")
     raise TurnGivenUp("The council cannot make a call now.")
 
@@ -145,40 +170,50 @@ def end(council: Council, command: cmd.EndTurn) -> None:
 
 
 def respond(council: Council, response: cmd.Respond) -> list[MoveResult]:
-    """Its moves in order. The caller tests the close once, after the last."""
+    """Record a response's call, decide its moves in order, and return the result of each.
+
+    A refused move does not stop those after it. A seat that wrote prose where a move was needed
+    must use a JSON schema from now on, and a response that achieved nothing is counted as wasted.
+    The caller tests the close once, after the last move.
+    """
     turn = running(council, response.turn)
-    wasted_so_far = council.conversation(turn.conversation).wasted_responses
+    wasted = council.conversation(turn.conversation).wasted_responses
     # Judged before its moves, of which prose is one.
     owed_a_move = response.is_prose and _owes_a_move(council, turn)
     if response.call:
         council.record(ev.CallMade(turn=turn.id, call=response.call))
     sources.record_figures(council, response.figures)
-    before, said = council.stance(turn.actor), []
-
-    def void_a_new_agreement() -> bool:
-        """What followed it and was refused or lost may have been an objection."""
-        now = council.stance(turn.actor)
-        if voids := now is not None and now is not before and now.position == "agree":
-            council.record(ev.AgreementVoided(label=turn.actor))
-        return voids
-
-    for each in response.moves:
+    stance_before = council.stance(turn.actor)
+    results = []
+    for made in response.moves:
         try:
-            said.append(MoveResult(move(council, each)))
+            results.append(MoveResult(move(council, made)))
         except Refused as refusal:
-            said.append(
-                MoveResult(f"{refusal}{VOIDED if void_a_new_agreement() else ''}", refused=True)
-            )
-    if response.is_cut and turn.id in council.running and void_a_new_agreement():
-        said[-1] = MoveResult(f"The response was cut off after this.{VOIDED}", refused=True)
+            is_voided = _void_new_agreement(council, turn, stance_before)
+            results.append(MoveResult(f"{refusal}{VOIDED if is_voided else ''}", refused=True))
+    is_running = turn.id in council.running
+    if response.is_cut and is_running and _void_new_agreement(council, turn, stance_before):
+        results[-1] = MoveResult(f"The response was cut off after this.{VOIDED}", refused=True)
     if owed_a_move and not council.members[turn.actor].moves_by_schema:
         council.record(ev.SchemaImposed(label=turn.actor))
-    if turn.id in council.running and (reason := _why_wasted(response, said)):
+    reason = _why_wasted(response, results)
+    if is_running and reason:
         name = turn.conversation
-        council.record(
-            ev.ResponseWasted(conversation=name, reason=reason, in_a_row=wasted_so_far + 1)
-        )
-    return said
+        council.record(ev.ResponseWasted(conversation=name, reason=reason, in_a_row=wasted + 1))
+    return results
+
+
+def _void_new_agreement(council: Council, turn: Turn, before: Stance | None) -> bool:
+    """Drop an agreement that the seat gave in this response, and return whether there was one.
+
+    It is called when a later part of the response is refused or cut off, since that part may have
+    been an objection. `before` is the seat's stance when the response began.
+    """
+    stance = council.stance(turn.actor)
+    is_new = stance is not None and stance is not before and stance.position == "agree"
+    if is_new:
+        council.record(ev.AgreementVoided(label=turn.actor))
+    return is_new
 
 
 def _owes_a_move(council: Council, turn: Turn) -> bool:
@@ -187,27 +222,36 @@ def _owes_a_move(council: Council, turn: Turn) -> bool:
     return wanted.needs_move or wanted.schema is not None
 
 
-def _why_wasted(response: cmd.Respond, said: list[MoveResult]) -> str:
-    """Say why nothing came of a response, or return "". One that says nothing wastes no more."""
-    if response.read_or_posted or not all(each.refused for each in said):
+def _why_wasted(response: cmd.Respond, results: list[MoveResult]) -> str:
+    """Say why nothing came of a response, or return "" if something did.
+
+    An empty response does not count, since it ends the turn and so can waste no more.
+    """
+    if response.read_or_posted or not all(result.refused for result in results):
         return "It kept making the same calls." if response.is_repeat else ""
-    refusals = [response.streamed_refusal, *(each.text for each in said)]
+    refusals = [response.streamed_refusal, *(result.text for result in results)]
     if refusal := next(filter(None, reversed(refusals)), ""):
         return f"It was last told: {gist(refusal, 200)}"
     return "Its responses were cut off at the output limit." if response.is_cut else ""
 
 
 def move(council: Council, move: cmd.Move) -> str:
+    """Decide one move, and return what to tell its author. Raises `Refused` if it is turned down.
+
+    This does what all protocols share: it keeps calculations, lookups and citations, closes the
+    questions that the seat says were answered, and warns of a new revision's unsourced figures.
+    """
     turn = running(council, move.turn)
     if move.refusal:
         raise Refused(move.refusal)
     if move.work:
         return sources.record_work(council, turn, move.work)
-    since, revisions = council.seq, len(council.revisions)
+    since = council.seq
+    revisions = len(council.revisions)
     named = [] if move.name == "answer" else moves.parse(moves.Answering, move).answered
     answered, passed_over = operators.answered_in_passing(council, turn.actor, named)
     try:
-        reply = _decide(council, turn, move)
+        reply = _route_move(council, turn, move)
     except Refused:
         citations.record(council, move, since, is_accepted=False)
         raise
@@ -218,15 +262,20 @@ def move(council: Council, move: cmd.Move) -> str:
     return " ".join(filter(None, [reply, passed_over, warning, move.remark]))
 
 
-def _decide(council: Council, turn: Turn, move: cmd.Move) -> str:
+def _route_move(council: Council, turn: Turn, move: cmd.Move) -> str:
+    """Pass a move to whoever decides it. The facilitator has no tools, and may only answer."""
     if move.name == "answer":
-        return _answer(council, turn, move)
+        return _decide_answer(council, turn, move)
     if turn.actor == FACILITATOR:
         raise Refused("Answer in the schema that you were given.")
     return protocol.rules_of(council).decide(council, turn, move)
 
 
-def _answer(council: Council, turn: Turn, move: cmd.Move) -> str:
+def _decide_answer(council: Council, turn: Turn, move: cmd.Move) -> str:
+    """Check a one-shot answer against its schema, have it decided, and end the turn.
+
+    A refused answer uses up a try, and the seat fails when it has none left.
+    """
     wanted = brief(council, turn.conversation).schema
     if wanted is None:
         raise Refused("There is no tool called answer.")
@@ -246,28 +295,33 @@ def _answer(council: Council, turn: Turn, move: cmd.Move) -> str:
 
 
 def can_afford(council: Council, usd: float) -> bool:
+    """Whether the dollar cap leaves room for this cost, with the calls in flight counted."""
     left = council.spending.budget.usd - council.spending.committed_usd
     return left > 0 and usd <= left
 
 
-def why_spent(council: Council) -> str:
-    """Why no new turn can start, or nothing."""
-    used, budget = council.spending.usage, council.spending.budget
+def why_out_of_budget(council: Council) -> str:
+    """Say which of the council's caps keeps a new turn from starting, or return ""."""
+    used = council.spending.usage
+    budget = council.spending.budget
     if not can_afford(council, council.spending.next_call_usd):
         spent = f"It has spent {dollars(used.usd)} of its {dollars(budget.usd)}"
         if used.usd >= budget.usd:
             return f"{spent}."
-        return (
-            f"{spent}, and its next call needs at least {dollars(council.spending.next_call_usd)}."
-        )
+        needed = dollars(council.spending.next_call_usd)
+        return f"{spent}, and its next call needs at least {needed}."
     if council.objective and council.kind.caps_turns and used.turns >= budget.turns:
         return f"It has used its {count(budget.turns, 'turn')}."
     return ""
 
 
 def pause_or_resume(council: Council, is_stuck: bool) -> None:
-    """`is_stuck`: a turn is due and none is running. One that is may still close the council."""
-    spent = why_spent(council)
+    """Pause a council that a cap has stopped, or resume one that has budget again.
+
+    `is_stuck` means that a turn is due and none is running. The pause waits for that, since a
+    running turn may still close the council.
+    """
+    spent = why_out_of_budget(council)
     if council.paused:
         if council.paused.cause == "budget" and not spent:
             council.record(ev.Resumed())

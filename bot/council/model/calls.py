@@ -7,34 +7,42 @@ from bot.council.model.charter import Budget
 from bot.council.model.entries import THE_OBJECTIVE, Call
 from bot.council.model.value import Forkable
 
-MOST_WASTED_RESPONSES = 3  # In a row. They end the turn.
-MOST_WASTED_TURNS = 2  # They fail the seat.
+MOST_WASTED_RESPONSES = 3  # This many in a row end the turn.
+MOST_WASTED_TURNS = 2  # This many fail the seat.
 
 
 @dataclass(frozen=True)
 class ConversationState:
+    """What one conversation with a model has been sent, and how its latest responses went."""
+
     since: int = 0  # The call with which it started or was last rebuilt. 0: not yet.
     written_at: int = 0  # When that call's request was written.
-    delivered: frozenset[int] = frozenset()
-    skipped: frozenset[int] = frozenset()
+    delivered: frozenset[int] = frozenset()  # The entries that it is proven to have been sent.
+    skipped: frozenset[int] = frozenset()  # The entries that were only listed, for want of room.
     unsaved: tuple[int, ...] = ()  # Its own posts, from a response that is not stored yet.
     work: tuple[int, ...] = ()  # Its calculations and lookups.
     last: Call | None = None
     last_seq: int = 0
     calls: int = 0  # Since a turn of it last came to an end, across rebuilds and unfinished turns.
-    wasted_responses: int = 0  # In a row, up to and with its latest.
+    wasted_responses: int = 0  # How many of its latest responses in a row came to nothing.
     wasted_because: str = ""
     wasted_turns: int = 0
 
     @property
     def is_stuck(self) -> bool:
-        """Whether its turn has wasted so many responses that it must end."""
+        """Whether the conversation has wasted so many responses in a row that its turn must end."""
         return self.wasted_responses >= MOST_WASTED_RESPONSES
 
     def knows(self, seq: int) -> bool:
+        """Whether the conversation was sent this entry, or at least told that it exists."""
         return seq in self.delivered or seq in self.skipped
 
     def after(self, call: Call, started_at: int, seq: int) -> "ConversationState":
+        """Return the state once a call has been answered.
+
+        A call that starts afresh forgets what was delivered before. `started_at` and `seq` are the
+        events at which the call began and ended.
+        """
         before = ConversationState(seq, started_at) if call.afresh else self
         delivered = before.delivered.union(call.carried, call.in_part, self.unsaved)
         return ConversationState(
@@ -52,16 +60,19 @@ class ConversationState:
 
 @dataclass(frozen=True)
 class Usage:
+    """The running totals of a council's turns, calls, tokens and dollars."""
+
     turns: int = 0
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     usd: float = 0
-    unpriced: int = 0
-    unconfirmed: int = 0
+    unpriced: int = 0  # Calls whose price is unknown.
+    unconfirmed: int = 0  # Calls whose delivery is unproven, as the server reported no usage.
     estimated: int = 0  # Calls whose cost is our own estimate.
 
     def after(self, call: Call) -> "Usage":
+        """Return the totals with one answered call added."""
         return replace(
             self,
             calls=self.calls + 1,
@@ -74,7 +85,10 @@ class Usage:
         )
 
     def after_unfinished(self, usd: float | None) -> "Usage":
-        """Of a call that gave no response. `usd` is the estimate of its input."""
+        """Return the totals with a call added that gave no response.
+
+        `usd` is the estimate for its input, or None if the price is unknown.
+        """
         return replace(
             self,
             calls=self.calls + 1,
@@ -86,7 +100,7 @@ class Usage:
 
 class CallInFlight(NamedTuple):
     started_at: int
-    usd: float | None  # Its input, by estimate.
+    usd: float | None  # The estimated cost of its input. None if the price is unknown.
 
 
 @dataclass
@@ -100,12 +114,12 @@ class Spending(Forkable):
     budget: Budget
     usage: Usage = field(default_factory=Usage)
     in_flight: dict[int, CallInFlight] = field(default_factory=dict)  # By turn.
-    next_call_usd: float = 0  # Of a call that could not be afforded.
-    budget_added_at: int = 0
+    next_call_usd: float = 0  # The cost of the call that could not be afforded, or 0.
+    budget_added_at: int = 0  # The event by which an operator last added budget.
 
     @property
     def committed_usd(self) -> float:
-        """What is spent, and the input of the calls in flight."""
+        """The dollars spent, plus the estimated input of the calls in flight."""
         return self.usage.usd + sum(call.usd or 0 for call in self.in_flight.values())
 
     def raise_caps(self, turns: int, usd: float = 0) -> None:
@@ -116,7 +130,7 @@ class Spending(Forkable):
         self.usage = replace(self.usage, turns=self.usage.turns + turns)
 
     def charge_unfinished(self, turn: int, billed: bool = True, output_usd: float = 0) -> None:
-        """Settle a turn's call that gave no response, if it has one in flight."""
+        """Charge for a turn's call that gave no response, if the turn has one in flight."""
         if call := self.in_flight.pop(turn, None):
             self.usage = self.usage.after_unfinished(call.usd if billed else 0)
         self.usage = replace(self.usage, usd=self.usage.usd + output_usd)

@@ -1,6 +1,7 @@
-"""What a council is opened with. The first event holds a copy, so replay needs no settings.
+"""What a council is opened with: its question, seats, budget, operators and place.
 
-Chance that a replay repeats: it all follows from the council's seed.
+The first event holds a copy of the charter, so a replay needs no settings. The charter's seed is
+the only source of chance, so a replay also repeats every draw: see `shuffled`.
 """
 
 import hashlib
@@ -12,11 +13,17 @@ from pydantic import Field, model_validator
 from bot.council.model.value import Json, Value
 
 Tier = Literal["deep", "top", "mid", "fast"]
-MIN_SEATS, MAX_SEATS = 2, 8
+MIN_SEATS = 2
+MAX_SEATS = 8
+NO_CHOICE = "none"  # What a seat names when its answer is outside the operator's choices.
 PAGE = 12_000  # Characters in a page of a file.
 
 
+T = TypeVar("T", int, str)
+
+
 def pages_in(characters: int) -> int:
+    """Return how many pages a text of this length takes. An empty text has one."""
     return max(1, -(-characters // PAGE))
 
 
@@ -43,19 +50,24 @@ class Seat(Value):
     context_tokens: int = 32_000
     sees_images: bool = False
     price: Price | None = None
-    small: bool = False  # It gets short prompts, and only the moves that are legal now.
+    small: bool = False  # A small model gets short prompts, and only the moves legal now.
 
 
 class Budget(Value):
+    """The caps at which a council pauses: turns for all its seats together, and dollars."""
+
     turns: int
     usd: float
 
 
 class Preset(Value):
+    """A named size of budget, whose turns grow with the number of seats."""
+
     turns_a_seat: int
     usd: float
 
     def pooled(self, seats: int) -> Budget:
+        """Return the budget for this many seats, which share its turns."""
         return Budget(turns=self.turns_a_seat * seats, usd=self.usd)
 
 
@@ -92,7 +104,7 @@ FRONTS = {
 
 
 class Address(Value):
-    """A council's place.
+    """Where a council posts. Its `kind` says how the place is laid out.
 
     `card`: the card and the outcome are in the channel, and the work is in the card's thread.
     `thread`: everything is in `thread`. `channel`: the council has the whole channel.
@@ -108,13 +120,20 @@ class Address(Value):
     @model_validator(mode="before")
     @classmethod
     def _from_format_0001(cls, stored: Any) -> Any:
-        """It named no front, and only Slack had channels."""
+        """Fill in the front of an address stored before fronts were named.
+
+        Only Slack had channels then.
+        """
         if isinstance(stored, dict) and "front" not in stored and stored.get("channel"):
             return stored | {"front": "slack"}
         return stored
 
     @property
     def can(self) -> Abilities:
+        """What this place can do.
+
+        An aside borrows another council's place, so it hears no replies and posts no reports.
+        """
         can = FRONTS[self.front]
         return can._replace(be_heard=False, take_reports=False) if self.aside else can
 
@@ -125,12 +144,12 @@ class Upload(Value):
     name: str
     source: str
     size: int = 0
-    key: str = ""  # Of its message, if that is not the post or the link that brings it.
-    by: str = ""  # Of a link: the id of the operator on whose word it is read.
+    key: str = ""  # The key of its message, unless that is the post or link that brings it.
+    by: str = ""  # For a link, the id of the operator on whose authority it is read.
 
 
 class File(Value):
-    """A file in the room, fixed by the hash of its bytes."""
+    """A file that a council holds, known by the hash of its bytes, which are stored elsewhere."""
 
     name: str
     sha256: str
@@ -152,10 +171,12 @@ class Quote(Value):
     source: str
     text: str
     key: str = Field(default="", repr=False)  # As an upload's. Stored digests are of the repr.
-    unsourced: tuple[str, ...] = Field(default=(), repr=False)  # If it is a council's outcome.
+    unsourced: tuple[str, ...] = Field(default=(), repr=False)  # An outcome's unsourced figures.
 
 
 class Charter(Value):
+    """Everything that is fixed when a council opens."""
+
     protocol: str
     question: str
     seats: tuple[Seat, ...]
@@ -166,23 +187,29 @@ class Charter(Value):
     seed: int
     address: Address = Address()
     scope: str = "default"
-    other_scopes: tuple[str, ...] = ()  # Whose text an earlier round was given.
+    other_scopes: tuple[str, ...] = ()  # Further scopes, whose text an earlier round was given.
     catalogue: tuple[Seat, ...] = ()  # The seats that may replace one of these.
     lenses: dict[str, str] = {}  # Personas to hand out, by name.
     web_search: bool = False
     has_folder: bool = False
     folder: str = ""  # An absolute path that a terminal's user gave, in place of the scope's.
-    has_tools: bool = False  # Those that its scope names, as the settings stand at each call.
+    has_tools: bool = False  # Seats may use the tools that the scope names at the time of a call.
     parent: str | None = None  # The council that this one continues.
-    options: Json = {}  # The protocol's own.
+    options: Json = {}  # Settings that only the protocol reads.
     choices: tuple[str, ...] = ()  # If there are any, the answer names one.
     unattended: bool = False  # It ends where it would wait for its operator.
 
-
-T = TypeVar("T", int, str)
+    @property
+    def legal_choices(self) -> tuple[str, ...]:
+        """The choices that a seat may name, with "none". It is empty if the operator gave none."""
+        return (*self.choices, NO_CHOICE) if self.choices else ()
 
 
 def shuffled(items: Iterable[T], seed: int, purpose: str = "") -> list[T]:
+    """Return the items in an order that looks random, and that the seed fixes for every replay.
+
+    Each `purpose` gives an independent order from the same seed.
+    """
     return sorted(
         items, key=lambda item: hashlib.sha256(f"{seed}/{purpose}/{item}".encode()).digest()
     )

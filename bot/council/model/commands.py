@@ -1,4 +1,8 @@
-"""Everything that can be asked of a council. Facts from outside arrive inside these."""
+"""Everything that can be asked of a council, by a person, a seat or the driver.
+
+The engine does no I/O, so each fact from outside that it needs arrives inside a command. Commands
+are never stored: only the events that they lead to are.
+"""
 
 from dataclasses import dataclass, field
 
@@ -9,10 +13,15 @@ from bot.council.model.value import Json
 
 @dataclass(frozen=True)
 class Open:
+    """Open a council, with the evidence and the files that came with its question.
+
+    With `lock`, the question is the objective as it stands, and no facilitator drafts one.
+    """
+
     charter: Charter
     quotes: tuple[Quote, ...] = ()
     uploads: tuple[Upload, ...] = ()
-    files: tuple[File, ...] = ()  # Already read.
+    files: tuple[File, ...] = ()  # Files that have been read already.
     unreadable: tuple[str, ...] = ()  # A sentence for each file that could not be read.
     lock: bool = False
     file_keys: dict[str, str] = field(default_factory=dict)  # `Entry.key`, by a file's name.
@@ -32,7 +41,7 @@ class Post:
 
 @dataclass(frozen=True)
 class CountUnheard:
-    """A colleague's message, or a later state of it."""
+    """Count a message from a colleague who is not an operator. The seats are not sent it."""
 
     key: str
     version: float = 0
@@ -40,7 +49,10 @@ class CountUnheard:
 
 @dataclass(frozen=True)
 class Withdraw:
-    """The message with this key is deleted, or has become an aside as of `version`."""
+    """Take a message back from the seats.
+
+    With no `version` it was deleted for good. With one, that edit made it an aside.
+    """
 
     key: str
     version: float | None = None
@@ -48,7 +60,11 @@ class Withdraw:
 
 @dataclass(frozen=True)
 class Act:
-    """A button or a form. `seq` is where the council stood in what the person was looking at."""
+    """Press a button or submit a form.
+
+    `seq` is the council's last event in the view that the person had, so that a stale press can be
+    recognised.
+    """
 
     by: Person
     action: str
@@ -59,44 +75,54 @@ class Act:
 
 @dataclass(frozen=True)
 class FinishReading:
+    """Report the result of reading an upload: its file, or the `problem`.
+
+    `upload` is the number of the `FileExpected` event.
+    """
+
     upload: int
     file: File | None = None
     problem: str = ""
-    more: tuple[File, ...] = ()  # That the same upload held.
+    more: tuple[File, ...] = ()  # Further files that the same upload held.
     unreadable: tuple[str, ...] = ()  # A sentence for each part of it that could not be read.
-    most: int = 0  # Files that the council may hold, which is what limits `more`.
+    most: int = 0  # The most files that the council may hold, which limits `more`.
 
 
 @dataclass(frozen=True)
 class FinishLink:
-    """A link led to messages, and perhaps to their files, which are read next."""
+    """Report the messages that a link led to, and their files, which are read next."""
 
     upload: int
     quotes: tuple[Quote, ...]
     uploads: tuple[Upload, ...] = ()
-    scopes: tuple[str, ...] = ()  # Others, whose text this is.
+    scopes: tuple[str, ...] = ()  # The other scopes to which this text belongs.
 
 
 @dataclass(frozen=True)
 class StartTurns:
-    """Start what is due, unless `out_of_money` says why no council may."""
+    """Start the turns that are due, unless `out_of_money` says which monthly cap is spent."""
 
     out_of_money: str = ""
 
 
 @dataclass(frozen=True)
 class MonthLeft:
+    """The dollars left under the monthly caps, and the sentence to pause with if too few are."""
+
     left: float  # Under the tightest of the monthly caps, with every call in flight counted.
     sentence: str
 
 
 @dataclass(frozen=True)
 class StartCall:
-    """Asks leave to send a request. The committer fills in `month` and `barred`."""
+    """Ask permission to send one request to a model.
+
+    The committer fills in `month` and `barred`.
+    """
 
     turn: int
     written_at: int  # The council's seq when the request was written.
-    afresh: bool
+    afresh: bool  # The request starts or rebuilds its conversation.
     usd: float | None  # What its input will cost, by estimate.
     month: MonthLeft | None = None
     barred: str = ""  # Why its seat may no longer see this council.
@@ -104,7 +130,7 @@ class StartCall:
 
 @dataclass(frozen=True)
 class BreakCall:
-    """A call gave no response. `usd` is the estimate for what it had written by then."""
+    """Report a call that gave no response. `usd` is the estimate for its output until then."""
 
     turn: int
     billed: bool
@@ -113,7 +139,10 @@ class BreakCall:
 
 @dataclass(frozen=True)
 class Move:
-    """A tool call, or with the name `answer` a one-shot answer. Only a post comes by itself."""
+    """A seat's tool call or, under the name `answer`, its one-shot answer.
+
+    Only a post is a command by itself. Other moves wait for their `Respond`.
+    """
 
     turn: int
     name: str
@@ -121,23 +150,24 @@ class Move:
     streamed: bool = False  # Its response has not ended yet.
     file: File | None = None  # What `attach` stored.
     work: Entry | None = None  # A calculation or a lookup. No protocol is asked about it.
-    cites: tuple[Citation, ...] = ()  # Already looked for in their sources.
-    remark: str = ""  # What its author is told of those, whatever becomes of the move.
+    cites: tuple[Citation, ...] = ()  # Its citations, already looked for in their sources.
+    remark: str = ""  # What its author is told of the citations, whatever becomes of the move.
     faults: str = ""  # What the scope's check command said against it.
     refusal: str = ""  # Why it could not even be put to the protocol.
 
 
 @dataclass(frozen=True)
 class Respond:
-    """A whole response: the proof of its call, and the moves that waited for that.
+    """Report a model's whole response: the proof of its call, and the moves that waited for that.
 
-    The last four fields tell of the rest of it, so that the engine can judge if it was wasted.
+    The last four fields describe the rest of the response, so that the engine can judge whether it
+    was wasted.
     """
 
     turn: int
     call: Call | None
     moves: tuple[Move, ...] = ()
-    is_cut: bool = False  # It would have gone on.
+    is_cut: bool = False  # The response was cut off before its end.
     figures: dict[str, int] = field(default_factory=dict)  # As `FiguresFound` has them.
     read_or_posted: bool = False  # It read something, or a post took effect while it streamed.
     streamed_refusal: str = ""
@@ -148,7 +178,7 @@ class Respond:
 @dataclass(frozen=True)
 class EndTurn:
     turn: int
-    unfinished: bool = False  # It used all its calls, and goes on in a new turn.
+    unfinished: bool = False  # The turn used all its calls, and goes on in a new one.
 
 
 @dataclass(frozen=True)
@@ -159,18 +189,20 @@ class FailTurn:
 
 @dataclass(frozen=True)
 class Recover:
-    """A driver has taken the council, so no earlier turn is running."""
+    """Mark every running turn as lost, because a new driver has taken the council."""
 
 
 @dataclass(frozen=True)
 class StopWaiting:
-    """The driver's clock has run out on what `Rules.awaited` named."""
+    """Report that the wait which `Rules.awaited` named has timed out."""
 
     awaited: int
 
 
 @dataclass(frozen=True)
 class LosePlace:
+    """Pause the council because its place can no longer be used."""
+
     reason: str
 
 
@@ -184,7 +216,7 @@ class Miss:
 
 @dataclass(frozen=True)
 class FailTool:
-    """A server answered a lookup with an error."""
+    """Report that a server answered a lookup with an error."""
 
     tool: str
     reason: str
@@ -192,7 +224,7 @@ class FailTool:
 
 @dataclass(frozen=True)
 class Settle:
-    """Nothing new, except that the council may be able to hear its operators again."""
+    """Test the close again with no new input, as the council may now hear its operators again."""
 
 
 Command = (

@@ -1,4 +1,12 @@
-"""What a council's record is made of."""
+"""What a council's record is made of: entries, citations, questions, calls and the outcome.
+
+An entry is one thing said, and is known by the number of the event that said it. When its message
+is deleted it keeps that number and loses its words.
+
+An entry's key is the path by which it came. It starts with the key of a message, and has a further
+step for each file, link or linked message on the way. Only the functions here know how such a path
+is written.
+"""
 
 from dataclasses import dataclass, field
 from typing import Literal, TypedDict
@@ -7,12 +15,14 @@ from bot.council.model.charter import File
 from bot.council.model.value import Forkable, Json, Value
 from bot.council.model.view import Section
 
-OPERATOR, FACILITATOR, CHAIRMAN = "operator", "facilitator", "chairman"
+OPERATOR = "operator"
+FACILITATOR = "facilitator"
+CHAIRMAN = "chairman"
 PEOPLE = (OPERATOR,)  # The authors that are not models or code.
 CODE = "council"  # The author of a note to people, which no seat is sent.
-THE_OBJECTIVE = 0  # In place of an entry's number.
-OBJECTIVE_PAGES = "(objective)"  # What `read` calls it, and what its pages are counted under.
-FOLDER_PAGES = "folder:"  # Before a path, for the same.
+THE_OBJECTIVE = 0  # Stands for the objective where an entry's number is expected.
+OBJECTIVE_PAGES = "(objective)"  # The objective's name in `read`, and in counts of pages.
+FOLDER_PAGES = "folder:"  # The prefix of a folder file's path in counts of pages.
 CONTEXT_FILE = "context:file"  # The key of the entry that holds a scope's context file.
 
 # Stored entries name their kind, so one can be added here and none removed.
@@ -31,9 +41,7 @@ EntryKind = Literal[
 Position = Literal["agree", "reserve", "object", "abstain"]
 
 
-# An entry's key is a path. It starts with the key of a message, and has a further step for each
-# file, link or linked message on the way to the entry. Only these functions know how it is written.
-_STEP = "#"
+_STEP = "#"  # Separates the steps of an entry's key.
 
 
 def key_within(key: str, *steps: str) -> str:
@@ -42,7 +50,7 @@ def key_within(key: str, *steps: str) -> str:
 
 
 def steps_of(key: str) -> list[str]:
-    """Return the message's own key, and then each source on the way."""
+    """Split an entry's key into the message's own key and each source on the way."""
     return key.split(_STEP)
 
 
@@ -52,12 +60,15 @@ def message_of(key: str) -> str:
 
 
 def is_under(key: str, ancestor: str) -> bool:
-    """Whether a key is the other, or belongs to something that the other brought."""
+    """Whether `key` is `ancestor`, or belongs to something that `ancestor` brought."""
     return key == ancestor or key.startswith(key_within(ancestor, ""))
 
 
 def tails_of(key: str) -> list[str]:
-    """Return the path from each of its steps on, since a linked message is not the first step."""
+    """Return the rest of a key from each of its steps on.
+
+    A linked message is not the first step of a key, so this is how its copies are found.
+    """
     steps = steps_of(key)
     return [key_within(*steps[start:]) for start in range(len(steps))]
 
@@ -74,7 +85,7 @@ class Citation(Value):
     where: str = ""
     status: Literal["found", "not_found", "seat"] = "found"
     sha256: str = ""  # Of a file's text.
-    entry: int = 0  # The one cited, or that brought the file. 0: a file in the folder.
+    entry: int = 0  # The entry cited, or that brought the file. 0 means a file in the folder.
 
 
 class Entry(Value):
@@ -84,13 +95,13 @@ class Entry(Value):
     author: str  # A seat's letter or a role. Evidence counts as the operator's.
     text: str = ""
     name: str = ""  # The seat's or the person's name, or where evidence comes from.
-    to: tuple[str, ...] = ()
-    issue: str = ""
+    to: tuple[str, ...] = ()  # The labels of those to whom it is addressed.
+    issue: str = ""  # What a challenge says is unresolved.
     excerpt: str = ""  # If set, it is sent and posted in place of `text`, which is there to read.
     files: tuple[File, ...] = ()
-    about: int | None = None  # An earlier entry.
+    about: int | None = None  # The number of an earlier entry to which this one refers.
     revision: int | None = None
-    choice: str = ""  # Of an opening, a proposal or an advice.
+    choice: str = ""  # The choice that an opening, a proposal or an advice names.
     key: str = ""  # The message that brought it, by which it can be withdrawn.
     alias: str = ""  # In a brief: all that its reader may know of where it came from.
     data: Json = {}
@@ -112,17 +123,19 @@ class Entry(Value):
 
     @property
     def words(self) -> str:
+        """All that the entry says, as a seat reads it: its text, and its issue or its input."""
         if self.input and not self.is_by_a_person:
             return f"{self.text}\n\nThat is the result of:\n{self.input}"
         return f"{self.text}\n{self.issue}".strip()
 
     @property
     def cites(self) -> tuple[Citation, ...]:
-        """Its citations that were found."""
+        """The entry's citations that were found in their sources."""
         return tuple(cite for cite in self.citations if cite.status == "found")
 
     @property
     def unfound(self) -> tuple[Citation, ...]:
+        """The entry's citations that were not found in their sources."""
         return tuple(cite for cite in self.citations if cite.status == "not_found")
 
     @property
@@ -134,14 +147,16 @@ class Entry(Value):
 
     @property
     def sent(self) -> str:
+        """The text that seats are sent: the excerpt if there is one, or else the whole."""
         return self.excerpt or self.text
 
     def withdrawn(self) -> "Entry":
+        """Return this entry emptied of its words and files. It keeps its number and its author."""
         return self.but(kind="withdrawn", text="", excerpt="", input="", files=())
 
     @property
     def page_key(self) -> str:
-        """What its pages are counted under, as a file's are under its hash."""
+        """The key under which pages read of this entry are counted, as a file's hash is."""
         return f"entry {self.seq}"
 
 
@@ -194,9 +209,11 @@ class Questions(Forkable):
         return number
 
     def change(self, number: int, state: QuestionState, answer: str = "", entry: int = 0) -> None:
+        """Set a question's state, with its answer and the entry that holds that, if any."""
         self.asked[number] = self.asked[number].but(state=state, answer=answer, answer_entry=entry)
 
     def close_all(self, state: QuestionState) -> None:
+        """Mark every open question as answered or as dismissed."""
         self.asked |= {question.number: question.but(state=state) for question in self.open}
 
 
@@ -207,8 +224,8 @@ class Call(Value):
     response_id: str
     carried: tuple[int, ...] = ()  # Entries, beyond those of the conversation's earlier calls.
     skipped: tuple[int, ...] = ()  # Entries that were only listed, for want of room.
-    in_part: tuple[int, ...] = ()  # Those that it must have, and could be sent only in part.
-    pages: tuple[tuple[str, int], ...] = ()  # Of files, by hash.
+    in_part: tuple[int, ...] = ()  # Essential entries that could be sent only in part.
+    pages: tuple[tuple[str, int], ...] = ()  # The pages sent, as a file's hash and a page's number.
     page_counts: dict[str, int] = {}  # How many pages there are, of each folder file among those.
     afresh: bool = False  # The conversation starts, or is rebuilt, with this call.
     cut: bool = False  # The prompt was cut or declined, so nothing was delivered.
@@ -222,6 +239,8 @@ class Call(Value):
 
 
 class Outcome(Value):
+    """How a council ended, and its answer if it has one."""
+
     kind: str
     headline: str
     text: str = ""
@@ -232,5 +251,5 @@ class Outcome(Value):
     files: tuple[File, ...] = ()
     documents: dict[str, str] = {}  # Files that code wrote, by name.
     data: Json = {}
-    unsourced: tuple[str, ...] = ()  # Figures of `text`. The engine fills it in.
+    unsourced: tuple[str, ...] = ()  # Figures of `text` with no source. The engine fills it in.
     concluded: bool = True  # False if the operator cut it short.

@@ -17,12 +17,20 @@ _BY_NAME: dict[str, type["Event"]] = {}
 
 
 class Event(Value):
-    version: ClassVar[int] = 1
+    """Something that has happened to a council.
 
+    A subclass declares the name that it is stored as.
+    """
+
+    version: ClassVar[int] = 1
     stored_as: ClassVar[str]
 
     def __init_subclass__(cls, *, name: str, was: str = "", **options: Any) -> None:
-        """A protocol's own are named `protocol.Event`. `was` is what format 0001 called it."""
+        """Register an event class under its stored name, so that `revive` can find it.
+
+        A protocol's events must be named `protocol.Event`, and only those of this module have no
+        dot. `was` is the name that format 0001 stored.
+        """
         super().__init_subclass__(**options)
         if ("." in name) == (cls.__module__ == __name__) or {name, was} & _BY_NAME.keys():
             raise TypeError(f"{name} is taken, or does not start with its protocol's name")
@@ -31,10 +39,12 @@ class Event(Value):
 
     @classmethod
     def upgrade(cls, version: int, body: Json) -> Json:
+        """Translate a body stored under an older `version` into the present form."""
         return body
 
 
 def revive(name: str, version: int, body: Json) -> Event:
+    """Rebuild an event from its stored form. Raises `Refused` if a newer release wrote it."""
     kind = _BY_NAME.get(name)
     if kind is None or version > kind.version:
         raise Refused("A newer version of Council wrote this council. Upgrade to open it.")
@@ -46,6 +56,8 @@ class Opened(Event, name="Opened"):
 
 
 class Said(Event, name="Said"):
+    """An entry was added to the record, in a seat's `turn` or outside any."""
+
     version = 3
 
     entry: Entry
@@ -64,14 +76,16 @@ class Said(Event, name="Said"):
 
 
 class Worked(Event, name="Worked"):
-    """A calculation or a lookup."""
+    """A seat made a calculation or a lookup, which is kept apart from the entries."""
 
     entry: Entry
     conversation: str
-    pages: int = 0  # Of its result. 0 in a log that did not record which of them were read.
+    pages: int = 0  # How many its result has. 0 in a log that did not record which were read.
 
 
 class Cited(Event, name="Cited"):
+    """A move's citations were attached to the entry that it made."""
+
     version = 2  # Under version 1 every citation was one that had been found.
 
     entry: int | None  # None: its move made no entry, and went into the outcome.
@@ -79,6 +93,8 @@ class Cited(Event, name="Cited"):
 
 
 class FiguresFound(Event, name="FiguresFound"):
+    """Figures that seats used were found in files, and so have a source."""
+
     found: dict[str, int]  # The entry that brought a file with each, or 0 for the folder.
 
 
@@ -112,21 +128,29 @@ class Unheard(Event, name="Unheard"):
 
 
 class Withdrawn(Event, name="Withdrawn"):
+    """The entries with these keys were taken back, and no seat may be sent them again."""
+
     keys: tuple[str, ...]
 
 
 class FileExpected(Event, name="FileExpected"):
+    """An upload or a link is being read. The council cannot close until that is done."""
+
     upload: Upload
     by: str
     key: str
 
 
 class FileDone(Event, name="FileDone"):
+    """Reading has ended, well or badly, for the `FileExpected` event numbered `upload`."""
+
     upload: int
-    scopes: tuple[str, ...] = ()  # Others, whose text the council holds from now on.
+    scopes: tuple[str, ...] = ()  # Other scopes, whose text the council holds from now on.
 
 
 class Locked(Event, name="Locked"):
+    """The objective was fixed, so framing is over and the protocol starts."""
+
     text: str
     draft: int | None  # The facilitator's entry. None: these are the operator's own words.
 
@@ -140,16 +164,20 @@ class Seated(Event, name="Seated"):
 
 
 class RosterChanged(Event, name="RosterChanged"):
-    """Before any seat has started."""
+    """All the seats were replaced, before any had started."""
 
     seats: tuple[Seat, ...]
 
 
 class Excused(Event, name="Excused"):
+    """The council goes on without a member that failed."""
+
     label: str
 
 
 class Retried(Event, name="Retried"):
+    """A failed member was given another try."""
+
     label: str
 
 
@@ -158,33 +186,49 @@ class OperatorsChanged(Event, name="OperatorsChanged"):
 
 
 class TurnStarted(Event, name="TurnStarted"):
+    """A conversation began a turn, whose id is this event's number.
+
+    `counted` says whether it uses up one of the budget's turns.
+    """
+
     conversation: str
     counted: bool
 
 
 class CallStarted(Event, name="CallStarted"):
-    """`usd` is its input, by estimate. That is what it costs unless a later event says more."""
+    """A request was allowed.
+
+    `usd` is the estimate for its input, which is what it costs unless a later event says more.
+    """
 
     turn: int
     usd: float | None
 
 
 class CallUnaffordable(Event, name="CallUnaffordable"):
+    """A request was not sent, because its input would cost more than the budget has left."""
+
     usd: float
 
 
 class CallBroke(Event, name="CallBroke"):
+    """A call ended with no response. Its input is charged only if it was `billed`."""
+
     turn: int
     billed: bool
     usd: float  # For its output, by estimate.
 
 
 class CallMade(Event, name="CallMade"):
+    """A model answered a request. The `call` is the proof of what it was sent."""
+
     turn: int
     call: Call
 
 
 class AnswerRefused(Event, name="AnswerRefused"):
+    """A one-shot answer was turned down, which uses up one of the turn's tries."""
+
     turn: int
 
 
@@ -203,7 +247,7 @@ class SchemaImposed(Event, name="SchemaImposed"):
 
 
 class TurnEnded(Event, name="TurnEnded"):
-    """A `lost` or `failed` turn is given back to the budget."""
+    """A turn came to an end. One that was `lost` or `failed` is given back to the budget."""
 
     turn: int
     conversation: str
@@ -211,15 +255,21 @@ class TurnEnded(Event, name="TurnEnded"):
 
 
 class Failed(Event, name="Failed"):
+    """A conversation can go no further until its member is retried or replaced."""
+
     conversation: str
     reason: str
 
 
 class Proposed(Event, name="Proposed"):
+    """An entry became the current revision, which has no stances yet."""
+
     entry: int
 
 
 class StanceTaken(Event, name="StanceTaken"):
+    """A seat took a position on the current revision, in place of any that it had."""
+
     label: str
     conversation: str
     position: Position
@@ -228,14 +278,18 @@ class StanceTaken(Event, name="StanceTaken"):
 
 
 class AgreementVoided(Event, name="AgreementVoided"):
+    """A seat's agreement was dropped, as the rest of its response was refused or cut off."""
+
     label: str
 
 
 class QuestionsPassed(Event, name="QuestionsPassed"):
-    """The operator goes on without an answer to any that is open."""
+    """Every open question was dismissed: the council goes on without the answers."""
 
 
 class QuestionChanged(Event, name="QuestionChanged"):
+    """A seat's question was answered, dismissed or opened again."""
+
     number: int
     to: QuestionState
     text: str = ""
@@ -243,7 +297,7 @@ class QuestionChanged(Event, name="QuestionChanged"):
 
 
 class Overdue(Event, name="Overdue"):
-    """What `Rules.awaited` named has taken too long."""
+    """The wait that `Rules.awaited` named has taken too long."""
 
 
 class Paused(Event, name="Paused"):
@@ -261,12 +315,14 @@ class BudgetAdded(Event, name="BudgetAdded"):
 
 
 class Held(Event, name="Held"):
-    """It would close but cannot hear its operators; or, with `on` false, no longer so."""
+    """The council would close but cannot hear its operators. With `on` false, that is over."""
 
     on: bool
 
 
 class Told(Event, name="Told"):
+    """The operator was told of the need with this key, and is not told of it again."""
+
     need: str
 
 

@@ -1,9 +1,24 @@
-"""A council's state: a fold over its events.
+"""A council's state, which is a fold over its events.
 
-A stored council is never changed. A command works on a `fork`, which is cheap because every
-value inside the containers is immutable.
+`Council.evolve` applies one event, first to the state that all councils share and then to the
+protocol's own. It never refuses and decides nothing, since it also runs when an old log is
+replayed. Events are numbered from 1, and that number, `seq`, serves as identity and as clock: an
+entry, a turn and an expected file are each known by the event that began it, and a field named
+`since` or `..._at` holds such a number.
 
-What is true of a protocol in every council, as a table that anyone may read.
+Code that decides a command calls `record`, or a shorthand such as `say`. That applies the event at
+once, so the rest of the decision sees its effect, and queues it in `new_events` to be stored.
+
+What must stay true:
+
+- Only `evolve` changes the state, so the state always equals the fold of the log.
+- A stored council is never changed. A command works on a `fork`, which copies the containers and
+  shares what is in them, so all that is in them is immutable.
+- Withdrawing a message empties its entries, and removes the work, citations and answers that rest
+  on them. A conversation written before that must be rebuilt.
+- A stance remembers which entries its seat had been sent, so an agreement given in ignorance can be
+  told from an informed one.
+- `record` refuses `Closed`. Only `engine.closing` closes a council.
 """
 
 from __future__ import annotations
@@ -37,18 +52,19 @@ from bot.council.model.entries import (
 from bot.council.model.value import Forkable
 from bot.council.model.view import Field
 
-POSTS = ("finding", "question", "challenge")
+POSTS = ("finding", "question", "challenge")  # The kinds of entry that the `post` tool makes.
 
 
 class Follower(Forkable, ABC):
-    """A protocol's state, as far as the fold needs to know it."""
+    """The part of a protocol's `Rules` that the fold needs: state that follows each event."""
 
     @abstractmethod
-    def evolve(self, council: Council, event: ev.Event) -> None: ...
+    def evolve(self, council: Council, event: ev.Event) -> None:
+        """Update the protocol's state for an event that the council has just applied."""
 
 
 class BrokenRule(Exception):
-    """A protocol tried what none may. Its command is not stored."""
+    """A protocol tried something that no protocol may do. It is a bug, and nothing is stored."""
 
 
 @dataclass(frozen=True)
@@ -59,11 +75,12 @@ class Member:
     seat: Seat
     votes: bool = True
     excused: bool = False
-    since: int = 0
-    moves_by_schema: bool = False
+    since: int = 0  # The event by which it took the label. 0 if it has held it from the start.
+    moves_by_schema: bool = False  # It gives its moves as JSON, having failed to call tools.
 
     @property
     def name(self) -> str:
+        """The seat's name, with its lens if it has one."""
         return self.seat.name + (f", {self.seat.lens}" if self.seat.lens else "")
 
     def __str__(self) -> str:
@@ -72,11 +89,13 @@ class Member:
 
 @dataclass(frozen=True)
 class Turn:
+    """A turn that is running. Its `id` is the number of the event that started it."""
+
     id: int
     conversation: str
-    counted: bool
-    said: tuple[int, ...] = ()
-    refusals: int = 0
+    counted: bool  # It uses up one of the budget's turns.
+    said: tuple[int, ...] = ()  # The entries that it has made.
+    refusals: int = 0  # How many of its one-shot answers were refused.
 
     @property
     def actor(self) -> str:
@@ -85,98 +104,133 @@ class Turn:
 
 @dataclass(frozen=True)
 class Stance:
-    name: str
+    """Where one seat stands on a revision, and what it knew when it said so."""
+
+    name: str  # The name of the seat that took it.
     position: Position
     reason: str
-    heard: frozenset[int]  # What the request that produced it had carried.
-    entry: int | None
+    heard: frozenset[int]  # The entries that the seat had been sent when it took the stance.
+    entry: int | None  # The entry that gives its reason. An agreement has none.
 
 
 @dataclass(frozen=True)
 class Revision:
+    """A proposed answer, numbered from 1, with each seat's stance on it by label."""
+
     number: int
     entry: Entry
     stances: dict[str, Stance]
 
 
 def actor_of(conversation: str) -> str:
-    """A conversation is named `label` or `label/task`."""
+    """Return the label of the member whose conversation is named `label` or `label/task`."""
     return conversation.partition("/")[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """What is true of a protocol in every council, so that other code need not ask for its name.
+
+    With `needs_every_seat`, a seat's failure waits for the operator. Without it the others go on,
+    and `Rules.needs` must say when too few are left.
+
+    With `is_aside`, the council only asks about a finished one. It may have one seat, has no
+    objective to frame, and posts in that council's place without taking it over.
+    """
+
+    purpose: str = ""
+    flaw: str = ""  # Its known weakness, for those who choose a protocol.
+    builder_fields: tuple[Field, ...] = ()  # Its options. Their values go in `Charter.options`.
+    no_verdict: str = "it gives no verdict"  # Why it takes no choices, or "" if it does.
+    one_seat_a_tier: bool = False  # Its default roster has one seat of each tier.
+    lenses_are_roles: bool = False  # Its seats' lenses are roles, and so must stay as they are.
+    caps_turns: bool = True
+    needs_every_seat: bool = True
+    is_aside: bool = False
 
 
 @dataclass
 class Council(Forkable):
+    """All that is known of one council after its first `seq` events."""
+
     id: str
     charter: Charter
     kind: Facts
     rules: Follower
     spending: Spending
     operators: tuple[Person, ...]
-    seq: int = 0
+    seq: int = 0  # The number of the last event.
     members: dict[str, Member] = field(default_factory=dict)
     replaced: list[Member] = field(default_factory=list)
-    objective: ev.Locked | None = None
+    objective: ev.Locked | None = None  # None while the council is still framing.
     entries: dict[int, Entry] = field(default_factory=dict)
     work: dict[int, Entry] = field(default_factory=dict)  # Calculations and lookups.
     outcome_citations: tuple[Citation, ...] = ()
     figures_found: dict[str, int] = field(default_factory=dict)
     other_scopes: frozenset[str] = frozenset()  # Every seat must be allowed in these too.
-    missed: tuple[str, ...] = ()
+    missed: tuple[str, ...] = ()  # A sentence for each thing that could not be read or used.
     gaps: tuple[str, ...] = ()  # Those of `missed` that leave the outcome incomplete.
     tool_errors: dict[str, str] = field(default_factory=dict)
-    page_counts: dict[str, int] = field(default_factory=dict)  # Of folder files and lookups.
-    # For `said_before`. In parts, by a hash's first digit, so that a fork need not copy them all.
-    posts: dict[str, dict[str, int]] = field(default_factory=dict)
-    drafts: list[Entry] = field(default_factory=list)
+    page_counts: dict[str, int] = field(default_factory=dict)  # For folder files and lookups.
+    posts: dict[str, dict[str, int]] = field(default_factory=dict)  # The index for `said_before`.
+    drafts: list[Entry] = field(default_factory=list)  # Drafts of the objective.
     operator_posts: frozenset[int] = frozenset()
     questions: Questions = field(default_factory=Questions)
     unheard: frozenset[str] = frozenset()  # The keys of colleagues' messages.
     revisions: list[Revision] = field(default_factory=list)
     messages: dict[str, ev.MessageSeen] = field(default_factory=dict)
     files: dict[str, Entry] = field(default_factory=dict)  # The entry that brought each, by name.
-    reading: dict[int, ev.FileExpected] = field(default_factory=dict)
-    pages_read: dict[str, frozenset[tuple[str, int]]] = field(default_factory=dict)
+    reading: dict[int, ev.FileExpected] = field(default_factory=dict)  # Uploads not yet read.
+    pages_read: dict[str, frozenset[tuple[str, int]]] = field(default_factory=dict)  # By label.
     seen_in_part: dict[str, frozenset[int]] = field(default_factory=dict)  # Entries, by label.
-    withdrawn_at: int = 0
-    links: frozenset[str] = frozenset()
+    withdrawn_at: int = 0  # The last event that withdrew an entry.
+    links: frozenset[str] = frozenset()  # The links that the seats' web searches returned.
     running: dict[int, Turn] = field(default_factory=dict)
     conversations: dict[str, ConversationState] = field(default_factory=dict)
-    unfinished: set[str] = field(default_factory=set)
-    failures: dict[str, tuple[int, str]] = field(default_factory=dict)
+    unfinished: set[str] = field(default_factory=set)  # Conversations to go on in a new turn.
+    failures: dict[str, tuple[int, str]] = field(default_factory=dict)  # When and why, by name.
     paused: ev.Paused | None = None
     paused_at: int = 0
-    held: bool = False
-    told: set[str] = field(default_factory=set)
+    held: bool = False  # It would close, but cannot hear its operators.
+    told: set[str] = field(default_factory=set)  # The keys of needs that the operator was told of.
     told_at: int = 0
     outcome: Outcome | None = None
-    new_events: list[ev.Event] = field(default_factory=list)
+    new_events: list[ev.Event] = field(default_factory=list)  # Those of the command being decided.
 
     @property
     def seats(self) -> list[Member]:
+        """The members that vote, with any that were excused."""
         return [member for member in self.members.values() if member.votes]
 
     @property
     def seated(self) -> list[Member]:
+        """The members that vote and have not been excused."""
         return [member for member in self.members.values() if member.votes and not member.excused]
 
     @property
+    def seated_labels(self) -> list[str]:
+        """The letters of the seats that have not been excused."""
+        return [member.label for member in self.seated]
+
+    @property
     def revision(self) -> Revision | None:
+        """The current revision, or None if nothing has been proposed."""
         return self.revisions[-1] if self.revisions else None
 
     @property
     def awaits_an_answer(self) -> bool:
-        """The operator has been asked something, and has not posted since."""
+        """Whether the operator has an open question, and has not posted since it was asked."""
         last_post = max(self.operator_posts, default=0)
         return any(question.entry > last_post for question in self.questions.open_for(OPERATOR))
 
     @property
     def lost_place(self) -> str:
-        """Why its place cannot be used, if it is paused for that."""
+        """Why the council's place cannot be used, or "" unless it is paused for that."""
         return self.paused.reason if self.paused and self.paused.cause == "place" else ""
 
     @property
     def record_in_order(self) -> list[Entry]:
-        """Its entries, with the calculations and lookups among them."""
+        """The entries, calculations and lookups together, in the order in which they were made."""
         return sorted([*self.entries.values(), *self.work.values()], key=lambda entry: entry.seq)
 
     @property
@@ -186,6 +240,7 @@ class Council(Forkable):
         return [cite for cite in (*made, *self.outcome_citations) if cite.status == "found"]
 
     def entry_or_work(self, seq: int) -> Entry | None:
+        """Return the entry, calculation or lookup with this number, or None."""
         return self.entries.get(seq) or self.work.get(seq)
 
     def is_withdrawn(self, seq: int) -> bool:
@@ -193,16 +248,19 @@ class Council(Forkable):
         return entry is not None and entry.kind == "withdrawn"
 
     def must_rebuild(self, conversation: str) -> bool:
-        """It may hold something that has been withdrawn since."""
+        """Whether a conversation was written before the last withdrawal, and may still hold it."""
         return self.conversation(conversation).written_at < self.withdrawn_at
 
     def stance(self, label: str) -> Stance | None:
+        """Return a seat's stance on the current revision, or None if it has taken none."""
         return self.revisions[-1].stances.get(label) if self.revisions else None
 
     def conversation(self, name: str) -> ConversationState:
+        """Return a conversation's state, which is empty if it has not started."""
         return self.conversations.get(name) or ConversationState()
 
     def failure(self, label: str) -> str:
+        """Return why one of a member's conversations has failed, or "" if none has."""
         reasons = (why for name, (_, why) in self.failures.items() if actor_of(name) == label)
         return next(reasons, "")
 
@@ -210,25 +268,37 @@ class Council(Forkable):
         return any(operator.id == person for operator in self.operators)
 
     def file(self, name: str) -> File | None:
+        """Return the council's file with this name, or None."""
         return self.files[name].files[0] if name in self.files else None
 
     def author(self, entry: Entry) -> Member:
-        """Who held the entry's label when it was said."""
+        """Return the member that held the entry's label then, even if it was replaced since."""
         holders = [*self.replaced, *self.members.values()]
         return [m for m in holders if m.label == entry.author and m.since < entry.seq][-1]
 
     def said_before(self, label: str, text: str) -> int | None:
-        """This seat's own post with these words, whatever their case and spacing."""
+        """Return the number of this seat's earlier post with the same words, or None.
+
+        Case and spacing are ignored. The index is sharded by the first digit of a hash, so that
+        adding a post copies one shard and a fork copies none.
+        """
         key = self._post_key(label, text)
         return self.posts.get(key[0], {}).get(key)
 
     def _post_key(self, label: str, text: str) -> str:
+        """Hash a post's words with its author, so that a repeat by the same seat has the same key.
+
+        A seat's replacement counts as another author.
+        """
         words = "".join(text.casefold().split())
         key = f"{label} {self.members[label].since} {words}"
         return sha256(key.encode(errors="replace")).hexdigest()
 
     def record(self, event: ev.Event) -> int:
-        """Let it happen, as part of the command being decided."""
+        """Apply an event now, queue it to be stored with the command, and return its number.
+
+        Raises `BrokenRule` for `Closed`, which only the engine may record.
+        """
         if isinstance(event, ev.Closed):
             raise BrokenRule(f"{self.charter.protocol} tried to close the council itself")
         self.new_events.append(event)
@@ -243,6 +313,10 @@ class Council(Forkable):
         streamed: bool = False,
         **more: Unpack[EntryDetails],
     ) -> int:
+        """Record an entry by the member whose turn this is, and return its number.
+
+        `streamed` means that the response which holds it has not ended, and may yet be lost.
+        """
         name = self.members[turn.actor].seat.name
         entry = Entry(kind=kind, author=turn.actor, name=name, text=text, **more)
         return self.record(ev.Said(entry=entry, turn=turn.id, streamed=streamed))
@@ -250,37 +324,51 @@ class Council(Forkable):
     def say_as_operator(
         self, kind: EntryKind, text: str, name: str, **more: Unpack[EntryDetails]
     ) -> int:
+        """Record an entry from the operator or the source called `name`, and return its number."""
         entry = Entry(kind=kind, author=OPERATOR, name=name, text=text, **more)
         return self.record(ev.Said(entry=entry))
 
     def end(self, turn: Turn, how: ev.Ending) -> None:
+        """Record the end of a turn. `how` decides whether it goes on later, and is refunded."""
         self.record(ev.TurnEnded(turn=turn.id, conversation=turn.conversation, how=how))
 
     def fail(self, turn: Turn, reason: str) -> None:
+        """End a turn, and stop its conversation until the member is retried or replaced."""
         self.end(turn, "failed")
         self.record(ev.Failed(conversation=turn.conversation, reason=reason))
 
     def dismiss_turns(self) -> None:
+        """End every running turn without blame, because its work is no longer wanted."""
         for turn in list(self.running.values()):
             self.end(turn, "done")
 
     def note(self, text: str, key: str = "") -> int:
-        """`key`: an operator's message that it quotes, and is withdrawn with."""
+        """Record a note from the bot to people, which no seat is sent, and return its number.
+
+        If it quotes an operator's message, give that message's `key`, so that both are withdrawn
+        together.
+        """
         return self.record(ev.Said(entry=Entry(kind="note", author=CODE, text=text, key=key)))
 
     def evolve(self, event: ev.Event) -> None:
+        """Apply one event to the shared state, and then to the protocol's.
+
+        This is the step of the fold, so it runs both when an event is first recorded and on every
+        replay.
+        """
         self.seq += 1
         match event:
             case ev.Opened():
-                self._seat(self.charter.seats)
+                self._assign_labels(self.charter.seats)
                 self.other_scopes = frozenset(self.charter.other_scopes)
             case ev.RosterChanged():
-                self._seat(event.seats)
+                self._assign_labels(event.seats)
             case ev.Said():
-                self._said(event)
+                self._on_said(event)
             case ev.Worked(conversation=name):
-                self.work[self.seq], own = event.entry.but(seq=self.seq), self.conversation(name)
-                self.conversations[name] = replace(own, work=(*own.work, self.seq))
+                self.work[self.seq] = event.entry.but(seq=self.seq)
+                state = self.conversation(name)
+                self.conversations[name] = replace(state, work=(*state.work, self.seq))
                 if event.pages > 1:
                     self.page_counts[self.work[self.seq].page_key] = event.pages
             case ev.Cited(entry=None):
@@ -291,7 +379,7 @@ class Council(Forkable):
             case ev.FiguresFound():
                 self.figures_found |= event.found
             case ev.Missed():
-                self._miss(event.sentence, event.is_gap)
+                self._add_missed(event.sentence, event.is_gap)
             case ev.ToolFailed():
                 self.tool_errors[event.tool] = event.reason
             case ev.MessageSeen():
@@ -309,13 +397,13 @@ class Council(Forkable):
                 self.other_scopes |= set(event.scopes)
             case ev.Locked():
                 self.objective = event
-                self._forgive(FACILITATOR)
+                self._clear_failures(FACILITATOR)
             case ev.Seated():
-                self._replace(event)
+                self._on_seated(event)
             case ev.Excused(label=label):
                 self.members[label] = replace(self.members[label], excused=True)
             case ev.Retried():
-                self._forgive(event.label)
+                self._clear_failures(event.label)
             case ev.OperatorsChanged():
                 self.operators = event.operators
             case ev.TurnStarted():
@@ -331,21 +419,18 @@ class Council(Forkable):
             case ev.CallBroke():
                 self.spending.charge_unfinished(event.turn, event.billed, event.usd)
             case ev.CallMade():
-                self._called(self.running[event.turn], event.call)
+                self._on_call_made(self.running[event.turn], event.call)
             case ev.AnswerRefused():
                 turn = self.running[event.turn]
                 self.running[turn.id] = replace(turn, refusals=turn.refusals + 1)
             case ev.ResponseWasted(conversation=name):
-                self.conversations[name] = replace(
-                    self.conversation(name),
-                    wasted_responses=event.in_a_row,
-                    wasted_because=event.reason,
-                )
+                state = replace(self.conversation(name), wasted_responses=event.in_a_row)
+                self.conversations[name] = replace(state, wasted_because=event.reason)
             case ev.SchemaImposed(label=label):
                 self.members[label] = replace(self.members[label], moves_by_schema=True)
             case ev.TurnEnded():
                 self.spending.charge_unfinished(event.turn)
-                self._ended(self.running.pop(event.turn), event.how)
+                self._on_turn_ended(self.running.pop(event.turn), event.how)
             case ev.Failed():
                 self.failures[event.conversation] = (self.seq, event.reason)
             case ev.Proposed():
@@ -363,7 +448,8 @@ class Council(Forkable):
             case ev.QuestionChanged():
                 self.questions.change(event.number, event.to, event.text, event.entry)
             case ev.Paused():
-                self.paused, self.paused_at = event, self.seq
+                self.paused = event
+                self.paused_at = self.seq
             case ev.Resumed():
                 self.paused = None
             case ev.BudgetAdded():
@@ -375,31 +461,51 @@ class Council(Forkable):
                 self.told.add(event.need)
                 self.told_at = self.seq
             case ev.Closed():
-                for id in list(self.spending.in_flight):
-                    self.spending.charge_unfinished(id)
-                for expected in self.reading.values():
-                    self._miss(f"{expected.upload.name} had not been read yet.", is_gap=True)
-                self.outcome, self.paused, self.held = event.outcome, None, False
-                self.running, self.reading, self.told_at = {}, {}, self.seq
+                self._on_closed(event.outcome)
         self.rules.evolve(self, event)
 
-    def _seat(self, seats: Iterable[Seat]) -> None:
-        lettered = zip(ascii_uppercase, seats, strict=False)
-        self.members = {label: Member(label, seat) for label, seat in lettered} | {
-            label: self.members.get(label) or Member(label, seat, votes=False)
-            for label, seat in [
-                (FACILITATOR, self.charter.facilitator),
-                (CHAIRMAN, self.charter.chairman),
-            ]
-        }
+    def _on_closed(self, outcome: Outcome) -> None:
+        """Take the outcome, and abandon what is in progress.
 
-    def _said(self, said: ev.Said) -> None:
+        Calls in flight are charged by estimate, and each file still being read becomes a gap.
+        """
+        for turn_id in list(self.spending.in_flight):
+            self.spending.charge_unfinished(turn_id)
+        for expected in self.reading.values():
+            self._add_missed(f"{expected.upload.name} had not been read yet.", is_gap=True)
+        self.outcome = outcome
+        self.paused = None
+        self.held = False
+        self.running = {}
+        self.reading = {}
+        self.told_at = self.seq
+
+    def _assign_labels(self, seats: Iterable[Seat]) -> None:
+        """Give the seats the labels A, B, C and so on, and add the facilitator and the chairman.
+
+        Those two stay as they are if they are members already.
+        """
+        lettered = zip(ascii_uppercase, seats, strict=False)
+        members = {label: Member(label, seat) for label, seat in lettered}
+        officers = {FACILITATOR: self.charter.facilitator, CHAIRMAN: self.charter.chairman}
+        for label, seat in officers.items():
+            members[label] = self.members.get(label) or Member(label, seat, votes=False)
+        self.members = members
+
+    def _on_said(self, said: ev.Said) -> None:
+        """Add an entry to the record, and update all that is derived from entries.
+
+        An operator's post may raise the turn cap, so that every seat can respond. A question to a
+        person gets its number. A seat's own entry counts as delivered to it, once the response that
+        holds it is stored.
+        """
         entry = self.entries[self.seq] = said.entry.but(seq=self.seq)
         if entry.kind in POSTS and entry.author in self.members:
             key = self._post_key(entry.author, entry.text)
             self.posts[key[0]] = {key: entry.seq} | self.posts.get(key[0], {})
         if entry.kind in ("file", "attachment"):
             self.files[entry.files[0].name] = entry
+        people = [to for to in entry.to if to in PEOPLE]
         if entry.kind == "objective":
             self.drafts.append(entry)
         elif entry.is_by_the_operator:
@@ -408,20 +514,24 @@ class Council(Forkable):
                 self.questions.close_all("answered")
             if self.objective and self._adds_turns(entry, said.always_adds_turns):
                 self.spending.raise_caps(len(self.seated))
-        elif entry.kind == "question" and (people := [to for to in entry.to if to in PEOPLE]):
+        elif entry.kind == "question" and people:
             number = self.questions.ask(entry.seq, addressee=people[0])
             self.entries[entry.seq] = entry.but(data=entry.data | {"number": number})
         if turn := self.running.get(said.turn or 0):
             self.running[turn.id] = replace(turn, said=(*turn.said, entry.seq))
-            own = self.conversation(turn.conversation)
+            state = self.conversation(turn.conversation)
             if said.streamed:
-                own = replace(own, unsaved=(*own.unsaved, entry.seq))
+                state = replace(state, unsaved=(*state.unsaved, entry.seq))
             else:
-                own = replace(own, delivered=own.delivered | {entry.seq})
-            self.conversations[turn.conversation] = own
+                state = replace(state, delivered=state.delivered | {entry.seq})
+            self.conversations[turn.conversation] = state
 
     def _adds_turns(self, entry: Entry, under_the_old_rule: bool) -> bool:
-        """Whether an operator's entry raises the turn cap, as each of their messages does once."""
+        """Whether an operator's entry raises the turn cap, as each of their messages does once.
+
+        A file does so only if its message has made no other entry. Old logs keep the old rule, so
+        that they replay as they ran.
+        """
         if under_the_old_rule:
             return entry.kind != "evidence"
         if entry.kind != "file":
@@ -430,29 +540,34 @@ class Council(Forkable):
         others = (self.entries[seq] for seq in self.operator_posts - {entry.seq})
         return message in self.messages and all(message_of(e.key) != message for e in others)
 
-    def _miss(self, sentence: str, is_gap: bool) -> None:
+    def _add_missed(self, sentence: str, is_gap: bool) -> None:
+        """Note something that was not read or used. A gap also leaves the outcome incomplete."""
         self.missed += (sentence,)
         if is_gap:
             self.gaps += (sentence,)
 
     def _withdraw(self, keys: tuple[str, ...]) -> None:
-        gone = {
-            file for entry in self.entries.values() if entry.key in keys for file in entry.files
-        }
+        """Empty the entries with these keys, and drop their files and all that rests on them."""
+        gone = {file for e in self.entries.values() if e.key in keys for file in e.files}
         for entry in list(self.entries.values()):
             if entry.key in keys:
                 self.withdrawn_at = self.seq
                 self.entries[entry.seq] = entry.withdrawn()
             elif gone.intersection(entry.files):  # A revision that names it, say.
-                self.entries[entry.seq] = entry.but(
-                    files=tuple(f for f in entry.files if f not in gone)
-                )
-        self._withdraw_what_rests_on_it()
+                kept = tuple(file for file in entry.files if file not in gone)
+                self.entries[entry.seq] = entry.but(files=kept)
+        self._withdraw_dependents()
         self._refresh_revisions()
         self.files = {name: entry for name, entry in self.files.items() if entry.key not in keys}
         self.reading = {seq: file for seq, file in self.reading.items() if file.key not in keys}
 
-    def _withdraw_what_rests_on_it(self) -> None:
+    def _withdraw_dependents(self) -> None:
+        """Remove what depends on withdrawn entries, so that their content survives nowhere.
+
+        That is the calculations over them, the citations of them and the figures found in them. A
+        question that one answered is open again.
+        """
+
         def standing(cites: tuple[Citation, ...]) -> tuple[Citation, ...]:
             return tuple(cite for cite in cites if not self.is_withdrawn(cite.entry))
 
@@ -469,13 +584,18 @@ class Council(Forkable):
         self.figures_found = {key: seq for key, seq in found if not self.is_withdrawn(seq)}
 
     def _refresh_revisions(self) -> None:
+        """Update each revision's copy of its entry, after entries have been cited or withdrawn."""
         self.revisions = [replace(r, entry=self.entries[r.entry.seq]) for r in self.revisions]
 
-    def _replace(self, event: ev.Seated) -> None:
+    def _on_seated(self, event: ev.Seated) -> None:
+        """Give a label to a new member.
+
+        It inherits nothing of an earlier holder's failures, reading, conversations or stance.
+        """
         label = event.label
         if label in self.members:
             self.replaced.append(self.members[label])
-            self._forgive(label)
+            self._clear_failures(label)
             self.pages_read.pop(label, None)
             self.seen_in_part.pop(label, None)
             for name in [name for name in self.conversations if actor_of(name) == label]:
@@ -483,14 +603,19 @@ class Council(Forkable):
             self._drop_stance(label)
         self.members[label] = Member(label, event.seat, event.votes, since=self.seq)
 
-    def _forgive(self, label: str) -> None:
+    def _clear_failures(self, label: str) -> None:
+        """Clear a member's failures, and mark those conversations to go on in a new turn."""
         for name in [name for name in self.failures if actor_of(name) == label]:
             del self.failures[name]
             self.unfinished.add(name)
             if name in self.conversations:
                 self.conversations[name] = replace(self.conversations[name], wasted_turns=0)
 
-    def _called(self, turn: Turn, call: Call) -> None:
+    def _on_call_made(self, turn: Turn, call: Call) -> None:
+        """Replace a call's estimated cost with the real one, and note what it delivered.
+
+        A call whose prompt was cut is paid for, and delivers nothing.
+        """
         started_at, _ = self.spending.in_flight.pop(turn.id, (self.seq, None))
         self.spending.usage = self.spending.usage.after(call)
         if call.cut:
@@ -505,42 +630,32 @@ class Council(Forkable):
         self.page_counts |= call.page_counts
         self.links = self.links.union(call.links)
 
-    def _ended(self, turn: Turn, how: str) -> None:
-        own = self.conversation(turn.conversation)
-        if own.wasted_responses:
-            own = replace(own, wasted_responses=0, wasted_turns=own.wasted_turns + own.is_stuck)
-            self.conversations[turn.conversation] = own
+    def _on_turn_ended(self, turn: Turn, how: ev.Ending) -> None:
+        """Update the conversation and the budget for a turn that has ended.
+
+        An unfinished or lost turn goes on in a new one, and a lost or failed one is refunded. After
+        a lost turn the seat cannot know which of its moves took effect, so it is sent them again.
+        """
+        state = self.conversation(turn.conversation)
+        if state.wasted_responses:
+            wasted_turns = state.wasted_turns + state.is_stuck
+            state = replace(state, wasted_responses=0, wasted_turns=wasted_turns)
+            self.conversations[turn.conversation] = state
         if how in ("unfinished", "lost"):
             self.unfinished.add(turn.conversation)
         else:
-            self.conversations[turn.conversation] = replace(own, calls=0)
+            self.conversations[turn.conversation] = replace(state, calls=0)
         if how == "lost":
-            # It cannot know which of its moves took effect, so they are sent to it again.
-            delivered = own.delivered.difference(turn.said)
-            self.conversations[turn.conversation] = replace(own, delivered=delivered)
+            delivered = state.delivered.difference(turn.said)
+            self.conversations[turn.conversation] = replace(state, delivered=delivered)
         if how in ("lost", "failed"):
             self.spending.count_turns(-turn.counted)
 
     def _drop_stance(self, label: str) -> None:
+        """Remove a seat's stance on the current revision, if it has one."""
         if self.revision:
             self._set_stances({k: v for k, v in self.revision.stances.items() if k != label})
 
     def _set_stances(self, stances: dict[str, Stance]) -> None:
+        """Replace the current revision with a copy that has these stances, as forks share it."""
         self.revisions[-1] = replace(self.revisions[-1], stances=stances)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Facts:
-    purpose: str = ""
-    flaw: str = ""
-    builder_fields: tuple[Field, ...] = ()  # Its options. Their values go in `Charter.options`.
-    # Why it cannot take choices. Empty if its outcome names one.
-    no_verdict: str = "it gives no verdict"
-    one_seat_a_tier: bool = False  # Of the default roster.
-    lenses_are_roles: bool = False  # And so must stay as they are.
-    caps_turns: bool = True
-    # Whether a failure needs the operator. If not, `needs` must say when too few are left.
-    needs_every_seat: bool = True
-    # It is about a finished council: it may have one seat, has no objective to frame, and posts in
-    # that council's place without taking it over.
-    is_aside: bool = False

@@ -51,11 +51,11 @@ class Action(Value):
 class Section(Value):
     title: str
     text: str
-    is_detail: bool = False  # Of an outcome: it holds no caution, so one screen can do without it.
+    is_detail: bool = False  # It holds no caution, so an outcome's short form can leave it out.
 
 
 class Prompt(Section):
-    """A part of the card that has buttons of its own."""
+    """A section of the card that has buttons of its own."""
 
     actions: tuple[Action, ...]
 
@@ -63,7 +63,11 @@ class Prompt(Section):
 def sections(
     parts: Mapping[str, str | list[str]], details: Collection[str] = ()
 ) -> tuple[Section, ...]:
-    """Those that have something to say. A list becomes bullets."""
+    """Make a section of each title whose body is not empty.
+
+    A list becomes bullets. The titles in `details` are marked as ones that a short form may leave
+    out.
+    """
     return tuple(
         Section(
             title=title,
@@ -85,6 +89,8 @@ class CardRow(Value):
 
 
 class Card(Value):
+    """The live summary of a council, which is redrawn in place as the council changes."""
+
     council: str
     seq: int
     title: str
@@ -116,4 +122,4 @@ class Message(Value):
     mention: str = ""  # The id of the person to notify. Such a message never waits for a digest.
     is_outcome: bool = False
     is_whole: bool = False  # A part of the whole outcome, which follows its short form.
-    is_shared: bool = False  # With people who may not see the council's place.
+    is_shared: bool = False  # It is shared with people who may not see the council's place.

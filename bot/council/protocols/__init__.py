@@ -1,8 +1,14 @@
-"""The kinds of council. Nothing outside this package branches on a protocol's name."""
+"""The kinds of council, and the register of them.
+
+Each protocol is a module or a package here that implements `rules.protocol` and exports a `Kind`.
+To add one, put its `Kind` in `REGISTERED`. Nothing outside this package branches on a protocol's
+name: other code reads the kind's facts, or calls its rules, steering or presentation.
+"""
 
 from collections.abc import Mapping
 
 from bot.council.model.charter import Charter
+from bot.council.model.state import Council
 from bot.council.protocols import chair, elenchus, explain, fanout, floor, forge, room
 from bot.council.protocols.elenchus.front_end import FrontEnd
 from bot.council.protocols.room import work_order
@@ -21,22 +27,23 @@ REGISTERED = [
     work_order.WORK_ORDER,
     explain.EXPLAIN,
 ]
-_CONTINUE = FollowUp(
-    buttons.CONTINUE,
-    lambda earlier, values: protocol.steering_of(earlier).next_round(
-        earlier, values.get("text", "")
-    ),
-)
+
+
+def _next_round(earlier: Council, values: Mapping[str, str]) -> Charter:
+    """Return the charter for *Continue*, which each protocol makes in its own way."""
+    return protocol.steering_of(earlier).next_round(earlier, values.get("text", ""))
 
 
 def offered(front_ends: Mapping[str, FrontEnd]) -> dict[str, Kind]:
-    """Those that open from a question alone. An Elenchus is offered once for each front end."""
+    """Return the kinds that can be opened from a question alone, by name.
+
+    Elenchus is offered once for each front end, under that front end's name.
+    """
     found: dict[str, Kind] = {}
     for kind in REGISTERED:
         if kind is elenchus.ELENCHUS:
-            found |= {
-                name: elenchus.with_front_end(name, each) for name, each in front_ends.items()
-            }
+            for name, front_end in front_ends.items():
+                found[name] = elenchus.with_front_end(name, front_end)
         elif kind.name in front_ends and not kind.follow_up:
             raise Refused(f"A front end cannot be called {kind.name}. Rename its folder.")
         elif not kind.follow_up:
@@ -45,11 +52,12 @@ def offered(front_ends: Mapping[str, FrontEnd]) -> dict[str, Kind]:
 
 
 def follow_ups() -> dict[str, FollowUp]:
-    """What can be opened from a finished council, by the id of its button."""
-    every = [_CONTINUE, *(kind.follow_up for kind in REGISTERED if kind.follow_up)]
-    return {each.button.id: each for each in every}
+    """Return what can be opened from a finished council, by the id of its button."""
+    every = [FollowUp(buttons.CONTINUE, _next_round), *(kind.follow_up for kind in REGISTERED)]
+    return {follow_up.button.id: follow_up for follow_up in every if follow_up}
 
 
 def kind_of(charter: Charter) -> Kind:
+    """Return a charter's kind: the one whose marker is in its options, or else the one it names."""
     marked = [kind for kind in REGISTERED if kind.marker in charter.options]
     return (marked or [kind for kind in REGISTERED if kind.name == charter.protocol])[0]

@@ -1,4 +1,10 @@
-"""The chair: one seat holds the floor and calls the others. Code, not it, names the outcome."""
+"""The chair: seat A calls the others one at a time, and then all vote on its synthesis.
+
+Every turn is one JSON answer. The chair may call a seat, ask one for a challenge, start a temporary
+worker, or write the synthesis, which is the only revision. If it has asked for no challenge by
+then, code sends its draft to a challenger first. Code also names the outcome from the votes, so the
+chair cannot claim more support than it has.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,7 +18,15 @@ from bot.council.model.state import Council, Member, Turn
 from bot.council.model.value import Json
 from bot.council.model.view import Action, Field, Message
 from bot.council.rules import moves, positions
-from bot.council.rules.protocol import Brief, Kind, Presentation, Rules, Steering, one_shot, spoken
+from bot.council.rules.protocol import (
+    Brief,
+    Kind,
+    Presentation,
+    Rules,
+    Steering,
+    as_message,
+    one_shot,
+)
 from bot.council.text.wording import listed
 
 CHAIR = "A"
@@ -33,6 +47,8 @@ ANSWERS = {
 
 @dataclass(frozen=True)
 class Tally:
+    """The facts from which a chaired council's outcome is named."""
+
     ruled: bool
     challenged: bool
     seats: int
@@ -40,7 +56,7 @@ class Tally:
     reserve: int
 
 
-# The first row that fits.
+# Each kind of outcome, with its test and its headline. The first that fits is taken.
 OUTCOMES: dict[str, tuple[Callable[[Tally], bool], str]] = {
     "operator_decision": (lambda t: t.ruled, "The operator's own decision"),
     "challenge_unavailable": (lambda t: not t.challenged, "Untested: no challenge was delivered"),
@@ -58,24 +74,29 @@ OUTCOMES: dict[str, tuple[Callable[[Tally], bool], str]] = {
 
 
 class FloorGiven(ev.Event, name="chair.FloorGiven", was="FloorGiven"):
-    """With no label, it goes back to the chair."""
+    """A member was called on for a task. With no label, the floor goes back to the chair."""
 
     label: str = ""
     task: Task = "speak"
 
 
 class Ruled(ev.Event, name="chair.Ruled", was="Ruled"):
+    """The operator decided the question in their own words."""
+
     text: str
 
 
 @dataclass
 class Chair(Rules):
-    floor: FloorGiven | None = None
+    """The rules of a council in which seat A decides who speaks."""
+
+    floor: FloorGiven | None = None  # Who has been called, and for what. None: the chair's turn.
     challenge_asked: bool = False
-    challenged: bool = False
-    ruling: str = ""
+    challenged: bool = False  # The chair had been sent a challenge when it wrote its synthesis.
+    ruling: str = ""  # The operator's own decision, which ends the council.
 
     def evolve(self, council: Council, event: ev.Event) -> None:
+        """Track who has the floor, any ruling, and whether the synthesis faced a challenge."""
         match event:
             case FloorGiven():
                 self.floor = event if event.label else None
@@ -87,34 +108,49 @@ class Chair(Rules):
                 self.ruling = event.text
 
     def settle(self, council: Council) -> None:
-        if self.floor and council.failure(label := self.floor.label):
-            if not council.members[label].votes:
-                council.record(ev.Excused(label=label))
+        """Give the floor back to the chair if the member called has failed.
+
+        A failed worker is excused, so that it does not wait for the operator.
+        """
+        if self.floor and council.failure(self.floor.label):
+            if not council.members[self.floor.label].votes:
+                council.record(ev.Excused(label=self.floor.label))
             council.record(FloorGiven())
 
     def due(self, council: Council) -> list[str]:
+        """Return whoever has the floor or, after the synthesis, the seats that have yet to vote."""
         if self.ruling:
             return []
         if council.revision:
             return [m.label for m in council.seated if not positions.is_informed(council, m.label)]
         return [self.floor.label if self.floor else CHAIR]
 
-    def _task(self, council: Council, label: str) -> str:
+    def _task_of(self, council: Council, label: str) -> str:
+        """Return what a member is to do now: "chair", "vote", or the task that it was given."""
         if council.revision:
             return "vote"
         return self.floor.task if self.floor and label != CHAIR else "chair"
 
-    def _callable(self, council: Council) -> list[str]:
-        return [
-            m.label for m in council.seated if m.label != CHAIR and not council.failure(m.label)
-        ]
+    def _callable_seats(self, council: Council) -> list[str]:
+        """Return the seats that the chair can call on: the others that have not failed."""
+        return [k for k in council.seated_labels if k != CHAIR and not council.failure(k)]
 
-    def _workers(self, council: Council) -> int:
+    def _worker_count(self, council: Council) -> int:
+        """Count the temporary workers that the chair has started."""
         return sum(label.startswith("worker") for label in council.members)
 
     def brief(self, council: Council, conversation: str) -> Brief:
-        task, others = self._task(council, conversation), self._callable(council)
-        may = {"call": others, "challenge": others, "worker": self._workers(council) < MOST_WORKERS}
+        """Ask a member for one answer to its task.
+
+        Nobody sees the votes, and a worker sees only what people gave and what was addressed to it.
+        """
+        task = self._task_of(council, conversation)
+        others = self._callable_seats(council)
+        may = {
+            "call": others,
+            "challenge": others,
+            "worker": self._worker_count(council) < MOST_WORKERS,
+        }
         actions = [*(action for action in may if may[action]), "synthesis"]
         chairing = schema.record(
             action=schema.one_of(actions), seat=schema.one_of(others or [CHAIR]), text=schema.text()
@@ -128,15 +164,16 @@ class Chair(Rules):
         spoke = {entry.author for entry in entries}
         facts = {"task": task, "chair": CHAIR, "unheard": [k for k in others if k not in spoke]}
         shows = [entry.seq for entry in entries]
-        brief = one_shot(
-            "chair/system.md", "chair/task.md", ANSWERS.get(task, chairing), shows, facts
-        )
+        wanted = ANSWERS.get(task, chairing)
+        brief = one_shot("chair/system.md", "chair/task.md", wanted, shows, facts)
         return replace(brief, essential=positions.must_read(council) | {*shows[-2:]})
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
-        answer, task = move.arguments, self._task(council, turn.actor)
+        """Record the chair's next step, a vote, or a speech, which hands the floor back."""
+        answer = move.arguments
+        task = self._task_of(council, turn.actor)
         if task == "chair":
-            self._chair(council, turn, answer)
+            self._apply_chairs_answer(council, turn, answer)
         elif task == "vote":
             moves.take_stance(council, turn, 1, answer["position"], answer["reason"])
         else:
@@ -145,98 +182,98 @@ class Chair(Rules):
             council.record(FloorGiven())
         return "Recorded."
 
-    def _chair(self, council: Council, turn: Turn, answer: Json) -> None:
-        action, label, text = answer["action"], answer["seat"], answer["text"]
+    def _apply_chairs_answer(self, council: Council, turn: Turn, answer: Json) -> None:
+        """Carry out the chair's answer: call a seat, start a worker, or propose the synthesis.
+
+        A synthesis written before any challenge was asked for goes to a challenger as a draft.
+        """
+        action = answer["action"]
+        label = answer["seat"]
+        text = answer["text"]
         if action == "synthesis":
-            if self.challenge_asked or not self._callable(council):
+            if self.challenge_asked or not self._callable_seats(council):
                 moves.propose(council, turn, text)
                 return
             action = "draft"  # One seat must challenge, whether the chair asks or not.
         elif action == "worker":
-            label = f"worker{self._workers(council) + 1}"
+            label = f"worker{self._worker_count(council) + 1}"
             council.record(ev.Seated(label=label, seat=council.charter.facilitator, votes=False))
         council.say(turn, "draft" if action == "draft" else "question", text, to=(label,))
         tasks: dict[str, Task] = {"call": "speak", "worker": "work"}
         council.record(FloorGiven(label=label, task=tasks.get(action, "challenge")))
 
     def outcome(self, council: Council) -> Outcome | None:
-        if not self.ruling and (not council.revision or self.due(council) or _failed(council)):
+        """Name the outcome once all have voted or the operator has ruled, or else return None.
+
+        The synthesis is the answer only if a majority backed it.
+        """
+        has_failure = any(map(council.failure, council.seated_labels))
+        if not self.ruling and (not council.revision or self.due(council) or has_failure):
             return None
         votes = [stance.position for m in council.seated if (stance := council.stance(m.label))]
-        tally = Tally(
-            bool(self.ruling),
-            self.challenged,
-            len(council.seated),
-            votes.count("agree"),
-            votes.count("reserve"),
-        )
+        agree = votes.count("agree")
+        reserve = votes.count("reserve")
+        tally = Tally(bool(self.ruling), self.challenged, len(council.seated), agree, reserve)
         kind = next(kind for kind, (fits, _) in OUTCOMES.items() if fits(tally))
         headline = OUTCOMES[kind][1].format(**vars(tally))
         if excused := positions.excused(council):
             headline = f"{headline}; {excused}"
             if kind == "unanimous":
-                kind, headline = "agreed_with_excused", positions.all_agreed(council)
+                kind = "agreed_with_excused"
+                headline = positions.agreed_headline(council)
         synthesis = council.revisions[0].entry.text if council.revision else ""
         carried = not self.ruling and OUTCOMES["majority"][0](tally)
-        return Outcome(
-            kind=kind,
-            headline=headline,
-            text=synthesis
-            if carried
-            else self.ruling or "Too few seats backed the chair's synthesis.",
-            revision=1 if carried else None,
-            sections=(
-                positions.in_their_words(council),
-                *view.sections(
-                    {
-                        "The chair's synthesis, which was not adopted": ""
-                        if carried
-                        else synthesis,
-                        "Not heard before the vote": listed(map(str, _unheard(council))),
-                    }
-                ),
-            ),
-        )
+        otherwise = self.ruling or "Too few seats backed the chair's synthesis."
+        text = synthesis if carried else otherwise
+        notes = {
+            "The chair's synthesis, which was not adopted": "" if carried else synthesis,
+            "Not heard before the vote": listed(map(str, _seats_never_heard(council))),
+        }
+        sections = (positions.stances_section(council), *view.sections(notes))
+        number = 1 if carried else None
+        return Outcome(kind=kind, headline=headline, text=text, revision=number, sections=sections)
 
     def cut_short(self, council: Council) -> Outcome:
         return positions.no_agreement(council)
 
 
-def _failed(council: Council) -> bool:
-    return any(council.failure(member.label) for member in council.seated)
-
-
-def _unheard(council: Council) -> list[Member]:
+def _seats_never_heard(council: Council) -> list[Member]:
+    """Return the seats, other than the chair, that never got to speak."""
     spoke = {e.author for e in council.entries.values() if e.kind in ("finding", "challenge")}
     return [member for member in council.seated if member.label not in {CHAIR, *spoke}]
 
 
 class ChairSteering(Steering[Chair]):
+    """Lets the operator end the council with a ruling, and keeps the chair from being excused."""
+
     def may_excuse(self, member: Member) -> bool:
+        """Whether this seat can be done without. The chair cannot, as it calls the others."""
         return member.label != CHAIR
 
     def actions(self, council: Council) -> list[Action]:
+        """Offer the Rule button, by which the operator decides, until it has been used."""
         return [] if self.rules.ruling else [RULE]
 
     def act(self, council: Council, act: Act) -> str:
+        """Record the operator's ruling, which becomes the outcome."""
         council.record(Ruled(text=act.values["text"].strip()))
         return ""
 
 
 class ChairPresentation(Presentation[Chair]):
     def stage(self, council: Council) -> str:
-        return (
-            "voting"
-            if council.revision
-            else f"{self.rules.floor.label if self.rules.floor else CHAIR} has the floor"
-        )
+        """Say on the card who has the floor, or that the seats are voting."""
+        speaker = self.rules.floor.label if self.rules.floor else CHAIR
+        return "voting" if council.revision else f"{speaker} has the floor"
 
     def doing(self, council: Council, member: Member) -> str:
+        """Give an idle seat's vote for the card, or else its part in the meeting."""
         waits = "in the chair" if member.label == CHAIR else "waits to be called"
-        return positions.standing(council, member) or waits
+        return positions.describe_stance(council, member) or waits
 
     def message(self, council: Council, entry: Entry) -> Message:
-        message = spoken(council, entry)
+        """Return an entry's message, with the chair's proposal titled as its synthesis."""
+        message = as_message(council, entry)
         return message.but(title="Synthesis") if entry.kind == "proposal" else message
 
 

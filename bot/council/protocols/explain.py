@@ -1,4 +1,8 @@
-"""Explain: one seat of a finished council answers a question from its record."""
+"""Explain: one seat of a finished council answers a question from its record.
+
+It is an aside: it posts in that council's place and changes nothing of its outcome. This is the
+shortest protocol, and a good one to copy.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,27 +24,37 @@ ANSWER = schema.record(answer=schema.text())
 
 @dataclass
 class Explain(Rules):
-    answer: int | None = None
+    """The rules of an aside in which one seat gives one answer."""
+
+    answer: int | None = None  # The entry that answers the question, once there is one.
 
     def evolve(self, council: Council, event: ev.Event) -> None:
+        """Keep an explanation as the answer only if its seat had been sent every operator post."""
         if isinstance(event, ev.Said):
             heard = council.operator_posts <= council.conversation(SEAT).delivered
             self.answer = council.seq if event.entry.kind == "explanation" and heard else None
 
     def due(self, council: Council) -> list[str]:
+        """Return the one seat, until it has answered."""
         return [] if self.answer else [SEAT]
 
     def brief(self, council: Council, conversation: str) -> Brief:
+        """Ask the seat for one answer from the record.
+
+        It is told which seat it was in the earlier council, unless it is a replacement.
+        """
         record = [entry.seq for entry in council.entries.values() if entry.is_by_a_person]
         is_replaced = council.members[SEAT].since > 0
         facts = {"was": "" if is_replaced else council.charter.options["was"]}
         return one_shot("explain/system.md", "explain/task.md", ANSWER, record, facts)
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
+        """Record the seat's answer as its explanation."""
         council.say(turn, "explanation", move.arguments["answer"])
         return "Recorded."
 
     def outcome(self, council: Council) -> Outcome | None:
+        """Return the explanation, marked as one model's reading, or None if there is none yet."""
         if self.answer is None:
             return None
         what = (
@@ -66,11 +80,13 @@ class ExplainPresentation(Presentation[Explain]):
         return "answered" if self.rules.answer else "waiting"
 
     def message(self, council: Council, entry: Entry) -> Message | None:
+        """Post every entry but the explanation, which the outcome shows."""
         return None if entry.kind == "explanation" else super().message(council, entry)
 
 
 def _charter(earlier: Council, values: Mapping[str, str]) -> Charter:
-    member = _who(earlier, values.get("seat", "").strip())
+    """Return the charter of an aside in which one seat of a finished council answers a question."""
+    member = _seat_to_ask(earlier, values.get("seat", "").strip())
     return earlier.charter.but(
         protocol="explain",
         question=values.get("text", "").strip(),
@@ -82,8 +98,12 @@ def _charter(earlier: Council, values: Mapping[str, str]) -> Charter:
     )
 
 
-def _who(earlier: Council, name: str) -> Member:
-    """Unless one is named: the author of the last revision, or the first seat that did not fail."""
+def _seat_to_ask(earlier: Council, name: str) -> Member:
+    """Return the seat that is to explain a finished council.
+
+    Unless one is named, it is the author of the last revision, or else the first seat that did not
+    fail.
+    """
     if not earlier.seats:
         raise Refused(
             f"No seat sat in council {earlier.id}, so there is none to ask. "

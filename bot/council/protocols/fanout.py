@@ -14,7 +14,7 @@ from bot.council.model.entries import CHAIRMAN, Entry, Outcome
 from bot.council.model.state import Council, Member, Turn
 from bot.council.model.view import Message, Speaker
 from bot.council.refusal import Refused
-from bot.council.rules.protocol import Brief, Kind, Presentation, Rules, one_shot, spoken
+from bot.council.rules.protocol import Brief, Kind, Presentation, Rules, as_message, one_shot
 from bot.council.text.wording import count
 
 MOST_ROUNDS = 3
@@ -29,16 +29,24 @@ _CLAIMS_AGREEMENT = re.compile(
 
 
 class Planned(ev.Event, name="fanout.Planned", was="Planned"):
+    """The coordinator planned the rounds. Each maps a seat's label to its task."""
+
     rounds: tuple[dict[str, str], ...]
 
 
 @dataclass
 class FanOut(Rules):
+    """The rules of a fan-out. The coordinator is the member labelled `chairman`."""
+
     plan: tuple[dict[str, str], ...] = ()
     results: dict[str, int] = field(default_factory=dict)  # How many each seat has given.
-    summary: int | None = None
+    summary: int | None = None  # The summary's entry, unless something has come in since.
 
     def evolve(self, council: Council, event: ev.Event) -> None:
+        """Track the plan and the results.
+
+        A summary stands only if it was written after every result and every operator post.
+        """
         match event:
             case Planned():
                 self.plan = event.rounds
@@ -52,17 +60,20 @@ class FanOut(Rules):
                 self.summary = None
 
     def due(self, council: Council) -> list[str]:
+        """Return the coordinator, to plan or to sum up, or else the seats in the earliest round."""
         if not self.plan:
             return [CHAIRMAN]
         behind = [m.label for m in council.seated if self.results.get(m.label, 0) < len(self.plan)]
         if not behind:
             return [] if self.summary else [CHAIRMAN]
-        given = {
-            label: self.results.get(label, 0) for label in behind if not council.failure(label)
-        }
+        given = {k: self.results.get(k, 0) for k in behind if not council.failure(k)}
         return [label for label, number in given.items() if number == min(given.values())]
 
     def brief(self, council: Council, conversation: str) -> Brief:
+        """Ask a seat for its next result, or the coordinator for the plan or the summary.
+
+        A seat is shown no results but its own.
+        """
         entries = [
             entry.seq
             for entry in council.entries.values()
@@ -74,10 +85,15 @@ class FanOut(Rules):
             return one_shot("fanout/seat.md", "fanout/task.md", RESULT, entries, {"task": task})
         tasks = schema.record(**{member.label: schema.text() for member in council.seats})
         plan = schema.record(rounds=schema.many(tasks, MOST_ROUNDS, least=1))
-        template, wanted = ("reconcile", SUMMARY) if self.plan else ("plan", plan)
+        template = "reconcile" if self.plan else "plan"
+        wanted = SUMMARY if self.plan else plan
         return one_shot("fanout/coordinator.md", f"fanout/{template}.md", wanted, entries, {})
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
+        """Record a result, the plan or the summary.
+
+        A summary that says the seats agreed is refused, since they never met.
+        """
         answer = move.arguments
         if turn.actor != CHAIRMAN:
             council.say(turn, "result", answer["result"])
@@ -96,28 +112,28 @@ class FanOut(Rules):
         return "Recorded."
 
     def outcome(self, council: Council) -> Outcome | None:
+        """Return the coordinator's summary, marked as no agreement, or None if none stands."""
         if self.summary is None:
             return None
         summary = council.entries[self.summary]
         what = "The coordinator wrote this from results given in private. No seat has seen it."
+        notes = {"Where the results conflict": summary.data["conflicts"], "What this is": what}
         return Outcome(
             kind="summary",
             headline="A summary: the seats never met",
             text=summary.text,
-            sections=view.sections(
-                {"Where the results conflict": summary.data["conflicts"], "What this is": what}
-            ),
+            sections=view.sections(notes),
         )
 
     def cut_short(self, council: Council) -> Outcome:
+        """Return the results so far, for a fan-out that is ended before its summary."""
         results = [e for e in council.entries.values() if e.kind == "result"]
+        lines = [f"**{council.author(entry)}**: {entry.text}" for entry in results]
         return Outcome(
             kind="ended",
             headline="Ended before the summary",
             text="The seats never met, and nothing was summed up.",
-            sections=view.sections(
-                {"Results": [f"**{council.author(e)}**: {e.text}" for e in results]}
-            ),
+            sections=view.sections({"Results": lines}),
         )
 
 
@@ -126,15 +142,17 @@ class FanOutPresentation(Presentation[FanOut]):
         return f"{count(len(self.rules.plan), 'round')} planned" if self.rules.plan else "planning"
 
     def doing(self, council: Council, member: Member) -> str:
+        """Say on the card how many of its planned results a seat has given."""
         given = self.rules.results.get(member.label, 0)
-        return (
-            f"gave {given} of {count(len(self.rules.plan), 'result')}"
-            if self.rules.plan
-            else "waiting"
-        )
+        rounds = len(self.rules.plan)
+        return f"gave {given} of {count(rounds, 'result')}" if rounds else "waiting"
 
     def message(self, council: Council, entry: Entry) -> Message | None:
-        message = spoken(council, entry)
+        """Post each entry but the summary, which the outcome shows.
+
+        The chairman appears as the coordinator.
+        """
+        message = as_message(council, entry)
         if entry.author == CHAIRMAN:
             message = message.but(speaker=Speaker(label="coordinator", name=entry.name))
         return None if entry.kind == "summary" else message

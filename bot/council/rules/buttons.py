@@ -1,4 +1,4 @@
-"""The buttons that any council can have."""
+"""The buttons that any council can have. `engine.controls` decides what pressing one does."""
 
 from bot.council.model.charter import MIN_SEATS
 from bot.council.model.entries import Question
@@ -21,6 +21,7 @@ STOP = Action(
     label="Stop",
     confirm="Stop this seat? What it has posted stays, and you can retry or replace it.",
 )
+GO_ON = Action(id="go_on", label="Go on without")  # With no `question`, it dismisses them all.
 PASS_ON = Action(id="pass_on", label="Pass on")
 TRANSCRIPT = Action(id="transcript", label="Transcript", who="reader")
 CONTINUE = Action(
@@ -32,25 +33,30 @@ CONTINUE = Action(
 
 
 def for_member(council: Council, member: Member) -> list[Action]:
+    """Return a member's buttons: Stop while it works, and Retry, Replace or Excuse if it fails."""
     if council.outcome or member.excused:
         return []
     who = {"seat": member.label}
     is_working = any(turn.actor == member.label for turn in council.running.values())
     actions = [STOP.but(args=who)] if is_working else []
-    if not council.failure(member.label) or not protocol.steering_of(council).may_return(member):
+    if not council.failure(member.label) or not protocol.steering_of(council).may_retry(member):
         return actions
     actions.append(Action(id="retry", label="Retry", args=who))
     if catalogue := council.charter.catalogue:
         options = tuple(Option(value=s.name, label=s.name, hint=s.model) for s in catalogue)
         choice = Field(id="with", label="New seat", kind="choice", options=options)
         actions.append(Action(id="replace", label="Replace", args=who, fields=(choice,)))
-    if not against_excusing(council, member):
+    if not why_not_excusable(council, member):
         actions.append(Action(id="excuse", label="Excuse", args=who))
     return actions
 
 
 def too_few(council: Council, why: str) -> Need:
-    """For a protocol that goes on without lost seats, until it cannot."""
+    """Return the need that asks the operator to retry or replace a failed seat.
+
+    It is for a protocol that goes on without lost seats until too few are left, and `why` says how
+    many it needs.
+    """
     lost = [member for member in council.seats if council.failure(member.label)]
     actions = [
         action.but(label=f"{action.label} {member.label}")
@@ -60,28 +66,30 @@ def too_few(council: Council, why: str) -> Need:
     reasons = "; ".join(f"{member}: {council.failure(member.label).rstrip('.')}" for member in lost)
     latest = max(seq for seq, _ in council.failures.values())
     sentence = f"{why} Retry or replace a lost seat. {reasons}."
-    key, cause = f"few:{latest}:{len(lost)}", f"Too many seats failed. {why} {reasons}."
+    key = f"few:{latest}:{len(lost)}"
+    cause = f"Too many seats failed. {why} {reasons}."
     return Need(key, sentence, "Too few seats", actions=(*actions, END), cause=cause)
 
 
-def against_excusing(council: Council, member: Member) -> str:
+def why_not_excusable(council: Council, member: Member) -> str:
+    """Say why this member cannot be excused, or return "" if it can.
+
+    Excusing must leave a council, and must not be a way around an objection.
+    """
     stance = council.stance(member.label)
     may = council.kind.needs_every_seat and protocol.steering_of(council).may_excuse(member)
     if not member.votes or not may:
         return f"{member} cannot be excused here. Retry it or replace it."
     if len(council.seated) <= MIN_SEATS:
-        return (
-            f"Excusing {member} would leave one seat, which is not a council. Retry or replace it."
-        )
+        fix = "Retry or replace it."
+        return f"Excusing {member} would leave one seat, which is not a council. {fix}"
     if stance and stance.position == "object":
         return f"{member} cannot be excused while its objection stands. Retry it or replace it."
     return ""
 
 
-GO_ON = Action(id="go_on", label="Go on without")  # With no `question`, without any of them.
-
-
 def for_question(council: Council, question: Question) -> tuple[Action, ...]:
+    """Return the buttons that answer or dismiss a seat's open question."""
     which = {"question": str(question.number)}
     asked = gist(council.entries[question.entry].text, 1_500)
     answer = Field(id="text", label=asked, kind="paragraph")

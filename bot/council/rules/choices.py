@@ -1,77 +1,93 @@
-"""Choices: the few answers that an operator allows. One is named, and never read out of prose."""
+"""Choices: the few answers that an operator allows, such as "ship" and "hold".
+
+A seat names its choice in an argument of its move. One is never read out of prose, so a program can
+act on the outcome's choice.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
 
-from bot.council.model.charter import Charter
+from bot.council.model.charter import NO_CHOICE, Charter
 from bot.council.model.state import Council, Member
 from bot.council.refusal import Refused
 from bot.council.text.wording import gist, listed
 
-NONE = "none"  # An answer outside them.
-FEWEST, MOST, LONGEST = 2, 10, 60
+FEWEST = 2
+MOST = 10
+LONGEST = 60
 
 
 def typed(text: str) -> tuple[str, ...]:
-    """From a list as a person types one: a line each, or else with commas or semicolons."""
+    """Split a list of choices as a person types it: at line ends, semicolons or else commas."""
     separator = next((mark for mark in "\n;" if mark in text.strip()), ",")
     return tuple(filter(None, (part.strip(" ,\r") for part in text.strip().split(separator))))
 
 
 def checked(names: Iterable[str]) -> tuple[str, ...]:
+    """Return an operator's choices with tidy spacing. Raises `Refused` if they cannot be used."""
     names = tuple(" ".join(name.split()) for name in names)
     if not FEWEST <= len(names) <= MOST:
         raise Refused(f"Give {FEWEST} to {MOST} choices, as in ship,hold. That is {len(names)}.")
     for name in names:
         if not 0 < len(name) <= LONGEST or not name.isprintable():
             raise Refused(f"A choice is 1 to {LONGEST} plain characters. Mend {gist(name, 70)!r}.")
-        if name.casefold() == NONE:
-            raise Refused(f"“{NONE}” is always there, for an answer outside them. Leave it out.")
+        if name.casefold() == NO_CHOICE:
+            raise Refused(
+                f"“{NO_CHOICE}” is always there, for an answer outside them. Leave it out."
+            )
         if sum(other.casefold() == name.casefold() for other in names) > 1:
             raise Refused(f"The choice {name!r} is there twice. Give each once.")
     return names
 
 
-def legal(charter: Charter) -> tuple[str, ...]:
-    return (*charter.choices, NONE) if charter.choices else ()
-
-
 def find(names: Iterable[str], given: str) -> str | None:
-    """As the operator spelled it."""
+    """Return the name that `given` matches, whatever its case and spacing, or None."""
     wanted = " ".join(given.split()).casefold()
     return next((name for name in names if name.casefold() == wanted), None)
 
 
 def named(charter: Charter, given: str) -> str:
-    """The choice of a move that must name one, if there are any."""
-    found = find(legal(charter), given) if charter.choices else ""
+    """Return the choice that a move names, as the operator spelled it, or "" if there are none.
+
+    Raises `Refused` if the council has choices and the move names none of them.
+    """
+    found = find(charter.legal_choices, given) if charter.choices else ""
     if found is None:
-        raise Refused(f"Name your `choice`: {listed(map(repr, legal(charter)), 'or')}.")
+        raise Refused(f"Name your `choice`: {listed(map(repr, charter.legal_choices), 'or')}.")
     return found
 
 
 def opened_with(council: Council, member: Member) -> str:
-    own = (e for e in council.entries.values() if e.author == member.label and e.seq > member.since)
-    return next((entry.choice for entry in own if entry.choice), "")
+    """Return the first choice that this member named, or "" if it has named none."""
+    said = (e for e in council.entries.values() if e.author == member.label)
+    return next((e.choice for e in said if e.seq > member.since and e.choice), "")
 
 
 def in_words(choice: str) -> str:
-    return "none of the choices" if choice == NONE else choice
+    """Return a choice as it reads in a sentence for people."""
+    return "none of the choices" if choice == NO_CHOICE else choice
 
 
 def tally(council: Council) -> str:
-    """How the seats opened and where they closed, as Markdown."""
+    """Say in Markdown how the seats opened and where they closed.
+
+    It is "" if there are no choices.
+    """
     if not council.charter.choices:
         return ""
     votes = Counter(filter(None, (opened_with(council, member) for member in council.seats)))
-    opened = _opened(votes.most_common(), council.charter.choices)
+    opened = _describe_votes(votes.most_common(), council.charter.choices)
     if outcome := council.outcome:
         opened += f"; closed on {in_words(outcome.choice)}" if outcome.choice else "; no verdict"
     return re.sub(r"[\\`*_~<>\[\]&|]", r"\\\g<0>", f"{opened}.")
 
 
-def _opened(ranked: list[tuple[str, int]], choices: tuple[str, ...]) -> str:
+def _describe_votes(ranked: list[tuple[str, int]], choices: tuple[str, ...]) -> str:
+    """Describe the opening votes, most first, as in "Opened 2 to 1 for ship".
+
+    A tie, or a split of three ways or more, is listed in full.
+    """
     if not ranked:
         return f"No seat has opened for {listed(choices, 'or')}"
     (first, most), (second, next_most), *others = [*ranked, ("", 0)]

@@ -34,7 +34,10 @@ def record(council: Council, move: Move, since: int, is_accepted: bool) -> None:
 
 
 def _uncorrected(unfound: Sequence[Citation], new: Sequence[Citation]) -> list[Citation]:
-    """Edits keep the base's claims, and so its warnings, unless they bring the right quotation."""
+    """Return the base revision's unfound citations that no new, found citation corrects.
+
+    A proposal made by edits keeps the base's claims, and so must keep its warnings.
+    """
 
     def corrects(right: Citation, wrong: Citation) -> bool:
         likeness = SequenceMatcher(None, right.quote.casefold(), wrong.quote.casefold()).ratio()
@@ -64,6 +67,7 @@ def uncited_work(council: Council) -> list[Entry]:
 
 
 def _of_the_answer(council: Council) -> list[Citation]:
+    """Return the citations that the outcome's own text made, as opposed to the discussion."""
     cites = list(council.outcome_citations)
     for entry in council.entries.values():
         if entry.citations and _is_the_answer(council, entry):
@@ -72,6 +76,10 @@ def _of_the_answer(council: Council) -> list[Citation]:
 
 
 def _is_the_answer(council: Council, entry: Entry) -> bool:
+    """Whether the outcome's text came from this entry.
+
+    With no revision to say so, one text must contain the other.
+    """
     outcome = council.outcome
     assert outcome is not None
     if outcome.revision:

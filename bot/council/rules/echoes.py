@@ -20,7 +20,7 @@ WORDS_IN_A_PHRASE = 3
 
 
 def is_bare_arithmetic(work: Entry) -> bool:
-    """Whether it is a calculation that read no file, and so knows only what was typed into it."""
+    """Whether the work is a calculation that read no file, and so knows only what was typed."""
     return work.kind == "calculation" and not work.files
 
 
@@ -30,12 +30,15 @@ def operands(work: Entry) -> frozenset[float]:
 
 
 def without_typed_numbers(work: Entry) -> str:
-    """Return its result with each number that was typed into it blanked, whatever its scale."""
+    """Return the work's result with each number that was typed into it blanked, at any scale."""
     return figures.without(work.text, _typed_numbers(work))
 
 
 def is_echo(work: Entry, passage: str) -> bool:
-    """Whether a passage of its result only gives back what was typed into it."""
+    """Whether a passage of a calculation's or lookup's result only gives back what was typed.
+
+    Such a passage is the seat's own claim, and cannot be cited as a source.
+    """
     typed = " ".join(_typed_texts(work))
     derived = figures.without(passage, _typed_numbers(work))
     has_new_number = bool(figures.numbers_in(derived).values)
@@ -52,6 +55,7 @@ def is_echo(work: Entry, passage: str) -> bool:
 
 
 def _words(text: str) -> list[str]:
+    """Return a text's words in lower case, without digits or punctuation."""
     return re.findall(r"[^\W\d_]+", text.casefold())
 
 
@@ -63,6 +67,7 @@ def _typed_texts(work: Entry) -> list[str]:
 
 
 def _leaves(value: object) -> Iterator[str]:
+    """Yield each scalar inside a JSON value, as a string. Keys are left out."""
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list):
@@ -73,6 +78,7 @@ def _leaves(value: object) -> Iterator[str]:
 
 
 def _typed_numbers(work: Entry) -> frozenset[float]:
+    """Return the numbers that a seat typed into a calculation or a lookup, labels included."""
     if work.kind == "lookup":
         return figures.numbers_in(" ".join(_typed_texts(work))).values
     labels = " ".join(each for each in _literals(work.input) if isinstance(each, str))
@@ -83,6 +89,7 @@ def _typed_numbers(work: Entry) -> frozenset[float]:
 
 @lru_cache(maxsize=256)
 def _operands(code: str) -> frozenset[float]:
+    """Return the numbers that Python code computes with, even those written as strings."""
     found = set()
     for literal in _literals(code):
         if isinstance(literal, float):

@@ -1,6 +1,10 @@
-"""The tools that seats share between protocols, and what each does to the record.
+"""The moves that protocols share: their arguments, and what each adds to the record.
 
-A proposal given as changes to its base.
+A function here raises `Refused` with words for the model, which say how to put the move right. Some
+first save what was worth keeping, as a late objection is kept as a challenge.
+
+The classes of arguments become the tools' JSON schemas. A docstring on a nested one, such as
+`Edit`, would be sent to the models.
 """
 
 from collections.abc import Sequence
@@ -20,39 +24,6 @@ from bot.council.refusal import Refused
 from bot.council.rules import choices
 from bot.council.text.wording import bullets
 
-
-class Edit(Value):
-    old: str
-    new: str
-
-
-def apply_edits(base: str, edits: Sequence[Edit]) -> str:
-    """Each is looked for in the base as it was, so their order does not matter."""
-    spans = []
-    for number, edit in enumerate(edits, 1):
-        start = base.find(edit.old)
-        if start < 0:
-            raise Refused(
-                f"The `old` of edit {number} is not in the base. Copy it exactly, without the "
-                '"> " that starts each quoted line.'
-            )
-        if start != base.rfind(edit.old):
-            raise Refused(f"The `old` of edit {number} is there more than once. Give more of it.")
-        spans.append((start, start + len(edit.old), edit.new))
-    spans.sort()
-    if any(first[1] > second[0] for first, second in pairwise(spans)):
-        raise Refused("Two of the edits overlap. Make them one.")
-    for start, end, new in reversed(spans):
-        base = base[:start] + new + base[end:]
-    if not base.strip():
-        raise Refused("Those edits leave nothing. A revision is a whole answer.")
-    return base.strip()
-
-
-def describe_edits(edits: Sequence[Edit]) -> str:
-    return bullets(f"“{edit.old}” → “{edit.new}”" for edit in edits)
-
-
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 T = TypeVar("T", bound=Value)
 STANCE_ENTRIES: dict[Position, EntryKind] = {
@@ -62,12 +33,17 @@ STANCE_ENTRIES: dict[Position, EntryKind] = {
 }
 
 
+class Edit(Value):
+    old: str
+    new: str
+
+
 class Repeat(Refused):
     """The move says again what is already on the record."""
 
 
 class Answering(Value):
-    """What any move's arguments say about its author's questions."""
+    """The argument of any move by which a seat says which of its questions were answered."""
 
     answered: list[int] = []
 
@@ -102,7 +78,7 @@ class StanceArguments(Value):
 
 
 class WaitArguments(Value):
-    """It says nothing, and ends the turn."""
+    """The `wait` move takes no arguments. It says nothing, and ends the turn."""
 
 
 class AttachArguments(Value):
@@ -111,22 +87,59 @@ class AttachArguments(Value):
 
 
 class Ending(Value):
-    """What any tool's arguments say about the turn."""
+    """The argument of any tool by which a seat says that its turn is done."""
 
     done: bool = False
 
 
 def parse(tool: type[T], move: Move) -> T:
+    """Return a move's arguments as the tool's class. Raises `Refused` if they do not fit."""
     return parse_arguments(tool, move.name, move.arguments)
 
 
 def parse_arguments(tool: type[T], name: str, arguments: Json) -> T:
+    """Validate a tool's arguments, or raise `Refused` with each fault for the model to correct.
+
+    A null counts as an argument left out.
+    """
     given = {key: value for key, value in arguments.items() if value is not None}
     try:
         return tool.model_validate(given)
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
         raise Refused(f"Wrong arguments for {name}. {'; '.join(faults)}.") from None
+
+
+def apply_edits(base: str, edits: Sequence[Edit]) -> str:
+    """Return the text of a revision with a seat's edits applied.
+
+    Each is looked for in the base as it was, so their order does not matter. Raises `Refused` if
+    one is missing, is ambiguous or overlaps another.
+    """
+    spans = []
+    for number, edit in enumerate(edits, 1):
+        start = base.find(edit.old)
+        if start < 0:
+            raise Refused(
+                f"The `old` of edit {number} is not in the base. Copy it exactly, without the "
+                '"> " that starts each quoted line.'
+            )
+        if start != base.rfind(edit.old):
+            raise Refused(f"The `old` of edit {number} is there more than once. Give more of it.")
+        spans.append((start, start + len(edit.old), edit.new))
+    spans.sort()
+    if any(first[1] > second[0] for first, second in pairwise(spans)):
+        raise Refused("Two of the edits overlap. Make them one.")
+    for start, end, new in reversed(spans):
+        base = base[:start] + new + base[end:]
+    if not base.strip():
+        raise Refused("Those edits leave nothing. A revision is a whole answer.")
+    return base.strip()
+
+
+def describe_edits(edits: Sequence[Edit]) -> str:
+    """Return the edits as bullets of old and new text."""
+    return bullets(f"“{edit.old}” → “{edit.new}”" for edit in edits)
 
 
 def addressees(council: Council, turn: Turn, names: list[str]) -> tuple[tuple[str, ...], list[str]]:
@@ -139,6 +152,11 @@ def addressees(council: Council, turn: Turn, names: list[str]) -> tuple[tuple[st
 
 
 def post(council: Council, turn: Turn, move: Move, is_opening: bool) -> str:
+    """Record a seat's finding, question or challenge, and return what to tell it.
+
+    An opening must name a choice, if the council has any. Raises `Repeat` if the seat knowingly
+    posts the same words again.
+    """
     kind = move.arguments.get("kind")
     if kind not in POSTS:  # Such as "opening", or none at all.
         move = replace(move, arguments=move.arguments | {"kind": "finding"})
@@ -164,6 +182,10 @@ def post(council: Council, turn: Turn, move: Move, is_opening: bool) -> str:
 
 
 def attach(council: Council, turn: Turn, move: Move) -> str:
+    """Record a file that a seat wrote.
+
+    It may replace a seat's file of that name, never a person's.
+    """
     assert move.file is not None
     holder = council.files.get(move.file.name)
     if holder and holder.is_by_a_person:
@@ -173,6 +195,10 @@ def attach(council: Council, turn: Turn, move: Move) -> str:
 
 
 def files_named(council: Council, turn: Turn, names: list[str]) -> tuple[File, ...]:
+    """Return the files that a proposal names.
+
+    Raises `Refused` if one is missing, or has changed since the seat last saw it.
+    """
     files = {name: council.file(name) for name in names}
     if missing := [name for name, file in files.items() if file is None]:
         raise Refused(f"The room has no file called {missing[0]!r}. Attach it first.")
@@ -185,13 +211,13 @@ def files_named(council: Council, turn: Turn, names: list[str]) -> tuple[File, .
 def propose(
     council: Council, turn: Turn, text: str, files: tuple[File, ...] = (), choice: str = ""
 ) -> int:
-    """Make the next revision, which has no stances."""
+    """Record the next revision, which has no stances, and return its number.
+
+    Raises `Repeat` if it equals the current one, whose stances would be lost for nothing.
+    """
     base = council.revision
-    if base and (base.entry.text, set(base.entry.files), base.entry.choice) == (
-        text,
-        set(files),
-        choice,
-    ):
+    is_same_text = base and base.entry.text == text and base.entry.choice == choice
+    if base and is_same_text and set(base.entry.files) == set(files):
         raise Repeat(f"That is identical to revision {base.number}. Take a stance on it instead.")
     number = len(council.revisions) + 1
     seq = council.say(turn, "proposal", text, files=files, revision=number, choice=choice)
@@ -200,7 +226,13 @@ def propose(
 
 
 def take_stance(council: Council, turn: Turn, revision: int, position: Position, why: str) -> str:
-    current, why = council.revision, why.strip()
+    """Record a seat's stance on the current revision, and return what to tell it.
+
+    The seat must have been sent that revision. An objection to an older one is refused, but kept as
+    a challenge. An agreement makes no entry, so other seats cannot learn of it and follow.
+    """
+    current = council.revision
+    why = why.strip()
     if current is None:
         raise Refused("There is no revision yet to take a stance on.")
     if position in ("object", "reserve") and not why:
@@ -221,13 +253,8 @@ def take_stance(council: Council, turn: Turn, revision: int, position: Position,
         entry = before.entry
     elif position != "agree":
         entry = council.say(turn, STANCE_ENTRIES[position], why, revision=revision)
-    council.record(
-        StanceTaken(
-            label=turn.actor,
-            conversation=turn.conversation,
-            position=position,
-            reason=why,
-            entry=entry,
-        )
+    stance = StanceTaken(
+        label=turn.actor, conversation=turn.conversation, position=position, reason=why, entry=entry
     )
+    council.record(stance)
     return f"Recorded: {position}, on revision {revision}."

@@ -1,4 +1,8 @@
-"""Where seats stand on the revisions, and the outcomes that follow from that alone."""
+"""Where seats stand on the revisions, and the outcomes and sections that follow from that alone.
+
+A stance is *informed* if its seat had been sent the revision and every operator post when it took
+it. So a new post from an operator makes each seat confirm its agreement.
+"""
 
 from collections.abc import Callable
 
@@ -6,11 +10,11 @@ from bot.council.model import view
 from bot.council.model.entries import Entry, Outcome
 from bot.council.model.state import Council, Member
 from bot.council.model.view import Message, Section
-from bot.council.rules.protocol import spoken
+from bot.council.rules.protocol import as_message
 from bot.council.text import differences
 from bot.council.text.wording import bullets, gist, listed
 
-AGREED = ("unanimous", "agreed_with_excused")  # The outcomes that say so.
+AGREED = ("unanimous", "agreed_with_excused")  # The kinds of outcome that claim agreement.
 VERBS = {
     "agree": "agrees with",
     "reserve": "has a reservation on",
@@ -20,53 +24,61 @@ VERBS = {
 
 
 def must_read(council: Council) -> frozenset[int]:
-    """What any stance has to rest on: the revision, and every operator post."""
+    """Return the entries that a stance must rest on: the revision, and every operator post."""
     return council.operator_posts | ({council.revision.entry.seq} if council.revision else set())
 
 
 def is_informed(council: Council, label: str) -> bool:
+    """Whether a seat has a stance, taken after it was sent the revision and every operator post."""
     stance = council.stance(label)
     return stance is not None and must_read(council) <= stance.heard
 
 
 def agrees_informed(council: Council, label: str) -> bool:
+    """Whether a seat agrees, having been sent the revision and every operator post."""
     stance = council.stance(label)
     return stance is not None and stance.position == "agree" and is_informed(council, label)
 
 
 def excused(council: Council) -> str:
+    """Say which seats were excused, as in "B was excused", or return ""."""
     labels = [member.label for member in council.seats if member.excused]
-    return f"{listed(labels)} {'was' if len(labels) == 1 else 'were'} excused" if labels else ""
+    verb = "was" if len(labels) == 1 else "were"
+    return f"{listed(labels)} {verb} excused" if labels else ""
 
 
-def all_agreed(council: Council) -> str:
-    seated, absent = len(council.seated), excused(council)
+def agreed_headline(council: Council) -> str:
+    """Return the headline for an agreement of all remaining seats, which names any excused."""
+    seated = len(council.seated)
+    absent = excused(council)
     if absent:
         return f"{seated} of {len(council.seats)} agreed; {absent}"
     return "Both seats agreed" if seated == 2 else f"All {seated} seats agreed"
 
 
 def agreed(council: Council) -> Outcome:
-    """Every seat that is left agrees with the current revision."""
+    """Return the outcome for when all remaining seats agree with the current revision."""
     revision = council.revisions[-1]
     who = f"{listed(map(str, council.seated))} agreed to revision {revision.number}."
     untested = "No seat challenged or objected." if _unchallenged(council) else ""
+    summary = view.sections({"Who agreed": who, "Agreed without challenge": untested})
     return Outcome(
         kind="agreed_with_excused" if excused(council) else "unanimous",
-        headline=all_agreed(council),
+        headline=agreed_headline(council),
         text=revision.entry.text,
         revision=revision.number,
         choice=revision.entry.choice,
-        sections=(
-            *view.sections({"Who agreed": who, "Agreed without challenge": untested}),
-            *objections(council),
-        ),
+        sections=(*summary, *objections(council)),
         files=revision.entry.files,
     )
 
 
 def no_agreement(council: Council, readable: Callable[[str], str] = str) -> Outcome:
-    sections = [in_their_words(council), *objections(council)]
+    """Return the outcome for a council that was ended before it agreed.
+
+    It gives no answer, only where each seat stood. `readable` formats the last revision for people.
+    """
+    sections = [stances_section(council), *objections(council)]
     if revision := council.revision:
         title = f"The last revision, r{revision.number}, which was not agreed"
         sections.append(Section(title=title, text=readable(revision.entry.text), is_detail=True))
@@ -78,8 +90,12 @@ def no_agreement(council: Council, readable: Callable[[str], str] = str) -> Outc
     )
 
 
-def standing(council: Council, member: Member, width: int | None = 120) -> str:
-    """Its stance on the current revision, if it has one."""
+def describe_stance(council: Council, member: Member, width: int | None = 120) -> str:
+    """Describe a seat's stance on the current revision, or return "" if it has none.
+
+    The reason is cut to `width`, and left out for an agreement. With None, any reason is given
+    whole.
+    """
     stance = council.stance(member.label)
     if stance is None:
         return ""
@@ -89,7 +105,8 @@ def standing(council: Council, member: Member, width: int | None = 120) -> str:
     return f"{words}: {gist(stance.reason, width) if width else stance.reason}"
 
 
-def in_their_words(council: Council) -> Section:
+def stances_section(council: Council) -> Section:
+    """Return a section with each seat's stance in its own words, or else the last thing it said."""
     lines = []
     for member in council.seated:
         said = [e for e in council.entries.values() if e.author == member.label and e.text]
@@ -97,47 +114,42 @@ def in_their_words(council: Council) -> Section:
         last = f"took no stance; last said: {said[-1].text}" if said else "said nothing"
         failure = council.failure(member.label)
         failed = f" (failed: {failure})" if failure else ""
-        lines.append(f"**{member}**{failed} {standing(council, member, None) or last}")
+        lines.append(f"**{member}**{failed} {describe_stance(council, member, None) or last}")
     return Section(title="Where each seat stands", text=bullets(lines))
 
 
 def objections(council: Council) -> list[Section]:
-    """For each revision that was objected to: what was said, and what came of it."""
+    """Return a section for each revision that was objected to: what was said, and what came of it.
+
+    An objection that still stands is left out, since it is shown as that seat's position.
+    """
     found = []
     doubts = [e for e in council.entries.values() if e.kind in ("objection", "reservation")]
     for revision in council.revisions:
         said = [entry for entry in doubts if entry.revision == revision.number]
         if revision is council.revision:
-            # One that still stands is shown as that seat's position.
             agreed = [k for k, stance in revision.stances.items() if stance.position == "agree"]
-            said = [
-                e for e in said if e.author in agreed and e.seq > council.members[e.author].since
-            ]
-        if said:
-            then = "The text did not change, and they came to agree."
-            if revision is not council.revision:
-                then = (
-                    f"What r{revision.number + 1} changed:\n{change(council, revision.number + 1)}"
-                )
-            lines = bullets(f"**{council.author(entry)}**: {entry.text}" for entry in said)
-            found.append(
-                Section(
-                    title=f"Objections to r{revision.number}",
-                    text=f"{lines}\n\n{then}",
-                    is_detail=True,
-                )
-            )
+            said = [e for e in said if e.author in agreed]
+            said = [e for e in said if e.seq > council.members[e.author].since]
+        if not said:
+            continue
+        result = "The text did not change, and they came to agree."
+        if revision is not council.revision:
+            result = f"What r{revision.number + 1} changed:\n{change(council, revision.number + 1)}"
+        lines = bullets(f"**{council.author(entry)}**: {entry.text}" for entry in said)
+        title = f"Objections to r{revision.number}"
+        found.append(Section(title=title, text=f"{lines}\n\n{result}", is_detail=True))
     return found
 
 
 def _unchallenged(council: Council) -> bool:
-    return not any(
-        entry.kind in ("challenge", "objection", "reservation")
-        for entry in council.entries.values()
-    )
+    """Whether no seat ever challenged, objected or reserved, which leaves an agreement untested."""
+    doubts = ("challenge", "objection", "reservation")
+    return not any(entry.kind in doubts for entry in council.entries.values())
 
 
 def change(council: Council, number: int) -> str:
+    """Return bullets on what revision `number` changed: in its text, its choice and its files."""
     old, new = council.revisions[number - 2 : number]
     lines = differences.between(old.entry.text, new.entry.text)
     if old.entry.choice != new.entry.choice:
@@ -148,7 +160,7 @@ def change(council: Council, number: int) -> str:
 
 
 def proposal(council: Council, entry: Entry) -> Message:
-    """A revision's message, which says what changed."""
+    """Return the message for a revision, with its files and what it changed."""
     assert entry.revision is not None
     notes = []
     if entry.revision > 1:
@@ -156,4 +168,4 @@ def proposal(council: Council, entry: Entry) -> Message:
         notes.append(Section(title=title, text=change(council, entry.revision)))
     if entry.files:
         notes.append(Section(title="Files", text=bullets(file.name for file in entry.files)))
-    return spoken(council, entry).but(sections=tuple(notes))
+    return as_message(council, entry).but(sections=tuple(notes))

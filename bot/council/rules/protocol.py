@@ -1,14 +1,23 @@
-"""What the engine asks of a protocol.
+"""The interface between the engine and a protocol.
 
-An instance is the protocol's own share of a council's state. Two rules keep it so. Only `evolve`
-changes it, and whatever decides does so by `council.record`; if that then raises `Refused`, what it
-recorded stands. And it holds entries' numbers, never entries, since those can be withdrawn.
+A protocol is registered as a `Kind`, which holds its facts and three classes:
 
-How one protocol looks to people: on the card, in the place and in JSON.
+- `Rules` is the protocol's share of a council's state, and runs the seats.
+- `Steering` is what operators can do in it, beyond what they can in any council.
+- `Presentation` is how it looks to people: on the card, in the place and in JSON.
 
-What operators can do in one protocol, beyond what they can in all.
+Only `Rules` has state. The other two are made around it whenever they are needed.
 
-A protocol as it is registered: its facts, and its three parts.
+Once the objective is locked, the engine asks `due` which conversations want a turn, and `brief`
+what each call is made from. It passes each move to `decide`. After a command it calls `settle`,
+then `outcome`, and then `needs` if the council is still open. `evolve` follows every event.
+
+A protocol must keep to these rules:
+
+- Only `evolve` changes its state, since a replay decides nothing. All other code acts by
+  `council.record`. If that code then raises `Refused`, what it recorded stands.
+- It holds entries' numbers and never their words, since those can be withdrawn.
+- It returns its outcome and never records it. The engine checks the outcome, and closes.
 """
 
 from abc import abstractmethod
@@ -30,28 +39,33 @@ from bot.council.text.wording import listed
 
 @dataclass(frozen=True)
 class Brief:
-    """What a conversation's next call is made from. Templates are named from `templates/`."""
+    """What a conversation's next call is made from. Templates are named from `templates/`.
+
+    `legal` is for small models. It holds the moves that are legal now, with the values of arguments
+    that have few. The move that takes the council on comes first, as a small model favours the
+    first.
+
+    `checked` takes a move's name and arguments, and returns the text that the scope's check command
+    must judge before that move, or None.
+    """
 
     system: str  # The same on every call, so that providers can cache it.
-    status: str  # Closes whatever is sent.
+    status: str  # The template that ends each request, and says where things stand.
     shows: Sequence[int]  # The entries that it may see. Name them, and never copy their words.
-    facts: Json = field(default_factory=dict)
+    facts: Json = field(default_factory=dict)  # The templates' variables.
     essential: Collection[int] = ()  # Entries that a rebuilt conversation must carry whole.
     moves: Mapping[str, type[Value]] = field(default_factory=dict)
-    # For small models: the moves that are legal now, with the values of arguments that have few.
-    # The one that takes the council on comes first, as a small model favours the first.
     legal: Mapping[str, Mapping[str, Sequence[object]]] = field(default_factory=dict)
     choices: tuple[str, ...] = ()  # For the argument `choice`, which a move has only with these.
     schema: Json | None = None  # Asks for one answer instead of moves.
     needs_move: bool = False  # Only a move can take the council on from here, and prose cannot.
-    may_read: bool = True  # Files and the folder.
-    may_work: bool = True  # Calculate, look up and cite, if it may read.
-    web_search: bool = True  # If the scope allows it.
+    may_read: bool = True  # It may read files and the folder.
+    may_work: bool = True  # It may calculate, look up and cite, if it may read.
+    web_search: bool = True  # It may search the web, if the scope allows that.
     own_words: bool = False  # It is also sent the question as the operator wrote it.
-    # The text, if any, that the scope's check command must judge before this move.
     checked: Callable[[str, Json], str | None] = lambda name, arguments: None
     aliases: Mapping[int, str] = field(default_factory=dict)  # In place of an entry's author.
-    reword: Callable[[Entry], str] | None = None
+    reword: Callable[[Entry], str] | None = None  # Gives the text to send in place of an entry's.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +77,7 @@ class Briefing(Brief):
 
 
 def one_shot(system: str, task: str, schema: Json, shows: Sequence[int], facts: Json) -> Brief:
-    """A brief for one answer, which must be given everything that it is shown."""
+    """Return a brief that asks for one JSON answer, and treats every entry shown as essential."""
     return Brief(system, task, shows, facts, set(shows), schema=schema)
 
 
@@ -76,47 +90,58 @@ class Need:
     title: str = ""
     sections: tuple[Section, ...] = ()
     actions: tuple[Action, ...] = ()
-    entry: int | None = None  # This entry's own message tells them.
-    cause: str = ""  # For a council that ends here instead, if `sentence` also gives advice.
+    entry: int | None = None  # If set, this entry's message carries the need, which gets none.
+    cause: str = ""  # What an unattended council ends with, if `sentence` also gives advice.
 
 
 class Rules(Follower):
+    """A protocol's state in one council, and the decisions that it makes from that state."""
+
     @classmethod
     def begin(cls, charter: Charter) -> tuple[Self, Charter]:
-        """The first state, and the charter as this protocol needs it. Run again on replay."""
+        """Return the first state, and the charter as this protocol needs it.
+
+        It runs again on every replay, and raises `Refused` if the charter does not suit the
+        protocol.
+        """
         return cls(), charter
 
     def evolve(self, council: Council, event: Event) -> None:
-        """Follow any event. The council's own state already has."""
+        """Update the protocol's state for an event, which the council has already applied."""
 
     @abstractmethod
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
         """Take a move, and return what to tell its author. An answer already fits its schema."""
 
     def settle(self, council: Council) -> None:
-        """Record what follows from the command just decided."""
+        """Record what follows from the command just decided, such as the next phase."""
 
     @abstractmethod
     def outcome(self, council: Council) -> Outcome | None:
-        """The outcome, if it has been reached."""
+        """Return the outcome if it has been reached, or else None."""
 
     @abstractmethod
     def cut_short(self, council: Council) -> Outcome:
-        """Where things stand, for an operator who ends it now."""
+        """Return an outcome that says where things stand, for a council that is ended now."""
 
     @abstractmethod
     def due(self, council: Council) -> list[str]:
-        """The conversations that want a turn. The engine leaves out the busy and the failed."""
+        """Return the conversations that want a turn. The engine drops the busy and the failed."""
 
     @abstractmethod
-    def brief(self, council: Council, conversation: str) -> Brief: ...
+    def brief(self, council: Council, conversation: str) -> Brief:
+        """Return what this conversation's next call is made from."""
 
     def needs(self, council: Council) -> list[Need]:
-        """Never empty when nothing is running or due: there is no silent stall."""
+        """Return what the operator must be told.
+
+        With nothing running or due it should say why, or the engine reports a stall in general
+        words.
+        """
         return []
 
     def awaited(self, council: Council) -> int:
-        """The event that began a wait of some seats for another, if there is one.
+        """Return the event at which some seats began to wait for another, or 0 if none waits.
 
         The rules have no clock. If the wait grows long, the driver has `Overdue` recorded.
         """
@@ -127,7 +152,7 @@ class Rules(Follower):
         return ""
 
     def audit(self, council: Council) -> list[str]:
-        """What is wrong with a replayed council, beyond what the engine can tell."""
+        """Return a sentence for each fault of a replayed council that the engine cannot see."""
         return []
 
 
@@ -136,42 +161,47 @@ R = TypeVar("R", bound=Rules)
 
 @dataclass(frozen=True)
 class Presentation(Generic[R]):
+    """How a protocol looks to people. It only reads the council and its `rules`."""
+
     rules: R
 
     def stage(self, council: Council) -> str:
-        """A few words for the card's status line."""
+        """Return a few words on the protocol's progress, for the card's status line."""
         return ""
 
     def doing(self, council: Council, member: Member) -> str:
-        """The card's words for a seat that is not working."""
+        """Return the card's words for a seat that has no turn running."""
         return "waiting"
 
     def sections(self, council: Council) -> list[Section]:
+        """Return the protocol's own sections for the card of an open council."""
         return []
 
-    def afterwards(self, usual: list[Action]) -> list[Action]:
-        """The buttons of a finished council."""
+    def final_actions(self, usual: list[Action]) -> list[Action]:
+        """Return the buttons of a finished council, given those that it would usually have."""
         return usual
 
     def message(self, council: Council, entry: Entry) -> Message | None:
-        """How an entry is shown in the place, if it is. The transcript has them all."""
-        return spoken(council, entry)
+        """Return the message to post for an entry, or None to keep it for the transcript alone."""
+        return as_message(council, entry)
 
     def in_transcript(self, council: Council, entry: Entry) -> Message:
-        """An entry that is not shown in the place."""
-        return spoken(council, entry)
+        """Return how the transcript shows an entry for which no message was posted."""
+        return as_message(council, entry)
 
     def document(self, council: Council) -> Json:
-        """What this protocol adds to a council's JSON."""
+        """Return what this protocol adds to a council's JSON."""
         return {}
 
 
-def spoken(council: Council, entry: Entry) -> Message:
-    """An entry as a message under its author's name."""
+def as_message(council: Council, entry: Entry) -> Message:
+    """Return the default message for an entry: under its author's name, and titled by its kind.
+
+    A note from the bot has neither a speaker nor a title.
+    """
     if entry.author == CODE:
-        text = (
-            "A note on a message that was withdrawn." if entry.kind == "withdrawn" else entry.text
-        )
+        gone = "A note on a message that was withdrawn."
+        text = gone if entry.kind == "withdrawn" else entry.text
         return Message(council=council.id, seq=entry.seq, text=text)
     title = entry.kind.replace("_", " ").capitalize()
     if entry.kind == "question" and "number" in entry.data:
@@ -197,37 +227,42 @@ def spoken(council: Council, entry: Entry) -> Message:
 
 @dataclass(frozen=True)
 class Steering(Generic[R]):
-    """Like `Rules.decide`, it acts only by `council.record`."""
+    """What operators can do in one protocol. Like `Rules.decide`, it acts by `council.record`."""
 
     rules: R
 
     def frame(self, council: Council, brief: Brief) -> Brief | None:
-        """The facilitator's brief, adjusted. None if there is no objective to frame."""
+        """Return the facilitator's brief, adjusted, or None if there is no objective to frame."""
         return brief
 
     def hear(self, council: Council, entry: Entry) -> None:
-        """React to an operator's post."""
+        """React to an operator's entry, which has just been recorded."""
 
     def actions(self, council: Council) -> list[Action]:
+        """Return the protocol's own buttons, as they are now."""
         return []
 
     def act(self, council: Council, act: Act) -> str:
-        """Carry out one of `actions`."""
+        """Carry out one of `actions`, and return the reply for whoever pressed it, or ""."""
         raise NotImplementedError
 
-    def winds_up(self, council: Council) -> bool:
-        """The operator pressed *End*. True if that leads to its own outcome, and cuts nothing."""
+    def handle_end(self, council: Council) -> bool:
+        """Handle an operator's *End* in the protocol's own way, and return whether it did.
+
+        If it returns False, the engine cuts the council short.
+        """
         return False
 
-    def may_return(self, member: Member) -> bool:
-        """Whether retrying or replacing it could still change anything."""
+    def may_retry(self, member: Member) -> bool:
+        """Whether retrying or replacing this failed member could still change anything."""
         return True
 
     def may_excuse(self, member: Member) -> bool:
+        """Whether the protocol can go on without this seat."""
         return True
 
     def next_round(self, council: Council, text: str) -> Charter:
-        """The charter of the council that continues this finished one."""
+        """Return the charter of a council that continues this finished one, with `text` to do."""
         ask = text or "Take the earlier outcome further, and settle what it left open."
         question = f"{ask}\n\nThis follows on from: {council.charter.question}"
         return council.charter.but(question=question, seats=tuple(m.seat for m in council.seats))
@@ -243,17 +278,27 @@ class FollowUp:
 
 @dataclass(frozen=True, kw_only=True)
 class Kind(Facts):
+    """A protocol as it is registered: its facts, its name and its three classes.
+
+    If a charter's options have the key `marker`, the council is of this kind, whatever its protocol
+    is called.
+    """
+
     name: str
     rules: type[Rules]
     steering: type[Steering[Any]] = Steering
     presentation: type[Presentation[Any]] = Presentation
     follow_up: FollowUp | None = None  # If set, this is the only way to open one.
-    # A council is of this kind if its options have this key, whatever its protocol is called.
     marker: str = ""
-    own_options: Json | None = None
+    own_options: Json | None = None  # Options that every charter of this kind is given.
 
     def charter_options(self, chosen: Json) -> Json:
-        fields, options = {field.id: field for field in self.builder_fields}, {}
+        """Check a person's options against this kind's fields, and return them for a charter.
+
+        Raises `Refused` for an unknown option or value.
+        """
+        fields = {field.id: field for field in self.builder_fields}
+        options = {}
         for key, value in chosen.items():
             if key not in fields:
                 fix = f"It takes {listed(fields)}" if fields else "Leave it out"
@@ -266,15 +311,18 @@ class Kind(Facts):
 
 
 def rules_of(council: Council) -> Rules:
+    """Return a council's rules with their full type, which the model layer cannot name."""
     assert isinstance(council.rules, Rules)
     return council.rules
 
 
 def steering_of(council: Council) -> Steering[Any]:
+    """Return the protocol's `Steering`, made around this council's rules."""
     assert isinstance(council.kind, Kind)
     return council.kind.steering(council.rules)
 
 
 def presentation_of(council: Council) -> Presentation[Any]:
+    """Return the protocol's `Presentation`, made around this council's rules."""
     assert isinstance(council.kind, Kind)
     return council.kind.presentation(council.rules)

@@ -1,4 +1,8 @@
-"""Who may sit together."""
+"""Makes a list of seats fit to sit together, and finds a member by what a person calls it.
+
+Every seat needs a name of its own. Seats on one model also need different personas, or they would
+only repeat each other.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,17 +15,22 @@ from bot.council.text.wording import listed
 
 
 def arrange(seats: Sequence[Seat], lenses: Mapping[str, str]) -> tuple[Seat, ...]:
+    """Return the seats, each with a name of its own and, if it shares a model, its own persona.
+
+    Raises `Refused` if there are too few or too many.
+    """
     if len(seats) < MIN_SEATS:
         raise Refused("One seat is not a council: choose at least two. The same one twice will do.")
     if len(seats) > MAX_SEATS:
         raise Refused(f"A council has at most {MAX_SEATS} seats, and this has {len(seats)}.")
     roster: list[Seat] = []
     for index, seat in enumerate(seats):
-        roster.append(set_apart(seat, roster, lenses, seats[index + 1 :]))
+        roster.append(made_distinct(seat, roster, lenses, seats[index + 1 :]))
     return tuple(roster)
 
 
-def named_apart(seat: Seat, others: Sequence[Seat]) -> Seat:
+def with_unique_name(seat: Seat, others: Sequence[Seat]) -> Seat:
+    """Return the seat under a name that none of the others has, by adding "-2" or the like."""
     taken = {other.name for other in others}
     if seat.name not in taken:
         return seat
@@ -29,11 +38,14 @@ def named_apart(seat: Seat, others: Sequence[Seat]) -> Seat:
     return seat.but(name=next(name for name in names if name not in taken))
 
 
-def set_apart(
+def made_distinct(
     seat: Seat, others: Sequence[Seat], lenses: Mapping[str, str], to_come: Sequence[Seat] = ()
 ) -> Seat:
-    """Give it a name of its own, and a lens of its own if it shares a model."""
-    seat = named_apart(seat, others)
+    """Return the seat with a name of its own, and a persona of its own if it shares a model.
+
+    The persona is the first of `lenses` that neither `others` nor the seats `to_come` use.
+    """
+    seat = with_unique_name(seat, others)
     twins = [other for other in others if other.model == seat.model]
     shares = twins or any(other.model == seat.model for other in to_come)
     if shares and (not seat.persona or seat.persona in {twin.persona for twin in twins}):
@@ -47,7 +59,10 @@ def set_apart(
 
 
 def find(council: Council, who: str) -> Member:
-    """A member, by letter or by name."""
+    """Return the member with this letter or name, or raise `Refused`.
+
+    Among members of one name, a failed one comes first, as it is the one to retry or replace.
+    """
     members = council.members.values()
     wanted = who.strip().lower()
     by_label = [member for member in members if member.label.lower() == wanted]

@@ -42,7 +42,11 @@ def record_work(council: Council, turn: Turn, work: Entry) -> str:
 
 
 def readable_work(council: Council, conversation: str, shown: Iterable[Entry]) -> list[Entry]:
-    """Return a conversation's own work, and that of each peer that it may see by name."""
+    """Return the calculations and lookups that a conversation may read.
+
+    Those are its own, and those of each peer whose entries it is shown by name, so that blind work
+    stays blind.
+    """
     if not council.work:
         return []
     actor = actor_of(conversation)
@@ -106,9 +110,10 @@ def unsourced_operands(council: Council, new_work: Sequence[Entry]) -> Iterator[
 
 
 def warning(council: Council) -> str:
-    """Tell a seat that is to take a stance which figures of the revision have no source."""
+    """Return a warning for seats that lists the current revision's unsourced figures, or ""."""
     revision = council.revision
-    if not revision or not (found := as_written(council, revision.entry.text)):
+    found = as_written(council, revision.entry.text) if revision else ()
+    if not revision or not found:
         return ""
     return (
         f"No source has these figures of revision {revision.number}: {listed(found)}. "
@@ -138,6 +143,7 @@ class _KnownNumbers:
                 self._add(result, repeats=work.input, is_result=work.kind == "calculation")
 
     def has(self, figure: Figure) -> bool:
+        """Whether some source has the figure, other than by repeating what was typed into it."""
         return key_of(figure) in self._in_files or any(
             numbers.has(figure, is_result) and not repeated.has(figure, is_result)
             for numbers, repeated, is_result in self._sources
@@ -152,10 +158,18 @@ class _KnownNumbers:
         return any(map(self.has, readings))
 
     def _add(self, text: str, repeats: str = "", is_result: bool = False) -> None:
+        """Add a text's numbers as a source, except those that it only `repeats`.
+
+        `is_result` marks a calculation's output, in which a bare number can be a percentage.
+        """
         numbers = _numbers_in(figures.with_digits(text))
         self._sources.append((numbers, _numbers_in(repeats.replace("_", "")), is_result))
 
     def _check_operands(self, work: Entry) -> None:
+        """Mark a calculation as ungrounded if an operand has no source, or if none has one.
+
+        Common constants, such as 12 and 100, need no source.
+        """
         operands = echoes.operands(work)
         sourced = set(filter(self.has_operand, operands))
         unknown = operands - sourced - echoes.CONSTANTS

@@ -1,4 +1,8 @@
-"""What one revision changed in the last, sentence by sentence."""
+"""Says what one revision changed in the last, sentence by sentence.
+
+Only a few changes are listed, and the rest are counted. A change is *weighty* if it touches a
+number, a date, a name or a negation. Those come first, since a small edit there can reverse a plan.
+"""
 
 import re
 from difflib import SequenceMatcher
@@ -6,7 +10,8 @@ from typing import NamedTuple
 
 from bot.council.text.wording import count, gist
 
-SHOWN, MOST = 3, 8
+USUALLY_SHOWN = 3
+MOST_SHOWN = 8
 # Numbers, dates and negations that are written as plain words.
 _WEIGHTY = re.compile(
     r"no|not|never|none|nothing|nobody|neither|nor|without|cannot|unless|except|\w+n['’]t"
@@ -20,6 +25,8 @@ _NEGATING = ("un", "non", "non-", "in", "im", "ir", "dis")
 
 
 class SentenceChange(NamedTuple):
+    """One sentence that was added, dropped or reworded. Changes sort by how much they matter."""
+
     is_weighty: bool  # It touches a number, a date, a name or a negation.
     words: int
     line: str
@@ -30,18 +37,25 @@ def between(old: str, new: str) -> list[str]:
     found = _changes(old, new)
     ranked = sorted(found, reverse=True)
     weighty = sum(change.is_weighty for change in found)
-    shown = ranked[: min(max(SHOWN, weighty), MOST)]
+    shown = ranked[: min(max(USUALLY_SHOWN, weighty), MOST_SHOWN)]
     lines = [change.line for change in found if change in shown]
-    if weighty > MOST:
-        lines.append(f"{weighty - MOST} more to numbers, dates, names or negations: read it whole")
+    if weighty > MOST_SHOWN:
+        lines.append(
+            f"{weighty - MOST_SHOWN} more to numbers, dates, names or negations: read it whole"
+        )
     if small := len(found) - max(weighty, len(shown)):
         lines.append(count(small, "smaller change"))
     return lines
 
 
 def _changes(old: str, new: str) -> list[SentenceChange]:
-    before, after = _sentences(old), _sentences(new)
-    gone = {each: set(each.split()) for each in before if each not in after}
+    """Return a change for each sentence that is in only one of the texts.
+
+    A new sentence that has at least half the words of a dropped one counts as its rewording.
+    """
+    before = _sentences(old)
+    after = _sentences(new)
+    gone = {sentence: set(sentence.split()) for sentence in before if sentence not in after}
     found = []
     for sentence in (each for each in after if each not in before):
         words = set(sentence.split())
@@ -50,48 +64,61 @@ def _changes(old: str, new: str) -> list[SentenceChange]:
             del gone[twin]
             found.append(_reworded(twin, sentence))
         else:
-            found.append(_whole("New", sentence))
-    return found + [_whole("Dropped", sentence) for sentence in gone]
+            found.append(_whole_sentence("New", sentence))
+    return found + [_whole_sentence("Dropped", sentence) for sentence in gone]
 
 
-def _whole(what: str, sentence: str) -> SentenceChange:
+def _whole_sentence(what: str, sentence: str) -> SentenceChange:
+    """Return the change for a sentence that is wholly new or dropped, as `what` says."""
     words = _words(sentence)
-    return SentenceChange(
-        any(map(_is_weighty, words)), len(words), f"{what}: {gist(sentence, 200)}"
-    )
+    line = f"{what}: {gist(sentence, 200)}"
+    return SentenceChange(any(map(_is_weighty, words)), len(words), line)
 
 
 def _reworded(old: str, new: str) -> SentenceChange:
-    """The words that matter are named, for they may be past the part of it that is shown."""
-    before, after = _words(old), _words(new)
-    notes, size = [], 0
+    """Return the change for a reworded sentence.
+
+    Its weighty words are named first, since they may be past the part of the sentence that is
+    shown.
+    """
+    before = _words(old)
+    after = _words(new)
+    notes = []
+    size = 0
     for kind, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        was, now = " ".join(before[a:b]), " ".join(after[c:d])
-        size += 0 if kind == "equal" else b - a + d - c
-        negates = any(prefix + was == now or prefix + now == was for prefix in _NEGATING)
-        if kind != "equal" and (negates or any(map(_is_weighty, before[a:b] + after[c:d]))):
-            was, now = (f"“{gist(words, 60)}”" if words else "" for words in (was, now))
-            notes.append(
-                f"{was} → {now}" if was and now else f"adds {now}" if now else f"drops {was}"
-            )
-    return SentenceChange(
-        bool(notes), size, f"Now{f' ({_joined(notes)})' if notes else ''}: {gist(new, 200)}"
-    )
+        if kind == "equal":
+            continue
+        removed = " ".join(before[a:b])
+        added = " ".join(after[c:d])
+        size += b - a + d - c
+        negates = any(p + removed == added or p + added == removed for p in _NEGATING)
+        if negates or any(map(_is_weighty, before[a:b] + after[c:d])):
+            notes.append(_describe_swap(removed, added))
+    summary = f" ({gist('; '.join(notes), 300)})" if notes else ""
+    return SentenceChange(bool(notes), size, f"Now{summary}: {gist(new, 200)}")
 
 
-def _joined(notes: list[str]) -> str:
-    return gist("; ".join(notes), 300)
+def _describe_swap(removed: str, added: str) -> str:
+    """Say in a few words what an edit took out of a sentence and put in. Either may be empty."""
+    if removed and added:
+        return f"“{gist(removed, 60)}” → “{gist(added, 60)}”"
+    return f"adds “{gist(added, 60)}”" if added else f"drops “{gist(removed, 60)}”"
 
 
 def _is_weighty(word: str) -> bool:
-    """A sentence's first word may be a name too, so any capital counts."""
+    """Whether a word is a number, a date, a name or a negation.
+
+    A sentence's first word may be a name too, so any capital counts.
+    """
     return word != word.lower() or bool(re.search(r"\d", word) or _WEIGHTY.fullmatch(word))
 
 
 def _words(sentence: str) -> list[str]:
+    """Split a sentence into words, without the punctuation and emphasis around them."""
     return [bare for word in sentence.split() if (bare := word.strip('.,;:!?()"“”*_`'))]
 
 
 def _sentences(text: str) -> dict[str, None]:
+    """Return a text's distinct sentences in order, without Markdown's list marks and bold."""
     bare = re.sub(r"^\s*(?:[-*#>]+|\d+[.)])\s|\*\*", "", text, flags=re.M)
     return dict.fromkeys(filter(None, map(str.strip, re.split(r"(?<=[.!?])\s+|\n", bare))))

@@ -1,4 +1,10 @@
-"""Figures in a text that claim something, and whether a source's text has them."""
+"""Finds the figures that a text claims, and tells whether a source has them.
+
+The two sides are read differently, so that a warning is rarely false. `claimed` is strict: it takes
+only sums of money, percentages and large numbers, and skips years, ids and code. `numbers_in` is
+generous: it takes every way to read each number of a source. A figure matches a number that rounds
+to it, so "$4.6k" is found in "4,594".
+"""
 
 import re
 from bisect import bisect_left
@@ -50,6 +56,8 @@ _YEAR = re.compile(r"19[5-9]\d|20(?!00|48)[0-5]\d")
 
 @dataclass(frozen=True)
 class Figure:
+    """A number that a text claims, with the precision to which it is written."""
+
     written: str
     value: float
     step: float  # What its last digit is worth.
@@ -58,7 +66,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Numbers:
-    """Every way to read each number of a text, in order."""
+    """Every way to read each number of a source's text, sorted so that they can be searched."""
 
     plain: list[float]
     percents: list[float]
@@ -68,18 +76,25 @@ class Numbers:
         return frozenset([*self.plain, *self.percents])
 
     def has(self, figure: Figure, is_result: bool = False) -> bool:
-        """A calculation's result can be a percentage with no sign. A file's whole number is not."""
-        value, step = figure.value, figure.step
+        """Whether one of these numbers rounds to the figure.
+
+        A percentage also matches its fraction, as 18% does 0.18. It matches a number with no sign
+        only if it has decimals or the text `is_result` of a calculation, since a file has many a
+        whole number by chance.
+        """
+        value = figure.value
+        step = figure.step
         if not figure.is_percent:
-            return _near(self.plain, value, step)
+            return _has_near(self.plain, value, step)
         return (
-            _near(self.percents, value, step)
-            or (value < 100 and _near(self.plain, value / 100, step / 100))
-            or ((is_result or step < 1) and _near(self.plain, value, step))
+            _has_near(self.percents, value, step)
+            or (value < 100 and _has_near(self.plain, value / 100, step / 100))
+            or ((is_result or step < 1) and _has_near(self.plain, value, step))
         )
 
 
-def _near(values: list[float], value: float, step: float) -> bool:
+def _has_near(values: list[float], value: float, step: float) -> bool:
+    """Whether a sorted list has a number within half a `step` of `value`."""
     margin = step / 2 + abs(value) * 1e-12
     first = bisect_left(values, value - margin)
     return first < len(values) and values[first] <= value + margin
@@ -87,23 +102,32 @@ def _near(values: list[float], value: float, step: float) -> bool:
 
 @lru_cache(maxsize=256)
 def claimed(text: str) -> tuple[Figure, ...]:
-    """Sums of money, percentages and numbers from 100, less years, ids and code."""
+    """Return the figures of a text that need a source.
+
+    Those are sums of money, percentages and numbers from 100, less years, ids and whatever is in
+    code.
+    """
     prose = _NOT_PROSE.sub(" ", text).replace("**", "")
-    found = (figure for match in _FIGURE.finditer(prose) for figure in _figures(match))
+    found = (figure for match in _FIGURE.finditer(prose) for figure in _claimed_figures(match))
     return tuple({(each.value, each.is_percent): each for each in found}.values())
 
 
-def _figures(match: re.Match[str]) -> Iterator[Figure]:
-    before, after = match.string[max(0, match.start() - 60) : match.start()], match.end()
-    is_money, is_percent = bool(match["before"] or match["after"]), bool(match["percent"])
+def _claimed_figures(match: re.Match[str]) -> Iterator[Figure]:
+    """Yield the figure that a match claims, both ends if it is a range, or none if it is a name.
+
+    After a hedge such as "about", trailing zeros do not count as precision.
+    """
+    before = match.string[max(0, match.start() - 60) : match.start()]
+    after = match.string[match.end() : match.end() + 20]
+    is_money = bool(match["before"] or match["after"])
+    is_percent = bool(match["percent"])
     scale = (match["scale"] or "").strip()
     if not is_money and scale in ("m", "B"):  # Minutes or metres, and a model's size.
         scale = ""
     if not match["before"] and re.search(r"(?:[^\W\d][-_/.]?|_)$", before):
         return
-    if not (is_money or is_percent or scale) and _is_a_name(
-        match, before, match.string[after : after + 20]
-    ):
+    is_bare = not (is_money or is_percent or scale)
+    if is_bare and _is_a_name(match, before, after):
         return
     ends = [digits for digits in (match["digits"], match["upto"]) if digits]
     read = [_readings(digits)[:1] for digits in ends]
@@ -114,11 +138,16 @@ def _figures(match: re.Match[str]) -> Iterator[Figure]:
         if _HEDGE.search(before) and value:
             while value % (step * 10) == 0:
                 step *= 10
-        if value and (is_money or (value != 100 if is_percent else value * times >= 100)):
+        is_notable = value != 100 if is_percent else value * times >= 100
+        if value and (is_money or is_notable):
             yield Figure(match[0], value * times, step * times, is_percent)
 
 
 def _is_a_name(match: re.Match[str], before: str, after: str) -> bool:
+    """Whether a bare number names something, such as a year, a line or a ticket, and is no amount.
+
+    `before` and `after` are the text around it.
+    """
     digits = match["digits"]
     if not digits.isdigit():
         return bool(_NAMES_A_NUMBER.search(before))
@@ -135,7 +164,10 @@ def _is_a_name(match: re.Match[str], before: str, after: str) -> bool:
 
 
 def _is_a_range_of_lines(match: re.Match[str], after: str) -> bool:
-    """Whether it is like "158-159". A range of quantities has round ends, or says what of."""
+    """Whether a range reads as line numbers, like "158-159".
+
+    A range of quantities has round ends, or says what of.
+    """
     if not (match["upto"] or "").isdigit():
         return False
     first = float(match["digits"])
@@ -146,8 +178,12 @@ def _is_a_range_of_lines(match: re.Match[str], after: str) -> bool:
 
 
 def _readings(digits: str) -> list[tuple[float, float]]:
-    """Its value and step as English writes numbers, and then as most of Europe does."""
-    digits, found = re.sub(r"[^\d,.]", "", digits), []
+    """Return each value that written digits can have, with what its last digit is worth.
+
+    The English reading comes first, and then that of most of Europe, where "1.200" is 1200.
+    """
+    digits = re.sub(r"[^\d,.]", "", digits)
+    found = []
     for thousands, point in (",.", ".,") if len(digits) < 30 else ():
         whole, _, fraction = digits.partition(point)
         *groups, last = whole.split(thousands)
@@ -157,9 +193,11 @@ def _readings(digits: str) -> list[tuple[float, float]]:
 
 
 def numbers_in(text: str) -> Numbers:
-    plain, percents = set[float](), set[float]()
+    """Return every value that a source's numbers can stand for, with and without their scales."""
+    plain = set[float]()
+    percents = set[float]()
     for digits, scale, percent in set(_NUMBER.findall(text)):
-        values = {float(digits)} if digits.isdigit() else _values(digits)
+        values = {float(digits)} if digits.isdigit() else _possible_values(digits)
         (percents if percent else plain).update(values)
         if scale:
             plain.update(value * SCALES[scale.strip().lower()] for value in values)
@@ -192,7 +230,10 @@ def readings_of_operand(value: float) -> list[Figure]:
     return readings + [Figure(f"{each:g}%", round(each, 6), exact, True) for each in percents]
 
 
-def _values(digits: str) -> set[float]:
-    """In a CSV, "120,450" can be two numbers too."""
+def _possible_values(digits: str) -> set[float]:
+    """Return every value that digits with separators can have.
+
+    In a CSV file, "120,450" can be two numbers too.
+    """
     cells = [] if "," not in digits else digits.split(",")
     return {value for each in (digits, *cells) for value, _ in _readings(each)}

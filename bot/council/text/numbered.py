@@ -32,38 +32,71 @@ DONT_KNOW = "I don't know"
 
 @dataclass
 class NumberedReply:
+    """A reply, split into its answers by the number of their question."""
+
     answers: dict[int, str] = field(default_factory=dict)
     stray: list[str] = field(default_factory=list)  # What fits no question.
 
 
 @dataclass(frozen=True)
 class _Marker:
+    """The start of a line that names questions, such as "3.", "Q3" or "2-4:"."""
+
     numbers: list[int]
-    labelled: bool
-    marked: bool
-    rest: str
+    labelled: bool  # It has a word or a sign before the number, as in "Q3".
+    marked: bool  # It has punctuation after the number, as in "3.".
+    rest: str  # The line after the marker.
 
 
 def is_unknown(answer: str) -> bool:
+    """Whether an answer only says "I don't know", in any usual wording.
+
+    One that goes on with "but" says more.
+    """
     return bool(_UNKNOWN.fullmatch(answer.strip())) and not re.search(r"\bbut\b", answer, re.I)
 
 
 def first(text: str) -> int | None:
-    """The number that it starts with."""
-    marker = _marker(text.strip().partition("\n")[0])
+    """Return the number of the question with which a reply starts, or None."""
+    marker = _parse_marker(text.strip().partition("\n")[0])
     return marker.numbers[0] if marker else None
 
 
 def read(
     text: str, left: Collection[int], open: Collection[int], asked: Collection[int]
 ) -> NumberedReply:
-    """`left` have no answer. A bare number fits only an `open` question, and "Q3" any `asked`."""
+    """Split a reply into answers by number, and the text that fits no question.
+
+    A bare number fits only an `open` question, and "Q3" fits any that was `asked`. `left` are those
+    with no answer, to which "I don't know the rest" applies.
+    """
     if len(left) == 1 and re.fullmatch(rf"\W*{_DONT_KNOW}\W*", text, re.I):
         return NumberedReply(dict.fromkeys(left, DONT_KNOW))
-    lines = _lines(text, asked)
-    markers = [_marker(line) for line in lines]
+    blocks, rest_unknown = _blocks(_answer_lines(text, asked), open, asked)
+    reading = NumberedReply()
+    for numbers, body in blocks:
+        words = "\n".join(body).strip()
+        if words and not numbers:
+            reading.stray.append(words)
+        for number in numbers if words else ():
+            reading.answers[number] = f"{reading.answers.get(number, '')}\n{words}".strip()
+    if rest_unknown:
+        reading.answers = dict.fromkeys(left, DONT_KNOW) | reading.answers
+    return reading
+
+
+def _blocks(
+    lines: list[str], open: Collection[int], asked: Collection[int]
+) -> tuple[list[tuple[list[int], list[str]]], bool]:
+    """Group a reply's lines under the numbers of the questions that they answer.
+
+    Lines that fit no question get no numbers, and a numbered list inside an answer stays in it.
+    The second value is whether a line said "I don't know the rest".
+    """
+    markers = [_parse_marker(line) for line in lines]
     blocks: list[tuple[list[int], list[str]]] = [([], [])]
-    rest_unknown, unmarked_style = False, bool(markers and markers[0] and not markers[0].marked)
+    rest_unknown = False
+    unmarked_style = bool(markers and markers[0] and not markers[0].marked)
     nested = 0  # The next number of a list inside an answer.
     for index, (line, marker) in enumerate(zip(lines, markers, strict=True)):
         numbers, body = blocks[-1]
@@ -85,19 +118,11 @@ def read(
             rest_unknown = True
         else:
             body.append(line)
-    reading = NumberedReply()
-    for numbers, body in blocks:
-        words = "\n".join(body).strip()
-        if words and not numbers:
-            reading.stray.append(words)
-        for number in numbers if words else ():
-            reading.answers[number] = f"{reading.answers.get(number, '')}\n{words}".strip()
-    if rest_unknown:
-        reading.answers = dict.fromkeys(left, DONT_KNOW) | reading.answers
-    return reading
+    return blocks, rest_unknown
 
 
-def _marker(line: str) -> _Marker | None:
+def _parse_marker(line: str) -> _Marker | None:
+    """Parse the numbers of questions at the start of a line, with ranges, or return None."""
     start = _START.match(line)
     if not start or not (start["mark"] or re.match(r"[q#]|answer", start["label"] or "", re.I)):
         return None
@@ -108,13 +133,17 @@ def _marker(line: str) -> _Marker | None:
     return _Marker(numbers, bool(start["label"]), bool(start["mark"]), line[start.end() :])
 
 
-def _lines(text: str, asked: Collection[int]) -> list[str]:
-    """A line such as "1. yes 2. no" is split where the next number comes."""
+def _answer_lines(text: str, asked: Collection[int]) -> list[str]:
+    """Split a reply into lines, so that each answer starts one.
+
+    A line such as "1. yes 2. no" is split where the next number comes, and a final "I don't know
+    the rest" is split off.
+    """
     typed = text.strip().splitlines()
-    starts = {number for marker in map(_marker, typed) if marker for number in marker.numbers}
+    starts = {number for marker in map(_parse_marker, typed) if marker for number in marker.numbers}
     lines: list[str] = []
     for line in typed:
-        while marker := _marker(line):
+        while marker := _parse_marker(line):
             following = max(marker.numbers) + 1
             later = re.search(rf"\s(?=(?:q\d+|\(?{following})[.):]\s+\S)", marker.rest, re.I)
             has_a_list = later and re.search(r"(?<!\S)\(?1[.)]\s", marker.rest[: later.end()])
@@ -125,6 +154,7 @@ def _lines(text: str, asked: Collection[int]) -> list[str]:
             line = line[cut + 1 :]
         lines.append(line)
     before, _, last = lines[-1].rpartition(". ") if lines else ("", "", "")
-    if _REST_UNKNOWN.fullmatch(last) and (marker := _marker(before)) and marker.rest:
+    marker = _parse_marker(before)
+    if marker and marker.rest and _REST_UNKNOWN.fullmatch(last):
         lines[-1:] = [f"{before}.", last]
     return lines

@@ -80,7 +80,7 @@ class Passage:
 
 
 def has_words(quote: str) -> bool:
-    """Whether anything is left to look for once marks and punctuation are set aside."""
+    """Whether a quotation has anything to look for, once marks and punctuation are set aside."""
     return bool(_parts(quote))
 
 
@@ -124,7 +124,10 @@ class SourceText:
         return passage[offset : offset + len(quote) + 4 * _REGION].strip()
 
     def _passage(self, start: int, end: int) -> Passage:
-        """In a diff, show the first line's sign, or a removed line could pass for a new one."""
+        """Return the source's own text for a matched span.
+
+        In a diff it starts with the line's sign, or a removed line could pass for a new one.
+        """
         line = self._text.count("\n", 0, start)
         line_start = self._text.rfind("\n", 0, start) + 1
         sign = self._text[line_start]
@@ -154,7 +157,10 @@ class SourceText:
 
 
 def _fold(text: str) -> str:
-    """Make equivalent characters the same, and keep the length."""
+    """Put text in lower case and make equivalent characters the same, keeping its length.
+
+    A position in the result is therefore a position in the original.
+    """
     # "İ" is the one letter that grows in lower case. Many a `replace` is quicker than `translate`.
     text = text.replace("İ", "i").lower().replace("**", _ZERO_WIDTH * 2)
     for plain, others in _EQUIVALENTS.items():
@@ -164,6 +170,10 @@ def _fold(text: str) -> str:
 
 
 def _mask_layout(folded: str, is_diff: bool) -> str:
+    """Hide page breaks, hyphens at line ends, quote marks and a diff's signs, keeping the length.
+
+    A quotation can then match with or without them.
+    """
     masked = _PAGE_BREAK.sub(lambda found: re.sub(".", " ", found[0]), folded)
     masked = re.sub(r"-(?<=\w-)(?= *\n)", _LINE_HYPHEN, masked)
     masked = masked.replace("\n> ", f"\n{_QUOTED} ")
@@ -173,6 +183,7 @@ def _mask_layout(folded: str, is_diff: bool) -> str:
 
 
 def _unspaced(masked: str) -> str:
+    """Remove the spaces and the masked layout from a text. Line breaks stay."""
     for character in (" ", "\u00a0", _ZERO_WIDTH, _LINE_HYPHEN, _ADDED, _REMOVED, _QUOTED):
         masked = masked.replace(character, "")
     return masked
@@ -191,6 +202,7 @@ def _parts(quote: str) -> list[str]:
 
 
 def _pattern(part: str) -> re.Pattern[str]:
+    """Compile part of a quotation into a pattern that allows any layout between its letters."""
     pieces = []
     for letters in re.findall("|".join([*_LIGATURES, "."]), part):
         if letters in _LIGATURES:
@@ -201,7 +213,10 @@ def _pattern(part: str) -> re.Pattern[str]:
 
 
 def _search(masked: str, patterns: Sequence[re.Pattern[str]], start: int) -> _Span | None:
-    """Find the parts in order, each near the last. Of spans with one end, the shortest wins."""
+    """Return the span in which a quotation's parts come in order, each near the last, or None.
+
+    Of spans with the same end, the shortest wins.
+    """
     best = None
     for first, end in _whole_matches(masked, patterns[0], start, len(masked)):
         if best and end >= best[1]:
@@ -215,6 +230,10 @@ def _search(masked: str, patterns: Sequence[re.Pattern[str]], start: int) -> _Sp
 
 
 def _end_of_the_rest(masked: str, patterns: Sequence[re.Pattern[str]], end: int) -> int | None:
+    """Match the parts that follow a quotation's ellipses, each soon after the last.
+
+    Return where the final one ends, or None if one is missing.
+    """
     for pattern in patterns:
         span = next(_whole_matches(masked, pattern, end, end + LONGEST_SKIP), None)
         if span is None:
@@ -238,7 +257,10 @@ def _whole_matches(
 
 
 def _starts_inside(before: str, words: str) -> bool:
-    """Whether the words lose a prefix, a sign or the first digits of a number."""
+    """Whether a match would cut off a prefix, a sign or the first digits of a number.
+
+    Such a quotation misleads, as "safe" does from "unsafe".
+    """
     # Searching is slow from a long way back, and only a line's hyphen reaches that far.
     if not before.rstrip().endswith(_LINE_HYPHEN):
         before = before[-8:]
@@ -252,7 +274,10 @@ def _starts_inside(before: str, words: str) -> bool:
 
 
 def _ends_inside(words: str, after: str) -> bool:
-    """Whether the words lose a suffix, a scale or the last digits of a number."""
+    """Whether a match would cut off a suffix, a scale or the last digits of a number.
+
+    Such a quotation misleads, as "5" does from "5 million".
+    """
     if re.match(_LETTER, words[-1]) and _WORD_GOES_ON.match(after):
         return True
     if not words[-1].isdigit():
@@ -264,7 +289,10 @@ def _ends_inside(words: str, after: str) -> bool:
 
 
 def _likeliest_region(text: str, wanted: str) -> int | None:
-    """Let each piece of the quotation vote for where the whole would start."""
+    """Return about where a misquoted passage starts in the text, or None if no piece is there.
+
+    Each short piece of the quotation votes for where the whole would start.
+    """
     votes = Counter[int]()
     size = min(_PIECE_CHARACTERS, max(3, len(wanted) // 3))
     for offset in range(0, len(wanted), max(size // 2, len(wanted) // _MOST_PIECES)):

@@ -5,34 +5,39 @@ from collections.abc import Iterable, Mapping
 
 
 def count(number: int, noun: str) -> str:
+    """Write a number with its noun, as in "1 turn" or "1,200 turns"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(items: Iterable[str], last: str = "and") -> str:
+    """Join items as in "a, b and c", with `last` before the final one. No items give ""."""
     *rest, final = [*items] or [""]
     return f"{', '.join(rest)} {last} {final}" if rest else final
 
 
 def gist(text: str, width: int = 120) -> str:
-    """The start of a text, on one line."""
+    """Return the start of a text on one line, cut to `width` with an ellipsis."""
     line = " ".join(text[: width * 4].split())
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
 def bullets(items: Iterable[str]) -> str:
+    """Write the items as a Markdown list, with each item's later lines indented."""
     return "\n".join("- " + item.strip().replace("\n", "\n  ") for item in items)
 
 
 def dollars(amount: float) -> str:
+    """Write an amount as in "$2" or "$2.50". One that would round to nothing is "under $0.01"."""
     if 0 < amount < 0.005:
         return "under $0.01"
     return f"${amount:,.2f}".removesuffix(".00")
 
 
 def labelled(answer: Mapping[str, object]) -> dict[str, str]:
-    """An answer's fields that hold something, under their names as headings."""
+    """Map each field of a JSON answer that holds something from a heading to its text."""
 
     def written(value: object) -> str:
+        """Write a JSON value for people: a list as bullets, and an object on one line."""
         if isinstance(value, dict):
             return "; ".join(f"{name}: {text}" for name, text in labelled(value).items())
         return bullets(map(written, value)) if isinstance(value, list) else str(value).strip()
@@ -42,7 +47,7 @@ def labelled(answer: Mapping[str, object]) -> dict[str, str]:
 
 
 def inert(text: str) -> str:
-    """Markdown in which no viewer finds HTML to run or an image to load.
+    """Return Markdown in which no viewer finds HTML to run or an image to load.
 
     Viewers disagree on where code begins, so code is not spared. A zero-width space does the job
     there too, where a backslash would show.
@@ -51,11 +56,11 @@ def inert(text: str) -> str:
 
 
 def quote(text: object) -> str:
-    """As a seat is sent what anyone else wrote, so that none of it can pass for our words."""
+    """Put "> " before each line, so that no text sent to a seat can pass for our instructions."""
     return "\n".join(f"> {line}" for line in str(text).splitlines())
 
 
 def fenced(text: str) -> str:
-    """As a block of code that nothing in it can end."""
+    """Return the text as a block of code, with a fence so long that nothing inside can end it."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text}\n{fence}"

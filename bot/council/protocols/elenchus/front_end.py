@@ -1,4 +1,8 @@
-"""A front end: all that makes one use of the Elenchus engine differ from another."""
+"""A front end: all that makes one use of Elenchus differ from another.
+
+It is data that a team can write: the prompts, the plan of rounds and the schemas of the answers. It
+is validated when it is loaded, so that a mistake does not surface in the middle of a council.
+"""
 
 import re
 from typing import Literal, Self
@@ -11,11 +15,17 @@ _VERDICT = re.compile(r"verdict|ready|readiness|approv|go_?no_?go|pass_?fail|sig
 
 
 class FrontEndStep(Value):
+    """A part of a front end. An unknown key is an error, so that a misspelling is caught."""
+
     model_config = ConfigDict(extra="forbid")
 
 
 class RoundPlan(FrontEndStep):
-    """`ask`: the seats' items are put to the operator. `test`: they attack the answers."""
+    """The plan of one round.
+
+    In an `ask` round the seats' items are put to the operator, and in a `test` round they attack
+    the answers.
+    """
 
     kind: Literal["ask", "test"]
     title: str
@@ -25,6 +35,7 @@ class RoundPlan(FrontEndStep):
 
     @model_validator(mode="after")
     def _has_what_the_engine_reads(self) -> Self:
+        """Reject a schema that lacks a field which the code reads, or that asks for a verdict."""
         item = self.answer.get("properties", {}).get("items", {}).get("items", {})
         wanted = [(self.answer, "items"), (item, "text")]
         if self.kind == "test":
@@ -33,24 +44,29 @@ class RoundPlan(FrontEndStep):
             kind = schema.get("properties", {}).get(name, {}).get("type")
             if name not in schema.get("required", ()) or kind not in ("string", "array"):
                 raise ValueError(f"the answer of {self.title!r} must require {name!r}")
-        _no_verdict(self.answer)
+        _reject_verdict_fields(self.answer)
         return self
 
 
 class Closing(FrontEndStep):
+    """The document that the chairman writes once the operator is done."""
+
     title: str
     task: str
     answer: Json
 
     @model_validator(mode="after")
     def _has_no_verdict(self) -> Self:
+        """Reject a closing schema that has no fields, or that asks for a verdict."""
         if not self.answer.get("properties"):
             raise ValueError("the closing answer must be an object with properties")
-        _no_verdict(self.answer)
+        _reject_verdict_fields(self.answer)
         return self
 
 
 class FrontEnd(FrontEndStep):
+    """One use of Elenchus: how it is framed, its cycle of rounds, and its closing document."""
+
     purpose: str
     frame: str
     suggests_roster: bool = False
@@ -58,10 +74,14 @@ class FrontEnd(FrontEndStep):
     closing: Closing
 
 
-def _no_verdict(schema: Json) -> None:
+def _reject_verdict_fields(schema: Json) -> None:
+    """Raise `ValueError` if a schema has, at any depth, a field named like a verdict.
+
+    Only the operator of an Elenchus judges whether something is ready.
+    """
     for name, inner in schema.get("properties", {}).items():
         if _VERDICT.search(name):
             raise ValueError(f"{name!r} is a field for a verdict, which only the operator gives")
-        _no_verdict(inner)
+        _reject_verdict_fields(inner)
     if isinstance(schema.get("items"), dict):
-        _no_verdict(schema["items"])
+        _reject_verdict_fields(schema["items"])

@@ -11,17 +11,24 @@ from bot.council.text.wording import gist, listed
 
 
 class RosterLine(NamedTuple):
+    """One seat of a roster: its name, its lens, and what that lens looks at."""
+
     seat: str
     lens: str = ""
     looks_at: str = ""
 
 
 def suggested(council: Council) -> list[RosterLine]:
-    """None unless the locked objective is the facilitator's. A typed persona is kept."""
+    """Return the lens that the facilitator suggested for each seat.
+
+    The list is empty unless the locked objective is the facilitator's. A persona that the operator
+    wrote is kept.
+    """
     draft = council.objective and council.entries.get(council.objective.draft or 0)
     lines = []
     for member in council.seats:
-        seat, lens = member.seat, draft and draft.data.get("roster", {}).get(member.label)
+        seat = member.seat
+        lens = draft and draft.data.get("roster", {}).get(member.label)
         if lens and seat.persona and seat.persona not in council.charter.lenses.values():
             lines.append(RosterLine(seat.name, seat.lens, seat.persona))
         elif lens:
@@ -30,6 +37,7 @@ def suggested(council: Council) -> list[RosterLine]:
 
 
 def field(council: Council) -> Field:
+    """Return the form's field for changing the roster, filled in with the suggestion."""
     names = listed(seat.name for seat in council.charter.catalogue)
     lines = (
         f"{line.seat} | {line.lens.replace('|', ' ')} | {' '.join(line.looks_at.split())}"
@@ -45,14 +53,16 @@ def field(council: Council) -> Field:
 
 
 def typed(text: str) -> list[RosterLine]:
-    return [
-        RosterLine(*map(str.strip, line.split("|", 2)))
-        for line in text.splitlines()
-        if line.strip()
-    ]
+    """Parse a roster as the operator types it, in lines of `name | lens | what it looks at`."""
+    lines = filter(str.strip, text.splitlines())
+    return [RosterLine(*map(str.strip, line.split("|", 2))) for line in lines]
 
 
 def seats(council: Council, lines: list[RosterLine]) -> tuple[Seat, ...]:
+    """Turn a roster's lines into seats with those personas.
+
+    Raises `Refused` for an unknown name.
+    """
     charter = council.charter
     known = {seat.name.lower(): seat for seat in (*charter.catalogue, *charter.seats)}
     chosen = []

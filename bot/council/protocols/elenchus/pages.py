@@ -1,6 +1,8 @@
-"""What the operator of an Elenchus reads. Whatever the chairman left out, code puts back.
+"""What the operator of an Elenchus reads, and the buttons of each phase.
 
-What each phase of an Elenchus is called, and the buttons that it has.
+The chairman groups and sums up, but cannot drop anything: whatever it left out, code puts back in
+the seats' own words. Who agrees is counted from the findings that it cites, and a link that no web
+search returned is marked as unverified.
 """
 
 import re
@@ -15,25 +17,31 @@ from bot.council.protocols.elenchus import lenses
 from bot.council.protocols.elenchus.inquiry import Inquiry, InquiryQuestion, Round
 from bot.council.text.wording import bullets, labelled, listed
 
+AT_A_TIME = 5  # How many questions the form of answers holds.
+APPROVE = Action(id="approve", label="Approve roster", style="primary")
+REST_UNKNOWN = Action(id="dont_know", label="I don't know the rest")
+ANOTHER_ROUND = Action(id="another_round", label="Another round", style="primary")
+DONE = Action(id="done", label="I'm done")
 _LINK = re.compile(r"https?://[^\s<>\"\])]*[^\s<>\"\]).,;:!?]")
 
 
-def same_page(link: str) -> str:
-    """One spelling for all the ways of writing a link."""
+def canonical_link(link: str) -> str:
+    """Return one spelling for all the ways of writing a link, so that links can be compared."""
     link = re.sub(r"^https?://(www\.)?|#.*$|[?&]utm_\w+=[^&#]*", "", link.strip(), flags=re.I)
     host, slash, path = link.partition("/")
     return (host.lower() + slash + path).rstrip("/")
 
 
-def marked(council: Council, text: str) -> str:
-    returned = {same_page(link) for link in council.links}
+def mark_unverified(council: Council, text: str) -> str:
+    """Add "(unverified)" after each link that no web search returned, as a model may invent one."""
+    known = {canonical_link(link) for link in council.links}
     return _LINK.sub(
-        lambda m: m[0] if same_page(m[0]) in returned else f"{m[0]} (unverified)", text
+        lambda m: m[0] if canonical_link(m[0]) in known else f"{m[0]} (unverified)", text
     )
 
 
 def item_text(item: Json) -> str:
-    """An item's `text`, and then whatever else its front end asked for."""
+    """Write a seat's item as text: its `text`, and then whatever else its front end asked for."""
     if link := str(item.get("link") or "").strip():
         item = item | {"link": link if "://" in link or " " in link else f"https://{link}"}
     more = labelled({name: value for name, value in item.items() if name not in ("text", "claim")})
@@ -42,52 +50,63 @@ def item_text(item: Json) -> str:
 
 
 def wordings(council: Council, question: InquiryQuestion) -> str:
-    """Every item under this number, word for word, with each link given once."""
-    texts, links = [], set()
+    """Return every seat's wording of a question, word for word, with each link given once."""
+    texts = []
+    links = set()
     for item in (council.entries[seq].data for seq in question.items):
-        link = same_page(str(item.get("link", "")))
+        link = canonical_link(str(item.get("link", "")))
         texts.append(item_text(item | {"link": ""} if link in links else item))
         links.add(link)
-    return marked(council, "\nAlso put as: ".join(dict.fromkeys(texts)))
+    return mark_unverified(council, "\nAlso put as: ".join(dict.fromkeys(texts)))
 
 
 def questions(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
-    found = [
-        Section(
-            title=category,
-            text="\n\n".join(f"**Q{q.number}.** {wordings(council, q)}" for q in group),
-        )
-        for category, group in groupby(inquiry.left, lambda question: question.category)
-    ]
+    """Return an ask round's page: the questions to answer by category, and what is still open."""
+    found = []
+    for category, group in groupby(inquiry.left, lambda question: question.category):
+        text = "\n\n".join(f"**Q{q.number}.** {wordings(council, q)}" for q in group)
+        found.append(Section(title=category, text=text))
     unknown = [line(question) for question in inquiry.questions.values() if question.is_unknown]
-    return (*found, *view.sections({"Still open": unknown, "Not heard": _absent(inquiry.now)}))
+    return (
+        *found,
+        *view.sections({"Still open": unknown, "Not heard": _absence_note(inquiry.current)}),
+    )
 
 
 def line(question: InquiryQuestion) -> str:
+    """Return a question as one line of Markdown, with its number."""
     return f"**Q{question.number}.** {question.words}"
 
 
-def _absent(round: Round) -> str:
+def _absence_note(round: Round) -> str:
+    """Say which seats brought nothing to a round, or return ""."""
     return f"{listed(round.absent)} did not answer in round {round.number}." if round.absent else ""
 
 
 def gate(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
-    """The synthesis of every test round since the last gate, and what is left to learn."""
+    """Return the gate's page: each synthesis since the last gate, and what is left to learn."""
     recent = inquiry.rounds[-len(inquiry.front_end.rounds) :]
     found: list[Section] = []
     for round in recent:
         found += synthesis(council, inquiry, round) if round.synthesis else ()
-    absent = " ".join(filter(None, map(_absent, recent)))
+    absent = " ".join(filter(None, map(_absence_note, recent)))
     return (*found, *what_is_left(council, inquiry), *view.sections({"Not heard": absent}))
 
 
 def synthesis(council: Council, inquiry: Inquiry, round: Round) -> tuple[Section, ...]:
-    written, findings = round.synthesis, inquiry.findings(council, round)
+    """Return the chairman's synthesis of a test round as sections, with what it left out.
+
+    Who agrees is counted from the findings that are cited, and not taken from the chairman.
+    """
+    written = round.synthesis
+    findings = inquiry.findings(council, round)
 
     def holders(point: Json) -> list[str]:
+        """Return the seats whose findings a point of the synthesis cites."""
         return sorted({findings[id].author for id in point["findings"] if id in findings})
 
-    def held(point: Json) -> str:
+    def with_holders(point: Json) -> str:
+        """Return a point's text, followed by the seats that hold it."""
         return f"{point['text']} ({listed(holders(point)) or 'the chairman alone'})"
 
     def own_words(entry: Entry) -> str:
@@ -95,51 +114,57 @@ def synthesis(council: Council, inquiry: Inquiry, round: Round) -> tuple[Section
 
     splits = [
         f"**{split['topic']}**\n"
-        + bullets(f"{held(each)} Wins when: {each['wins_when']}" for each in split["positions"])
+        + bullets(
+            f"{with_holders(each)} Wins when: {each['wins_when']}" for each in split["positions"]
+        )
         for split in written["dissent"]
     ]
     ends = [each.bottom_line for _, each in sorted(round.contributions.items())]
-    # Who agrees is counted from the findings that are cited, and not taken from the chairman.
     shared = [point for point in written["agreements"] if len(holders(point)) > 1]
-    return view.sections(
-        {
-            "Contradictions": [f"**{p['claim']}**: {held(p)}" for p in written["contradictions"]],
-            "Where the seats split": splits,
-            "Each seat's bottom line": [own_words(council.entries[seq]) for seq in ends if seq],
-            "Where they agree": [held(point) for point in shared],
-            "Other points": [held(point) for point in written["agreements"] if point not in shared],
-            "Left out by the chairman": [
-                own_words(findings[id]) for id in inquiry.uncited(council, round)
-            ],
-        }
-    )
+    left_out = [own_words(findings[id]) for id in inquiry.uncited(council, round)]
+    parts = {
+        "Contradictions": [
+            f"**{p['claim']}**: {with_holders(p)}" for p in written["contradictions"]
+        ],
+        "Where the seats split": splits,
+        "Each seat's bottom line": [own_words(council.entries[seq]) for seq in ends if seq],
+        "Where they agree": [with_holders(point) for point in shared],
+        "Other points": [
+            with_holders(point) for point in written["agreements"] if point not in shared
+        ],
+        "Left out by the chairman": left_out,
+    }
+    return view.sections(parts)
 
 
 def what_is_left(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
+    """Return sections on the open questions, and on the study path that would answer them.
+
+    Steps for questions answered since are dropped, and an open question with no step is given one.
+    """
     unknown = {f"Q{q.number}": q for q in inquiry.questions.values() if q.is_open}
-    steps = [
-        f"**{step['claim']}**{'' if about == 'gap' else f' ({about})'}\n"
-        f"   Source: {step['source']}\n   Learn: {step['learn']}"
-        for step in (inquiry.tested[-1].synthesis["study_path"] if inquiry.tested else [])
-        if (about := step["about"]) == "gap" or about in unknown
-    ]
-    for question in inquiry.without_a_step():
+    steps = []
+    for step in inquiry.tested[-1].synthesis["study_path"] if inquiry.tested else []:
+        if step["about"] == "gap" or step["about"] in unknown:
+            about = "" if step["about"] == "gap" else f" ({step['about']})"
+            details = f"   Source: {step['source']}\n   Learn: {step['learn']}"
+            steps.append(f"**{step['claim']}**{about}\n{details}")
+    for question in inquiry.not_in_study_path():
         item = council.entries[question.items[0]].data
         source = item.get("link") or item.get("source") or "none was suggested"
         steps.append(
             f"**{question.words}** (Q{question.number})\n   Source: {source}\n"
             "   Learn: what you would have to measure, or whom to ask, to answer it."
         )
-    path = marked(council, "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1)))
+    path = mark_unverified(council, "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1)))
     if path and not council.charter.web_search:
         path += "\n\nWeb search is off, so these sources come from a model's memory. Check them."
-    return view.sections(
-        {"Open questions": [*map(line, unknown.values())], "Study path": path},
-        details=["Study path"],
-    )
+    lines = [line(question) for question in unknown.values()]
+    return view.sections({"Open questions": lines, "Study path": path}, details=["Study path"])
 
 
 def answers(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
+    """Return a section with each answered question and the operator's answer, if there are any."""
     given = [
         f"**Q{q.number}.** {wordings(council, q)}\nYou said: {q.answer}"
         for q in inquiry.questions.values()
@@ -148,42 +173,28 @@ def answers(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
     return view.sections({"Your answers": given}, details=["Your answers"])
 
 
-def losses(inquiry: Inquiry) -> tuple[Section, ...]:
-    return view.sections({"Not heard": [*filter(None, map(_absent, inquiry.rounds))]})
-
-
-AT_A_TIME = 5
-APPROVE = Action(id="approve", label="Approve roster", style="primary")
-REST_UNKNOWN = Action(id="dont_know", label="I don't know the rest")
-ANOTHER_ROUND = Action(id="another_round", label="Another round", style="primary")
-DONE = Action(id="done", label="I'm done")
+def absences(inquiry: Inquiry) -> tuple[Section, ...]:
+    """Return a section that says which seats were not heard in which round, if any."""
+    return view.sections({"Not heard": [*filter(None, map(_absence_note, inquiry.rounds))]})
 
 
 def actions(council: Council, inquiry: Inquiry) -> list[Action]:
+    """Return the buttons of the inquiry's present phase. A phase in which models work has none."""
     if inquiry.phase == "roster":
-        return [
-            APPROVE,
-            Action(id="roster", label="Change roster", fields=(lenses.field(council),)),
-        ]
+        change = Action(id="roster", label="Change roster", fields=(lenses.field(council),))
+        return [APPROVE, change]
     if inquiry.phase == "answers":
-        fields = tuple(
-            Field(
-                id=f"q{q.number}",
-                label=f"Q{q.number}. {q.words}",
-                kind="paragraph",
-                optional=True,
-            )
-            for q in inquiry.left[:AT_A_TIME]
-        )
-        return [
-            Action(id="answer", label="Answer", fields=fields, style="primary"),
-            REST_UNKNOWN,
-        ]
+        blank = Field(id="", label="", kind="paragraph", optional=True)
+        asked = inquiry.left[:AT_A_TIME]
+        fields = tuple(blank.but(id=f"q{q.number}", label=f"Q{q.number}. {q.words}") for q in asked)
+        return [Action(id="answer", label="Answer", fields=fields, style="primary"), REST_UNKNOWN]
     return [ANOTHER_ROUND, DONE] if inquiry.phase == "gate" else []
 
 
 def stage(inquiry: Inquiry) -> str:
+    """Name the inquiry's present stage for people, such as "roster" or a round and its title."""
     if inquiry.phase in ("closing", "closed"):
         return inquiry.front_end.closing.title.lower()
-    now = inquiry.now if inquiry.rounds else None
-    return f"round {now.number}: {now.plan.title.lower()}" if now else "roster"
+    if not inquiry.rounds:
+        return "roster"
+    return f"round {inquiry.current.number}: {inquiry.current.plan.title.lower()}"

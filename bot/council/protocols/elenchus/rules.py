@@ -1,4 +1,4 @@
-"""From phase to phase of an Elenchus, and its outcome."""
+"""How an Elenchus moves from phase to phase, what its models' answers do, and its outcome."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -28,10 +28,13 @@ from bot.council.text.wording import count, inert, labelled
 
 @dataclass
 class Elenchus(Rules):
+    """The rules of an Elenchus. All its state is in the `Inquiry`."""
+
     inquiry: Inquiry
 
     @classmethod
     def begin(cls, charter: Charter) -> tuple[Self, Charter]:
+        """Start an inquiry with the front end that the charter holds a copy of."""
         return cls(Inquiry(FrontEnd.model_validate(charter.options["front_end"]))), charter
 
     def evolve(self, council: Council, event: ev.Event) -> None:
@@ -40,32 +43,40 @@ class Elenchus(Rules):
     # From phase to phase.
 
     def settle(self, council: Council) -> None:
+        """Move on from a phase whose work is done.
+
+        The chairman starts once no seat is awaited and at least two have contributed, and a round
+        of questions ends once each has an answer.
+        """
         inquiry = self.inquiry
         if inquiry.phase is None:
-            self.go(council, "roster" if lenses.suggested(council) else "seats")
+            self.advance(council, "roster" if lenses.suggested(council) else "seats")
         all_in = inquiry.phase == "seats" and not self.due(council)
-        if all_in and len(inquiry.now.contributions) >= MIN_SEATS:
-            self.go(council, "chairman")
-            if inquiry.now.plan.kind == "ask" and not inquiry.now.items:
-                self.go(council, "answers")
+        if all_in and len(inquiry.current.contributions) >= MIN_SEATS:
+            self.advance(council, "chairman")
+            if inquiry.current.plan.kind == "ask" and not inquiry.current.items:
+                self.advance(council, "answers")
         if inquiry.phase == "answers" and not inquiry.left:
             self._end_round(council)
 
-    def go(self, council: Council, phase: Phase) -> None:
+    def advance(self, council: Council, phase: Phase) -> None:
+        """Record the move to a phase. Moving to `seats` starts the next round."""
         council.record(Advanced(phase=phase, round=len(self.inquiry.rounds) + (phase == "seats")))
 
     def _end_round(self, council: Council) -> None:
-        is_last = self.inquiry.now.number % len(self.inquiry.front_end.rounds) == 0
-        self.go(council, "gate" if is_last else "seats")
+        """Start the next round or, after the last of the front end's cycle, go to the gate."""
+        is_last = self.inquiry.current.number % len(self.inquiry.front_end.rounds) == 0
+        self.advance(council, "gate" if is_last else "seats")
 
     def due(self, council: Council) -> list[str]:
+        """Return the chairman in its phases, or else the seats that have yet to contribute."""
         inquiry = self.inquiry
         if inquiry.phase in ("chairman", "check", "closing"):
             return [inquiry.conversation(CHAIRMAN)]
         if inquiry.phase != "seats":
             return []
         reachable = [m.label for m in council.seated if not council.failure(m.label)]
-        waited_for = [label for label in reachable if label not in inquiry.now.contributions]
+        waited_for = [label for label in reachable if label not in inquiry.current.contributions]
         return [inquiry.conversation(label) for label in waited_for]
 
     def brief(self, council: Council, conversation: str) -> Brief:
@@ -75,55 +86,62 @@ class Elenchus(Rules):
     # The models' answers.
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
-        inquiry, answer = self.inquiry, move.arguments
+        """Record a seat's items, or the chairman's answer and the move to the next phase."""
+        inquiry = self.inquiry
+        answer = move.arguments
         if turn.actor != CHAIRMAN:
             self._contribute(council, turn, answer)
-        elif inquiry.phase == "chairman" and inquiry.now.plan.kind == "ask":
-            council.record(Clustered(groups=self._groups(council, answer)))
-            self.go(council, "answers")
+        elif inquiry.phase == "chairman" and inquiry.current.plan.kind == "ask":
+            council.record(Clustered(groups=self._repaired_groups(council, answer)))
+            self.advance(council, "answers")
         else:
             council.record(ChairmanWrote(answer=answer))
             if inquiry.phase == "check":
                 self._end_round(council)
             else:
-                self.go(council, "check" if inquiry.phase == "chairman" else "closed")
+                self.advance(council, "check" if inquiry.phase == "chairman" else "closed")
         return "Recorded."
 
     def _contribute(self, council: Council, turn: Turn, answer: Json) -> None:
-        is_test = self.inquiry.now.plan.kind == "test"
+        """Record each of a seat's questions or findings, and in a test round its bottom line."""
+        is_test = self.inquiry.current.plan.kind == "test"
         kind: EntryKind = "finding" if is_test else "question"
         items = [council.say(turn, kind, pages.item_text(i), data=i) for i in answer["items"]]
         end = council.say(turn, "bottom_line", answer["bottom_line"]) if is_test else None
         council.record(Contributed(label=turn.actor, items=tuple(items), bottom_line=end))
 
-    def _groups(self, council: Council, answer: Json) -> tuple[Group, ...]:
-        """Every item exactly once, and every link under one number."""
+    def _repaired_groups(self, council: Council, answer: Json) -> tuple[Group, ...]:
+        """Return the chairman's groups of questions, repaired so that each item is in exactly one.
+
+        Items that it left out get groups of their own, and items with the same link share one.
+        """
         ids = briefs.item_ids(self.inquiry, council)
-        proposed = [
-            (each["category"], [ids[id] for id in each["items"]]) for each in answer["questions"]
-        ]
+        proposed = [(q["category"], [ids[id] for id in q["items"]]) for q in answer["questions"]]
         proposed += [("Not placed by the chairman", [seq]) for seq in ids.values()]
         groups: list[tuple[str, list[int]]] = []
         placed: set[int] = set()
         by_link: dict[str, list[int]] = {}
         for category, items in proposed:
-            groups.append((category, []))
+            group: list[int] = []
+            groups.append((category, group))
             for seq in items:
                 if seq not in placed:
-                    link = pages.same_page(str(council.entries[seq].data.get("link", "")))
-                    (by_link.setdefault(link, groups[-1][1]) if link else groups[-1][1]).append(seq)
+                    link = pages.canonical_link(str(council.entries[seq].data.get("link", "")))
+                    home = by_link.setdefault(link, group) if link else group
+                    home.append(seq)
                     placed.add(seq)
         return tuple(Group(category=name, items=tuple(items)) for name, items in groups if items)
 
     # What the operator is asked for.
 
     def needs(self, council: Council) -> list[Need]:
-        inquiry, actions = self.inquiry, tuple(pages.actions(council, self.inquiry))
+        """Ask the operator for what this phase waits on: the roster, answers, or word to go on."""
+        inquiry = self.inquiry
+        actions = tuple(pages.actions(council, self.inquiry))
         key = f"phase:{inquiry.since}"
         if inquiry.phase == "roster":
-            lines = [
-                f"**{name}, {lens}**: {what}" for name, lens, what in lenses.suggested(council)
-            ]
+            suggested = lenses.suggested(council)
+            lines = [f"**{name}, {lens}**: {what}" for name, lens, what in suggested]
             sections = view.sections({"Suggested lenses": lines})
             return [Need(key, "Approve the roster, or change it.", "Roster", sections, actions)]
         if inquiry.phase == "answers":
@@ -131,16 +149,10 @@ class Elenchus(Rules):
                 f"{count(len(inquiry.left), 'question')} to answer, the weightiest first. "
                 "Reply by number, as in “3. …”. “I don't know” is an answer."
             )
-            return [
-                Need(
-                    key,
-                    sentence,
-                    pages.stage(inquiry).capitalize(),
-                    pages.questions(council, inquiry),
-                    actions,
-                    cause="Its questions need your answers.",
-                )
-            ]
+            title = pages.stage(inquiry).capitalize()
+            cause = "Its questions need your answers."
+            sections = pages.questions(council, inquiry)
+            return [Need(key, sentence, title, sections, actions, cause=cause)]
         if inquiry.phase == "gate":
             sentence = "Take another round, or say that you are done. Only you can judge that."
             title = pages.stage(inquiry).capitalize()
@@ -152,10 +164,17 @@ class Elenchus(Rules):
     # The end.
 
     def outcome(self, council: Council) -> Outcome | None:
+        """Return the outcome once the operator has declared the inquiry done, or else None."""
         return self._declared_done(council) if self.inquiry.phase == "closed" else None
 
     def _declared_done(self, council: Council) -> Outcome:
-        inquiry, title = self.inquiry, self.inquiry.front_end.closing.title
+        """Return the outcome of an inquiry that the operator declared done.
+
+        It has the chairman's closing text and what is still open, with the whole as a Markdown
+        file.
+        """
+        inquiry = self.inquiry
+        title = self.inquiry.front_end.closing.title
         parts = labelled(inquiry.closing or {})
         written = "\n\n".join(f"**{name}**\n{body}" for name, body in parts.items())
         done = (
@@ -166,31 +185,25 @@ class Elenchus(Rules):
             done += " It was ended before the chairman had summed up."
         left = pages.what_is_left(council, inquiry)
         tests = pages.synthesis(council, inquiry, inquiry.tested[-1]) if inquiry.tested else ()
-        whole = [
-            f"## {s.title}\n\n{s.text}" for s in (*left, *tests, *pages.answers(council, inquiry))
-        ]
-        text = f"{pages.marked(council, written)}\n\n{done}".strip()
+        sections = (*left, *tests, *pages.answers(council, inquiry))
+        whole = [f"## {section.title}\n\n{section.text}" for section in sections]
+        text = f"{pages.mark_unverified(council, written)}\n\n{done}".strip()
+        file_name = f"{'-'.join(title.lower().split())}.md"
         return Outcome(
             kind="declared_done",
             headline=title,
             text=text,
-            sections=(*left, *pages.losses(inquiry)),
-            documents={
-                f"{'-'.join(title.lower().split())}.md": inert(
-                    "\n\n".join([f"# {title}", text, *whole])
-                )
-            },
+            sections=(*left, *pages.absences(inquiry)),
+            documents={file_name: inert("\n\n".join([f"# {title}", text, *whole]))},
         )
 
     def cut_short(self, council: Council) -> Outcome:
-        inquiry = self.inquiry
+        """Return the answers so far and what is still open, with no verdict."""
+        answers = pages.answers(council, self.inquiry)
+        left = pages.what_is_left(council, self.inquiry)
         return Outcome(
             kind="ended",
             headline="Ended unfinished",
             text="The operator had not declared it done, and the council gave no verdict.",
-            sections=(
-                *pages.answers(council, inquiry),
-                *pages.what_is_left(council, inquiry),
-                *pages.losses(inquiry),
-            ),
+            sections=(*answers, *left, *pages.absences(self.inquiry)),
         )

@@ -6,9 +6,7 @@ from bot.council.model.entries import Entry
 from bot.council.model.state import Council
 from bot.council.model.view import Action
 from bot.council.protocols.elenchus import briefs, lenses, pages
-from bot.council.protocols.elenchus.inquiry import (
-    Answered,
-)
+from bot.council.protocols.elenchus.inquiry import Answered
 from bot.council.protocols.elenchus.rules import Elenchus
 from bot.council.refusal import Refused
 from bot.council.rules.protocol import Brief, Steering
@@ -18,9 +16,15 @@ from bot.council.text.wording import gist, listed
 
 class ElenchusSteering(Steering[Elenchus]):
     def frame(self, council: Council, brief: Brief) -> Brief:
+        """Give the facilitator the front end's own instructions for framing."""
         return briefs.framing(self.rules.inquiry, council, brief)
 
     def hear(self, council: Council, entry: Entry) -> None:
+        """Take the numbered answers from an operator's reply, and post a receipt.
+
+        If some of the reply fits no question, the note asks which it answers. That note quotes the
+        reply, and so is withdrawn with it.
+        """
         inquiry = self.rules.inquiry
         if entry.kind not in ("reply", "correction") or not entry.text.strip():
             return
@@ -49,11 +53,16 @@ class ElenchusSteering(Steering[Elenchus]):
             council.note(" ".join(notes), key=entry.key if quotes_it else "")
 
     def _receipt(self, numbers: list[int]) -> str:
+        """Say which questions were just answered, and which are left."""
         left = [f"Q{question.number}" for question in self.rules.inquiry.left]
         then = f"Left: {listed(left)}." if left else "That is all of them."
         return f"Recorded {listed(f'Q{number}' for number in sorted(numbers))}. {then}"
 
     def act(self, council: Council, act: Act) -> str:
+        """Carry out a button: settle the roster, take answers, start a round, or close.
+
+        A button from an earlier phase is refused, except for the form of answers.
+        """
         inquiry = self.rules.inquiry
         if act.action != "answer" and act.seq is not None and act.seq < inquiry.since:
             raise Refused("That button belongs to an earlier round. Use the card.")
@@ -61,17 +70,18 @@ class ElenchusSteering(Steering[Elenchus]):
             case "approve" | "roster":
                 lines = lenses.typed(act.values.get("roster", "")) or lenses.suggested(council)
                 council.record(ev.RosterChanged(seats=lenses.seats(council, lines)))
-                self.rules.go(council, "seats")
+                self.rules.advance(council, "seats")
             case "answer":
                 given = {n: act.values.get(f"q{n}", "").strip() for n in inquiry.questions}
                 self._answer(council, act, {n: text for n, text in given.items() if text})
             case "dont_know":
                 self._answer(council, act, {q.number: numbered.DONT_KNOW for q in inquiry.left})
             case _:
-                self.rules.go(council, "seats" if act.action == "another_round" else "closing")
+                self.rules.advance(council, "seats" if act.action == "another_round" else "closing")
         return ""
 
     def _answer(self, council: Council, act: Act, answers: dict[int, str]) -> None:
+        """Record answers given by a form or a button, as one entry, and post a receipt."""
         if not answers:
             raise Refused("The form is empty. Answer at least one, if only with “I don't know”.")
         words = "\n".join(f"Q{number}: {text}" for number, text in answers.items())
@@ -80,13 +90,17 @@ class ElenchusSteering(Steering[Elenchus]):
             council.record(Answered(number=number, text=text, entry=seq))
         council.note(self._receipt(list(answers)))
 
-    def winds_up(self, council: Council) -> bool:
+    def handle_end(self, council: Council) -> bool:
+        """Treat *End* at the gate or during the closing as "I'm done", and return whether it did.
+
+        At the gate the chairman sums up first, if the council is not paused and has money left.
+        """
         can_sum_up = not council.paused and council.spending.usage.usd < council.spending.budget.usd
         if self.rules.inquiry.phase == "gate" and can_sum_up:
-            self.rules.go(council, "closing")
+            self.rules.advance(council, "closing")
         elif self.rules.inquiry.phase in ("gate", "closing"):
             council.dismiss_turns()
-            self.rules.go(council, "closed")
+            self.rules.advance(council, "closed")
         else:
             return False
         return True

@@ -1,4 +1,8 @@
-"""The floor's gates, in the order in which they open. One is shut while any seat is wanted."""
+"""The floor's gates: the conditions for drafting a proposal, and then for closing on it.
+
+Each gate has a function that returns the seats which must act to open it, and is open when that
+list is empty. The tables give the gates in the order in which they open.
+"""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -19,13 +23,18 @@ class Item:
     closed: bool = False
 
     @property
-    def with_(self) -> str:
-        """Whose move it is. Only the seat that raised a challenge can close it."""
+    def waits_on(self) -> str:
+        """The seat that must act on the item next.
+
+        Only its author can close an answered challenge.
+        """
         return self.author if self.answered else self.to
 
 
 @dataclass(frozen=True)
 class FloorProgress:
+    """What the gates are judged on: who has spoken, is ready or has reviewed, and the items."""
+
     council: Council
     seats: list[str]
     turns_spoken: Mapping[str, Collection[int]]
@@ -36,54 +45,78 @@ class FloorProgress:
 
 @dataclass(frozen=True)
 class Gate:
+    """A condition that the floor must meet before it goes on."""
+
     name: str
-    wants: str
-    move: str  # That opens it.
-    who: list[str]  # Can open it.
+    wants: str  # The condition, in words.
+    move: str  # The move that opens it.
+    who: list[str]  # The seats that can open it.
 
 
-def _spoke_less_than(now: FloorProgress, times: int) -> list[str]:
-    return [label for label in now.seats if len(now.turns_spoken.get(label, ())) < times]
+def _spoke_less_than(progress: FloorProgress, times: int) -> list[str]:
+    """Return the seats that have spoken in fewer than this many turns."""
+    return [label for label in progress.seats if len(progress.turns_spoken.get(label, ())) < times]
 
 
-def _to_speak_again(now: FloorProgress) -> list[str]:
-    once = _spoke_less_than(now, 2)
-    return once if len(now.seats) - len(once) < 2 else []
+def _to_speak_again(progress: FloorProgress) -> list[str]:
+    """Return the seats that have not spoken twice, or none once two seats have."""
+    once = _spoke_less_than(progress, 2)
+    return once if len(progress.seats) - len(once) < 2 else []
 
 
-def _with_open_items(now: FloorProgress) -> list[str]:
-    return list(dict.fromkeys(item.with_ for item in now.items if not item.closed))
+def _with_open_items(progress: FloorProgress) -> list[str]:
+    """Return the seats that must act next on an open question, challenge or request."""
+    return list(dict.fromkeys(item.waits_on for item in progress.items if not item.closed))
 
 
-def _to_challenge(now: FloorProgress) -> list[str]:
-    answered = any(item.answered and item.kind == "challenge" for item in now.items)
-    return [] if answered else _with_open_items(now) or now.seats
+def _to_challenge(progress: FloorProgress) -> list[str]:
+    """Return the seats that can get a challenge answered, or none once one has been.
+
+    Those with open items come first. If there are none, any seat can raise a challenge.
+    """
+    answered = any(item.answered and item.kind == "challenge" for item in progress.items)
+    return [] if answered else _with_open_items(progress) or progress.seats
 
 
-def _not_ready(now: FloorProgress) -> list[str]:
-    return [label for label in now.seats if label not in now.ready]
+def _not_ready(progress: FloorProgress) -> list[str]:
+    """Return the seats that have not said that they are ready for a proposal."""
+    return [label for label in progress.seats if label not in progress.ready]
 
 
-def _to_draft(now: FloorProgress) -> list[str]:
-    return ([label for label in now.seats if not now.council.failure(label)] or now.seats)[:1]
+def _to_draft(progress: FloorProgress) -> list[str]:
+    """Return the one seat that is to draft the proposal: the first that has not failed."""
+    able = [label for label in progress.seats if not progress.council.failure(label)]
+    return (able or progress.seats)[:1]
 
 
-def _to_amend(now: FloorProgress) -> list[str]:
-    stances = filter(None, map(now.council.stance, now.seats))
+def _to_review(progress: FloorProgress) -> list[str]:
+    """Return the seats that have not reviewed the current revision."""
+    return [label for label in progress.seats if label not in progress.reviews]
+
+
+def _to_amend(progress: FloorProgress) -> list[str]:
+    """Return the seat that must amend the revision, or none if no review or stance asks for that.
+
+    It is the author, or the first seat if the author was excused.
+    """
+    stances = filter(None, map(progress.council.stance, progress.seats))
     doubted = any(stance.position in ("object", "reserve") for stance in stances)
-    if not doubted and not any(now.reviews.get(label) is False for label in now.seats):
+    if not doubted and not any(progress.reviews.get(label) is False for label in progress.seats):
         return []
-    author = now.council.revisions[-1].entry.author
-    return [author if author in now.seats else now.seats[0]]
+    author = progress.council.revisions[-1].entry.author
+    return [author if author in progress.seats else progress.seats[0]]
 
 
-def _to_ratify(now: FloorProgress) -> list[str]:
-    return [label for label in now.seats if not positions.agrees_informed(now.council, label)]
+def _to_ratify(progress: FloorProgress) -> list[str]:
+    """Return the seats that have yet to agree with the revision, having read all that they must."""
+    return [
+        label for label in progress.seats if not positions.agrees_informed(progress.council, label)
+    ]
 
 
 Table = dict[str, tuple[str, str, Callable[[FloorProgress], list[str]]]]
 TO_THE_DRAFT: Table = {
-    "opened": ("every seat has opened", "state", lambda now: _spoke_less_than(now, 1)),
+    "opened": ("every seat has opened", "state", lambda progress: _spoke_less_than(progress, 1)),
     "twice": ("two seats have spoken twice", "state", _to_speak_again),
     "challenged": ("one challenge is answered", "challenge", _to_challenge),
     "closed": ("every item is closed", "resolve", _with_open_items),
@@ -93,18 +126,14 @@ TO_THE_DRAFT: Table = {
 TO_THE_CLOSE: Table = {
     "opened": TO_THE_DRAFT["opened"],
     "closed": TO_THE_DRAFT["closed"],
-    "review": (
-        "every seat has reviewed the draft",
-        "review",
-        lambda now: [label for label in now.seats if label not in now.reviews],
-    ),
+    "review": ("every seat has reviewed the draft", "review", _to_review),
     "amend": ("the changes that were asked for are made", "draft", _to_amend),
     "ratify": ("every seat ratifies this exact revision", "stance", _to_ratify),
 }
 
 
-def shut(now: FloorProgress) -> list[Gate]:
-    """None: the revision is ratified."""
-    table = TO_THE_CLOSE if now.council.revision else TO_THE_DRAFT
-    gates = (Gate(name, wants, move, who(now)) for name, (wants, move, who) in table.items())
+def shut_gates(progress: FloorProgress) -> list[Gate]:
+    """Return the gates that are still shut, in order. With none left, the revision is ratified."""
+    table = TO_THE_CLOSE if progress.council.revision else TO_THE_DRAFT
+    gates = (Gate(name, wants, move, who(progress)) for name, (wants, move, who) in table.items())
     return [gate for gate in gates if gate.who]

@@ -1,6 +1,8 @@
 """The floor's speaking queue, and what each move does.
 
-The moves of a seat that has the floor.
+The first seat in the queue has the floor, and leaves the queue when its turn is done. A seat joins
+it when it is addressed, when its challenge is answered, when an operator posts, or when code calls
+on it to open a gate. Code in that role is called the conductor.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,12 +15,14 @@ from bot.council.model.entries import OPERATOR, Entry, EntryKind, Outcome
 from bot.council.model.state import Council, Turn
 from bot.council.model.value import Value
 from bot.council.model.view import Section
-from bot.council.protocols.floor.gates import FloorProgress, Gate, Item, shut
+from bot.council.protocols.floor.gates import FloorProgress, Gate, Item, shut_gates
 from bot.council.refusal import Refused
 from bot.council.rules import buttons, moves, positions
 from bot.council.rules.moves import Ending, Words
 from bot.council.rules.protocol import Brief, Need, Rules
 from bot.council.text.wording import gist, listed
+
+ITEMS = ("question", "challenge", "revision_request")  # The kinds of entry that open an item.
 
 
 class StateArguments(Ending):
@@ -64,32 +68,37 @@ TOOLS: dict[str, type[Value]] = {
 }
 
 
-ITEMS = ("question", "challenge", "revision_request")
-
-
 class CalledOn(ev.Event, name="floor.CalledOn", was="CalledOn"):
+    """The conductor queued the seats that can open the next gate, once for this `occasion`."""
+
     labels: tuple[str, ...]
     occasion: str
 
 
 @dataclass
 class Floor(Rules):
+    """The rules of a council whose seats speak one at a time, from a queue."""
+
     queue: list[str] = field(default_factory=list)
     turns_spoken: dict[str, frozenset[int]] = field(default_factory=dict)
     ready: set[str] = field(default_factory=set)
     items: dict[int, Item] = field(default_factory=dict)
-    lapsed: list[int] = field(default_factory=list)
+    lapsed: list[int] = field(default_factory=list)  # Items closed because a seat was excused.
     reviews: dict[str, bool] = field(default_factory=dict)  # Of the current revision.
-    called: set[str] = field(default_factory=set)
-    stirred_at: int = 0
+    called: set[str] = field(default_factory=set)  # The occasions already called on.
+    steered_at: int = 0  # The last event by which an operator gave cause to call on seats again.
 
     def evolve(self, council: Council, event: ev.Event) -> None:
+        """Update the queue, the items and the reviews for an event.
+
+        An operator's post queues every seat, and an excused seat's items lapse.
+        """
         match event:
             case ev.Said() if council.seq in council.operator_posts and council.objective:
-                self.stirred_at = council.seq
-                self._enqueue([member.label for member in council.seated])
+                self.steered_at = council.seq
+                self._enqueue(council.seated_labels)
             case ev.Said(turn=int(turn)) if council.objective:
-                self._said(council.entries[council.seq], turn)
+                self._on_said(council.entries[council.seq], turn)
             case ev.Proposed():
                 self.reviews = {council.revisions[-1].entry.author: True}
             case ev.TurnEnded(how="done") if event.conversation in self.queue:
@@ -98,9 +107,9 @@ class Floor(Rules):
                 self.turns_spoken.pop(label, None)
                 self.reviews.pop(label, None)
                 self.ready.discard(label)
-                self.stirred_at = council.seq
+                self.steered_at = council.seq
             case ev.Retried() | ev.QuestionsPassed() | ev.QuestionChanged(to="dismissed"):
-                self.stirred_at = council.seq
+                self.steered_at = council.seq
             case ev.Excused(label=label):
                 self.queue = [other for other in self.queue if other != label]
                 for item in self._open_items():
@@ -111,7 +120,12 @@ class Floor(Rules):
                 self.called.add(event.occasion)
                 self._enqueue(event.labels)
 
-    def _said(self, entry: Entry, turn: int) -> None:
+    def _on_said(self, entry: Entry, turn: int) -> None:
+        """Update the floor's state for a seat's entry.
+
+        A response closes a question or a request. A challenge stays open, and its author is queued
+        to resolve it.
+        """
         label = entry.author
         self.turns_spoken[label] = self.turns_spoken.get(label, frozenset()) | {turn}
         if entry.kind in ITEMS and entry.to and entry.to != (OPERATOR,):
@@ -125,11 +139,12 @@ class Floor(Rules):
             self.items[entry.about] = replace(self.items[entry.about], closed=True)
         elif entry.kind == "response" and entry.about:
             item = self.items[entry.about]
-            lasts = item.kind == "challenge"
-            self.items[entry.about] = replace(item, answered=True, closed=not lasts)
-            self._enqueue([item.author] if lasts else [])
+            stays_open = item.kind == "challenge"
+            self.items[entry.about] = replace(item, answered=True, closed=not stays_open)
+            self._enqueue([item.author] if stays_open else [])
 
     def _enqueue(self, labels: Sequence[str]) -> None:
+        """Add these seats to the end of the speaking queue, unless they are in it already."""
         self.queue += [label for label in labels if label not in self.queue]
 
     def _open_items(self) -> list[Item]:
@@ -138,31 +153,40 @@ class Floor(Rules):
     # The conductor.
 
     def gates(self, council: Council) -> list[Gate]:
-        seats, items = [member.label for member in council.seated], self.items.values()
-        return shut(
-            FloorProgress(council, seats, self.turns_spoken, self.ready, items, self.reviews)
-        )
+        """Return the gates that are still shut, the next one first."""
+        seats = council.seated_labels
+        items = self.items.values()
+        progress = FloorProgress(council, seats, self.turns_spoken, self.ready, items, self.reviews)
+        return shut_gates(progress)
 
     def _occasion(self, council: Council, gate: Gate) -> str:
+        """Return a key for the present state of a shut gate.
+
+        The conductor calls once for each key, so it calls again only after something has changed.
+        """
         moves_made = [(seq, item.answered) for seq, item in self.items.items() if not item.closed]
-        return f"{gate.name}/{gate.who}/{len(council.revisions)}/{moves_made}/{self.stirred_at}"
+        return f"{gate.name}/{gate.who}/{len(council.revisions)}/{moves_made}/{self.steered_at}"
 
     def _stuck_at(self, council: Council) -> Gate | None:
-        """The next gate, if the queue has run dry."""
+        """Return the next shut gate if nothing else is going to happen, or else None."""
         if council.running or council.reading or council.awaits_an_answer or self.due(council):
             return None
         return next(iter(self.gates(council)), None)
 
     def settle(self, council: Council) -> None:
+        """If the queue has run dry, call once on the seats that can open the next gate."""
         gate = self._stuck_at(council)
-        if gate and (occasion := self._occasion(council, gate)) not in self.called:
+        occasion = self._occasion(council, gate) if gate else ""
+        if gate and occasion not in self.called:
             council.record(CalledOn(labels=tuple(gate.who), occasion=occasion))
 
     def due(self, council: Council) -> list[str]:
+        """Return the first seat in the queue that has not failed, unless one is speaking."""
         able = [label for label in self.queue if not council.failure(label)]
         return [] if council.running else able[:1]
 
     def needs(self, council: Council) -> list[Need]:
+        """Tell the operator if the seats that were called on have left the next gate shut."""
         gate = self._stuck_at(council)
         if gate is None or all(map(council.failure, gate.who)):
             return []
@@ -171,12 +195,17 @@ class Floor(Rules):
             f"{cause} The conductor called on {listed(gate.who)}, in vain. "
             "Reply to steer them, or end it."
         )
-        key, where = f"stuck:{self._occasion(council, gate)}", (positions.in_their_words(council),)
+        key = f"stuck:{self._occasion(council, gate)}"
+        where = (positions.stances_section(council),)
         return [Need(key, sentence, "Stuck", where, (buttons.END,), cause=f"It stalled. {cause}")]
 
     # Moves.
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
+        """Carry out the move of the seat that has the floor, and return what to tell it.
+
+        A first draft waits for the earlier gates, and an agreement waits for every review.
+        """
         match move.name:
             case "state" | "post":
                 state = moves.parse(StateArguments, move)
@@ -187,52 +216,59 @@ class Floor(Rules):
             case "challenge":
                 seq = self._challenge(council, turn, moves.parse(ChallengeArguments, move))
             case "respond" | "resolve":
-                seq = self._take_up(council, turn, move)
+                seq = self._respond_or_resolve(council, turn, move)
             case "draft":
-                if not council.revision and (before := self.gates(council)[:-1]):
+                before = [] if council.revision else self.gates(council)[:-1]
+                if before:
                     raise Refused(f"No proposal until {listed(gate.wants for gate in before)}.")
                 number = moves.propose(council, turn, moves.parse(DraftArguments, move).text)
                 return f"That is revision {number}. It goes to review."
             case "review":
                 seq = self._review(council, turn, moves.parse(ReviewArguments, move))
             case _:
-                stance = moves.parse(moves.StanceArguments, move)
-                if stance.position == "agree" and not self._is_reviewed(council):
+                args = moves.parse(moves.StanceArguments, move)
+                if args.position == "agree" and not self._is_reviewed(council):
                     raise Refused("Ratification comes once every seat has accepted it in review.")
-                return moves.take_stance(
-                    council, turn, stance.revision, stance.position, stance.reason
-                )
+                return moves.take_stance(council, turn, args.revision, args.position, args.reason)
         return f"That is entry {seq}."
 
     def _is_reviewed(self, council: Council) -> bool:
+        """Whether every seat has accepted the current revision in review."""
         return all(self.reviews.get(member.label) for member in council.seated)
 
     def _address(self, council: Council, turn: Turn, move: Move) -> int:
-        address, is_question = moves.parse(AddressArguments, move), move.name == "ask"
+        """Record a question or a request for revision to another seat, and return its number.
+
+        Only a question may go to the operator.
+        """
+        address = moves.parse(AddressArguments, move)
+        kind: EntryKind = "question" if move.name == "ask" else "revision_request"
+        others = _others(council, turn.actor)
         to, _ = moves.addressees(council, turn, [address.seat])
-        if not to or not (
-            to[0] in _others(council, turn.actor) or (is_question and to == (OPERATOR,))
-        ):
-            raise Refused(f"Name {listed(_others(council, turn.actor), 'or')}.")
-        return council.say(
-            turn, "question" if is_question else "revision_request", address.text, to=to
-        )
+        asks_the_operator = kind == "question" and to == (OPERATOR,)
+        if not to or not (to[0] in others or asks_the_operator):
+            raise Refused(f"Name {listed(others, 'or')}.")
+        return council.say(turn, kind, address.text, to=to)
 
     def _challenge(self, council: Council, turn: Turn, challenge: ChallengeArguments) -> int:
+        """Record a challenge to the author of another seat's entry, and return its number."""
         disputed = council.entries.get(challenge.entry)
         if disputed is None or disputed.seq not in self._disputable(council, turn.actor):
             raise Refused("Give the number of an entry by another seat.")
-        return council.say(
-            turn, "challenge", challenge.issue, to=(disputed.author,), about=disputed.seq
-        )
+        to = (disputed.author,)
+        return council.say(turn, "challenge", challenge.issue, to=to, about=disputed.seq)
 
     def _disputable(self, council: Council, label: str) -> list[int]:
+        """Return the entries that this seat may challenge: the other seats', less abstentions."""
         others = _others(council, label)
-        return [
-            e.seq for e in council.entries.values() if e.author in others and e.kind != "abstention"
-        ]
+        entries = council.entries.values()
+        return [e.seq for e in entries if e.author in others and e.kind != "abstention"]
 
-    def _take_up(self, council: Council, turn: Turn, move: Move) -> int:
+    def _respond_or_resolve(self, council: Council, turn: Turn, move: Move) -> int:
+        """Record a response to an open item, or its resolution, and return the entry's number.
+
+        Only the seat addressed may respond, and only the author may resolve.
+        """
         arguments = moves.parse(RespondArguments, move)
         item = self.items.get(arguments.item)
         if item is None or item.closed:
@@ -245,6 +281,7 @@ class Floor(Rules):
         return council.say(turn, kind, arguments.text, about=arguments.item)
 
     def _review(self, council: Council, turn: Turn, review: ReviewArguments) -> int:
+        """Record whether a seat accepts the current revision, and return the entry's number."""
         if not council.revision or review.revision != council.revision.number:
             raise Refused(f"The current revision is {len(council.revisions)}. Review that, if any.")
         data = {"accept": review.accept}
@@ -253,6 +290,7 @@ class Floor(Rules):
     # The end.
 
     def outcome(self, council: Council) -> Outcome | None:
+        """Return the agreement and any lapsed items once every gate is open, or else None."""
         if self.gates(council) or any(council.failure(m.label) for m in council.seated):
             return None
         entries = map(council.entries.__getitem__, self.lapsed)
@@ -262,12 +300,14 @@ class Floor(Rules):
         return agreed.but(sections=(*agreed.sections, *more))
 
     def cut_short(self, council: Council) -> Outcome:
+        """Return where each seat stands, and the items that were still open."""
         outcome = positions.no_agreement(council)
         return outcome.but(sections=(*outcome.sections, *self.open_items(council)))
 
     def open_items(self, council: Council) -> tuple[Section, ...]:
+        """Return a section that lists each open item and whom it waits on, if there are any."""
         lines = [
-            f"{i.author} to {i.to}, with {i.with_}: {gist(council.entries[i.seq].text)}"
+            f"{i.author} to {i.to}, with {i.waits_on}: {gist(council.entries[i.seq].text)}"
             for i in self._open_items()
         ]
         return view.sections({"Open items": lines})
@@ -275,42 +315,50 @@ class Floor(Rules):
     # What seats see.
 
     def brief(self, council: Council, conversation: str) -> Brief:
+        """Return the speaker's brief: the discussion, the next gate, and its own open items."""
+
         def with_what_it_disputes(entry: Entry) -> str:
+            """Return an entry's text and, for a challenge, the words that it disputes."""
             if entry.kind != "challenge" or entry.about is None:
                 return entry.text
             disputed = council.entries[entry.about].text
             return f"{entry.text}\n\nThe disputed entry, word for word:\n{disputed}"
 
         entries = [e for e in council.entries.values() if e.kind not in ("objective", "abstention")]
-        items, gate = self._open_items(), next(iter(self.gates(council)), None)
+        items = self._open_items()
+        gate = next(iter(self.gates(council)), None)
         mine = [item.seq for item in items if item.author == conversation]
-        for_me = [item.seq for item in items if conversation == item.with_ != item.author]
+        for_me = [item.seq for item in items if conversation == item.waits_on != item.author]
+        is_ready = conversation in self.ready
         return Brief(
             system="floor/system.md",
             status="floor/status.md",
             shows=[entry.seq for entry in entries],
             reword=with_what_it_disputes,
             essential=positions.must_read(council) | {item.seq for item in items},
-            facts={
-                "gate": gate,
-                "mine": mine,
-                "for_me": for_me,
-                "ready": conversation in self.ready,
-            },
+            facts={"gate": gate, "mine": mine, "for_me": for_me, "ready": is_ready},
             moves=TOOLS,
             needs_move=bool(for_me) or self._needs_more_than_words(gate, conversation),
-            legal=self._legal(council, conversation, mine, for_me),
+            legal=self._legal_moves(council, conversation, mine, for_me),
         )
 
     def _needs_more_than_words(self, gate: Gate | None, label: str) -> bool:
-        """Prose counts as a position, which is all that a seat's first two turns are asked for."""
+        """Whether the next gate waits for this seat to make a move, so that prose will not do.
+
+        Prose counts as a position, which is all that a seat's first two turns are asked for.
+        """
         if gate is None or label not in gate.who:
             return False
         return gate.move != "state" or len(self.turns_spoken.get(label, ())) >= 2
 
-    def _legal(
+    def _legal_moves(
         self, council: Council, label: str, mine: list[int], for_me: list[int]
     ) -> Mapping[str, Mapping[str, Sequence[object]]]:
+        """Return the moves to offer a small model now, with the values that they can take.
+
+        `mine` are the open items that the seat raised, and `for_me` those that it must respond to.
+        Responding comes first, then resolving, and then the move that opens the next gate.
+        """
         others = _others(council, label)
         revision = [len(council.revisions)] if council.revision else []
         legal: dict[str, dict[str, Sequence[object]]] = {
@@ -333,4 +381,5 @@ class Floor(Rules):
 
 
 def _others(council: Council, label: str) -> list[str]:
-    return [member.label for member in council.seated if member.label != label]
+    """Return the labels of the other seats that have not been excused."""
+    return [other for other in council.seated_labels if other != label]

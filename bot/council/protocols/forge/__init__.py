@@ -1,4 +1,17 @@
-"""Forge: five advisors, anonymous review, and a decision with its dissent on record."""
+"""Forge: five advisors, anonymous review, and a decision with its dissent on record.
+
+1. The framing, which is the objective and its evidence, is fixed and hashed.
+2. Five advisors, each in a role, advise from that framing alone.
+3. Each ranks the others' advice, under letters that hide who wrote it.
+4. The chairman decides. Code adds up the rankings, puts back any dissent that the chairman left
+   out, and writes the record.
+
+The operator may rate the decision's impact and uncertainty. If only one is high, a single advisor
+gives a second opinion, and if neither is, no council sits.
+
+`rules` runs the steps, `panel` holds what was said, and `record` defines the record. This file
+holds what the operator can do and is shown.
+"""
 
 from bot.council.model.charter import Charter
 from bot.council.model.entries import CODE, Entry
@@ -8,7 +21,7 @@ from bot.council.model.view import Action, Field, Message, Option
 from bot.council.protocols.forge.panel import ROLES
 from bot.council.protocols.forge.rules import RATINGS, Forge
 from bot.council.rules import buttons, choices
-from bot.council.rules.protocol import Brief, Kind, Presentation, Steering, spoken
+from bot.council.rules.protocol import Brief, Kind, Presentation, Steering, as_message
 from bot.council.text.wording import gist
 
 FULL_COUNCIL = Action(id="continue", label="Convene anyway", style="primary", opens=True)
@@ -16,39 +29,51 @@ FULL_COUNCIL = Action(id="continue", label="Convene anyway", style="primary", op
 
 class ForgeSteering(Steering[Forge]):
     def frame(self, council: Council, brief: Brief) -> Brief | None:
+        """Skip the framing if the ratings say that no council is needed."""
         return None if self.rules.level == "NONE" else brief
 
     def next_round(self, council: Council, text: str) -> Charter:
+        """Return the charter of a full Forge, with the seats first chosen and no ratings.
+
+        After a second opinion or none, it takes the same question unless a new one is given.
+        """
         charter = super().next_round(council, text).but(seats=self.rules.chosen, options={})
         same = self.rules.level != "FULL" and not text
         return charter.but(question=council.charter.question) if same else charter
 
     def hear(self, council: Council, entry: Entry) -> None:
+        """Tell an operator who posts after the framing is fixed that no advisor will see it."""
         if self.rules.panel.context_hash and entry.kind in ("reply", "correction", "file"):
             council.note(
                 "That was not used: the advisors work from the locked framing alone. "
                 "Once the decision is in, *Continue* opens a round that has it."
             )
 
-    def may_return(self, member: Member) -> bool:
+    def may_retry(self, member: Member) -> bool:
+        """Whether a retry could matter.
+
+        An advisor's cannot once the chairman has begun to decide.
+        """
         return not (self.rules.panel.deciding and member.votes)
 
 
 class ForgePresentation(Presentation[Forge]):
-    def afterwards(self, usual: list[Action]) -> list[Action]:
+    def final_actions(self, usual: list[Action]) -> list[Action]:
+        """Return a finished Forge's buttons. If no full council sat, the first convenes one."""
         if self.rules.level == "FULL":
-            return [
-                a.but(label="Advice and reviews") if a is buttons.TRANSCRIPT else a for a in usual
-            ]
+            renamed = buttons.TRANSCRIPT.but(label="Advice and reviews")
+            return [renamed if action is buttons.TRANSCRIPT else action for action in usual]
         return [FULL_COUNCIL] if self.rules.level == "NONE" else [FULL_COUNCIL, *usual[1:]]
 
     def stage(self, council: Council) -> str:
+        """Say on the card how many have advised and reviewed, or that the decision has begun."""
         panel = self.rules.panel
         if panel.deciding or self.rules.level != "FULL":
             return "decision" if panel.deciding else "one second opinion"
         return f"{len(panel.advice)} of {len(ROLES)} advised, {len(panel.reviews)} reviewed"
 
     def doing(self, council: Council, member: Member) -> str:
+        """Give an advisor's choice and the start of its recommendation, for the card."""
         advice = self.rules.panel.advised(council).get(member.label)
         if not advice:
             return "waiting"
@@ -56,13 +81,16 @@ class ForgePresentation(Presentation[Forge]):
         return f"{what}: {gist(advice.data['recommendation'], 100)}"
 
     def message(self, council: Council, entry: Entry) -> Message | None:
+        """Post only the bot's own notes. Advice and reviews are kept for the transcript."""
         is_note = entry.author == CODE
-        return spoken(council, entry).but(actions=(buttons.CONTINUE,)) if is_note else None
+        return as_message(council, entry).but(actions=(buttons.CONTINUE,)) if is_note else None
 
     def in_transcript(self, council: Council, entry: Entry) -> Message:
-        return spoken(council, entry).but(text=self.rules.panel.by_role(council, entry.text))
+        """Show advice or a review with each anonymous letter replaced by the advisor's role."""
+        return as_message(council, entry).but(text=self.rules.panel.with_roles(council, entry.text))
 
     def document(self, council: Council) -> Json:
+        """Add the level that the ratings gave, and the record if there is one, to the JSON."""
         written = self.rules.panel.written
         return {"trigger": self.rules.level, "record": written and written.model_dump()}
 

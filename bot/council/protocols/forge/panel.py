@@ -1,6 +1,8 @@
-"""What Forge's advisors have said, and the sums that code does on it.
+"""What Forge's advisors have said, and what code works out from it.
 
-Takes out of an advisor's words whatever tells who wrote them.
+Code, and not the chairman, adds up the rankings, finds the dissent and assembles the record. It
+also hides who wrote each advice: an advice goes by a shuffled letter, which is not its seat's, and
+the names of roles and models are taken out of its words.
 """
 
 import hashlib
@@ -19,18 +21,30 @@ from bot.council.rules import choices
 from bot.council.text.wording import labelled, listed
 
 ROLES = ("Contrarian", "First Principles", "Expansionist", "Outsider", "Executor")
+BRANDS = {"Anthropic": ["claude"], "OpenAI": ["chatgpt", "gpt"]}
+# Two of the roles are everyday words too, so they go only as a title or after "as the".
+_ROLES = re.compile(
+    r"\b(?:(?i:contrarian|expansionist|first[ -]principles)|Outsider|Executor)\b"
+    r"|(?i:(?<=as the )|(?<=as an ))(?:outsider|executor)\b"
+)
+_SPEAKING_OF_ITSELF = r"\b(?:as|i am|i'm|i,)\s+(?:an?\s+)?"
 
 
 class Framed(ev.Event, name="forge.Framed", was="Framed"):
+    """The evidence that the advisors work from was fixed, and hashed with the objective."""
+
     entries: tuple[int, ...]
     context_hash: str
 
 
 class Recorded(ev.Event, name="forge.Recorded", was="Recorded"):
+    """The record of the decision was written. It is never overwritten."""
+
     record: record.Record
 
 
 def context_hash(council: Council, evidence: Iterable[int]) -> str:
+    """Hash the objective and its evidence, so the record can show what the advisors were given."""
     assert council.objective is not None
     entries = map(council.entries.__getitem__, evidence)
     framing = [council.objective.text, *([e.text, *(f.sha256 for f in e.files)] for e in entries)]
@@ -38,13 +52,18 @@ def context_hash(council: Council, evidence: Iterable[int]) -> str:
 
 
 def as_prose(answer: Json) -> str:
+    """Write a JSON answer as Markdown: its first field as the lead, and the rest under headings."""
     first, *rest = labelled(answer).items() or [("", "")]
     return "\n\n".join([first[1], *(f"**{name}**\n{text}" for name, text in rest)])
 
 
 @dataclass
 class Panel(Forkable):
-    """Keyed by the advisors' seat letters."""
+    """The state of a Forge council.
+
+    `advice` and `reviews` map a seat's label to its entry, and `shown` to the seats whose advice it
+    reviews.
+    """
 
     context_hash: str = ""
     framing_matches: bool = True  # Judged as it is framed, for evidence can be withdrawn later.
@@ -52,15 +71,20 @@ class Panel(Forkable):
     advice: dict[str, int] = field(default_factory=dict)
     shown: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Fixed as a review starts.
     reviews: dict[str, int] = field(default_factory=dict)
-    turns: dict[int, int] = field(default_factory=dict)  # By entry.
-    responses: dict[int, str] = field(default_factory=dict)  # By turn.
-    deciding: bool = False
+    turns: dict[int, int] = field(default_factory=dict)  # The turn that made each entry.
+    responses: dict[int, str] = field(default_factory=dict)  # The provider's response id, by turn.
+    deciding: bool = False  # The chairman has begun, so no more advice or reviews are taken.
     written: record.Record | None = None
 
     def evolve(self, council: Council, event: ev.Event) -> None:
+        """Follow an event.
+
+        What a reviewer is shown, and in which order, is fixed as its turn starts.
+        """
         match event:
             case Framed():
-                self.context_hash, self.evidence = event.context_hash, event.entries
+                self.context_hash = event.context_hash
+                self.evidence = event.entries
                 self.framing_matches = event.context_hash == context_hash(council, event.entries)
             case ev.TurnStarted(conversation=name):
                 label, _, task = name.partition("/")
@@ -72,20 +96,25 @@ class Panel(Forkable):
                 self.responses[event.turn] = call.response_id or f"sha256:{call.request_sha256}"
             case ev.Said(entry=entry, turn=int(turn)) if entry.kind in ("advice", "review"):
                 kept = self.advice if entry.kind == "advice" else self.reviews
-                kept[entry.author], self.turns[council.seq] = council.seq, turn
+                kept[entry.author] = council.seq
+                self.turns[council.seq] = turn
             case Recorded():
                 self.written = event.record
 
     def letters(self, council: Council) -> dict[str, str]:
-        """The letter under which each advisor's advice is reviewed."""
+        """Map each seat's label to the shuffled letter under which its advice is reviewed."""
         labels = [member.label for member in council.seats]
         return dict(zip(shuffled(labels, council.charter.seed, "letters"), labels, strict=True))
 
-    def by_role(self, council: Council, text: str) -> str:
-        """For people, who would take an advice's letter for a seat's."""
+    def with_roles(self, council: Council, text: str) -> str:
+        """Rewrite "Advice B" in a text as "Advice from Contrarian", or whichever role wrote it.
+
+        People would otherwise take an advice's letter for a seat's.
+        """
         roles = {letter: self.role(council, k) for k, letter in self.letters(council).items()}
 
         def named(match: re.Match[str]) -> str:
+            """Put roles for the letters in one mention of advice, unless a letter is unknown."""
             letters = re.findall(r"\b[A-E]\b", match[2])
             if not roles.keys() >= set(letters):
                 return match[0]
@@ -94,37 +123,44 @@ class Panel(Forkable):
         return re.sub(r"\b([Aa]dvice)s? ([A-E](?:(?:,|,? and) [A-E])*)\b", named, text)
 
     def role(self, council: Council, label: str) -> str:
+        """Return an advisor's role, such as Contrarian, which its seat holds as its lens."""
         return council.members[label].seat.lens
 
     def advised(self, council: Council) -> dict[str, Entry]:
+        """Return the entry of each advice given so far, by its seat's label."""
         return {label: council.entries[seq] for label, seq in self.advice.items()}
 
     def anonymous(self, council: Council, entry: Entry, for_review: bool) -> str:
+        """Return an entry's text without what tells who wrote it. Evidence is left as it is."""
         assert council.objective is not None
         if entry.seq in self.evidence:
             return entry.text
         seats = [member.seat for member in [*council.replaced, *council.members.values()]]
         evidence = (council.entries[seq].text for seq in self.evidence)
-        return scrubbed(
-            entry.text, seats, " ".join([council.objective.text, *evidence]), for_review
-        )
+        framing = " ".join([council.objective.text, *evidence])
+        return scrubbed(entry.text, seats, framing, for_review)
 
     def borda(self, council: Council) -> dict[str, int]:
-        """Points by letter: in each ranking, one for every advice that is placed below."""
+        """Return each advice's Borda count by its letter, the highest first.
+
+        In each ranking, an advice gets one point for every advice placed below it.
+        """
         points = {self.letters(council)[label]: 0 for label in self.advice}
         for review in self.reviews.values():
             for below, letter in enumerate(reversed(council.entries[review].data["ranking"])):
                 points[letter] += below
         return dict(sorted(points.items(), key=lambda item: (-item[1], item[0])))
 
-    def whole_reviews(self) -> list[str]:
+    def full_reviewers(self) -> list[str]:
+        """Return the seats whose review ranked all the other advice, with none arriving later."""
         others = {label: self.advice.keys() - {label} for label in self.reviews}
         return [label for label in self.reviews if set(self.shown[label]) == others[label]]
 
     def minority(self, council: Council, answer: Json) -> list[Json]:
-        """Anyone whom the chairman did not mark as with the decision, and only so, is in it.
+        """Return the minority report: the chairman's, with any dissent that it left out put back.
 
-        So is one who named another choice.
+        An advice stands in it word for word unless the chairman marked it as with the decision, and
+        only so. So does an advice that named another choice.
         """
         found = []
         for label, advice in sorted(self.advised(council).items()):
@@ -138,23 +174,26 @@ class Panel(Forkable):
                 reason = f"The chairman marked this advice as {why}, so it stands word for word."
                 reported = [{"dissent": advice.text, "reason": reason}]
             role = self.role(council, label)
-            found += [
-                {"role": role, "dissent": r["dissent"], "reason": r["reason"]} for r in reported
-            ]
+            for item in reported:
+                found.append({"role": role, "dissent": item["dissent"], "reason": item["reason"]})
         return found
 
     def calls(self, council: Council) -> dict[str, str]:
+        """Map each turn's dispatch id to the response that it got, to check a record against."""
         return {f"{council.id}/{turn}": response for turn, response in self.responses.items()}
 
-    def draw_up(self, council: Council, chairman_turn: int, answer: Json) -> record.Record:
-        letters, points = self.letters(council), self.borda(council)
+    def build_record(self, council: Council, chairman_turn: int, answer: Json) -> record.Record:
+        """Assemble the record from the chairman's answer and the log.
+
+        Raises `Refused` if invalid.
+        """
+        letters = self.letters(council)
+        points = self.borda(council)
 
         def participant(role: str, label: str, turn: int) -> Json:
-            seat = (
-                council.author(council.entries[self.advice[label]])
-                if label in self.advice
-                else council.members[label]
-            ).seat
+            """Return the record's line on which model filled a role, and by which call."""
+            advice = self.advised(council).get(label)
+            seat = (council.author(advice) if advice else council.members[label]).seat
             return {
                 "role": role,
                 "runtime": f"{seat.provider}/{seat.model}",
@@ -163,6 +202,7 @@ class Panel(Forkable):
             }
 
         def response(label: str, advice: Entry) -> Json:
+            """Return the record's line on one advisor: its advice, its ranking and its points."""
             review = council.entries.get(self.reviews.get(label, 0))
             return {
                 "role": self.role(council, label),
@@ -174,7 +214,8 @@ class Panel(Forkable):
                 "borda": points[letters[label]],
             }
 
-        advice, reviews = sorted(self.advised(council).items()), len(self.whole_reviews())
+        advice = sorted(self.advised(council).items())
+        reviews = len(self.full_reviewers())
         assert council.objective is not None
         written = {
             "council_id": council.id,
@@ -193,27 +234,20 @@ class Panel(Forkable):
         return record.validated(written, self.calls(council))
 
 
-BRANDS = {"Anthropic": ["claude"], "OpenAI": ["chatgpt", "gpt"]}
-# Two of the roles are everyday words too, so they go only as a title or after "as the".
-_ROLES = re.compile(
-    r"\b(?:(?i:contrarian|expansionist|first[ -]principles)|Outsider|Executor)\b"
-    r"|(?i:(?<=as the )|(?<=as an ))(?:outsider|executor)\b"
-)
-_SPEAKING_OF_ITSELF = r"\b(?:as|i am|i'm|i,)\s+(?:an?\s+)?"
-
-
 def scrubbed(text: str, seats: Sequence[Seat], framing: str, for_review: bool) -> str:
-    """A reviewer gets no seated model's or vendor's name, unless the framing itself has it.
+    """Return an advisor's text without the names of roles, and of the seated models and vendors.
 
-    The advice may be to use one of them. So each keeps a number of its own, and the chairman, who
-    must be able to name it, loses only a name that an advisor gives itself.
+    The advice may be to use one of those models. So each name gets a number of its own, and a
+    reviewer still sees a name that the framing has. The chairman must be able to name the model,
+    and loses only a name that an advisor gives itself.
     """
-    names = {name.lower() for seat in seats for name in _names(seat)} - {"local", ""}
+    names = {name.lower() for seat in seats for name in _identifying_names(seat)} - {"local", ""}
     ordered = sorted(names, key=lambda name: (-len(name), name))
     version = r"(?:-?\d[\w.-]*\w|-?\d)?"
     pattern = rf"({_SPEAKING_OF_ITSELF})?\b({'|'.join(map(re.escape, ordered))}){version}\b"
 
     def hide(match: re.Match[str]) -> str:
+        """Replace one name with its number, unless this reader may see it."""
         name = match[2].lower()
         is_the_subject = re.search(rf"\b{re.escape(name)}\b", framing, re.I)
         if match[1] or (for_review and not is_the_subject):
@@ -223,12 +257,8 @@ def scrubbed(text: str, seats: Sequence[Seat], framing: str, for_review: bool) -
     return _ROLES.sub("[role]", re.sub(pattern, hide, text, flags=re.I))
 
 
-def _names(seat: Seat) -> list[str]:
+def _identifying_names(seat: Seat) -> list[str]:
+    """Return the words that could give away a seat's model: its name, model, vendor and brands."""
     family = re.split(r"[^A-Za-z]", seat.model.rpartition("/")[2])[0]
-    return [
-        seat.name,
-        seat.model,
-        seat.vendor,
-        family * (len(family) > 2),
-        *BRANDS.get(seat.vendor, ()),
-    ]
+    families = [family] if len(family) > 2 else []
+    return [seat.name, seat.model, seat.vendor, *families, *BRANDS.get(seat.vendor, ())]

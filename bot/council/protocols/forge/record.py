@@ -1,4 +1,8 @@
-"""Forge's record of a decision. `docs/forge-record.schema.json` is generated from it."""
+"""Forge's record of a decision: who advised, what they said, the verdict and the dissent.
+
+`docs/forge-record.schema.json` is generated from these classes. They have no docstrings, since a
+docstring would become part of that published schema.
+"""
 
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
@@ -13,7 +17,8 @@ Choice = Annotated[
     str | None,
     Field(description="Only where there are choices.", exclude_if=lambda choice: choice is None),
 ]
-ADVISORS, QUORUM = 5, 3
+ADVISORS = 5
+QUORUM = 3
 CHECKED = (
     "Checked for shape and against the stored calls. "
     "That is not cryptographic proof of who answered."
@@ -73,22 +78,22 @@ class Record(Strict):
     validation: str = CHECKED
 
     @model_validator(mode="after")
-    def _adds_up(self) -> Self:
+    def _check_consistency(self) -> Self:
+        """Reject a record whose parts contradict each other, and name the first contradiction."""
         advisors = [response.role for response in self.responses]
         whole = self.quorum.advisors == self.quorum.reviews == ADVISORS
+        roles = sorted(participant.role for participant in self.participants)
+        dispatches = {participant.dispatch_id for participant in self.participants}
+        dissenters = {dissent.role for dissent in self.minority_report}
         rules = {
             "an advisor appears twice": len(set(advisors)) == len(advisors),
             "the quorum does not match the responses": self.quorum.advisors == len(advisors),
             "the status does not match the quorum": whole == (self.status == "COMPLETE"),
             "the participants are not the advisors and the chairman": (
-                sorted(each.role for each in self.participants) == sorted([*advisors, "chairman"])
+                roles == sorted([*advisors, "chairman"])
             ),
-            "two participants share a dispatch": (
-                len({each.dispatch_id for each in self.participants}) == len(self.participants)
-            ),
-            "a dissent is from nobody who advised": (
-                {each.role for each in self.minority_report} <= set(advisors)
-            ),
+            "two participants share a dispatch": len(dispatches) == len(self.participants),
+            "a dissent is from nobody who advised": dissenters <= set(advisors),
         }
         for fault, holds in rules.items():
             if not holds:
@@ -97,16 +102,18 @@ class Record(Strict):
 
 
 def validated(written: Json, calls: Mapping[str, str]) -> Record:
-    """`calls`: the response that each dispatch really got."""
+    """Return a record, once its shape is checked and each participant matches a stored call.
+
+    `calls` maps each dispatch id to the response that it really got. Raises `Refused` otherwise.
+    """
     try:
         record = Record.model_validate(written)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "record"
-        raise Refused(
-            f"The record is invalid, and was not written. {where}: {first['msg']}."
-        ) from None
-    for each in record.participants:
-        if calls.get(each.dispatch_id) != each.response_ref:
-            raise Refused(f"The record was not written: no stored call matches the {each.role}.")
+        fault = f"{where}: {first['msg']}"
+        raise Refused(f"The record is invalid, and was not written. {fault}.") from None
+    for member in record.participants:
+        if calls.get(member.dispatch_id) != member.response_ref:
+            raise Refused(f"The record was not written: no stored call matches the {member.role}.")
     return record

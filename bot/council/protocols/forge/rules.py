@@ -1,9 +1,12 @@
 """Who advises, reviews and decides in Forge, and what comes of it.
 
-Whether a decision is worth a council.
+Each task has a conversation of its own, named `A/advice`, `A/review` or `chairman/decision`, so a
+reviewer does not remember its own advice. Forge goes on without failed advisors while a quorum is
+left, and its record then says that it is incomplete.
 """
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import cycle
 from typing import Literal, Self
 
@@ -17,19 +20,11 @@ from bot.council.model.value import Json
 from bot.council.protocols.forge import record
 from bot.council.protocols.forge.panel import ROLES, Framed, Panel, Recorded, as_prose, context_hash
 from bot.council.refusal import Refused
-from bot.council.rules import buttons, choices, roster
+from bot.council.rules import buttons, roster
 from bot.council.rules.protocol import Brief, Need, Rules, one_shot
 from bot.council.text.wording import bullets, count, listed
 
 Level = Literal["FULL", "LIGHT", "NONE"]
-
-
-def trigger(explicit: bool, high_impact: bool, high_uncertainty: bool) -> Level:
-    if explicit or (high_impact and high_uncertainty):
-        return "FULL"
-    return "LIGHT" if high_impact or high_uncertainty else "NONE"
-
-
 RATINGS = ("impact", "uncertainty")
 REASONS = "Reasons for the decision"
 OWN_WORDS = "Each advisor's own words, as the others ranked them"
@@ -41,36 +36,53 @@ ADVICE = schema.record(
 )
 
 
+def level_for(explicit: bool, high_impact: bool, high_uncertainty: bool) -> Level:
+    """Return how much council a decision is worth: a full one, one opinion, or none.
+
+    `explicit` means that the operator gave no ratings, and so asked for a full council.
+    """
+    if explicit or (high_impact and high_uncertainty):
+        return "FULL"
+    return "LIGHT" if high_impact or high_uncertainty else "NONE"
+
+
 @dataclass
 class Forge(Rules):
+    """The rules of a Forge council."""
+
     level: Level
-    chosen: tuple[Seat, ...]
+    chosen: tuple[Seat, ...]  # The seats as the operator chose them, before they were given roles.
     panel: Panel = field(default_factory=Panel)
 
     @classmethod
     def begin(cls, charter: Charter) -> tuple[Self, Charter]:
+        """Choose the level from the ratings, and give each role a seat, reusing them if need be."""
         impact, uncertainty = map(charter.options.get, RATINGS)
-        level = trigger(not impact and not uncertainty, impact == "high", uncertainty == "high")
+        level = level_for(not impact and not uncertainty, impact == "high", uncertainty == "high")
         if len(charter.seats) > len(ROLES):
             raise Refused(f"Forge has {len(ROLES)} advisors, so choose at most {len(ROLES)} seats.")
         # One opinion is aimed at what is high: the cost of being wrong, or not knowing.
         roles = {"FULL": ROLES, "LIGHT": ROLES[:1] if impact == "high" else ROLES[1:2], "NONE": ()}
         advisors: list[Seat] = []
         for role, seat in zip(roles[level], cycle(charter.seats)):
-            own = "" if seat.persona in charter.lenses.values() else seat.persona
-            advisors.append(roster.named_apart(seat.but(lens=role, persona=own), advisors))
+            persona = "" if seat.persona in charter.lenses.values() else seat.persona
+            advisors.append(roster.with_unique_name(seat.but(lens=role, persona=persona), advisors))
         return cls(level, charter.seats), charter.but(seats=tuple(advisors))
 
     def evolve(self, council: Council, event: ev.Event) -> None:
         self.panel.evolve(council, event)
 
     def settle(self, council: Council) -> None:
+        """Fix and hash the framing, once the objective is locked and its files are read.
+
+        Replies that the facilitator has restated are left out, as they would bring their leading
+        words back in.
+        """
         if self.panel.context_hash or council.reading:
             return
         assert council.objective is not None
         draft = council.entries.get(council.objective.draft or 0)
         covered = draft.data["covers"] if draft else 0
-        # Replies that the facilitator has restated would bring their leading words back in.
         evidence = tuple(
             seq
             for seq in sorted(council.operator_posts)
@@ -81,6 +93,10 @@ class Forge(Rules):
     # Who works.
 
     def due(self, council: Council) -> list[str]:
+        """Return the advice and the reviews that can be written now or, after those, the decision.
+
+        With fewer advisors than a quorum, nothing follows the advice.
+        """
         panel = self.panel
         if not panel.context_hash or panel.written:
             return []
@@ -94,68 +110,73 @@ class Forge(Rules):
             return wanted
         # A review waits for the other four, and not for the reviewer's own advice.
         ready = [label for label in alive if set(writing) <= {label} and label not in panel.reviews]
-        wanted += [name for label in ready if (name := f"{label}/review") not in council.failures]
-        return wanted or ([] if council.running else [f"{CHAIRMAN}/decision"])
+        wanted += [f"{k}/review" for k in ready if f"{k}/review" not in council.failures]
+        return wanted if wanted or council.running else [f"{CHAIRMAN}/decision"]
 
     def needs(self, council: Council) -> list[Need]:
+        """Ask the operator to retry or replace an advisor, if too few are left to go on."""
         if council.running or self.due(council) or self.outcome(council) or council.reading:
             return []
         least = "A decision needs three advisors." if self.level == "FULL" else "It has no advisor."
         return [buttons.too_few(council, least)]
 
     def brief(self, council: Council, conversation: str) -> Brief:
+        """Ask for advice, a review or the decision, as the conversation's name says.
+
+        Reviewers and the chairman get the advice under letters, with its authors' names taken out.
+        """
         label, _, task = conversation.partition("/")
-        panel, letters = self.panel, self.panel.letters(council)
+        panel = self.panel
+        letters = self.panel.letters(council)
         if task == "advice":
             facts: Json = {"role": panel.role(council, label), "alone": self.level == "LIGHT"}
             wanted = _with_a_choice(council, ADVICE)
             return one_shot("forge/advisor.md", "forge/advise.md", wanted, panel.evidence, facts)
-        seen = (
-            panel.shown[label]
-            if task == "review"
-            else sorted(panel.advice, key=letters.__getitem__)
-        )
+        is_review = task == "review"
+        seen = panel.shown[label] if is_review else sorted(panel.advice, key=letters.__getitem__)
         aliases = {panel.advice[other]: f"Advice {letters[other]}" for other in seen}
         legal = [letters[other] for other in seen]
-        if task == "review":
-            system, status, wanted = "reviewer", "review", _review(legal)
+        if is_review:
+            templates = ("forge/reviewer.md", "forge/review.md")
+            wanted = _review_schema(legal)
             facts = {"letters": legal}
         else:
             aliases |= dict.fromkeys(panel.reviews.values(), "A review")
-            system, status, wanted = "chairman", "decide", _with_a_choice(council, _decision(legal))
+            templates = ("forge/chairman.md", "forge/decide.md")
+            wanted = _with_a_choice(council, _decision_schema(legal))
             facts = {"letters": legal, "borda": panel.borda(council)}
-        shows = [*panel.evidence, *aliases]
-        return replace(
-            one_shot(f"forge/{system}.md", f"forge/{status}.md", wanted, shows, facts),
-            aliases=aliases,
-            reword=lambda entry: panel.anonymous(council, entry, for_review=task == "review"),
-            web_search=False,
-        )
+        brief = one_shot(*templates, wanted, [*panel.evidence, *aliases], facts)
+        reword = partial(panel.anonymous, council, for_review=is_review)
+        return replace(brief, aliases=aliases, reword=reword, web_search=False)
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
-        answer, task = move.arguments, turn.conversation.partition("/")[2]
+        """Record an advice or a review, or write the record from the chairman's decision."""
+        answer = move.arguments
+        task = turn.conversation.partition("/")[2]
         if task == "advice":
             ordered = {key: answer[key] for key in ADVICE["properties"]}
-            council.say(
-                turn, "advice", as_prose(ordered), data=ordered, choice=answer.get("choice", "")
-            )
+            choice = answer.get("choice", "")
+            council.say(turn, "advice", as_prose(ordered), data=ordered, choice=choice)
         elif task == "review":
             ranking = answer["ranking"]
             if len(set(ranking)) < len(ranking):
                 raise Refused(f"Rank each of {listed(sorted(answer['criticisms']))} exactly once.")
             against = bullets(f"Advice {k}: {answer['criticisms'][k]}" for k in ranking)
-            council.say(
-                turn, "review", f"Best first, with the strongest criticism:\n{against}", data=answer
-            )
+            text = f"Best first, with the strongest criticism:\n{against}"
+            council.say(turn, "review", text, data=answer)
         elif self.panel.written:
             raise Refused(f"The record of {council.id} is written, and is never overwritten.")
         else:
-            council.record(Recorded(record=self.panel.draw_up(council, turn.id, answer)))
+            council.record(Recorded(record=self.panel.build_record(council, turn.id, answer)))
         return "Recorded."
 
     # The end.
 
     def outcome(self, council: Council) -> Outcome | None:
+        """Return what the level calls for: no council, a second opinion, or the recorded decision.
+
+        Return None while that is still to come.
+        """
         if self.level == "NONE":
             text = "You rated neither the impact nor the uncertainty as high. Decide it, and go on."
             return Outcome(kind="no_council_needed", headline="No council is needed", text=text)
@@ -169,54 +190,52 @@ class Forge(Rules):
                 kind="second_opinion",
                 headline="One second opinion, not a council",
                 text=advice.text,
-                sections=view.sections({"What this is": why, "Framing": _framing(council)}),
+                sections=view.sections({"What this is": why, "Framing": _framing_caution(council)}),
             )
-        return self._decided(council, self.panel.written) if self.panel.written else None
+        return self._decision_outcome(council, self.panel.written) if self.panel.written else None
 
-    def _decided(self, council: Council, written: record.Record) -> Outcome:
-        panel, verdict = self.panel, written.verdict
+    def _decision_outcome(self, council: Council, written: record.Record) -> Outcome:
+        """Return the outcome for a written record: the decision, the dissent and any gaps."""
+        panel = self.panel
+        verdict = written.verdict
         dissenters = {each.role for each in written.minority_report}
         headline = f"The chairman's decision, with {count(len(dissenters), 'dissent')} on record"
         none = "The chairman marked every advisor as with the decision. Their own words follow."
-        by_letter = {
-            panel.letters(council)[label]: entry for label, entry in panel.advised(council).items()
-        }
-        stood = [
-            f"**{council.author(advice).seat.lens}** ({council.author(advice).seat.name}; "
-            f"{count(points, 'point')}): {advice.data['recommendation']}"
-            for letter, points in panel.borda(council).items()
-            if (advice := by_letter[letter])
-        ]
+        letters = panel.letters(council)
+        by_letter = {letters[label]: entry for label, entry in panel.advised(council).items()}
+        ranked = []
+        for letter, points in panel.borda(council).items():
+            seat = council.author(by_letter[letter]).seat
+            advice = by_letter[letter].data["recommendation"]
+            ranked.append(f"**{seat.lens}** ({seat.name}; {count(points, 'point')}): {advice}")
         missing = [f"{m} gave no advice." for m in council.seats if m.label not in panel.advice]
         missing += [
             f"{council.members[label]} gave no review of all the other advice."
-            for label in sorted(panel.advice.keys() - panel.whole_reviews())
+            for label in sorted(panel.advice.keys() - panel.full_reviewers())
         ]
+        dissents = [f"**{d.role}**: {d.dissent}\n{d.reason}" for d in written.minority_report]
         parts: dict[str, str | list[str]] = {
-            "Minority report": [
-                f"**{each.role}**: {each.dissent}\n{each.reason}"
-                for each in written.minority_report
-            ]
-            or none,
+            "Minority report": dissents or none,
             REASONS: verdict.reasons,
             "Still to test or measure": verdict.tests_to_run,
-            OWN_WORDS: stood,
+            OWN_WORDS: ranked,
             "Incomplete": missing,
-            "Framing": _framing(council),
+            "Framing": _framing_caution(council),
         }
         return Outcome(
             kind="decision",
             headline=f"{headline} (INCOMPLETE)" if written.status == "INCOMPLETE" else headline,
-            text=panel.by_role(council, verdict.decision),
+            text=panel.with_roles(council, verdict.decision),
             choice=verdict.choice or "",
             sections=tuple(
-                section.but(text=panel.by_role(council, section.text))
+                section.but(text=panel.with_roles(council, section.text))
                 for section in view.sections(parts, details=[REASONS, OWN_WORDS])
             ),
             documents={f"record-{council.id}.json": written.model_dump_json(indent=2)},
         )
 
     def cut_short(self, council: Council) -> Outcome:
+        """Return the advice so far, for a council that is ended before its decision."""
         given = [f"**{council.author(e)}**: {e.text}" for e in self.panel.advised(council).values()]
         return Outcome(
             kind="ended",
@@ -226,7 +245,10 @@ class Forge(Rules):
         )
 
     def lacks_support(self, council: Council) -> str:
-        """The chairman is one model, so a gate also wants most of the advisors on its choice."""
+        """Say why too few advisors back the outcome's choice, or return "" if a quorum does.
+
+        The chairman is one model, so a program's gate wants more than its word.
+        """
         assert council.outcome is not None
         advice = self.panel.advised(council).values()
         backers = sum(each.choice == council.outcome.choice for each in advice)
@@ -238,32 +260,39 @@ class Forge(Rules):
         )
 
     def audit(self, council: Council) -> list[str]:
-        if not (written := self.panel.written) or not council.objective:
+        """Check a replayed record against the stored calls and the framing's hash."""
+        written = self.panel.written
+        if not written or not council.objective:
             return []
         record.validated(written.model_dump(), self.panel.calls(council))
         same = written.context_hash == self.panel.context_hash and self.panel.framing_matches
         return [] if same else ["The record's context_hash is not that of the framing."]
 
 
-def _framing(council: Council) -> str:
+def _framing_caution(council: Council) -> str:
+    """Return a caution if the objective is in the operator's words, which may lead, or ""."""
     own_words = council.objective and council.objective.draft is None
     return "Not neutralised: it was locked in the operator's own words." if own_words else ""
 
 
 def _with_a_choice(council: Council, answer: Json) -> Json:
-    if not (legal := choices.legal(council.charter)):
+    """Return an answer's schema with a required `choice` added, if the council has choices."""
+    if not council.charter.choices:
         return answer
-    return schema.record(**answer["properties"], choice=schema.one_of(legal))
+    choice = schema.one_of(council.charter.legal_choices)
+    return schema.record(**answer["properties"], choice=choice)
 
 
-def _review(letters: list[str]) -> Json:
+def _review_schema(letters: list[str]) -> Json:
+    """Return the schema of a review: a criticism of each lettered advice, and their ranking."""
     return schema.record(
         criticisms=schema.record(**dict.fromkeys(letters, schema.text())),
         ranking=schema.many(schema.one_of(letters), len(letters), len(letters)),
     )
 
 
-def _decision(letters: list[str]) -> Json:
+def _decision_schema(letters: list[str]) -> Json:
+    """Return the schema of the chairman's decision, which says on which side each advice stands."""
     advice = schema.one_of(letters)
     side = schema.record(advice=advice, side=schema.one_of(["with", "against"]))
     dissent = schema.record(advice=advice, dissent=schema.text(), reason=schema.text())

@@ -1,9 +1,12 @@
-"""The room: seats work at once, with no chair, until every one agrees on the same revision.
+"""The room's state, and what each move does in it.
 
-Two rules keep it honest. A seat is blind until its opening. An agreement counts only if the
-request that produced it carried the revision, every other opening and every operator post.
+Three rules keep a room honest:
 
-A proposal's whole text, and what becomes of one that came too late.
+- A seat is blind until its opening, so that first views are independent.
+- An agreement counts only if the request that produced it carried the revision, every other opening
+  and every operator post.
+- A proposal must build on the current revision. One that crossed with another is refused and kept
+  as a finding, so that no seat overwrites what it has not read, and no work is lost.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +18,7 @@ from bot.council.model.commands import Move
 from bot.council.model.entries import OPERATOR, Entry, Outcome
 from bot.council.model.state import POSTS, Council, Turn
 from bot.council.model.value import Value
-from bot.council.protocols.room.schedule import WAKES, DraftAsked, Drafting, Moment
+from bot.council.protocols.room.schedule import DraftAsked, Drafting, wakes
 from bot.council.refusal import Refused
 from bot.council.rules import buttons, choices, moves, positions
 from bot.council.rules.moves import ProposeArguments
@@ -29,66 +32,88 @@ TOOLS: dict[str, type[Value]] = {
     "wait": moves.WaitArguments,
     "attach": moves.AttachArguments,
 }
-TURNS_TO_OPEN = 2
+TURNS_TO_OPEN = 2  # A seat that has posted no opening after this many turns has failed.
+LONG_DRAFT = 600  # A late proposal with more characters is sent to the others as an excerpt.
+EXCERPT_LENGTH = 240
 
 
 class Nudged(ev.Event, name="room.Nudged", was="Nudged"):
+    """The room had fallen idle without agreeing, so these seats were woken to move it on."""
+
     labels: tuple[str, ...]
 
 
 class Repeated(ev.Event, name="room.Repeated"):
+    """A seat's move was refused for saying again what is already on the record."""
+
     label: str
     move: str
 
 
 @dataclass
 class Room(Rules):
-    opened: set[str] = field(default_factory=set)
-    openings: frozenset[int] = frozenset()  # Those of replaced and excused seats too.
-    silent_turns: dict[str, int] = field(default_factory=dict)
+    """The rules of a room, in which seats work at once until all agree on one revision."""
+
+    opened: set[str] = field(default_factory=set)  # The seats that have posted an opening.
+    openings: frozenset[int] = frozenset()  # Entries, those of replaced and excused seats too.
+    silent_turns: dict[str, int] = field(default_factory=dict)  # Turns ended with no opening.
     introduced: set[str] = field(default_factory=set)  # Woken once to read the other openings.
     wakes: dict[str, frozenset[int]] = field(default_factory=dict)  # Entries still to be read.
-    nudged: set[str] = field(default_factory=set)
+    nudged: set[str] = field(default_factory=set)  # Seats woken because all had fallen idle.
     repeated: dict[str, frozenset[str]] = field(default_factory=dict)  # Moves, in this turn.
-    positions: dict[str, str] = field(default_factory=dict)
+    positions: dict[str, str] = field(default_factory=dict)  # On the current revision, by label.
     drafting: Drafting = field(default_factory=Drafting)
-    progress_at: int = 0
+    progress_at: int = 0  # The last event that moved things on. Each allows one more nudge.
     nudged_at: int = -1
 
     # Who is woken.
 
     def evolve(self, council: Council, event: ev.Event) -> None:
-        self._keep_count(council, event)
+        """Update the room's state for an event, and wake the seats that have something to read."""
+        self._track_progress(council, event)
         self.drafting.evolve(council, event)
-        rows = [row for row in WAKES if isinstance(event, row.on)]
-        if not rows:
-            return
-        labels = _labels(council)
-        opened = self.opened.intersection(labels)
-        new = opened - self.introduced if len(opened) * 2 > len(labels) else set()
-        self.introduced |= new
+        if isinstance(event, ev.Said | ev.Seated | ev.Retried | ev.Excused):
+            self._introduce(council)
         agreed = [label for label, position in self.positions.items() if position == "agree"]
-        now = Moment(council, event, self.openings, agreed, new)
-        for row in rows:
-            for label in set(row.who(now)) - {OPERATOR}:
-                self._wake(council, label, row.to_read(now))
+        for labels, entries in wakes(council, event, self.openings, agreed):
+            for label in set(labels) - {OPERATOR}:
+                self._wake(council, label, entries)
+
+    def _introduce(self, council: Council) -> None:
+        """Once more than half the seats have opened, wake each of those to read the openings."""
+        opened = self.opened.intersection(council.seated_labels)
+        if len(opened) * 2 > len(council.seated):
+            for label in opened - self.introduced:
+                self._wake(council, label, self.openings)
+            self.introduced |= opened
 
     def _wake(self, council: Council, label: str, entries: Iterable[int]) -> None:
-        own = council.conversation(label)
-        waiting = self.wakes.get(label, frozenset()).union(entries).difference(own.unsaved)
-        self.wakes[label] = frozenset(seq for seq in waiting if not own.knows(seq))
+        """Add entries to what a seat has yet to read, and drop those that it knows by now.
 
-    def _keep_count(self, council: Council, event: ev.Event) -> None:
+        A seat is due for a turn while any are left.
+        """
+        conversation = council.conversation(label)
+        unread = self.wakes.get(label, frozenset()).union(entries).difference(conversation.unsaved)
+        self.wakes[label] = frozenset(seq for seq in unread if not conversation.knows(seq))
+
+    def _track_progress(self, council: Council, event: ev.Event) -> None:
+        """Track openings, positions, nudges and repeats, and when the room last made progress.
+
+        A seat's first post is its opening.
+        """
         match event:
             case ev.Said() if council.seq in council.operator_posts:
                 self.progress_at = council.seq
             case ev.Said(entry=entry) if entry.kind in POSTS and entry.author not in self.opened:
                 self.opened.add(entry.author)
-                self.openings, self.progress_at = self.openings | {council.seq}, council.seq
+                self.openings = self.openings | {council.seq}
+                self.progress_at = council.seq
             case ev.Proposed():
-                self.positions, self.progress_at = {}, council.seq
+                self.positions = {}
+                self.progress_at = council.seq
             case ev.StanceTaken(label=label) if self.positions.get(label) != event.position:
-                self.positions[label], self.progress_at = event.position, council.seq
+                self.positions[label] = event.position
+                self.progress_at = council.seq
             case ev.AgreementVoided():
                 del self.positions[event.label]
             case ev.CallMade():
@@ -107,23 +132,23 @@ class Room(Rules):
             case ev.QuestionsPassed() | ev.QuestionChanged(to="dismissed"):
                 self.progress_at = council.seq
             case Nudged():
-                self.nudged, self.nudged_at = set(event.labels), council.seq
+                self.nudged = set(event.labels)
+                self.nudged_at = council.seq
             case Repeated(label=label):
                 self.repeated[label] = self.repeated.get(label, frozenset()) | {event.move}
 
     def due(self, council: Council) -> list[str]:
-        return [
-            label
-            for label in _labels(council)
-            if label not in self.opened
-            or self.wakes.get(label)
-            or label in self.nudged
-            or label == self.drafting.drafter
-            or label in council.unfinished
-        ]
+        """Return the seats that have yet to open, have something to read, or were asked to act."""
+        woken = {label for label, unread in self.wakes.items() if unread}
+        wanted = woken | self.nudged | council.unfinished | {self.drafting.drafter}
+        return [k for k in council.seated_labels if k in wanted or k not in self.opened]
 
     def settle(self, council: Council) -> None:
-        for label in _labels(council):
+        """Fail seats that never open, ask one to draft, and nudge a room that has fallen idle.
+
+        There is one nudge for each step of progress, so that nudging cannot go on for ever.
+        """
+        for label in council.seated_labels:
             silent = self.silent_turns.get(label, 0) >= TURNS_TO_OPEN and label not in self.opened
             if silent and label not in council.failures:
                 reason = f"it posted no opening in {TURNS_TO_OPEN} turns"
@@ -132,41 +157,56 @@ class Room(Rules):
             drafter = self.drafting.next(council, self.opened, self.due(council))
             if drafter:
                 council.record(DraftAsked(label=drafter))
-        if self.nudged_at < self.progress_at and (behind := self._idle_and_behind(council)):
+        behind = self._idle_and_behind(council) if self.nudged_at < self.progress_at else []
+        if behind:
             council.record(Nudged(labels=tuple(behind)))
 
     def awaited(self, council: Council) -> int:
+        """Return the event at which the drafter was asked, if another could take over, or else 0.
+
+        The driver times that wait, so that one slow seat does not hold up the rest.
+        """
         has_another = council.running and self.drafting.others(council, self.opened)
         waits = has_another and not self.nudged and not self.drafting.is_pressing
         return self.drafting.asked_at if waits else 0
 
     def _idle_and_behind(self, council: Council) -> list[str]:
-        """If nothing else is going to happen: the seats that could still move things on."""
+        """Return the seats to nudge: those that have not failed and whose agreement is missing.
+
+        The list is empty while anything is running, due, being read or awaited from the operator.
+        """
         if council.running or council.reading or council.awaits_an_answer or len(self.openings) < 2:
             return []
-        able = [label for label in _labels(council) if label not in council.failures]
+        able = [label for label in council.seated_labels if label not in council.failures]
         if set(able).intersection(self.due(council)):
             return []
-        return [label for label in able if not self.counts(council, label)]
+        return [label for label in able if not self.has_agreed(council, label)]
 
     def needs(self, council: Council) -> list[Need]:
+        """Tell the operator if the seats have stopped without agreeing, even after a nudge."""
         if not self._idle_and_behind(council):
             return []
         sentence = "The seats have stopped without agreeing. Reply to steer them, or end it."
-        key, where = f"stall:{self.nudged_at}", (positions.in_their_words(council),)
+        key = f"stall:{self.nudged_at}"
+        where = (positions.stances_section(council),)
         cause = "It stalled: the seats stopped without agreeing."
         return [Need(key, sentence, "No agreement", where, (buttons.END,), cause=cause)]
 
     # Moves.
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
+        """Decide a move.
+
+        A repeat is recorded, so that the move is not offered again in this turn.
+        """
         try:
-            return self._decide(council, turn, move)
+            return self._apply_move(council, turn, move)
         except moves.Repeat:
             council.record(Repeated(label=turn.actor, move=move.name))
             raise
 
-    def _decide(self, council: Council, turn: Turn, move: Move) -> str:
+    def _apply_move(self, council: Council, turn: Turn, move: Move) -> str:
+        """Carry out a move by its name. A seat must open before it proposes or takes a stance."""
         if move.name == "post":
             return moves.post(council, turn, move, is_opening=turn.actor not in self.opened)
         if move.name == "attach":
@@ -176,38 +216,43 @@ class Room(Rules):
         if move.name not in ("propose", "stance"):
             raise Refused(f"There is no tool called {move.name!r}. Use {listed(TOOLS, 'or')}.")
         if turn.actor not in self.opened:
-            raise Refused(
-                "Post your opening first. Until then you cannot propose or take a stance."
-            )
+            why = "Until then you cannot propose or take a stance."
+            raise Refused(f"Post your opening first. {why}")
         if move.name == "propose":
             return self._propose(council, turn, move)
         stance = moves.parse(moves.StanceArguments, move)
         return moves.take_stance(council, turn, stance.revision, stance.position, stance.reason)
 
     def _propose(self, council: Council, turn: Turn, move: Move) -> str:
+        """Make a seat's proposal the next revision, and return what to tell the seat.
+
+        It is refused unless the seat has read a peer's opening, builds on the current revision, and
+        passes the scope's check command. One built on an older revision is kept as a finding.
+        """
         if not council.revision:  # The first has no base, whatever its author calls it.
             move = replace(move, arguments=move.arguments | {"base": 0})
         proposal = moves.parse(moves.ProposeArguments, move)
-        check_form(proposal)
+        _check_form(proposal)
         if not self._has_read_a_peer(council, turn.actor):
             raise Refused(
                 "You have not read another seat yet. If none follows below, `wait`: "
                 "you will be woken when they have opened."
             )
         files = moves.files_named(council, turn, proposal.files)
-        current, own = council.revision, council.conversation(turn.conversation)
-        unseen = current is not None and current.entry.seq not in own.delivered
+        current = council.revision
+        conversation = council.conversation(turn.conversation)
+        unseen = current is not None and current.entry.seq not in conversation.delivered
         if proposal.base != len(council.revisions) or unseen:
-            kept = keep_late(council, turn, proposal, files)
+            kept = _keep_late_proposal(council, turn, proposal, files)
             raise Refused(
                 f"The current revision is {len(council.revisions)}, and you did not build on it. "
                 f"{kept} Read what you missed, then take a stance or propose again."
             )
         if current and proposal.edits:
-            if current.entry.seq > own.last_seq:  # The scope's check has not seen the result.
+            if current.entry.seq > conversation.last_seq:  # The scope's check has not seen it.
                 raise Refused("You made that revision in this same response. Edit it in the next.")
             files = files if "files" in proposal.model_fields_set else current.entry.files
-        text = self.accepted(whole_text(council, proposal))
+        text = self.validate_text(whole_text(council, proposal))
         choice = choices.named(council.charter, proposal.choice)
         if move.faults:
             raise Refused(f"The team's check rejected this package:\n{move.faults}")
@@ -216,31 +261,39 @@ class Room(Rules):
             moves.take_stance(council, turn, number, "agree", "")
         return f"That is revision {number}" + (", and you agree." if proposal.agree else ".")
 
-    def accepted(self, text: str) -> str:
-        """A proposal's text as it is stored. It may be refused here."""
+    def validate_text(self, text: str) -> str:
+        """Return a proposal's text as it is to be stored. A subclass may refuse it here."""
         return text
 
     def readable(self, text: str) -> str:
-        """A revision's text as people are shown it."""
+        """Return a revision's text as people are shown it. A subclass may format it here."""
         return text
 
     def _has_read_a_peer(self, council: Council, label: str) -> bool:
+        """Whether this seat has been sent another seat's opening, as it must before it proposes."""
         read = self.openings & council.conversation(label).delivered
         return any(council.entries[seq].author != label for seq in read)
 
     # The close.
 
-    def _required(self, council: Council) -> frozenset[int]:
+    def _required_reading(self, council: Council) -> frozenset[int]:
+        """Return the entries that a seat must have been sent for its agreement to count."""
         return self.openings | positions.must_read(council)
 
-    def counts(self, council: Council, label: str) -> bool:
+    def has_agreed(self, council: Council, label: str) -> bool:
+        """Whether this seat's agreement counts towards the close.
+
+        It must not have failed, and must have agreed after it was sent the revision, every opening
+        and every operator post.
+        """
         stance = council.stance(label)
         if stance is None or stance.position != "agree" or label in council.failures:
             return False
-        return self._required(council) <= stance.heard
+        return self._required_reading(council) <= stance.heard
 
     def outcome(self, council: Council) -> Outcome | None:
-        agreed = all(self.counts(council, label) for label in _labels(council))
+        """Return the agreement once that of every remaining seat counts, or else None."""
+        agreed = all(self.has_agreed(council, label) for label in council.seated_labels)
         return positions.agreed(council) if agreed else None
 
     def cut_short(self, council: Council) -> Outcome:
@@ -249,10 +302,13 @@ class Room(Rules):
     # What seats see.
 
     def brief(self, council: Council, conversation: str) -> Brief:
-        label, member = conversation, council.members[conversation]
+        """Return what a seat's next call is made from. Until it opens, it sees no other seat."""
+        label = conversation
+        member = council.members[conversation]
         blind = label not in self.opened
 
         def sees(entry: Entry) -> bool:
+            """Whether the seat may see an entry. While blind, it sees only people's and its own."""
             if entry.kind in ("objective", "abstention"):
                 return False
             if not blind or entry.is_by_a_person:
@@ -265,25 +321,25 @@ class Room(Rules):
             system="room/system.md",
             status="room/status.md",
             shows=[entry.seq for entry in council.entries.values() if sees(entry)],
-            essential=self._required(council) | {s.entry for s in stances if s.entry},
+            essential=self._required_reading(council) | {s.entry for s in stances if s.entry},
             facts={
                 "blind": blind,
                 "missed_a_turn": label in self.silent_turns,
                 "has_read_a_peer": self._has_read_a_peer(council, label),
                 "position": stance.position if stance else None,
-                "counts": self.counts(council, label),
+                "counts": self.has_agreed(council, label),
                 "nudged": label in self.nudged,
                 "drafter": self.drafting.drafter,
                 "draws_soon": not self.introduced,
                 "author": council.revision.entry.author if council.revision else "",
                 "is_disputed": any(s.position in ("object", "reserve") for s in stances),
-                "unopened": [other for other in _labels(council) if other not in self.opened],
+                "unopened": [other for other in council.seated_labels if other not in self.opened],
             },
             moves=TOOLS,
             needs_move=self._needs_move(council, label),
-            choices=choices.legal(council.charter),
+            choices=council.charter.legal_choices,
             own_words=not blind,
-            legal=self._legal(council, label),
+            legal=self._legal_moves(council, label),
         )
 
     def _needs_move(self, council: Council, label: str) -> bool:
@@ -293,12 +349,21 @@ class Room(Rules):
         if not council.revision:
             return label == self.drafting.drafter or label in self.nudged
         stance = council.stance(label)
-        return stance is None or (stance.position == "agree" and not self.counts(council, label))
+        return stance is None or (
+            stance.position == "agree" and not self.has_agreed(council, label)
+        )
 
-    def _legal(self, council: Council, label: str) -> Mapping[str, Mapping[str, Sequence[object]]]:
+    def _legal_moves(
+        self, council: Council, label: str
+    ) -> Mapping[str, Mapping[str, Sequence[object]]]:
+        """Return the moves to offer a small model now, the most useful first, with their values.
+
+        A move that it has repeated in this turn is left out, as it would only say the same again.
+        """
         if label not in self.opened:
             return {"post": {"kind": ["finding"], "notify": [], "issue": []}}
-        others, number = [o for o in _labels(council) if o != label], len(council.revisions)
+        others = [o for o in council.seated_labels if o != label]
+        number = len(council.revisions)
         legal: dict[str, dict[str, Sequence[object]]] = {}
         if self.drafting.drafter not in ("", label):
             legal["wait"] = {}
@@ -307,18 +372,11 @@ class Room(Rules):
         if len(self.openings) > 1:
             legal["propose"] = {"base": [number], "files": list(council.files), "edits": []}
         legal["post"] = {"notify": [*others, OPERATOR], "choice": []}
-        # Refused for a repeat, a small model would only say the same again.
         return {move: legal[move] for move in legal if move not in self.repeated.get(label, ())}
 
 
-def _labels(council: Council) -> list[str]:
-    return [member.label for member in council.seated]
-
-
-LONG, EXCERPT = 600, 240  # Characters.
-
-
-def check_form(proposal: ProposeArguments) -> None:
+def _check_form(proposal: ProposeArguments) -> None:
+    """Refuse a proposal unless it has either a whole text, or edits to an existing revision."""
     if bool(proposal.text.strip()) == bool(proposal.edits):
         raise Refused("Give the whole answer as `text`, or changes as `edits`: one of the two.")
     if proposal.edits and not proposal.base:
@@ -326,22 +384,25 @@ def check_form(proposal: ProposeArguments) -> None:
 
 
 def whole_text(council: Council, proposal: ProposeArguments) -> str:
-    """As built on the current revision."""
+    """Return the text that a proposal would give: its own, or the current revision as edited."""
     if proposal.edits and council.revision:
         return moves.apply_edits(council.revision.entry.text, proposal.edits)
     return proposal.text.strip()
 
 
-def keep_late(
+def _keep_late_proposal(
     council: Council, turn: Turn, proposal: ProposeArguments, files: tuple[File, ...]
 ) -> str:
-    """Keep it as a finding, and return what to tell its author."""
+    """Save a proposal that missed the current revision as a finding, and say so to its author.
+
+    A long one is sent to the others only as an excerpt, and the same words are not saved twice.
+    """
     text = proposal.text.strip()
     if proposal.edits:
         text = f"I would change revision {proposal.base}:\n{moves.describe_edits(proposal.edits)}"
     seq = council.said_before(turn.actor, text)
-    if len(text) > LONG:
-        seq = seq or council.say(turn, "finding", text, excerpt=gist(text, EXCERPT))
+    if len(text) > LONG_DRAFT:
+        seq = seq or council.say(turn, "finding", text, excerpt=gist(text, EXCERPT_LENGTH))
         return f"Your text was kept as entry {seq}, of which the others are sent only the start."
     if files or not seq:
         council.say(turn, "finding", text, files=files)

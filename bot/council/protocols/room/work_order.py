@@ -1,4 +1,8 @@
-"""A work order: the package of tasks that a room's revisions can be. It is never applied."""
+"""A work order: a room that turns a finished council's outcome into a package of tasks.
+
+Each revision must be a valid package in JSON, and must pass the scope's check command if there is
+one. The agreed package is handed over as files, and nothing here ever carries it out.
+"""
 
 import graphlib
 import json
@@ -13,8 +17,7 @@ from bot.council.model.entries import Outcome
 from bot.council.model.state import Council
 from bot.council.model.value import Json
 from bot.council.model.view import Action, Field
-from bot.council.protocols.room import rules
-from bot.council.protocols.room.presentation import RoomPresentation
+from bot.council.protocols.room import RoomPresentation, rules
 from bot.council.protocols.room.rules import Room
 from bot.council.refusal import Refused
 from bot.council.rules import moves, protocol
@@ -39,7 +42,11 @@ PACKAGE = schema.record(
 
 
 def validated(text: str) -> str:
-    """The package as canonical JSON."""
+    """Return a proposed work order as canonical JSON.
+
+    Raises `Refused` unless it fits the schema, its task ids are unique, and its dependencies exist
+    and form no cycle.
+    """
     try:
         package = json.loads(schema.unfenced(text))
     except ValueError as error:
@@ -58,8 +65,11 @@ def validated(text: str) -> str:
     return json.dumps(package, indent=2, ensure_ascii=False)
 
 
-def to_check(council: Council, name: str, arguments: Json) -> str | None:
-    """What the scope's command must judge: a proposed package that our own checks accept."""
+def _package_to_check(council: Council, name: str, arguments: Json) -> str | None:
+    """Return the package that a move proposes, for the scope's check command to judge.
+
+    Return None for any other move, and for a package that our own checks will refuse anyway.
+    """
     if name != "propose":
         return None
     try:
@@ -70,14 +80,13 @@ def to_check(council: Council, name: str, arguments: Json) -> str | None:
 
 
 def markdown(text: str) -> str:
+    """Turn a work order's JSON into Markdown for people."""
     package = json.loads(text)
-    tasks = [
-        f"**{task['id']}** {task['description']}"
-        + (f" (after {listed(task['dependencies'])})" if task["dependencies"] else "")
-        + "\n"
-        + bullets(f"Done when: {check}" for check in task["acceptance_checks"])
-        for task in package["tasks"]
-    ]
+    tasks = []
+    for task in package["tasks"]:
+        after = f" (after {listed(task['dependencies'])})" if task["dependencies"] else ""
+        checks = bullets(f"Done when: {check}" for check in task["acceptance_checks"])
+        tasks.append(f"**{task['id']}** {task['description']}{after}\n{checks}")
     parts = {
         "Goal": package["goal"],
         "Non-goals": bullets(package["non_goals"]),
@@ -89,20 +98,23 @@ def markdown(text: str) -> str:
 
 
 class WorkOrder(Room):
-    def accepted(self, text: str) -> str:
+    """A room whose revisions are packages of tasks in JSON."""
+
+    def validate_text(self, text: str) -> str:
         return validated(text)
 
     def readable(self, text: str) -> str:
         return markdown(text)
 
     def brief(self, council: Council, conversation: str) -> Brief:
+        """Return the room's brief, with the package's schema and the scope's check added."""
         brief = super().brief(council, conversation)
         facts = brief.facts | {"package": PACKAGE}
-        return replace(
-            brief, system="room/work_order.md", facts=facts, checked=partial(to_check, council)
-        )
+        checked = partial(_package_to_check, council)
+        return replace(brief, system="room/work_order.md", facts=facts, checked=checked)
 
     def outcome(self, council: Council) -> Outcome | None:
+        """Return the room's agreement, with the package as Markdown and as files, or None."""
         if (agreed := super().outcome(council)) is None:
             return None
         text = markdown(agreed.text)
@@ -111,6 +123,7 @@ class WorkOrder(Room):
 
 
 def _charter(earlier: Council, values: Mapping[str, str]) -> Charter:
+    """Return the charter of a room that turns a finished council's outcome into a work order."""
     ask = f"Turn the earlier outcome into a work order. {values.get('text', '')}".strip()
     charter = protocol.steering_of(earlier).next_round(earlier, ask)
     return charter.but(protocol="room", options={"work_order": True})
