@@ -22,7 +22,7 @@ from bot.council.model.state import Council
 from bot.council.refusal import Refused
 from bot.council.rules import choices, protocol
 from bot.council.text.wording import listed
-from bot.runtime import local
+from bot.runtime import files, opening
 from bot.runtime.councils import Councils
 from bot.runtime.opening import Order
 
@@ -42,7 +42,9 @@ def order(question: str, seats: str | None = None, **more: Any) -> Order:
         name = getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.
         name = "operator"
-    return local.order(question, names, operators=(Person(id="terminal", name=name),), **more)
+    return opening.local_order(
+        question, names, operators=(Person(id="terminal", name=name),), **more
+    )
 
 
 def options(pairs: Sequence[str]) -> dict[str, str]:
@@ -122,7 +124,7 @@ async def convene(councils: Councils, request: AskOptions) -> Council:
         if order.question == piped.DASH:
             order = order.but(question=resources.as_text(piped.read(limits)))
         given = [await _given(path, limits) for path in request.paths]
-    order, blobs = await local.with_files(order, given, limits)
+    order, blobs = await opening.with_files(order, given, limits)
     if request.expect and order.unreadable:
         raise Refused(f"{order.unreadable[0].rstrip('.')}. With --expect, every file must be read.")
     urls = filter(_is_url, request.paths)
@@ -155,16 +157,16 @@ def _is_url(path: str) -> bool:
     return path.lower().startswith(("http://", "https://"))
 
 
-async def _given(path: str, limits: Limits) -> local.Given:
+async def _given(path: str, limits: Limits) -> files.LocalFile:
     """The user's own link needs no setting, and may be private. Where it redirects to may not."""
     if path == piped.DASH:
-        return local.Given("Standard input", piped.NAME, piped.read(limits))
+        return files.LocalFile("Standard input", piped.NAME, piped.read(limits))
     if not _is_url(path):
-        return await asyncio.to_thread(local.file_at, Path(path), path, limits)
+        return await asyncio.to_thread(files.file_at, Path(path), path, limits)
     from bot.evidence import web
 
     try:
         found = await web.fetch(path, [web.host_of(path), web.ANY_PUBLIC_HOST], limits)
     except Refused as refusal:
         raise Refused(f"{operators.bare_url(path)} cannot be used: {refusal}.") from None
-    return local.Given(path, *found)
+    return files.LocalFile(path, *found)

@@ -18,7 +18,7 @@ from bot.council.model.state import Council, actor_of
 from bot.council.model.view import Card, CardRow, Message, Prompt
 from bot.council.refusal import Refused
 from bot.report import decision
-from bot.runtime import local
+from bot.runtime import opening
 from bot.runtime.councils import Councils
 from bot.slack.views import actions as slack_actions
 
@@ -183,7 +183,7 @@ class LiveCouncil:
                 raise Refused(f"{error}. Put a value with spaces in quotes.") from None
             command = act(council, name, words)
         else:
-            command = local.post(council, line)
+            command = opening.local_post(council, line)
         reply = (await self.councils.submit(council.id, command)).reply
         if reply and isinstance(command, Act):
             self.terminal.console.print(drawing.plain(f"{reply}\n", "dim"))

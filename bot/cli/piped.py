@@ -7,7 +7,7 @@ import sys
 from bot.cli.running import say
 from bot.config.file import Limits
 from bot.council.refusal import Refused
-from bot.runtime import local
+from bot.runtime import files
 
 DASH, NAME = "-", "stdin"
 
@@ -16,7 +16,7 @@ def read(limits: Limits) -> bytes:
     if sys.stdin and sys.stdin.isatty():
         say("Reading standard input. End it with Ctrl-D.")
     try:
-        data = local.read_within(sys.stdin.buffer, "Standard input", limits) if sys.stdin else b""
+        data = files.read_within(sys.stdin.buffer, "Standard input", limits) if sys.stdin else b""
     except OSError as error:
         raise Refused(f"Standard input cannot be read: {error.strerror}.") from None
     if not data.strip():

@@ -7,13 +7,13 @@ from bot.council import engine, protocols
 from bot.council.model.commands import Act
 from bot.council.model.state import Council
 from bot.report.decision import REVISIT, STATE_AFTER
-from bot.runtime import local
+from bot.runtime import opening
 from bot.runtime.councils import Councils
 
 
 async def reply(councils: Councils, id: str, text: str, as_json: bool) -> int:
     council = await councils.council(id)
-    decision = await councils.submit(council.id, local.post(council, text))
+    decision = await councils.submit(council.id, opening.local_post(council, text))
     return await run_on(councils, decision.council, as_json)
 
 

@@ -17,8 +17,9 @@ from bot.mcp import results
 from bot.mcp.driving import Driving
 from bot.mcp.roots import Roots
 from bot.report import document
-from bot.runtime import index, local
+from bot.runtime import index, opening
 from bot.runtime.councils import Councils
+from bot.runtime.files import file_at
 from bot.runtime.index import Summary
 from bot.runtime.replay import Damaged
 
@@ -52,7 +53,7 @@ class Tools:
     ) -> results.CouncilResult:
         councils, limits = self.councils, self.councils.settings.limits
         councils.check_file_count(len(files or ()))
-        order = local.order(
+        order = opening.local_order(
             question,
             seats or None,
             operators=(AGENT,),
@@ -65,10 +66,10 @@ class Tools:
             lock=True,
         )
         given = [
-            await asyncio.to_thread(local.file_at, self.roots.file(path), path, limits)
+            await asyncio.to_thread(file_at, self.roots.file(path), path, limits)
             for path in files or ()
         ]
-        order, blobs = await local.with_files(order, given, limits)
+        order, blobs = await opening.with_files(order, given, limits)
         council = await councils.open(order, secrets.token_hex(), blobs)
         return await self._after_running(council, wait_seconds, context)
 
@@ -83,7 +84,7 @@ class Tools:
         council = await self._council(id)
         if council.outcome:
             raise Refused(f"Council {id} is over. Convene another, and name “council {id}” in it.")
-        decision = await self.councils.submit(council.id, local.post(council, text))
+        decision = await self.councils.submit(council.id, opening.local_post(council, text))
         return await self._after_running(decision.council, wait_seconds, context)
 
     async def end(self, context: Context, id: Id) -> results.CouncilResult:

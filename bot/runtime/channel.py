@@ -1,6 +1,7 @@
-"""Gives a new council the decisions that stand in its channel.
+"""What a channel gives each council that opens in it: its context, and its adopted decisions.
 
-What every council in a channel is given: the channel's note, and its scope's context file.
+Both arrive as quoted evidence with fixed keys. By those keys a later round replaces them with the
+current ones, and does not inherit stale copies.
 """
 
 import re
@@ -28,34 +29,43 @@ from bot.store import channels, councils, decisions
 from bot.store.decisions import Decided
 
 # Their keys tell a next round which quotes to replace, and keep them out of its transcript file.
-NOTE = "context:note"
-CONTEXT_KEY = CONTEXT_FILE
+NOTE_KEY = "context:note"
 
 
 def note(text: str) -> tuple[Quote, ...]:
-    return (Quote(source="the channel's context", text=text, key=NOTE),) if text else ()
+    """Return a channel's standing note as evidence for the seats, or nothing if it is empty."""
+    return (Quote(source="the channel's context", text=text, key=NOTE_KEY),) if text else ()
 
 
 def with_context(db: Connection, settings: Settings, command: Open, shared: bool | None) -> Open:
-    """`shared`: with another organisation. A terminal does not know."""
-    address, name = command.charter.address, command.charter.scope
+    """Add the channel's note and the scope's context file to a council that is about to open.
+
+    `shared` says whether another organisation can read the channel, and is None where that is not
+    known. The context file is left out there, unless the scope names the channel.
+    """
+    address = command.charter.address
+    name = command.charter.scope
     scope = settings.scope(name)
     stored = channels.context(db, address.channel)
     # Where there never was a note, a council keeps the one that it brought from where it was asked.
-    given = [*note(stored.text)] if stored.version else [q for q in command.quotes if q.key == NOTE]
+    given = [quote for quote in command.quotes if quote.key == NOTE_KEY]
+    if stored.version:
+        given = [*note(stored.text)]
     if shared is None:  # What was off stays off.
         shared = address.can.have_outsiders and all(
-            quote.key != CONTEXT_KEY for quote in command.quotes
+            quote.key != CONTEXT_FILE for quote in command.quotes
         )
     is_lent = scope.lends_to(address.channel, shared)
     if is_lent and scope.context and (text := _read_context_file(settings, name, scope.context)):
-        given.append(Quote(source="the team's context file", text=text, key=CONTEXT_KEY))
-    others = (quote for quote in command.quotes if quote.key not in (NOTE, CONTEXT_KEY))
+        given.append(Quote(source="the team's context file", text=text, key=CONTEXT_FILE))
+    others = (quote for quote in command.quotes if quote.key not in (NOTE_KEY, CONTEXT_FILE))
     return replace(command, quotes=(*given, *others))
 
 
 def _read_context_file(settings: Settings, scope: str, written: str) -> str:
-    path, limits = settings.path(written), settings.limits
+    """Return the text of a scope's context file. Raises `Refused` with the cause and the fix."""
+    path = settings.path(written)
+    limits = settings.limits
     try:
         if not path.is_file():  # A pipe would never end.
             raise Refused(f"there is no such file. Correct scopes.{scope}.context in council.toml")
@@ -73,8 +83,10 @@ def _read_context_file(settings: Settings, scope: str, written: str) -> str:
     raise Refused(f"The context file {written} cannot be read: {cause}.")
 
 
-LATEST = 20
-KEY = "decisions"  # Of the entries that bring them, so that a next round can leave those behind.
+MOST_DECISIONS = 20
+DECISIONS_KEY = (
+    "decisions"  # Of the entries that bring them, so that a next round can leave those behind.
+)
 FILE = "adopted-decisions.md"
 HEADING = (
     "The team adopted these decisions in this channel, the latest first. Where an answer would "
@@ -83,24 +95,30 @@ HEADING = (
 
 
 async def with_decisions(committer: Committer, command: Open) -> tuple[Open, list[bytes]]:
-    """A line for each, and one file of their whole texts. Also returns that file's blobs."""
+    """Add the channel's adopted decisions, so that seats can say when they go against one.
+
+    Seats get a line for each, and one file of the whole texts to `read`. That file's blobs are
+    returned too, to be stored with the council.
+    """
     charter = command.charter
     if not charter.address.channel or protocols.kind_of(charter).is_aside:
         return command, []
-    quotes = [quote for quote in command.quotes if quote.key != KEY]
-    keys = {name: key for name, key in command.file_keys.items() if key != KEY}
-    files = [file for file in command.files if command.file_keys.get(file.name) != KEY]
-    given, blobs = await _allowed(committer, command), list[bytes]()
+    quotes = [quote for quote in command.quotes if quote.key != DECISIONS_KEY]
+    keys = {name: key for name, key in command.file_keys.items() if key != DECISIONS_KEY}
+    files = [file for file in command.files if command.file_keys.get(file.name) != DECISIONS_KEY]
+    given = await _visible_decisions(committer, command)
+    blobs = list[bytes]()
     heading = HEADING
     # A next round has its earlier round's outcome already.
-    if texts := [_whole(*each) for each in given if each[0].id != charter.parent]:
+    if texts := [_full_text(*each) for each in given if each[0].id != charter.parent]:
         text = "\n\n".join(texts)
         file, blobs = describe(FILE, text.encode(), evidence.Extract(text, "text/plain"))
         files.append(file.but(on_request=True, by_seats=True))
-        keys[FILE], heading = KEY, f"{HEADING} Their whole texts are in the file {FILE}."
+        keys[FILE] = DECISIONS_KEY
+        heading = f"{HEADING} Their whole texts are in the file {FILE}."
     if given:
-        quotes.append(_lines(heading, given, charter.parent))
-    scopes = {scope for earlier, _ in given for scope in _scopes(earlier)} - {charter.scope}
+        quotes.append(_summary_of(heading, given, charter.parent))
+    scopes = {scope for earlier, _ in given for scope in _scopes_held(earlier)} - {charter.scope}
     charter = charter.but(other_scopes=tuple(sorted(scopes.union(charter.other_scopes))))
     changed = replace(
         command, charter=charter, quotes=tuple(quotes), files=tuple(files), file_keys=keys
@@ -108,32 +126,38 @@ async def with_decisions(committer: Committer, command: Open) -> tuple[Open, lis
     return changed, blobs
 
 
-async def _allowed(committer: Committer, command: Open) -> list[tuple[Council, Decided]]:
-    charter, found = command.charter, []
+async def _visible_decisions(committer: Committer, command: Open) -> list[tuple[Council, Decided]]:
+    """Return the channel's latest standing decisions that every seat of the new council may see."""
+    charter = command.charter
+    found = []
     seats = (*charter.seats, charter.facilitator, charter.chairman)
     channel = charter.address.channel
-    for decided in await committer.database.read(decisions.standing_in, channel, LATEST):
+    for decided in await committer.database.read(decisions.standing_in, channel, MOST_DECISIONS):
         try:
             earlier = await committer.load(decided.council)
         except (councils.NoSuchCouncil, Damaged):
             continue
-        others = _scopes(earlier) - {charter.scope}
+        others = _scopes_held(earlier) - {charter.scope}
         if not any(why_not_in(committer.settings, each, seat) for each in others for seat in seats):
             found.append((earlier, decided))
     return found
 
 
-def _scopes(earlier: Council) -> set[str]:
+def _scopes_held(earlier: Council) -> set[str]:
+    """Return every scope whose text a council holds, since its outcome may repeat any of it."""
     return {earlier.charter.scope, *earlier.other_scopes}
 
 
-def _lines(heading: str, given: list[tuple[Council, Decided]], parent: str | None) -> Quote:
-    lines, unsourced = [heading], list[str]()
+def _summary_of(heading: str, given: list[tuple[Council, Decided]], parent: str | None) -> Quote:
+    """Sum up each decision in one line, and mark the figures that must not count as sourced."""
+    lines = [heading]
+    unsourced = list[str]()
     for earlier, decided in given:
         answer = (
             "the earlier round's outcome." if earlier.id == parent else answer_in_short(earlier)
         )
-        day, question = clock.day(decided.decided_at), _short(earlier.charter.question)
+        day = clock.day(decided.decided_at)
+        question = _shortened(earlier.charter.question)
         review = decision.REVIEWS.get(decided.reviewed, "")
         lines.append(f"- {day}, council {earlier.id}. Asked: {question} Adopted: {answer} {review}")
         # Nor may the 26 of a date pass as the source of "$26".
@@ -141,25 +165,29 @@ def _lines(heading: str, given: list[tuple[Council, Decided]], parent: str | Non
     return Quote(
         source="the channel's decision log",
         text="\n".join(line.rstrip() for line in lines),
-        key=KEY,
+        key=DECISIONS_KEY,
         unsourced=tuple(unsourced),
     )
 
 
 def answer_in_short(council: Council) -> str:
-    """The start of its first paragraph that is more than a heading."""
+    """Return the start of the first paragraph of a council's answer that is not a heading."""
     assert council.outcome is not None
     text = continuation.without_models(council, council.outcome.text)
     prose = re.sub(r"(?m)^(#+ .*|\*\*[^*.]*\*\*:?)$", "", text).strip()
-    return _short((prose or text).partition("\n\n")[0])
+    return _shortened((prose or text).partition("\n\n")[0])
 
 
-def _short(text: str) -> str:
-    """Cut between words, so that no figure becomes another. A link would count as not read."""
+def _shortened(text: str) -> str:
+    """Shorten a text between words, so that no figure becomes another.
+
+    Links are taken out, since the outcome would list each as not read.
+    """
     return textwrap.shorten(re.sub(r"https?://\S+", "(link)", text[:2_000]), 200, placeholder=" …")
 
 
-def _whole(earlier: Council, decided: Decided) -> str:
+def _full_text(earlier: Council, decided: Decided) -> str:
+    """Write out one decision in full, for the file that seats can `read`."""
     parts = [
         f"# Council {earlier.id}, adopted on {clock.day(decided.decided_at)}",
         decided.note and f"The team's note: {decided.note}",

@@ -1,4 +1,10 @@
-"""Commits commands: one transaction appends the events, updates the row and queues the messages."""
+"""Decides and stores commands. This is the only code that appends to a council's log.
+
+One transaction locks the council's row, folds any events that this process has not seen, lets the
+engine decide, appends the new events, updates the row and queues the messages. So two commands can
+never both see the same state, a council closes at most once, and a message is queued if and only if
+its event is stored.
+"""
 
 import asyncio
 import secrets
@@ -7,6 +13,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
@@ -31,13 +38,14 @@ from bot.store.database import Database
 from bot.store.outbox import OutboxItem
 from bot.store.tables import CouncilRow
 
-REMEMBERED = 1_000
-LETTERS, DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"
+CACHED_COUNCILS = 1_000
+LETTERS = "abcdefghjkmnpqrstuvwxyz"
+DIGITS = "23456789"
 
 
 @dataclass(frozen=True)
 class Payload:
-    """What is stored with a command's events, or not at all."""
+    """What is stored in the same transaction as a command's events, or not at all."""
 
     exchange: tuple[str, str] | None = None  # A conversation's name, and its new messages.
     blobs: Sequence[bytes] = ()
@@ -45,36 +53,43 @@ class Payload:
 
 @dataclass
 class Committer:
+    """Commits commands, and caches the state of the councils that were used last."""
+
     database: Database
     settings: Settings
     # Called on the event loop after a commit.
     on_change: Callable[[Council], None] = lambda council: None
-    _folded: OrderedDict[str, Council] = field(default_factory=OrderedDict)
-    _guard: threading.Lock = field(default_factory=threading.Lock)
+    _cache: OrderedDict[str, Council] = field(default_factory=OrderedDict)
+    _cache_lock: threading.Lock = field(default_factory=threading.Lock)
 
     async def load(self, id: str, head: int | None = None) -> Council:
-        """`head` is its seq, if that was only just read."""
-        if (known := self._folded.get(id)) and known.seq == head:
+        """Return a council as it is stored now.
+
+        If the caller has only just read the number of its last event, passing that as `head` can
+        save a query.
+        """
+        if (known := self._cache.get(id)) and known.seq == head:
             return known
         council = await self.database.read(self._fold, id)
         self._remember(council)
         return council
 
     def latest(self, council: Council) -> Council:
-        """The newest state of it that this process has seen."""
-        known = self._folded.get(council.id, council)
+        """Return the newest state of a council that this process has seen, without any query."""
+        known = self._cache.get(council.id, council)
         return known if known.seq > council.seq else council
 
     def forget(self, id: str) -> None:
-        with self._guard:
-            self._folded.pop(id, None)
+        """Drop a council from the cache, once it has been deleted."""
+        with self._cache_lock:
+            self._cache.pop(id, None)
 
     async def open(self, command: Open, request_key: str, blobs: Sequence[bytes] = ()) -> Council:
-        """The same key opens the same council."""
+        """Store a new council. A repeat of `request_key`, as when Slack retries,
+        regains_place the first.
+        """
 
-        def transaction(db: Connection) -> CommandResult:
-            return self._open(db, command, request_key, blobs)
-
+        transaction = partial(self._open, command=command, request_key=request_key, blobs=blobs)
         try:
             return (await self._write(transaction)).council
         except IntegrityError:  # Another process got there first, and a second look will see it.
@@ -83,30 +98,40 @@ class Committer:
     async def commit(
         self, id: str, command: Command, epoch: int | None = None, payload: Payload | None = None
     ) -> CommandResult:
+        """Decide a command and store what follows from it.
+
+        A driver passes the `epoch` at which it took the council, so that its command fails with
+        `Superseded` once another driver has taken over.
+        """
         if isinstance(command, StartCall):  # Its response would be paid for, and lost.
             await self.database.until_writable()
         return await self._write(lambda db: self._commit(db, id, command, epoch, payload))
 
     async def _write(self, transaction: Callable[[Connection], CommandResult]) -> CommandResult:
+        """Run a transaction, cache its council, and tell the drivers that it has changed."""
         loop = asyncio.get_running_loop()
 
-        def then(decision: CommandResult) -> None:
-            self._remember(decision.council)
+        def then(result: CommandResult) -> None:
+            self._remember(result.council)
             # A call's start is one commit in three, and gives the driver nothing to do.
-            if not all(isinstance(event, ev.CallStarted) for event in decision.events):
-                loop.call_soon_threadsafe(self.on_change, decision.council)
+            if not all(isinstance(event, ev.CallStarted) for event in result.events):
+                loop.call_soon_threadsafe(self.on_change, result.council)
 
         return await self.database.write_then(transaction, then)
 
     def _remember(self, council: Council) -> None:
-        with self._guard:
-            self._folded[council.id] = self.latest(council)
-            self._folded.move_to_end(council.id)
-            if len(self._folded) > REMEMBERED:
-                self._folded.popitem(last=False)
+        """Cache a council's state, unless a newer one is there. Commits can end on several
+        threads.
+        """
+        with self._cache_lock:
+            self._cache[council.id] = self.latest(council)
+            self._cache.move_to_end(council.id)
+            if len(self._cache) > CACHED_COUNCILS:
+                self._cache.popitem(last=False)
 
     def _fold(self, db: Connection, id: str, head: int | None = None) -> Council:
-        known = self._folded.get(id)
+        """Bring the cached state up to date from the log, reading only the events that it lacks."""
+        known = self._cache.get(id)
         if known and known.seq == head:
             return known
         try:
@@ -118,12 +143,15 @@ class Committer:
     def _open(
         self, db: Connection, command: Open, request_key: str, blobs: Sequence[bytes]
     ) -> CommandResult:
+        """Within a transaction, give a new council its id, its row and its first events."""
         if row := councils.by_request(db, request_key):
             return CommandResult(self._fold(db, row.id), ())
-        charter, address = command.charter, command.charter.address
+        charter = command.charter
+        address = command.charter.address
         self.admit(db, address, charter.scope, charter.operators[0].id)
-        decision = engine.open_council(_free_id(db), command)
-        council, now = decision.council, time.time()
+        result = engine.open_council(_free_id(db), command)
+        council = result.council
+        now = time.time()
         row = CouncilRow(
             id=council.id,
             request_key=request_key,
@@ -143,11 +171,13 @@ class Committer:
             changed_at=now,
         )
         councils.add(db, row)
-        self._store(db, decision, Payload(blobs=blobs), was_pending=False)
-        return decision
+        self._store(db, result, Payload(blobs=blobs), was_pending=False)
+        return result
 
     def admit(self, db: Connection, address: Address, scope: str, opener: str) -> None:
-        """Refuse a new council that there is no money, place or allowance for."""
+        """Refuse a new council if the month's money is spent, its place is taken or its opener has
+        too many.
+        """
         if reason := spending.out_of_money(db, self.settings, scope):
             raise Refused(reason)
         place = _open_place(address)
@@ -158,28 +188,33 @@ class Committer:
             raise Refused(f"You have {limit} open councils, which is the limit. End one first.")
 
     def _commit(
-        self, db: Connection, id: str, command: Command, epoch: int | None, with_: Payload | None
+        self, db: Connection, id: str, command: Command, epoch: int | None, payload: Payload | None
     ) -> CommandResult:
+        """Within a transaction, lock the council, decide the command, and store its events.
+
+        A command that would close the council while its operators' replies may have been missed is
+        decided again with `hearing` off, which holds the close back.
+        """
         head = councils.lock(db, id, epoch)
         council = self._fold(db, id, head.seq)
         command = self._with_outside_facts(db, council, command)
         if isinstance(command, BreakCall) and council.outcome:  # Cancelled by the close.
             spending.add(db, council.charter.scope, command.usd)
-        decision = engine.decide(council, command)
-        after = decision.council
+        result = engine.decide(council, command)
+        after = result.council
         # Nothing that was said in a lost place was heard, whoever resumes the council.
-        returns = council.lost_place and not after.lost_place
+        regains_place = council.lost_place and not after.lost_place
         # What a new operator has already written is heard by catching up.
-        if returns or not all(council.is_operator(who.id) for who in after.operators):
+        if regains_place or not all(council.is_operator(who.id) for who in after.operators):
             listener.fall_behind(db, id)
         closes = after.outcome and not council.outcome and council.charter.address.can.be_heard
-        if closes and (returns or not listener.hears(db, head.heard_period)):
-            decision = engine.decide(council, command, hearing=False)
-        if decision.events:
+        if closes and (regains_place or not listener.hears(db, head.heard_period)):
+            result = engine.decide(council, command, hearing=False)
+        if result.events:
             self._store(
-                db, decision, with_ or Payload(), head.pending, council.spending.committed_usd
+                db, result, payload or Payload(), head.pending, council.spending.committed_usd
             )
-        return decision
+        return result
 
     def _with_outside_facts(self, db: Connection, council: Council, command: Command) -> Command:
         """Add what the pure engine cannot know: the month's money, and who may see the council."""
@@ -199,12 +234,20 @@ class Committer:
     def _store(
         self,
         db: Connection,
-        decision: CommandResult,
+        result: CommandResult,
         payload: Payload,
         was_pending: bool,
         had_spent: float = 0,
     ) -> None:
-        council, events, now = decision.council, decision.events, time.time()
+        """Write all that follows from a decided command: events, files, spend, indexes and
+        messages.
+
+        `was_pending` says that a driver was already wanted, so that no second job is queued.
+        `had_spent` is the council's spend before the command.
+        """
+        council = result.council
+        events = result.events
+        now = time.time()
         before = council.seq - len(events)
         log.append(db, council.id, before, events, now)
         if payload.exchange:
@@ -218,15 +261,18 @@ class Committer:
             if isinstance(event, ev.Opened | ev.OperatorsChanged):
                 councils.set_operators(db, council.id, (who.id for who in council.operators))
         if any(isinstance(event, ev.Opened | ev.Closed) for event in events):
-            _index(db, council)
-        log.index_keys(db, council.id, _keys(events))
-        outbox.queue(db, council.id, council.seq, list(_items(council, events)), now)
-        councils.update(db, council.id, **_row(council, now))
+            _index_for_search(db, council)
+        log.index_keys(db, council.id, _message_keys(events))
+        outbox.queue(db, council.id, council.seq, list(_outbox_items(council, events)), now)
+        councils.update(db, council.id, **_row_values(council, now))
         if council.charter.address.can.be_served and not was_pending:
             outbox.defer_job(db, council.id)
 
 
 def _free_id(db: Connection) -> str:
+    """Draw an unused id, as short as possible. Its second character is a digit, so it is no
+    word.
+    """
     for length in range(4 * 8, 100):  # A few tries at each length, so ids grow only when they must.
         kinds = [LETTERS, DIGITS, *[LETTERS + DIGITS] * (length // 8 - 2)]
         id = "".join(map(secrets.choice, kinds))
@@ -236,12 +282,16 @@ def _free_id(db: Connection) -> str:
 
 
 def _open_place(address: Address) -> str | None:
+    """Return the value of the unique column that keeps a place to one open council, if it holds
+    one.
+    """
     # A card's thread does not exist until the card is posted.
     holds = address.kind in ("thread", "channel") and not address.aside
     return f"{address.channel}/{address.thread}" if holds else None
 
 
-def _keys(events: Iterable[ev.Event]) -> set[str]:
+def _message_keys(events: Iterable[ev.Event]) -> set[str]:
+    """Return the keys of the people's messages that these events bring in, for withdrawing them."""
     said = (event.entry if isinstance(event, ev.Said) else event for event in events)
     return {
         each.key
@@ -250,7 +300,10 @@ def _keys(events: Iterable[ev.Event]) -> set[str]:
     }
 
 
-def _items(council: Council, events: Sequence[ev.Event]) -> Iterable[OutboxItem]:
+def _outbox_items(council: Council, events: Sequence[ev.Event]) -> Iterable[OutboxItem]:
+    """Yield what these events put in the outbox: a new council's card, messages, reports
+    and files.
+    """
     if isinstance(events[0], ev.Opened):
         yield OutboxItem()
     for message in messages.for_events(council, events):
@@ -262,7 +315,8 @@ def _items(council: Council, events: Sequence[ev.Event]) -> Iterable[OutboxItem]
         yield from (OutboxItem(file=file) for file in message.files)
 
 
-def _row(council: Council, now: float) -> Json:
+def _row_values(council: Council, now: float) -> Json:
+    """Return the columns of a council's row, from which lists are drawn without reading its log."""
     waiting_for = engine.waiting_for(council)
     row: Json = {
         "seq": council.seq,
@@ -286,7 +340,8 @@ def _row(council: Council, now: float) -> Json:
     return row
 
 
-def _index(db: Connection, council: Council) -> None:
+def _index_for_search(db: Connection, council: Council) -> None:
+    """Put a council's question, and any outcome, in the search index."""
     answer = rest = ""
     if outcome := council.outcome:
         answer = f"{outcome.headline}\n{outcome.text}"

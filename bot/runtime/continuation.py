@@ -1,4 +1,4 @@
-"""What the next round takes over from a finished council, which itself never changes."""
+"""What a follow-up takes over from a finished council, which itself never changes."""
 
 import re
 import secrets
@@ -31,25 +31,32 @@ def next_charter(
     shared: bool | None,
     aside_at: Address,
 ) -> Charter:
+    """Return the charter for what a finished council's button opens, under today's settings.
+
+    `shared` says whether another organisation can read the channel, and is None where that is not
+    known. `aside_at` is where the follow-up posts if it is an aside. Raises `Refused` if the person
+    is no operator, the council is still open, or a seat is no longer allowed in the scope.
+    """
     old = earlier.charter
     operators.require(earlier, by.id)
     if not earlier.outcome:
         raise Refused(f"Council {earlier.id} is still open. Reply to it, or end it first.")
     if earlier.kind.is_aside:
         raise Refused(f"Council {earlier.id} is only about council {old.parent}. Use that one.")
-    catalogue, scope = Catalogue(settings, old.scope), settings.scope(old.scope)
+    catalogue = Catalogue(settings, old.scope)
+    scope = settings.scope(old.scope)
     if shared is None:  # What was off stays off.
         shared = old.address.can.have_outsiders and not (old.has_folder or old.has_tools)
     charter = protocols.follow_ups()[button].charter(earlier, values)
     kind = protocols.kind_of(charter)
+    is_lent = scope.lends_to(old.address.channel, shared)
     charter = charter.but(
         operators=(by, *(person for person in earlier.operators if person.id != by.id)),
         seed=secrets.randbits(48),
         catalogue=tuple(catalogue.offered()),
         web_search=scope.web_search,
-        has_folder=bool(old.folder)
-        or (bool(scope.folder) and scope.lends_to(old.address.channel, shared)),
-        has_tools=(bool(scope.tools) and scope.lends_to(old.address.channel, shared)),
+        has_folder=bool(old.folder) or (bool(scope.folder) and is_lent),
+        has_tools=bool(scope.tools) and is_lent,
         other_scopes=tuple(sorted(earlier.other_scopes)),
         parent=earlier.id,
         address=aside_at if kind.is_aside else old.address,
@@ -63,8 +70,12 @@ def next_charter(
 
 
 def with_the_record(db: Connection, earlier: Council, command: Open) -> tuple[Open, list[bytes]]:
-    """Add its outcome, files, posts and transcript, less what has been withdrawn since."""
-    outcome, gone = earlier.outcome, log.withdrawn_keys(db, earlier.id)
+    """Give a follow-up the earlier outcome, files, posts and transcript, less what was withdrawn.
+
+    The blobs of those files are returned too, to be stored with the new council.
+    """
+    outcome = earlier.outcome
+    gone = log.withdrawn_keys(db, earlier.id)
     assert outcome is not None
     latest = {name: entry.files[0] for name, entry in earlier.files.items()}
     given = {entry.files[0] for entry in earlier.files.values() if entry.is_by_a_person}
@@ -86,12 +97,18 @@ def with_the_record(db: Connection, earlier: Council, command: Open) -> tuple[Op
 
 
 def without_models(earlier: Council, text: str) -> str:
-    """What is written for people names a seat as "A (opus, sceptic)". Seats get the letter."""
+    """Turn "A (opus, sceptic)" into "A", since seats must not learn which model is behind a
+    letter.
+    """
     names = (re.escape(m.seat.name) for m in [*earlier.replaced, *earlier.members.values()])
     return re.sub(rf" \((?:{'|'.join(names)})(?:[,;][^()]*)?\)", "", text)
 
 
 def outcome_of(earlier: Council, source: str) -> Quote:
+    """Quote a finished council's outcome as evidence for another council.
+
+    Its figures that had no source are marked, so that quoting them does not give them one.
+    """
     assert earlier.outcome is not None
     parts = [earlier.outcome.headline, earlier.outcome.text]
     parts += [f"{section.title}:\n{section.text}" for section in earlier.outcome.sections]
@@ -100,6 +117,9 @@ def outcome_of(earlier: Council, source: str) -> Quote:
 
 
 def _quotes(earlier: Council) -> tuple[Quote, ...]:
+    """Quote the earlier outcome, what people said and gave, and the questions that they
+    answered.
+    """
     quotes = [outcome_of(earlier, "the earlier round's outcome")]
     for entry in earlier.entries.values():
         if entry.kind == "evidence":

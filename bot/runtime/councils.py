@@ -1,4 +1,6 @@
-"""The one object that a front talks to."""
+"""`Councils`, the one object through which Slack, the terminal and the MCP server reach the
+rest.
+"""
 
 import asyncio
 import secrets
@@ -31,10 +33,10 @@ from bot.store.database import Database
 
 
 class Councils:
-    """Every method raises `Refused` with a sentence for the person.
+    """Opens, steers, reads and deletes councils for a front.
 
-    Its parts for a front are `index`, `decisions`, `storage` and `serving`. `database` and
-    `committer` are the runtime's own.
+    Any method may raise `Refused`, with a sentence for the person. A front may also use `index`,
+    `decisions`, `storage` and `serving`, but not `database` or `committer`.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -43,7 +45,8 @@ class Councils:
         self.database = Database(settings.database_url)
         self.committer = Committer(self.database, settings)
         self.models = Models(settings)
-        self.index, self.storage = Index(self.database), Storage(self.database)
+        self.index = Index(self.database)
+        self.storage = Storage(self.database)
         self.decisions = Decisions(self.committer)
         self._opener = opening.Opener(self.committer, self.models)
         self.serving = Serving(self.committer, self.models)
@@ -53,21 +56,29 @@ class Councils:
         self.database.close()
 
     def protocols(self) -> dict[str, Kind]:
-        """In the order in which to offer them."""
+        """Return the kinds of council that can be opened, by name, in the order in which to offer
+        them.
+        """
         return self._kinds
 
     def default_seats(self, protocol: str, scope: str) -> list[str]:
+        """Return the names of the seats that sit unless the operator chooses others."""
         return opening.default_seats(self.settings, self._kinds.get(protocol), scope)
 
     async def left_this_month(self, scope: str) -> spending.Cap:
+        """Return whichever monthly cap on a scope has the least money left."""
         return (await self.database.read(spending.caps, self.settings, scope))[0]
 
     async def spend(self, scope: str, usd: float) -> None:
-        """Count calls that were made outside any council."""
+        """Count towards the monthly caps the calls that were made outside any council, as by
+        `doctor`.
+        """
         await self.database.write(spending.add, scope, usd)
 
     async def admit(self, address: Address, scope: str, opener: str) -> None:
-        """Refuse a new council that there is no money, place or allowance for."""
+        """Refuse a new council if the month's money is spent, its place is taken or its opener has
+        too many.
+        """
         await self.database.read(self.committer.admit, address, scope, opener)
 
     async def check(self, order: Order) -> None:
@@ -79,6 +90,7 @@ class Councils:
         return await self._opener.open(self._command_for(order), order.shared, request_key, blobs)
 
     def _command_for(self, order: Order) -> Open:
+        """Check an order's size, and turn it into the command that opens its council."""
         self._check_length(order.question, "question")
         uploads = [upload for upload in order.uploads if not operators.is_link(upload)]
         self.check_file_count(len(uploads) + len(order.files) + len(order.unreadable))
@@ -96,16 +108,18 @@ class Councils:
         shared: bool | None = None,
         aside_at: Address | None = None,
     ) -> Council:
-        """Open what one of a finished council's buttons opens, with its form's values.
+        """Open a follow-up: what one of a finished council's buttons opens, with its form's values.
 
-        A terminal does not know `shared`, and gets an aside's answer itself.
+        A terminal passes neither `shared`, which it does not know, nor `aside_at`, since it prints
+        an aside's answer itself.
         """
         for value in values.values():
             self._check_length(value, "question")
         earlier = await self.council(id)
         if button == REVISIT.id:
             text = await self.decisions.revisiting(earlier, values.get("text", ""))
-            button, values = "continue", {"text": text}
+            button = "continue"
+            values = {"text": text}
         charter = continuation.next_charter(
             self.settings, earlier, by, button, values, shared, aside_at or Address(aside=True)
         )
@@ -115,7 +129,9 @@ class Councils:
         return await self._opener.open(command, shared, request_key or secrets.token_hex(), blobs)
 
     async def aside_address(self, earlier: Council) -> Address:
-        """For a council that posts where a finished one worked, and does not hold that place."""
+        """Return where an aside about a finished council posts: with that one's work, as a
+        guest.
+        """
         if not earlier.outcome:
             raise Refused(f"Council {earlier.id} is still open. Reply to it, or end it first.")
         address = earlier.charter.address.but(aside=True)
@@ -124,11 +140,13 @@ class Councils:
         return address
 
     async def council(self, id: str, seq: int | None = None) -> Council:
-        """A `seq` that was only just read saves a look at the database."""
+        """Return a council by its id as a person typed it. Passing its latest `seq` can save a
+        query.
+        """
         return await self.committer.load(id.strip().lower(), seq)
 
     def latest(self, council: Council) -> Council:
-        """The newest state of it that this process has seen."""
+        """Return the newest state of a council that this process has seen, without any query."""
         return self.committer.latest(council)
 
     async def why_not_for_agent(self, council: Council, scope: str) -> str:
@@ -151,7 +169,11 @@ class Councils:
         return ""
 
     async def submit(self, id: str, command: Command) -> CommandResult:
-        """Store a `Post`, a `Withdraw` or an `Act`. With no `events`, it changed nothing."""
+        """Commit a person's command, and raise its refusal if it has one.
+
+        A result with no `events` means that the command changed nothing, as with a repeated
+        message.
+        """
         if isinstance(command, Post):
             self._check_length(command.text, "reply")
         if isinstance(command, Act):
@@ -162,7 +184,10 @@ class Councils:
         return decision
 
     async def look_after(self, reference: str, message: Message) -> None:
-        """Keep a message's buttons up to date, if the outbox does not know of it already."""
+        """Have a message's buttons kept up to date from now on, if they are not already.
+
+        This is for a message that was posted before the outbox kept track of such messages.
+        """
         if reference not in await self.database.peek(outbox.posted_by, message.council):
             await self.database.write(outbox.add_posted, reference, message)
 
@@ -189,40 +214,49 @@ class Councils:
         return list(affected.values())
 
     async def lose_place(self, id: str, reason: str) -> None:
-        """Pause it, if it is open, until a person has mended its place."""
+        """Pause an open council whose place cannot be used, until a person has mended that."""
         try:
             await self.committer.commit(id, LosePlace(reason))
         except replay.Damaged as damaged:  # It is stopped already.
             damaged.log_once()
 
     async def fall_behind(self, id: str) -> None:
-        """It may have missed a reply, and will not close before it has caught up."""
+        """Note that a council may have missed a reply, so that it cannot close until it has caught
+        up.
+        """
         await self.database.write(listener.fall_behind, id)
 
     async def export(self, id: str, format: str) -> str:
+        """Return a council's report in a format: md, html, json or adr."""
         council = await self.council(id)
         stored = await self.database.read(replay.events, council.id)
         decided = await self.decisions.of(council)
         return await asyncio.to_thread(report.render, format, council.id, stored, decided)
 
     async def verify(self, id: str) -> list[str]:
-        """What does not match its log."""
+        """Return a sentence for each thing about a council that does not match its log."""
         if damaged := await self._damage(id):
             return [f"The log is damaged: {damaged.fault}."]
-        found, council = await self.database.read(verify.faults, id), await self.council(id)
+        found = await self.database.read(verify.faults, id)
+        council = await self.council(id)
         blob = partial(self.storage.blob, council.id)
         return found + [
             each async for each in verify.faults_in_sources(council, blob, self.settings.limits)
         ]
 
     async def deletable(self, id: str) -> Summary:
-        """One that is over, or that is damaged and so cannot be ended."""
+        """Return a council's summary if it may be deleted: it is over, or too damaged to be
+        ended.
+        """
         row = await self.index.get(id)
         if row.is_open and not await self._damage(row.id):
             raise Refused(f"Council {row.id} is still open. End it first: council end {row.id}")
         return row
 
     async def delete(self, id: str) -> None:
+        """Delete a council with all that it holds, and erase its words from the database's
+        files.
+        """
         id = (await self.deletable(id)).id
         await self.database.write(decisions.delete_with_council, id)
         self.committer.forget(id)
@@ -233,6 +267,7 @@ class Councils:
             )
 
     async def _damage(self, id: str) -> replay.Damaged | None:
+        """Replay a council's whole log, bypassing the cache, and return the error if that fails."""
         try:
             await self.database.read(replay.fold, id)
         except replay.Damaged as damaged:
@@ -240,6 +275,7 @@ class Councils:
         return None
 
     async def _check_act(self, id: str, act: Act) -> None:
+        """Refuse a form whose text is too long, or more budget when the month's money is spent."""
         for value in act.values.values():
             self._check_length(value, "reply")
         if act.action == "add_budget":
@@ -248,10 +284,12 @@ class Councils:
                 raise Refused(reason)
 
     def check_file_count(self, files: int) -> None:
+        """Refuse more files than a council may hold, before any of them is read."""
         if files > (limit := self.settings.limits.files):
             raise Refused(f"A council holds at most {limit} files. Bring fewer.")
 
     def _check_length(self, text: str, what: str) -> None:
+        """Refuse a question or a reply that is over the limit. `what` names it for the person."""
         limit = self.settings.limits.message_characters
         if len(text) > limit:
             raise Refused(

@@ -1,4 +1,7 @@
-"""Keeps the decision log. Nothing here changes a council's own log."""
+"""The decision log: what a team made of each outcome, and later whether that held up.
+
+A decision is a row beside the council. Nothing here changes a council's own log.
+"""
 
 import re
 import time
@@ -24,20 +27,27 @@ NOTE_CHARACTERS = 3_000  # What a form in Slack holds.
 
 
 def today() -> date:
+    """Return the date in UTC, by which review dates are judged."""
     return datetime.now(UTC).date()
 
 
 class Decisions:
+    """Records and reads decisions for a front."""
+
     def __init__(self, committer: Committer) -> None:
-        self._committer, self._database = committer, committer.database
+        self._committer = committer
+        self._database = committer.database
 
     async def of(self, council: Council) -> Decided | None:
+        """Return the decision on a council, or None if it is open or nobody has decided."""
         return await self._database.read(decisions.get, council.id) if council.outcome else None
 
     async def offered(self, council: Council) -> list[Action]:
+        """Return the buttons by which a council's decision can be made or reviewed now."""
         return decision.offered(council, await self.of(council))
 
     async def card(self, council: Council) -> Card:
+        """Return a council's card with its decision and the buttons for that."""
         return decision.card(council, await self.of(council))
 
     async def decide(
@@ -50,9 +60,11 @@ class Decisions:
         *,
         overrule: bool = False,
     ) -> list[str]:
-        """Returns the councils whose decisions it supersedes.
+        """Record a decision or its review, and return the ids of the earlier rounds that it
+        supersedes.
 
-        A button may not `overrule`, since whoever presses it may not have seen the latest word.
+        Only the terminal may `overrule` a decision that stands. Whoever presses a button may not
+        have seen the latest word.
         """
         operators.require(council, by.id)
         if state not in (states := decision.STATE_AFTER.values()):
@@ -62,12 +74,14 @@ class Decisions:
         if review and state in decision.REVIEWS:
             raise Refused(f"A review date goes with adopted or rejected. Leave it out of {state}.")
         name = by.name.replace("\0", "")
-        new = Decided(council.id, state, name, time.time(), _note(note), _review_date(review))
+        new = Decided(
+            council.id, state, name, time.time(), _checked_note(note), _checked_review_date(review)
+        )
         earlier = await self._earlier_rounds(council) if state == "adopted" else []
 
         def transaction(db: Connection) -> list[str]:
             councils.lock(db, council.id)
-            decisions.put(db, _after(decisions.get(db, council.id), new, overrule))
+            decisions.put(db, _merged(decisions.get(db, council.id), new, overrule))
             if state == "rejected":
                 decisions.step_down(db, council.id)
             return decisions.supersede(db, earlier, council.id)
@@ -75,7 +89,9 @@ class Decisions:
         return await self._database.write(transaction)
 
     async def revisiting(self, council: Council, changed: str) -> str:
-        """What the next round is asked."""
+        """Write the question for a round that looks at a decision again, with what has
+        `changed`.
+        """
         if not (decided := await self.of(council)):
             raise Refused(f"Council {council.id} has no decision to revisit. Continue it instead.")
         _refuse_superseded(decided)
@@ -83,8 +99,13 @@ class Decisions:
         return f"{ask}\n\n{changed}".strip()
 
     async def _earlier_rounds(self, council: Council) -> list[str]:
-        """The nearest first. A work order carries a decision out, and so does not replace it."""
-        found, earlier = [], council
+        """Return the ids of the councils that this one continues, the nearest first.
+
+        Only those of its own kind count: a work order carries a decision out, and does not replace
+        it.
+        """
+        found = []
+        earlier = council
         with suppress(councils.NoSuchCouncil, Damaged):
             while parent := earlier.charter.parent:
                 earlier = await self._committer.load(parent)
@@ -93,7 +114,13 @@ class Decisions:
         return found
 
 
-def _after(old: Decided | None, new: Decided, overrule: bool) -> Decided:
+def _merged(old: Decided | None, new: Decided, overrule: bool) -> Decided:
+    """Return the row to store when `new` is recorded over `old`, or raise `Refused` if it may not
+    be.
+
+    A review marks the decision and keeps the rest. Repeating the same side only amends its note and
+    date.
+    """
     if old:
         _refuse_superseded(old)
     is_review = new.state in decision.REVIEWS
@@ -115,6 +142,7 @@ def _after(old: Decided | None, new: Decided, overrule: bool) -> Decided:
 
 
 def already(decided: Decided) -> Refused:
+    """Make the refusal for a person who tries to decide what has been decided."""
     return Refused(
         f"Council {decided.council} is decided already. {decision.history(decided)} "
         "To change that, continue it or use `council decide`."
@@ -122,11 +150,13 @@ def already(decided: Decided) -> Refused:
 
 
 def _refuse_superseded(decided: Decided) -> None:
+    """Raise `Refused` if a later round's decision has replaced this one."""
     if later := decided.superseded_by:
         raise Refused(f"Council {decided.council} is superseded by council {later}. Use that one.")
 
 
-def _note(text: str) -> str:
+def _checked_note(text: str) -> str:
+    """Return a decision's note as it can be stored. Raises `Refused` if it is too long."""
     if len(text) > NOTE_CHARACTERS:
         raise Refused(
             f"That note has {len(text):,} characters, and the limit is {NOTE_CHARACTERS:,}. "
@@ -135,7 +165,10 @@ def _note(text: str) -> str:
     return text.replace("\0", "").strip()
 
 
-def _review_date(written: str) -> str:
+def _checked_review_date(written: str) -> str:
+    """Check a typed review date, which must be today or later as YYYY-MM-DD. It may be left
+    empty.
+    """
     if not (written := written.strip()):
         return ""
     fault = "cannot be read"

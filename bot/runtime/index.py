@@ -1,6 +1,6 @@
-"""Finds councils by their rows. It imports none of the rules, so `council list` starts at once.
+"""Finds and lists councils by their rows alone.
 
-Councils with their decisions. Like `index`, it imports none of the rules.
+It reads no log and imports none of the rules, so that `council list` starts at once.
 """
 
 from collections.abc import Collection
@@ -50,7 +50,7 @@ class Summary(NamedTuple):
 
 
 class DecisionPage(NamedTuple):
-    """A page of them, and counts over all pages."""
+    """One page of decisions, with counts over all the pages."""
 
     page: list[tuple[Summary, decisions.Decided]]
     skipped: int
@@ -64,26 +64,36 @@ _COLUMNS = attrgetter(*Summary._fields)
 
 
 def summary(row: object) -> Summary:
+    """Copy a council's row into a `Summary`, so that no front holds a database object."""
     return Summary(*_COLUMNS(row))
 
 
 class Index:
+    """The queries by which fronts find councils."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def get(self, id: str) -> Summary:
+        """Return a council's summary by its id as a person typed it. Raises `NoSuchCouncil`."""
         return summary(await self._database.read(councils.get, id.strip().lower()))
 
     async def find(self, id: str) -> Summary | None:
+        """Return a council's summary, or None if there is no such council."""
         row = await self._database.read(councils.first, councils.c.id == id)
         return summary(row) if row else None
 
     async def opened_by(self, request_key: str) -> Summary | None:
+        """Return the council that a request has already opened, or None. Slack can send one
+        twice.
+        """
         row = await self._database.read(councils.by_request, request_key)
         return summary(row) if row else None
 
     async def at(self, channel: str, thread: str) -> Summary | None:
-        """The council that a reply in this thread belongs to. With no thread: in the channel."""
+        """Return the council that a reply in this thread belongs to, or with no thread in the
+        channel.
+        """
         row = await self._database.peek(councils.at, channel, thread)
         return summary(row) if row else None
 
@@ -107,11 +117,12 @@ class Index:
         return [summary(row) for row in rows]
 
     async def with_decisions(self, words: str) -> list[tuple[Summary, decisions.Decided | None]]:
+        """Search for councils, and pair each with its decision, or None."""
         log = await self._database.read(decisions.by_council)
         return [(row, log.get(row.id)) for row in await self.search(words)]
 
     async def decisions(self, within: Collection[str], limit: int, skip: int = 0) -> DecisionPage:
-        """Those of these channels, the latest first."""
+        """Return a page of the decisions in these channels, the latest first."""
         rows = await self._database.read(decisions.latest, within, skip, limit)
         counts = await self._database.read(decisions.by_review, within)
         page = [(summary(row), decided) for row, decided in rows]
@@ -119,14 +130,16 @@ class Index:
         return DecisionPage(page, skip, sum(counts.values()), held + counts.get("failed", 0), held)
 
     async def costs(self, protocol: str, scope: str) -> list[float]:
-        """Of the latest councils of this kind that ran to their end, at known prices."""
+        """Return what the latest such councils cost, for an estimate. Only whole, priced ones
+        count.
+        """
         return await self._database.read(councils.costs, protocol, scope, COSTS_RECALLED)
 
 
 async def list_councils(
     settings: Settings, words: str, state: str
 ) -> list[tuple[Summary, Decided | None]]:
-    """With a `state`, only those whose decision is in it."""
+    """Find the councils for `council list`. With a `state`, only those whose decision is in it."""
     if state and state not in STATES:
         raise Refused(f"No decision is {state!r}. Use {listed(STATES, 'or')}.")
     with closing(Database(settings.database_url)) as database:
@@ -135,7 +148,7 @@ async def list_councils(
 
 
 def as_listed(row: Summary, decided: Decided | None) -> Json:
-    """A council as `list --json` has it."""
+    """Return a council as `list --json` and the MCP search give it."""
     shown = ("id", "protocol", "status", "title", "waiting_for")
     return {key: getattr(row, key) for key in shown} | {
         "opened_at": datetime.fromtimestamp(row.opened_at, UTC).isoformat("T", "seconds"),

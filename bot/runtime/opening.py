@@ -1,16 +1,18 @@
-"""A council as the operator asks for it, and the charter that the settings make of that."""
+"""Opening a council: from what a person asks for, through the settings, to its first events."""
 
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from bot import resources
+from bot import evidence, resources
 from bot.config.catalogue import Catalogue, SeatChoice
+from bot.config.file import Limits
 from bot.config.settings import Settings, suggest
 from bot.council import engine
 from bot.council.engine import operators
 from bot.council.model.charter import PRESETS, Address, Charter, File, Person, Quote, Upload
-from bot.council.model.commands import Open
+from bot.council.model.commands import Open, Post
 from bot.council.model.state import Council
 from bot.council.model.value import Json, Value
 from bot.council.refusal import Refused
@@ -18,12 +20,15 @@ from bot.council.rules import roster
 from bot.council.rules.protocol import Kind
 from bot.runtime import channel
 from bot.runtime.commit import Committer
+from bot.runtime.files import LocalFile, read_upload
 from bot.seats.models import Models
 from bot.store import councils
 
 
 class Order(Value):
-    """A council as the operator asked for it. The caller works out `scope`, never a payload."""
+    """A council as a person asked for it. The front works out `scope`, and never takes it from a
+    payload.
+    """
 
     question: str
     operators: tuple[Person, ...]
@@ -47,21 +52,28 @@ class Order(Value):
 
 
 def default_seats(settings: Settings, kind: Kind | None, scope: str) -> list[str]:
+    """Return the names of the scope's usual seats. Some kinds of council want one of each tier."""
     lineup = Catalogue(settings, scope).lineup()
     return lineup.by_tier if kind and kind.one_seat_a_tier else lineup.seats
 
 
 def charter(settings: Settings, order: Order, kind: Kind) -> Charter:
+    """Settle all that an order leaves open from the settings, so that replay will never
+    need them.
+    """
     if order.folder and order.address.can.be_served:
         raise Refused("Only a terminal can name a folder. Set the scope's `folder` instead.")
-    catalogue, scope = Catalogue(settings, order.scope), settings.scope(order.scope)
-    lineup, lenses = catalogue.lineup(), resources.personas()
+    catalogue = Catalogue(settings, order.scope)
+    scope = settings.scope(order.scope)
+    lineup = catalogue.lineup()
+    lenses = resources.personas()
     choices = order.seats
     if choices is None:
         names = default_seats(settings, kind, order.scope)
         choices = tuple(SeatChoice(name=name) for name in names)
     seats = roster.arrange([catalogue.seat(choice) for choice in choices], lenses)
     budget = PRESETS[order.budget].pooled(len(seats))
+    is_lent = scope.lends_to(order.address.channel, order.shared)
     return Charter(
         protocol=order.protocol,
         question=order.question.strip(),
@@ -76,10 +88,9 @@ def charter(settings: Settings, order: Order, kind: Kind) -> Charter:
         catalogue=tuple(catalogue.offered()),
         lenses=lenses,
         web_search=scope.web_search,
-        has_folder=bool(order.folder)
-        or (bool(scope.folder) and scope.lends_to(order.address.channel, order.shared)),
+        has_folder=bool(order.folder) or (bool(scope.folder) and is_lent),
         folder=order.folder,
-        has_tools=(bool(scope.tools) and scope.lends_to(order.address.channel, order.shared)),
+        has_tools=bool(scope.tools) and is_lent,
         options=kind.charter_options(order.options),
         choices=order.choices,
         unattended=order.unattended,
@@ -141,3 +152,40 @@ class Opener:
             chairman=await self.models.ready(wanted.chairman),
         )
         return replace(command, charter=ready)
+
+
+def local_order(question: str, seats: Sequence[str] | None, **more: Any) -> Order:
+    """Make an order for a front that names seats only by their names. None means the usual ones."""
+    chosen = None if seats is None else tuple(SeatChoice(name=name) for name in seats)
+    return Order(question=question, seats=chosen, **more)
+
+
+async def with_files(
+    order: Order, given: Sequence[LocalFile], limits: Limits
+) -> tuple[Order, list[bytes]]:
+    """Parse local files into an order, and return it with the blobs to store for them.
+
+    A file past a limit refuses the order. Any other that cannot be read is only noted in it.
+    """
+    files = []
+    unreadable = []
+    blobs = []
+    for written, name, data in given:
+        try:
+            held, more, unread = await read_upload(name, data, limits)
+        except evidence.PastLimit as refusal:
+            raise Refused(f"{written} cannot be used: {refusal}.") from None
+        except Refused as refusal:
+            unreadable.append(f"{name} could not be read: {refusal}")
+        else:
+            files += held
+            unreadable += unread
+            blobs += more
+    return order.but(files=tuple(files), unreadable=tuple(unreadable)), blobs
+
+
+def local_post(council: Council, text: str) -> Post:
+    """Make the command for a reply from the terminal or an agent, which speak as the opener."""
+    if not text.strip():
+        raise Refused("The reply is empty. Say what the seats should hear.")
+    return Post(council.operators[0], secrets.token_hex(8), text)

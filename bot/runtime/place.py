@@ -1,4 +1,8 @@
-"""What the runtime needs from a council's place. Slack and the terminal implement it."""
+"""What the runtime needs from a council's place, which is wherever its messages are shown.
+
+Slack and the terminal each implement `Place`. Every method makes one attempt, and says by its
+exception what the runtime may safely do next: try again, look first, or pause the council.
+"""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -32,13 +36,15 @@ class Linked:
 
 
 class Links(Protocol):
-    """A front's links to its own messages. Both methods raise `Refused` with the reason."""
+    """Reads links to a front's own messages. Both methods raise `Refused` with the reason."""
 
     async def check_council(self, address: Address, earlier: Council, by: str) -> None:
         """Refuse unless this person may bring that council's outcome to this address."""
 
     async def read(self, address: Address, url: str, by: str) -> Linked | None:
-        """None if it is not one of this front's."""
+        """Return what a link leads to, or None if it is not a link to one of this front's
+        messages.
+        """
 
 
 class NotSent(Exception):
@@ -69,7 +75,7 @@ class Place(Protocol):
     links: Links | None  # None: it has no messages, and its user may read every council.
 
     def link(self, site: Site) -> str:
-        """The address of the council's card, if it has one."""
+        """Return the URL of the council's card, or "" if it has none."""
 
     async def pace(self, site: Site, urgent: Callable[[], bool]) -> bool:
         """Wait for a turn to post. Those for whom `urgent()` has become true go first.
@@ -78,16 +84,18 @@ class Place(Protocol):
         """
 
     async def post(self, site: Site, key: str, item: Card | Message) -> str:
-        """Post it so that `find(key)` can tell, and return its reference."""
+        """Post a card or a message so that `find` can tell by its key, and return its reference."""
 
     async def update(self, site: Site, card: Callable[[], Card]) -> None:
         """Wait for a turn to edit, then draw `card()` over the council's card."""
 
     async def edit(self, site: Site, reference: str, message: Callable[[], Message]) -> None:
-        """The same, over what was posted or told. One that has been deleted is left so."""
+        """Wait for a turn to edit, then draw `message()` over an earlier one, unless that was
+        deleted.
+        """
 
     async def find(self, site: Site, key: str, since: float) -> str | None:
-        """The reference of what was posted with this key, if it arrived."""
+        """Return the reference of what was posted with this key since that time, or None."""
 
     async def upload(
         self, site: Site, name: str, data: bytes, remember: Callable[[str], Awaitable[None]]
@@ -98,10 +106,12 @@ class Place(Protocol):
         """Whether the file with this reference was shared."""
 
     async def download(self, upload: Upload, limit: int) -> bytes:
-        """A person's file. Raises `Refused` with the reason, also past `limit` bytes."""
+        """Return the bytes of a person's file. Raises `Refused` with the reason, also past
+        `limit`.
+        """
 
     async def is_shared(self, address: Address) -> bool:
-        """Whether another organisation can read it now."""
+        """Whether another organisation can read this address now."""
 
     async def tell(self, person: str, message: Message) -> str:
         """Send a direct message, and return its reference."""
@@ -122,6 +132,7 @@ class Nowhere:
         return key
 
     async def update(self, site: Site, card: Callable[[], Card]) -> None:
+        """Show nothing, but do draw the card, since the caller remembers what was drawn."""
         card()
 
     async def edit(self, site: Site, reference: str, message: Callable[[], Message]) -> None:
@@ -139,6 +150,7 @@ class Nowhere:
         return False
 
     async def download(self, upload: Upload, limit: int) -> bytes:
+        """Refuse, since a place that takes no uploads has no files to fetch."""
         raise Refused("here, files can be given only as the council opens")
 
     async def is_shared(self, address: Address) -> bool:

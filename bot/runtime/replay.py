@@ -1,4 +1,4 @@
-"""A council's state from its stored log, or else where the log is damaged."""
+"""Folds a council's stored log into its state, or else says where the log is damaged."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -17,24 +17,31 @@ RETRY_SECONDS = 60  # Someone may have restored it.
 
 
 class Damaged(Refused):
+    """A council's log cannot be read or replayed. The message tells a person what they can do."""
+
     def __init__(self, id: str, fault: str) -> None:
         super().__init__(
             f"Council {id} is damaged: {fault}. "
             f"Restore the database from a backup, or run: council delete {id}"
         )
-        self.id, self.fault = id, fault
+        self.id = id
+        self.fault = fault
 
     def log_once(self) -> None:
-        """For work that comes back to the council again and again."""
+        """Log this only the first time, since scheduled work meets the same council again and
+        again.
+        """
         _log_once(self.id, str(self))
 
 
 @lru_cache(maxsize=10_000)
 def _log_once(id: str, line: str) -> None:
+    """Log a warning. The cache is what keeps a second call with the same words silent."""
     logger.warning(line, extra={"council": id})
 
 
 def events(db: Connection, id: str, after: int = 0) -> list[log.Stored]:
+    """Return a council's stored events after the one numbered `after`. Raises `Damaged`."""
     try:
         return log.tail(db, id, after)
     except log.BadEvent as bad:
@@ -42,7 +49,7 @@ def events(db: Connection, id: str, after: int = 0) -> list[log.Stored]:
 
 
 def fold(db: Connection, id: str, known: Council | None = None) -> Council:
-    """From its first event, or on from what is `known` of it."""
+    """Return a council's state, from its first event or else on from a state that is `known`."""
     # Reading one event twice shows whether the council has been deleted meanwhile.
     stored = events(db, id, known.seq - 1 if known else 0)
     if not stored:
@@ -53,6 +60,7 @@ def fold(db: Connection, id: str, known: Council | None = None) -> Council:
 
 
 def _fold(id: str, stored: Sequence[log.Stored], known: Council | None) -> Council:
+    """Fold stored events, keeping count so that a failure can name the event at fault."""
     seq = 0
 
     def counted() -> Iterator[Event]:

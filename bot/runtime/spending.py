@@ -1,4 +1,4 @@
-"""The monthly caps: the installation's, and a scope's own."""
+"""The monthly caps on spending: the installation's, and any that a scope has of its own."""
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -15,6 +15,8 @@ WARN_AT = 0.8
 
 @dataclass(frozen=True)
 class Cap:
+    """One monthly cap, and how much of it is spent."""
+
     name: str
     usd: float
     spent: float
@@ -26,16 +28,18 @@ class Cap:
 
     @property
     def resets(self) -> str:
+        """The first day of the next month, in words."""
         day = (self.month + timedelta(days=31)).replace(day=1)
         return f"{day.day} {day:%B %Y}"
 
 
 def _month() -> date:
+    """Return the first day of the current month in UTC, by which spending is counted."""
     return datetime.now(UTC).date().replace(day=1)
 
 
 def caps(db: Connection, settings: Settings, scope: str) -> list[Cap]:
-    """The tightest first."""
+    """Return the caps that apply to a scope this month, the one with the least left first."""
     month = _month()
     spent = councils.spend_by_scope(db, f"{month:%Y-%m}")
     found = [Cap("The monthly cap", settings.env.council_monthly_usd, sum(spent.values()), month)]
@@ -48,6 +52,7 @@ def caps(db: Connection, settings: Settings, scope: str) -> list[Cap]:
 
 
 def left(db: Connection, settings: Settings, scope: str) -> MonthLeft:
+    """Return what a scope may still spend this month, with a sentence for when that runs out."""
     cap = caps(db, settings, scope)[0]
     state = f"has {dollars(cap.left)} left" if cap.left else "is spent"
     fix = f"It resets on {cap.resets}, or an admin can raise it."
@@ -55,6 +60,7 @@ def left(db: Connection, settings: Settings, scope: str) -> MonthLeft:
 
 
 def out_of_money(db: Connection, settings: Settings, scope: str) -> str:
+    """Say that a scope's money for the month is spent, or return "" if some is left."""
     month = left(db, settings, scope)
     return "" if month.left else month.sentence
 

@@ -1,4 +1,7 @@
-"""What a front keeps between one request and the next. None of it is in a council's log."""
+"""What a front keeps between one request and the next. None of it is in a council's log.
+
+Fronts may not import the store, so each method here runs one of its functions in a transaction.
+"""
 
 from collections.abc import Callable
 
@@ -12,46 +15,58 @@ class Storage:
         self._database = database
 
     async def claim(self, key: str, council: str) -> bool:
-        """True for the first caller only, in any process."""
+        """Return True to the first caller with this key, in any process, and False to every
+        other.
+        """
         return await self._database.write(once.claim, key, council)
 
     async def keep(self, council: str, data: bytes) -> None:
-        """Under its hash, until the council is deleted."""
+        """Store bytes under their hash until the council is deleted."""
         await self._database.write(log.keep, council, [data])
 
     async def blob(self, council: str, sha256: str) -> bytes:
-        """What was kept, or one of the council's files."""
+        """Return the bytes with this hash: what was kept, or one of the council's files."""
         return await self._database.read(log.blob, council, sha256)
 
     async def add_draft(self, id: str, body: str) -> bool:
-        """False if there is one with this id already, which stays as it is."""
+        """Store a builder's draft. Returns False, and changes nothing, if the id is taken."""
         return await self._database.write(channels.add_draft, id, body)
 
     async def draft(self, id: str) -> str:
+        """Return a builder's draft as JSON. Raises `Refused` if it has expired."""
         return await self._database.read(channels.draft, id)
 
     async def change_draft(self, id: str, edit: Callable[[str], str]) -> str:
+        """Apply `edit` to a draft's JSON under a lock, so that two quick presses both count."""
         return await self._database.write(channels.change_draft, id, edit)
 
     async def remove_draft(self, id: str) -> None:
         await self._database.write(channels.remove_draft, id)
 
     async def add_channel(self, id: str, scope: str) -> None:
-        """One that the bot has made, which keeps the scope that it was opened from."""
+        """Remember a channel that the bot has made, which keeps the scope that it was
+        opened from.
+        """
         await self._database.write(channels.add, id, scope)
 
     async def channel_scope(self, id: str) -> str | None:
-        """None unless the bot made the channel."""
+        """Return the scope of a channel that the bot made, or None for any other channel."""
         return await self._database.read(channels.scope, id)
 
     async def context(self, channel: str) -> ChannelNote:
+        """Return the standing note that a channel's councils are given."""
         return await self._database.read(channels.context, channel)
 
     async def set_context(self, channel: str, new: ChannelNote) -> bool:
-        """False unless it follows the version that is stored, which then stays."""
+        """Store a channel's note. Returns False, and changes nothing, if someone else saved
+        first.
+        """
         return await self._database.write(channels.set_context, channel, new)
 
     async def lineup(self, channel: str) -> str | None:
+        """Return the kind, seats and budget last used in a channel, as JSON, for its next
+        builder.
+        """
         return await self._database.read(channels.lineup, channel)
 
     async def set_lineup(self, channel: str, body: str) -> None:

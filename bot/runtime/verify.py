@@ -1,6 +1,8 @@
-"""Replays a council's log, and holds its outcome, hashes and deliveries against it.
+"""`council verify`: holds a stored council against the evidence in its own log.
 
-The part of `verify` that runs each calculation again, and looks for each quotation again.
+It replays the events and checks each against the stored conversations, files and rules. Then it
+runs every calculation again and looks for every quotation again. It trusts nothing that the engine
+recorded as proven, so that it can catch a fault in the engine as well as a changed database.
 """
 
 import asyncio
@@ -40,8 +42,9 @@ _A_STANCE = {
 
 
 def faults(db: Connection, id: str) -> list[str]:
-    """Empty if all is as the log says."""
-    row, found = councils.get(db, id), []
+    """Replay a council's log, and return a sentence for each thing in it that does not hold."""
+    row = councils.get(db, id)
+    found = []
     try:
         stored = [each for each in log.tail(db, id) if each.seq <= row.seq]
         if [each.seq for each in stored] != list(range(1, row.seq + 1)):
@@ -53,7 +56,7 @@ def faults(db: Connection, id: str) -> list[str]:
         council = replay.council
         if (status := engine.status(council)) != row.status:
             found.append(f"It is listed as {row.status}, and its log says {status}.")
-        return found + list(_files(db, council)) + protocol.rules_of(council).audit(council)
+        return found + list(_check_files(db, council)) + protocol.rules_of(council).audit(council)
     except (Refused, ValueError, LookupError, AssertionError) as error:
         cause = (
             str(error) if isinstance(error, Refused) else f"it is damaged ({type(error).__name__})."
@@ -62,14 +65,20 @@ def faults(db: Connection, id: str) -> list[str]:
 
 
 class _Replay:
+    """A council that is folded one event at a time, so that each can be checked before it
+    applies.
+    """
+
     def __init__(self, db: Connection, council: Council) -> None:
-        self.db, self.council = db, council
+        self.db = db
+        self.council = council
         self.exchanges: dict[str, dict[int, str]] = {}
         self.replies: dict[str, Reply] = {}
-        self.last_words: dict[str, Json] = {}  # Of the response that each seat last agreed in.
+        self.last_move: dict[str, Json] = {}  # Of the response that each seat last agreed in.
         self.words: dict[int, str] = {}  # As first said, for an entry can be withdrawn later.
 
     def check(self, event: ev.Event) -> Iterator[str]:
+        """Yield what is wrong with the next event, given the state before it."""
         council = self.council
         if council.outcome:
             yield "it comes after the close."
@@ -80,14 +89,14 @@ class _Replay:
                 if any(t.conversation == event.conversation for t in council.running.values()):
                     yield f"{event.conversation} already had a turn running."
             case ev.CallMade() if not event.call.cut:
-                yield from self._delivery(council.running[event.turn].conversation, event)
+                yield from self._check_delivery(council.running[event.turn].conversation, event)
             case ev.StanceTaken(position="agree"):
                 said = _stances(self.replies.get(event.conversation))
-                self.last_words[event.label] = said[-1] if len(said) > 1 else {}
+                self.last_move[event.label] = said[-1] if len(said) > 1 else {}
                 if not any(map(_is_agreement, said)):
                     yield f"the stored response of {event.label} holds no agreement."
             case ev.Closed(outcome=outcome) if outcome.concluded:
-                yield from self._taken_back()
+                yield from self._check_agreements_stand()
                 due = protocol.rules_of(council).outcome(council)
                 if council.reading or due is None or due.kind != outcome.kind:
                     yield f"the rules do not allow the outcome {outcome.kind!r} here."
@@ -101,16 +110,21 @@ class _Replay:
             case ev.Closed(outcome=outcome) if outcome.choice:
                 yield "it was cut short, and yet names a choice."
 
-    def _taken_back(self) -> Iterator[str]:
-        """An agreement that the same response went on from, to an objection or a new text."""
+    def _check_agreements_stand(self) -> Iterator[str]:
+        """Yield a fault for each counted agreement that its own response went on to object to or
+        replace.
+        """
         revision = self.council.revision
         for label, stance in revision.stances.items() if revision else ():
-            last = self.last_words.get(label)
+            last = self.last_move.get(label)
             is_newer = last and revision and last.get("base") == revision.number
             if last and stance.position == "agree" and (is_newer or not _is_agreement(last)):
                 yield f"{label} took its agreement back in the same response."
 
-    def _delivery(self, name: str, event: ev.CallMade) -> Iterator[str]:
+    def _check_delivery(self, name: str, event: ev.CallMade) -> Iterator[str]:
+        """Yield a fault for each entry that a call claims to have carried and its stored request
+        lacks.
+        """
         council = self.council
         if name not in self.exchanges:
             self.exchanges[name] = log.exchanges(self.db, council.id, name, 0)
@@ -133,7 +147,7 @@ class _Replay:
 
 
 def _stances(reply: Reply | None) -> list[Json]:
-    """A response's stances and proposals, in order."""
+    """Return the arguments of each stance and proposal in a stored response, in order."""
     written = [reply.text] if reply and not reply.calls else []
     # A lookup's arguments are its server's own, and can have any name.
     written += [call.arguments for call in reply.calls if "__" not in call.name] if reply else []
@@ -145,10 +159,14 @@ def _stances(reply: Reply | None) -> list[Json]:
 
 
 def _is_agreement(said: Json) -> bool:
+    """Whether a move's arguments agree: as a stance, or as a proposal that its author stands
+    behind.
+    """
     return said.get("position") == "agree" or bool(said.get("agree"))
 
 
-def _files(db: Connection, council: Council) -> Iterator[str]:
+def _check_files(db: Connection, council: Council) -> Iterator[str]:
+    """Yield a fault for each of the council's files whose stored bytes do not match its hash."""
     files = {file for entry in council.record_in_order for file in entry.files}
     files.update(messages.outcome_message(council).files if council.outcome else ())
     for file in sorted(files, key=lambda file: file.name):
@@ -161,15 +179,22 @@ Blob = Callable[[str], Awaitable[bytes]]
 
 
 async def faults_in_sources(council: Council, blob: Blob, limits: Limits) -> AsyncIterator[str]:
+    """Yield a fault for each calculation that now gives another result, and each missing
+    quotation.
+    """
     for work in council.work.values():
-        if work.kind == "calculation" and (fault := await _calculation(work, blob, limits)):
+        if work.kind == "calculation" and (fault := await _check_calculation(work, blob, limits)):
             yield f"Calculation {work.seq} {fault}"
     for cite in dict.fromkeys(council.cites):
         if not await _is_there(council, cite, blob):
             yield f"“{gist(cite.quote)}” is cited from {cite.source}, and is not in it."
 
 
-async def _calculation(work: Entry, blob: Blob, limits: Limits) -> str:
+async def _check_calculation(work: Entry, blob: Blob, limits: Limits) -> str:
+    """Run a calculation again on the stored copies of its files. Returns "" if the result is the
+    same.
+    """
+
     async def find(name: str) -> File:
         for file in work.files:
             if file.name == name:
@@ -184,6 +209,9 @@ async def _calculation(work: Entry, blob: Blob, limits: Limits) -> str:
 
 
 async def _is_there(council: Council, cite: Citation, blob: Blob) -> bool:
+    """Whether a citation's passage is in its source: a stored file, an entry, or else the
+    question.
+    """
     if cite.sha256:
         try:
             text = (await blob(cite.sha256)).decode()

@@ -24,6 +24,7 @@ def parse(text: str, schema: Json) -> Json:
 
 
 def _decoded(text: str) -> Any:
+    """Parse JSON, or return None if it is broken. Half of a surrogate pair becomes "?"."""
     with suppress(ValueError, RecursionError):
         # Half of a surrogate pair is legal in JSON, and cannot be stored.
         return json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
@@ -56,5 +57,5 @@ def fitted(value: Any, schema: Json) -> Any:
 
 
 def _subschema(schema: object) -> Json:
-    """A server's schema may give `true` or a list for a part, which says nothing that we use."""
+    """Return a part of a schema, or an empty one where an MCP server gave `true` or a list."""
     return schema if isinstance(schema, dict) else {}

@@ -117,7 +117,11 @@ def locate(source: str, words: str, start: int = 0) -> tuple[str, str] | None:
 
 
 def _judged(visible: Sources, source: _Source, passage: str, where: str) -> tuple[Citation, str]:
-    """A passage that is in a calculation or a lookup may still be only what a seat put there."""
+    """Accept a passage that was found, unless it is only what a seat put into its own work.
+
+    An echo of the input counts as not found. Arithmetic on numbers with no source counts as the
+    seat's own words.
+    """
     council = visible.context.council
     citation = _kept(source, passage).but(where=where)
     if work := council.work.get(source.entry):
@@ -129,10 +133,12 @@ def _judged(visible: Sources, source: _Source, passage: str, where: str) -> tupl
 
 
 def _kept(source: _Source, words: str) -> Citation:
+    """Make the citation that records these words as coming from this source."""
     return Citation(source=source.title, quote=words, sha256=source.sha256, entry=source.entry)
 
 
 def _not_found(source: _Source, words: str, why: str) -> tuple[Citation, str]:
+    """Return a citation marked as not found, and the remark that tells its author why."""
     remark = (
         f"Your quotation {quoting.name(words)} was not found in {quoting.name(source.title)}, "
         f"and is marked so. {why}"
@@ -166,6 +172,9 @@ async def _sources_named(visible: Sources, name: str) -> list[_Source]:
 
 
 async def _of_entry(visible: Sources, entry: Entry) -> _Source:
+    """Return the text that a citation of an entry is checked against: its file's, or its
+    own words.
+    """
     if entry.kind in ("file", "attachment"):
         file = entry.files[0]
         if not file.text_sha256:

@@ -1,4 +1,4 @@
-"""What a turn needs from the runtime."""
+"""What a turn needs from the runtime, as interfaces, so that this package need not import it."""
 
 from collections.abc import AsyncIterator, Collection, Sequence
 from typing import Protocol
@@ -21,7 +21,8 @@ class FolderAccess(Protocol):
     async def check(self) -> None:
         """Put on record that the folder cannot be read, if that is so."""
 
-    async def read(self, path: str) -> str: ...
+    async def read(self, path: str) -> str:
+        """Return a file's text, or a listing if the path is a folder."""
 
     def texts(self, paths: Sequence[str]) -> AsyncIterator[tuple[str, str]]:
         """Yield each path that can still be read, with its text."""
@@ -29,7 +30,8 @@ class FolderAccess(Protocol):
     async def file(self, path: str) -> tuple[File, list[bytes]]:
         """Return a file as it is now, with its bytes and, last, its text."""
 
-    async def search(self, words: str) -> str: ...
+    async def search(self, words: str) -> str:
+        """Return the files, with matching lines, that have all these words."""
 
 
 class ToolAccess(Protocol):
@@ -38,10 +40,13 @@ class ToolAccess(Protocol):
     async def listed(self) -> list[ServerTool]:
         """Return those that can be offered. One that is not available is put on record."""
 
-    async def call(self, tool: ServerTool, arguments: Json) -> str: ...
+    async def call(self, tool: ServerTool, arguments: Json) -> str:
+        """Make a lookup and return its text. Raises `Refused` with a reason for the seat."""
 
 
 class TurnContext(Protocol):
+    """The council, the store and the scope, as one turn may use them."""
+
     @property
     def folder(self) -> FolderAccess: ...
 
@@ -50,7 +55,7 @@ class TurnContext(Protocol):
 
     @property
     def council(self) -> Council:
-        """As it stands now."""
+        """The council as it stands now. It moves on while the turn runs."""
 
     @property
     def limits(self) -> Limits: ...
@@ -58,21 +63,31 @@ class TurnContext(Protocol):
     async def submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
     ) -> CommandResult:
-        """`exchange` is a conversation's name and new messages, stored with the command."""
+        """Commit a command. `exchange` is a conversation's name and new messages, stored
+        with it.
+        """
 
-    async def exchanges(self, conversation: str, since: int) -> list[str]: ...
+    async def exchanges(self, conversation: str, since: int) -> list[str]:
+        """Return a conversation's stored messages from the event `since` on, as JSON, in order."""
 
-    async def blob(self, sha256: str) -> bytes: ...
+    async def blob(self, sha256: str) -> bytes:
+        """Return the stored bytes with this hash: one of the council's files, or its text."""
 
     def admit_file(
         self, name: str, text: str, waiting: Collection[str]
     ) -> tuple[File, list[bytes]]:
-        """`waiting` names those that were admitted and are not stored yet."""
+        """Check a file that a seat attaches against the limits, and return it with its blobs.
 
-    async def check(self, package: str) -> str: ...
+        `waiting` names the files attached earlier in the same response, which are not stored yet.
+        """
+
+    async def check(self, package: str) -> str:
+        """Run the scope's command on a work order, and return its complaint, or "" if it
+        has none.
+        """
 
     def note(self, conversation: str, text: str) -> None:
-        """A few words for the card, on why a turn is slow."""
+        """Put a few words on the card to say why a turn is slow, or with "" take them off."""
 
     def writing(self, conversation: str, text: str) -> None:
-        """What its model has written so far in this call, perhaps as unfinished JSON."""
+        """Report what a model has written so far in this call, for a terminal to show."""

@@ -1,7 +1,12 @@
-"""One conversation with a provider. It only grows at its end, so that it can be cached."""
+"""One seat's conversation with its provider, and the proof of what each request carried.
+
+A conversation only grows at its end, so that the provider can cache it. It is rebuilt from the log
+when it would no longer fit the model's context, when it holds something that has been withdrawn, or
+when its prompt or tools have changed. The code that writes a message records which entries and
+pages went into it, and only those count as delivered.
+"""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -27,18 +32,21 @@ from bot.seats.exchange import (
     ToolCall,
     ToolResult,
 )
-from bot.seats.prompt import BYTES_A_TOKEN, PICTURES_A_REQUEST, DoesNotFit, MessageWriter, size
+from bot.seats.prompt import BYTES_A_TOKEN, PICTURES_A_REQUEST, MessageWriter, size
 from bot.seats.setup import Setup
 
 MESSAGES = TypeAdapter(list[Annotated[Sent | Reply, Field(discriminator="role")]])
 # Shares of the context. The rest is for the answer, and after a rebuild for room to grow.
-FULL, FIRST_FILL, SHORT_FILL, REBUILT_FILL = 0.85, 0.75, 0.65, 0.5
+FULL = 0.85
+FIRST_FILL = 0.75
+SHORT_FILL = 0.65
+REBUILT_FILL = 0.5
 INTERRUPTED = "The turn was interrupted here. Whatever took effect is shown below, as posted."
 
 
 @dataclass(frozen=True)
 class PreparedRequest:
-    """A request, with what is known about it."""
+    """A request that is ready to send, with what is needed afterwards to prove what it carried."""
 
     request: ModelRequest
     setup: Setup
@@ -51,6 +59,8 @@ class PreparedRequest:
 
 @dataclass
 class Conversation:
+    """The messages between one seat and its model, for the length of a turn."""
+
     context: TurnContext
     turn: state.Turn
     history: list[Sent | Reply] = field(default_factory=list)
@@ -68,6 +78,9 @@ class Conversation:
         return self.turn.conversation
 
     async def load(self) -> None:
+        """Read the stored messages. If a turn was cut off after tool calls, supply a result for
+        each.
+        """
         if since := self.context.council.conversation(self.name).since:
             for stored in await self.context.exchanges(self.name, since):
                 self.history += MESSAGES.validate_json(stored)
@@ -75,10 +88,13 @@ class Conversation:
             self.results = [ToolResult(call_id=call.id, text=INTERRUPTED) for call in last.calls]
 
     def exchange(self, messages: Sequence[Sent | Reply]) -> tuple[str, str]:
+        """Return new messages in the form in which they are stored with a command."""
         return self.name, MESSAGES.dump_json(list(messages)).decode()
 
-    def parting(self) -> tuple[str, str] | None:
-        """Every tool call needs its result next, also when the turn ends."""
+    def closing_exchange(self) -> tuple[str, str] | None:
+        """Return the tool results still owed as a turn ends, since providers demand one for each
+        call.
+        """
         return self.exchange([Sent(results=tuple(self.results))]) if self.results else None
 
     def has_made(self, call: ToolCall) -> bool:
@@ -88,63 +104,56 @@ class Conversation:
         return any((each.name, each.arguments) == (call.name, call.arguments) for each in earlier)
 
     def shrink(self) -> None:
-        self.trust, self.must_rebuild = self.trust / 2, True
+        """Halve what is believed of the context's size, after the provider found a request too
+        long.
+        """
+        self.trust = self.trust / 2
+        self.must_rebuild = True
 
-    async def draft(self, seat: Seat, extra_body: Json) -> PreparedRequest:
-        may_look_up = self.context.council.charter.has_tools and self.name != FACILITATOR
-        lookups = await self.context.tools.listed() if may_look_up and not seat.small else []
-        if self.context.council.charter.has_folder:
-            await self.context.folder.check()
-        council = self.context.council
+    async def prepare(self, seat: Seat, extra_body: Json) -> PreparedRequest:
+        """Write the next request: the history and one new message, or else a new beginning."""
         seat = seat.but(context_tokens=int(seat.context_tokens * self.trust))
-        setup = Setup.of(self.context, self.name, seat, self.turn.id, lookups, self.pages)
-        brief, today = setup.brief, f"Today is {datetime.now(UTC):%A %Y-%m-%d}."
-        window, fixed = seat.context_tokens * BYTES_A_TOKEN, setup.size + size(self.remark + today)
-        if has_withdrawn := council.must_rebuild(self.name):
-            self.results, self.pages = [], []  # They may hold it too.
+        setup = await self._setup(seat)
+        council = self.context.council
+        member = replace(council.members[self.turn.actor], seat=seat)
+        today = f"Today is {datetime.now(UTC):%A %Y-%m-%d}."
+        fixed = setup.size + size(self.remark + today)
+        holds_withdrawn = council.must_rebuild(self.name)
+        if holds_withdrawn:  # The results that it is owed may repeat that too.
+            self.results = []
+            self.pages = []
         earlier = [(p, await self.context.blob(p.sha256)) for p in _pictures(self.history)]
 
         def writer(share: float, used: int = 0, pictured: int = 0) -> MessageWriter:
-            room = int(window * share) - fixed - used
+            room = int(seat.context_tokens * BYTES_A_TOKEN * share) - fixed - used
             pictures = int(PICTURES_A_REQUEST * self.trust) - pictured
-            member = replace(council.members[self.turn.actor], seat=seat)
             return MessageWriter(self.context, member, room, setup.can_read, pictures)
 
-        before: calls.ConversationState | None = council.conversation(self.name)
-        try:
-            is_stale = has_withdrawn or self.must_rebuild or self._is_stale(setup, seat)
-            if not before or not self.history or is_stale:
-                raise DoesNotFit
-            used = self._used(before, fixed, earlier)
-            written = writer(FULL, used, sum(len(data) for _, data in earlier))
-            if not self.paused:
-                await written.news(brief, before)
-            sent = Sent(results=tuple(self.results))
-        except DoesNotFit:
-            written = await self._start(writer, brief)
-            before, sent, used = None, Sent(), 0
+        before = council.conversation(self.name)
+        used = self._bytes_used(before, fixed, earlier)
+        written = writer(FULL, used, sum(len(data) for _, data in earlier))
+        is_stale = holds_withdrawn or self.must_rebuild or self._is_stale(setup, seat)
+        continues = bool(self.history) and not is_stale
+        if continues and not self.paused:
+            continues = await written.add_news(setup.brief, before)
+        if not continues:
+            written = await self._begin(writer, setup.brief)
+            used = 0
         if setup.task_in_part:
             written.in_part.append(THE_OBJECTIVE)
-        had = [m.text for m in self.history if isinstance(m, Sent)] if before else []
-        had += [result.text for result in self.results]
-        first, notes = (
-            [note for note in each if not any(note in text for text in had)]
-            for each in ([today], setup.notes)
-        )
-        parts = [*first, written.text, *notes, self.remark, setup.status]
-        sent = sent.but(text="\n\n".join(filter(None, parts)), pictures=tuple(written.pictures))
-        new: list[Sent | Reply] = [] if before and self.paused else [sent]
-        messages = [*self.history, *new] if before else new
-        shown = {picture.sha256: data for picture, data in earlier if before}
+        history = self.history if continues else []
+        sent = self._message(history, written, setup, today)
+        new: list[Sent | Reply] = [] if continues and self.paused else [sent]
+        shown = {picture.sha256: data for picture, data in earlier if continues}
         shown |= {p.sha256: await self.context.blob(p.sha256) for p in _pictures(new)}
         request = ModelRequest(
             seat=seat,
             system=setup.system,
-            messages=messages,
+            messages=[*history, *new],
             cache_key=f"{council.id}-{self.name}",
             tools=setup.specs,
             legal=setup.legal,
-            moves_by_schema=council.members[self.turn.actor].moves_by_schema,
+            moves_by_schema=member.moves_by_schema,
             schema=setup.schema,
             pictures=shown,
             web_search=setup.web_search,
@@ -153,34 +162,68 @@ class Conversation:
         )
         pictured = sum(prompt.picture_cost(p.media_type, shown[p.sha256]) for p in _pictures(new))
         tokens = (fixed + used + size(written.text) + pictured) // BYTES_A_TOKEN
-        return PreparedRequest(request, setup, written, new, before, council.seq, tokens)
+        continued = before if continues else None
+        return PreparedRequest(request, setup, written, new, continued, council.seq, tokens)
+
+    async def _setup(self, seat: Seat) -> Setup:
+        """Work out the call's prompts and tools, once the scope's tools and folder are checked."""
+        charter = self.context.council.charter
+        may_look_up = charter.has_tools and self.name != FACILITATOR and not seat.small
+        lookups = await self.context.tools.listed() if may_look_up else []
+        if charter.has_folder:
+            await self.context.folder.check()
+        return Setup.of(self.context, self.name, seat, self.turn.id, lookups, self.pages)
+
+    def _message(
+        self, history: Sequence[Sent | Reply], written: MessageWriter, setup: Setup, today: str
+    ) -> Sent:
+        """Put together our next message. The date and each note are sent to a conversation once."""
+        already_sent = [message.text for message in history if isinstance(message, Sent)]
+        already_sent += [result.text for result in self.results]
+
+        def unsent(*notes: str) -> list[str]:
+            return [note for note in notes if not any(note in text for text in already_sent)]
+
+        parts = [*unsent(today), written.text, *unsent(*setup.notes), self.remark, setup.status]
+        text = "\n\n".join(filter(None, parts))
+        results = tuple(self.results) if history else ()
+        return Sent(results=results, text=text, pictures=tuple(written.pictures))
 
     def _is_stale(self, setup: Setup, seat: Seat) -> bool:
-        """Thinking is tied to the prompt and tools that it followed, and fails under any others."""
+        """Whether the prompt or the tools have changed, so that the conversation must begin again.
+
+        A model's stored thinking is tied to the prompt that it followed, and fails under any other.
+        """
         last = self.context.council.conversation(self.name).last
         thought = any(isinstance(message, Reply) and message.native for message in self.history)
         # A small model's tools change with nearly every call, and its prompt is slow to read.
         return bool(last and last.setup != setup.sha256 and (thought or not seat.small))
 
-    async def _start(
+    async def _begin(
         self, writer: Callable[[float], MessageWriter], brief: Briefing
     ) -> MessageWriter:
-        """What fits is sent whole. Failing that, a shortened message leaves room to `read`."""
+        """Write a first or rebuilt message, trying ever tighter ways to fit it into the context.
+
+        What fits is sent whole. Failing that, a shortened message leaves the seat room to `read`
+        the rest.
+        """
         usual = REBUILT_FILL if self.history else FIRST_FILL
         results = "\n".join(result.text for result in self.results)
         for share, shortened in [(usual, False), (FULL, False), (SHORT_FILL, True), (FULL, True)]:
-            with suppress(DoesNotFit):
-                written = writer(share)
-                await written.start(brief, results, shortened)
+            written = writer(share)
+            if await written.add_beginning(brief, results, shortened):
                 return written
         raise ProviderError(
             "its prompts alone fill its context. Raise its context_tokens, or set small = true",
             "final",
         )
 
-    def _used(
+    def _bytes_used(
         self, before: calls.ConversationState, fixed: int, shown: list[tuple[Picture, bytes]]
     ) -> int:
+        """Estimate how much of the context the history fills, by the provider's last count if it
+        gave one.
+        """
         owed = sum(size(result.text) for result in self.results)
         if before.last and before.last.input_tokens:
             tokens = before.last.input_tokens + before.last.output_tokens
@@ -189,10 +232,18 @@ class Conversation:
         return sum(map(size, _texts(self.history))) + pictures + owed
 
     def proof(
-        self, draft: PreparedRequest, response: ModelResponse, provider: Provider, usd: float | None
+        self,
+        prepared: PreparedRequest,
+        response: ModelResponse,
+        provider: Provider,
+        usd: float | None,
     ) -> Call:
-        tokens, written = response.tokens, draft.written
-        cut = tokens is not None and _was_cut(draft, tokens.input, response.layout, provider)
+        """Return the record of a call: what its request carried, unless the server cut it, and its
+        cost.
+        """
+        tokens = response.tokens
+        written = prepared.written
+        cut = tokens is not None and _was_cut(prepared, tokens.input, response.layout, provider)
         return Call(
             request_sha256=response.request_sha256,
             response_id=response.id,
@@ -201,35 +252,45 @@ class Conversation:
             in_part=tuple(written.in_part),
             pages=(*(() if written.results_in_part else self.pages), *written.pages),
             page_counts=dict(self.page_counts),
-            afresh=draft.before is None,
+            afresh=prepared.before is None,
             cut=cut,
             input_tokens=tokens.input if tokens else None,
             output_tokens=tokens.output if tokens else 0,
             cached_tokens=tokens.cache_read if tokens else 0,
             usd=usd,
             links=response.links,
-            setup=draft.setup.sha256,
+            setup=prepared.setup.sha256,
             layout=response.layout,
         )
 
-    def heard(self, draft: PreparedRequest, response: ModelResponse) -> None:
-        self.history = [*draft.request.messages, response.reply]
-        self.results, self.pages, self.remark = [], [], ""
+    def add_response(self, prepared: PreparedRequest, response: ModelResponse) -> None:
+        """Add a response to the history, and clear what its request has now delivered."""
+        self.history = [*prepared.request.messages, response.reply]
+        self.results = []
+        self.pages = []
+        self.remark = ""
         self.page_counts = {}
-        self.paused, self.must_rebuild = (
-            response.stop == "paused" and not response.reply.calls,
-            False,
-        )
+        self.paused = response.stop == "paused" and not response.reply.calls
+        self.must_rebuild = False
 
 
-def _was_cut(draft: PreparedRequest, reported: int, layout: str, provider: Provider) -> bool:
-    last = draft.before.last if draft.before else None
+def _was_cut(prepared: PreparedRequest, reported: int, layout: str, provider: Provider) -> bool:
+    """Whether the server silently dropped part of the prompt, judging by the tokens that it
+    reported.
+
+    Too few for the words that were sent show it. So does a count that did not grow since the last
+    call, on a server that is known to cut.
+    """
+    last = prepared.before.last if prepared.before else None
     earlier = last.input_tokens if last and last.layout == layout else None
     stalled = provider.may_cut_prompts and earlier is not None and reported <= earlier
-    return stalled or too_few_tokens(draft.request, reported)
+    return stalled or too_few_tokens(prepared.request, reported)
 
 
 def too_few_tokens(request: ModelRequest, reported: int) -> bool:
+    """Whether a server reported fewer input tokens than three quarters of the words that it was
+    sent.
+    """
     texts = [request.system, *_texts(request.messages)]
     # Gaps bound the words, are far quicker to count, and nearly always settle it.
     words = sum(text.count(" ") + text.count("\n") + text.count("\t") + 1 for text in texts)
@@ -243,6 +304,9 @@ def _pictures(messages: Sequence[Sent | Reply]) -> list[Picture]:
 
 
 def _texts(messages: Sequence[Sent | Reply]) -> list[str]:
+    """Return every piece of text in these messages, tool calls and results too, for
+    measuring them.
+    """
     texts = [message.text for message in messages]
     for message in messages:
         if isinstance(message, Sent):

@@ -9,6 +9,8 @@ from bot.council.model.value import Json, Value
 
 
 class ToolSpec(Value):
+    """A tool as it is described to a model."""
+
     name: str
     description: str
     parameters: Json
@@ -21,6 +23,8 @@ class ToolCall(Value):
 
 
 class ToolResult(Value):
+    """What a model is told of one of its tool calls."""
+
     call_id: str
     text: str
     refused: bool = False
@@ -67,12 +71,17 @@ class Output:
         return round(self.counted)
 
     def add(self, piece: object) -> None:
+        """Count a piece of the stream, as at least one token and else as one for four
+        characters.
+        """
         if piece:
             self.counted += max(1, len(str(piece)) / 4)
 
 
 @dataclass(frozen=True)
 class ModelRequest:
+    """Everything that a provider needs to make one call."""
+
     seat: Seat
     system: str
     messages: Sequence[Sent | Reply]
@@ -92,6 +101,8 @@ class ModelRequest:
 
 @dataclass(frozen=True)
 class Tokens:
+    """What a provider reports that a call used."""
+
     input: int  # All of them, cached or not.
     output: int
     cache_read: int = 0
@@ -101,9 +112,11 @@ class Tokens:
 
 @dataclass(frozen=True)
 class ModelResponse:
-    """`cut`: it ran out of output, and any unfinished call is left out of the reply.
-    `paused`: the provider wants the conversation sent again as it stands.
-    `declined`: the model refused, which costs money all the same.
+    """A model's whole response to one call.
+
+    `stop` is `cut` if it ran out of output, and then any unfinished tool call is left out. It is
+    `paused` if the provider wants the conversation sent again as it stands, and `declined` if the
+    model refused, which costs money all the same.
     """
 
     id: str
@@ -141,6 +154,8 @@ OnCall = Callable[[ToolCall], Awaitable[None]]
 
 
 class Provider(Protocol):
+    """One API that seats can run on."""
+
     # It may drop the start of a long prompt and still answer 200.
     may_cut_prompts: bool
 

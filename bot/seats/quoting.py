@@ -25,10 +25,16 @@ FROM_OPERATOR = {
 
 
 def name(text: str) -> str:
+    """Put a name that someone chose in quotes, on one line, so that it cannot pass for our
+    words.
+    """
     return json.dumps(gist(text, 100), ensure_ascii=False)
 
 
 def header(entry: Entry, reader: str = "") -> str:
+    """Write the line above an entry that says who said it and what it is. `reader` is a seat's
+    letter.
+    """
     if entry.alias:
         return f"[{entry.alias}]"
     if entry.is_by_a_person:
@@ -53,6 +59,9 @@ def header(entry: Entry, reader: str = "") -> str:
 
 
 def block(entry: Entry, reader: str = "") -> str:
+    """Write a whole entry as a seat is sent it: its header, its quoted words, its choice and
+    citations.
+    """
     lines = [header(entry, reader) + (":" if entry.text else "."), quote(entry.sent)]
     if entry.excerpt:
         lines.append(f"That is its start. If you need the whole, `read` entry {entry.seq}.")
@@ -66,6 +75,7 @@ def block(entry: Entry, reader: str = "") -> str:
 
 
 def _about(cite: Citation) -> str:
+    """Write the line that introduces a citation, and tells the seat whether code found it."""
     if cite.status == "not_found":
         return f"It cites {name(cite.source)} for words that code did NOT FIND there"
     if cite.status == "seat":
@@ -74,12 +84,17 @@ def _about(cite: Citation) -> str:
 
 
 def transcript(council: Council) -> str:
-    """What operators wrote or gave is not repeated, since it may yet be withdrawn."""
+    """Write a finished council's record as a file for the seats of a follow-up to `read`."""
     entries = (e for e in council.record_in_order if e.kind not in ("abstention", "note"))
     return "\n\n".join(map(_in_a_transcript, entries))
 
 
 def _in_a_transcript(entry: Entry) -> str:
+    """Write one entry of that transcript, without the words of people's messages or files.
+
+    Those may yet be withdrawn, so the follow-up is given them separately, where a withdrawal can
+    reach them.
+    """
     if entry.key:
         return f"[Entry {entry.seq}] A message, given apart from this transcript."
     if entry.kind == "calculation":

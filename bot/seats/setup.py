@@ -26,11 +26,15 @@ from bot.seats.tools.evidence import CalculationTools, LookupTools, ReadTools
 from bot.seats.tools.moves import MoveTools
 
 # Shares of the context: a record that may soon not fit whole, and a task that must be shortened.
-LONG_RECORD, LONG_TASK, LONG_QUESTION = 0.15, 0.5, 0.1
+LONG_RECORD = 0.15
+LONG_TASK = 0.5
+LONG_QUESTION = 0.1
 
 
 @dataclass(frozen=True)
 class Setup:
+    """The system prompt, the status line and the tools of one call."""
+
     brief: Briefing
     system: str
     status: str
@@ -51,8 +55,17 @@ class Setup:
         lookups: Sequence[ServerTool] = (),
         just_read: Sequence[coverage.Page] = (),
     ) -> Self:
-        council, window = context.council, seat.context_tokens * prompt.BYTES_A_TOKEN
-        brief, member = engine.brief(council, conversation), council.members[actor_of(conversation)]
+        """Work out a conversation's next call from the protocol's brief and the size of the seat's
+        context.
+
+        `lookups` are the scope's MCP tools, and `just_read` the pages that this call will deliver.
+        A seat that must give a single answer gets `read` and `calculate` only if there is something
+        to use them on.
+        """
+        council = context.council
+        window = seat.context_tokens * prompt.BYTES_A_TOKEN
+        brief = engine.brief(council, conversation)
+        member = council.members[actor_of(conversation)]
         system, task = (
             prompt.render(template, council, member, brief, seat.small)
             for template in (brief.system, brief.status)
@@ -63,63 +76,70 @@ class Setup:
         may_work = brief.may_work and brief.may_read and not seat.small
         # Among moves the tools are there from the start, so that they never change.
         has_evidence = has_files or any(entry.kind == "evidence" for entry in brief.entries)
-        works = may_work and (brief.schema is None or has_evidence or bool(lookups))
+        offers_work = may_work and (brief.schema is None or has_evidence or bool(lookups))
         needs_reading = is_long or (has_files and brief.may_read) or bool(brief.work)
-        toolsets: list[Toolset] = [MoveTools(context, brief, turn, seat.small, works)]
-        if can_read := not seat.small and (needs_reading or works or brief.schema is None):
+        toolsets: list[Toolset] = [MoveTools(context, brief, turn, seat.small, offers_work)]
+        if can_read := not seat.small and (needs_reading or offers_work or brief.schema is None):
             toolsets.append(ReadTools(context, conversation, task, needs_reading))
-        if works:
+        if offers_work:
             toolsets.append(CalculationTools(context, conversation, turn, has_files))
             toolsets.append(LookupTools(context, turn, lookups))
         schema = brief.schema
         if schema and "cites" in schema.get("properties", {}):  # A front end's own field.
-            works = False
-        elif schema and works:
+            offers_work = False
+        elif schema and offers_work:
             schema = merged(schema, {"properties": {"cites": CITES}})
             schema["required"] = [*schema.get("required", ()), "cites"]
         status = task
         if prompt.size(task) > window * LONG_TASK:
             status = prompt.both_ends(task, int(window * LONG_TASK / 2), can_read)
         web_search = council.charter.web_search and brief.web_search
-        notes = _notes(council, brief, int(window * LONG_QUESTION), can_read)
+        notes = _notes_for(council, brief, int(window * LONG_QUESTION), can_read)
         if has_files and can_read and conversation != FACILITATOR:
             notes += _unread_pages(council, just_read)
         return cls(
-            brief, system, status, toolsets, web_search, status != task, schema, works, notes
+            brief, system, status, toolsets, web_search, status != task, schema, offers_work, notes
         )
 
     @cached_property
     def tools(self) -> dict[str, Tool]:
+        """Every tool of this call, by name. Only these can be run."""
         return by_name(self.toolsets)
 
     @cached_property
     def specs(self) -> list[ToolSpec]:
+        """The tools as they are described to the model."""
         return [tool.spec for tool in self.tools.values()]
 
     @property
     def legal(self) -> list[ToolSpec]:
+        """Only the tools that are of use now, for a model that is asked for one move as JSON."""
         return [spec for toolset in self.toolsets for spec in toolset.legal()]
 
     @property
     def can_read(self) -> bool:
+        """Whether the seat has `read`, and so can be told to use it for what does not fit."""
         return any(isinstance(toolset, ReadTools) for toolset in self.toolsets)
 
     @cached_property
     def _fixed(self) -> bytes:
+        """The system prompt and the tools, which every request of the conversation repeats."""
         parts = [self.system, *(spec.model_dump_json() for spec in self.specs)]
         return "".join(parts).encode(errors="replace")
 
     @property
     def size(self) -> int:
+        """How many bytes of the context this takes before any entry is added."""
         return len(self._fixed) + sum(map(prompt.size, [self.status, *self.notes]))
 
     @cached_property
     def sha256(self) -> str:
+        """A hash of the prompt and the tools, by which a change between two calls is noticed."""
         return sha256(self._fixed + bytes([self.web_search])).hexdigest()
 
 
 def _unread_pages(council: Council, just_read: Sequence[coverage.Page]) -> list[str]:
-    """Without this each seat takes it that another has read the rest of a long file."""
+    """Tell a seat which pages nobody has read, or each would take it that another has."""
     return [
         f"No seat has read {pages} of {quoting.name(name)}. An answer about the whole file needs "
         "them: `read` them, several in one response, or say that the answer does not cover them."
@@ -127,7 +147,10 @@ def _unread_pages(council: Council, just_read: Sequence[coverage.Page]) -> list[
     ]
 
 
-def _notes(council: Council, brief: Briefing, room: int, can_read: bool) -> list[str]:
+def _notes_for(council: Council, brief: Briefing, room: int, can_read: bool) -> list[str]:
+    """Return what a seat is told once: what could not be read, the question as typed, and unsourced
+    figures.
+    """
     notes = [f"Not read:\n{quote(each)}" for each in council.missed]
     question = council.charter.question
     if brief.own_words and question != framing.wording(council):

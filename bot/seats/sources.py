@@ -33,6 +33,7 @@ class Sources:
 
     @cached_property
     def brief(self) -> Briefing:
+        """What the engine lets this conversation see, fetched once."""
         return engine.brief(self.context.council, self.conversation)
 
     @cached_property
@@ -87,6 +88,9 @@ class Sources:
         return file
 
     async def blob(self, sha256: str) -> bytes:
+        """Return the bytes with this hash, whether they are stored or were only just read from the
+        folder.
+        """
         return self._blobs.get(sha256) or await self.context.blob(sha256)
 
 
@@ -131,6 +135,7 @@ async def figures_in_files(
 
 
 async def _numbers_in_blob(context: TurnContext, sha256: str) -> figures.Numbers:
+    """Return the numbers in a stored text. They are cached, since each response may ask again."""
     if sha256 not in _numbers:
         text = (await context.blob(sha256)).decode()
         _numbers[sha256] = await asyncio.to_thread(figures.numbers_in, text)

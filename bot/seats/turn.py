@@ -1,4 +1,10 @@
-"""One turn: call the model, prove what it was sent, make its moves, and go round again."""
+"""One turn: call the model, prove what it was sent, make its moves, and go round again.
+
+A turn ends when the model says that it is done, or the engine ends it. A `post` takes effect as
+soon as it has streamed, so that peers see it at once. Every other move waits for the end of the
+response, because only the token count that comes there proves that the server did not cut the
+prompt. They are then committed together, as one command.
+"""
 
 import asyncio
 import logging
@@ -36,7 +42,8 @@ from bot.seats.tools import PendingMove, Reading
 from bot.seats.tools.moves import from_text
 
 logger = logging.getLogger(__name__)
-CALLS_A_TURN, CALLS_AN_ANSWER = 12, 60
+CALLS_A_TURN = 12
+CALLS_AN_ANSWER = 60
 BACK_OFF_SECONDS = (0.5, 2, 5, 15, 30)
 LONGEST_RETRY_AFTER = 300
 REFUSED = "Refused. "
@@ -47,13 +54,20 @@ CUT_PROMPT = (
 
 
 async def take_turn(context: TurnContext, models: Models, turn: Turn) -> None:
+    """Run a turn to its end. It stops quietly if the council closes or the engine gives the turn
+    up.
+    """
     with suppress(Over, TurnGivenUp):
         await _Turn(context, models, turn).run()
 
 
 class _Turn:
+    """The state of one turn while it runs."""
+
     def __init__(self, context: TurnContext, models: Models, turn: Turn) -> None:
-        self.context, self.models, self.turn = context, models, turn
+        self.context = context
+        self.models = models
+        self.turn = turn
         self.conversation = Conversation(context, turn)
         self.seat = context.council.members[turn.actor].seat
         self.streamed: dict[str, ToolResult] = {}
@@ -61,39 +75,54 @@ class _Turn:
 
     @property
     def is_running(self) -> bool:
+        """Whether the engine still counts this turn as running. It may end one at any time."""
         return self.turn.id in self.context.council.running
 
     async def run(self) -> None:
+        """Make the turn's calls, and then tell the engine that it has ended or why it has
+        failed.
+        """
         await self.conversation.load()
         try:
-            ending: Command = EndTurn(self.turn.id, unfinished=not await self._calls())
+            ending: Command = EndTurn(self.turn.id, unfinished=not await self._call_until_done())
         except ProviderError as error:
             logger.info("turn failed: %s", error.kind, extra=self.ids)
             ending = FailTurn(self.turn.id, self.models.explain(self.seat, error))
         except TemplateError as error:
             ending = FailTurn(self.turn.id, f"its prompt's template is wrong: {error.message}")
         if self.is_running:
-            await self.context.submit(ending, self.conversation.parting())
+            await self.context.submit(ending, self.conversation.closing_exchange())
 
-    async def _calls(self) -> bool:
-        """True if the turn came to its own end."""
+    async def _call_until_done(self) -> bool:
+        """Call the model until the turn is done, and return True.
+
+        False means that it stopped early, at a pause or at the most calls that a turn may make, and
+        will go on in a new turn.
+        """
         self.seat = await self.models.fetched(self.seat)
         connection = await self.models.connection(self.seat.provider)
         for _ in range(CALLS_A_TURN):
-            draft, response = await self._call(connection)
-            if await self._respond(connection, draft, response):
+            prepared, response = await self._call_with_retries(connection)
+            if await self._commit_response(connection, prepared, response):
                 return True
             if self.context.council.paused:
                 return False
         # With no turn cap and perhaps no price, nothing else would stop a seat that only reads.
         calls = self.context.council.conversation(self.turn.conversation).calls
-        if draft.request.schema is not None and calls >= CALLS_AN_ANSWER:
+        if prepared.request.schema is not None and calls >= CALLS_AN_ANSWER:
             raise ProviderError("it kept reading and never answered", "final")
         return False
 
     # The call.
 
-    async def _call(self, connection: Connection) -> tuple[PreparedRequest, ModelResponse]:
+    async def _call_with_retries(
+        self, connection: Connection
+    ) -> tuple[PreparedRequest, ModelResponse]:
+        """Make one call, and try again for as long as its failure allows.
+
+        A request that held withdrawn words is rewritten, one that was too long is shrunk, and one
+        that met an overloaded provider is sent again after a wait.
+        """
         waits = iter(BACK_OFF_SECONDS)
         while True:
             try:
@@ -112,6 +141,9 @@ class _Turn:
                 await asyncio.sleep(max(asked, wait * random.uniform(0.75, 1.25)))
 
     async def _attempt(self, connection: Connection) -> tuple[PreparedRequest, ModelResponse]:
+        """Wait for a slot with the provider, write the request, get the engine's leave, and send
+        it.
+        """
         if connection.slots.locked():
             self.context.note(self.turn.conversation, "in line for its provider")
         async with connection.slots:
@@ -119,58 +151,64 @@ class _Turn:
             if not self.is_running:
                 raise TurnGivenUp
             # Written only now, so that it has all that was said during the wait.
-            draft = await self.conversation.draft(*self.models.as_set_now(self.seat))
-            usd = self.models.input_cost(self.seat, draft.input_tokens)
-            await self._submit(StartCall(self.turn.id, draft.seq, draft.before is None, usd))
+            prepared = await self.conversation.prepare(*self.models.as_set_now(self.seat))
+            usd = self.models.input_cost(self.seat, prepared.input_tokens)
+            await self._submit(StartCall(self.turn.id, prepared.seq, prepared.before is None, usd))
             self.streamed = {}
 
             async def on_call(call: ToolCall) -> None:
-                tool = draft.setup.tools.get(call.name)
+                tool = prepared.setup.tools.get(call.name)
                 if tool and tool.streams:
-                    self.streamed[call.id] = await self._stream(draft, call)
+                    self.streamed[call.id] = await self._post_while_streaming(prepared, call)
 
-            async with self._charged_if_broken(draft):
-                return draft, await connection.provider.call(draft.request, on_call)
+            async with self._charged_if_broken(prepared):
+                return prepared, await connection.provider.call(prepared.request, on_call)
 
     @asynccontextmanager
-    async def _charged_if_broken(self, draft: PreparedRequest) -> AsyncIterator[None]:
-        """A provider bills what it wrote, even if the call then fails or is cancelled."""
+    async def _charged_if_broken(self, prepared: PreparedRequest) -> AsyncIterator[None]:
+        """Charge the council for what the model wrote, if the block fails or is cancelled.
+
+        A provider bills that output whether or not we could use it.
+        """
         try:
             yield
         except (ProviderError, Over, TurnGivenUp, asyncio.CancelledError) as error:
             billed = not isinstance(error, ProviderError) or error.billed
-            usd = self.models.cost(self.seat, Tokens(0, draft.request.output.tokens)) or 0
+            usd = self.models.cost(self.seat, Tokens(0, prepared.request.output.tokens)) or 0
             if usd or isinstance(error, ProviderError):
                 await self.context.submit(BreakCall(self.turn.id, billed, usd))
             raise
 
-    async def _stream(self, draft: PreparedRequest, call: ToolCall) -> ToolResult:
-        waiting = await self._run(draft, call)
+    async def _post_while_streaming(self, prepared: PreparedRequest, call: ToolCall) -> ToolResult:
+        """Commit a post whose arguments are whole, before its response ends, and return the
+        result.
+        """
+        waiting = await self._run_tool(prepared, call)
         assert isinstance(waiting, PendingMove)
         decision = await self._submit(replace(waiting.move, streamed=True), blobs=waiting.blobs)
         return _result(call, str(decision.refusal or decision.reply), bool(decision.refusal))
 
     # The response.
 
-    async def _respond(
-        self, connection: Connection, draft: PreparedRequest, response: ModelResponse
+    async def _commit_response(
+        self, connection: Connection, prepared: PreparedRequest, response: ModelResponse
     ) -> bool:
         """Store a response with all its moves, as one command. True if that ends the turn."""
         reply = response.reply
         is_cut = response.stop == "cut"
-        schema = draft.request.schema
+        schema = prepared.request.schema
         is_unfinished = response.stop == "paused" or (is_cut and schema is None)
-        proof = await self._proof(connection, draft, response)
-        async with self._charged_if_broken(draft):
+        proof = await self._proof(connection, prepared, response)
+        async with self._charged_if_broken(prepared):
             calls = [call for call in reply.calls if call.id not in self.streamed]
-            ran = {call.id: await self._run(draft, call) for call in calls}
+            ran = {call.id: await self._run_tool(prepared, call) for call in calls}
             waiting = [each for each in ran.values() if isinstance(each, PendingMove)]
             is_text = not reply.calls and not is_unfinished
             if is_text:
                 written = from_text(self.turn.id, reply.text, schema)
-                waiting = [await self._cited(draft, each) for each in written]
-            figures = await self._figures(waiting, proof)
-        says_done = any(_ends_the_turn(draft, call) for call in reply.calls)
+                waiting = [await self._with_citations(prepared, each) for each in written]
+            figures = await self._figures_found(waiting, proof)
+        says_done = any(_ends_the_turn(prepared, call) for call in reply.calls)
         refused_posts = [result.text for result in self.streamed.values() if result.refused]
         has_read = any(isinstance(each, Reading) for each in ran.values())
         is_free_text = is_text and not is_cut and not response.moves_as_json
@@ -186,10 +224,10 @@ class _Turn:
             is_repeat=not says_done and self._only_repeats(reply),
             is_prose=is_free_text and _is_prose(reply.text, waiting),
         )
-        exchange = self.conversation.exchange([*draft.new, reply])
+        exchange = self.conversation.exchange([*prepared.new, reply])
         blobs = [blob for each in waiting for blob in each.blobs]
         decision = await self._submit(command, exchange, blobs)
-        self.conversation.heard(draft, response)
+        self.conversation.add_response(prepared, response)
         self._keep_results(reply, ran, decision.said)
 
         conversation = self.conversation
@@ -212,9 +250,13 @@ class _Turn:
 
     @property
     def _moves_by_schema(self) -> bool:
+        """Whether this seat is asked for its moves as JSON, because it once wrote prose in place of
+        one.
+        """
         return self.context.council.members[self.turn.actor].moves_by_schema
 
     def _only_repeats(self, reply: Reply) -> bool:
+        """Whether a response only makes tool calls that this conversation has made before."""
         return bool(reply.calls) and all(map(self.conversation.has_made, reply.calls))
 
     def _keep_results(
@@ -235,12 +277,16 @@ class _Turn:
                     conversation.results.append(_result(call, *next(decided)))
 
     async def _proof(
-        self, connection: Connection, draft: PreparedRequest, response: ModelResponse
+        self, connection: Connection, prepared: PreparedRequest, response: ModelResponse
     ) -> Call:
-        """A call that delivered nothing is stored for its cost, and fails the turn."""
-        tokens = response.tokens or Tokens(draft.input_tokens, draft.request.output.tokens)
+        """Return the record of what a call delivered and cost.
+
+        If the model declined, or the server cut the prompt, the call is stored for its cost alone
+        and the turn fails.
+        """
+        tokens = response.tokens or Tokens(prepared.input_tokens, prepared.request.output.tokens)
         usd = self.models.cost(self.seat, tokens)
-        call = self.conversation.proof(draft, response, connection.provider, usd)
+        call = self.conversation.proof(prepared, response, connection.provider, usd)
         logger.info("call", extra=self.ids | {"tokens": call.input_tokens, "usd": usd})
         declined = response.stop == "declined"
         if declined or call.cut:
@@ -248,22 +294,30 @@ class _Turn:
             raise ProviderError("the model declined to answer" if declined else CUT_PROMPT, "final")
         return call
 
-    async def _run(self, draft: PreparedRequest, call: ToolCall) -> Reading | PendingMove:
+    async def _run_tool(self, prepared: PreparedRequest, call: ToolCall) -> Reading | PendingMove:
+        """Run one tool call. A refusal becomes a move too, so that the engine sees it in
+        its place.
+        """
         try:
-            ran = await tools.run(draft.setup.tools, call.name, call.arguments)
+            ran = await tools.run(prepared.setup.tools, call.name, call.arguments)
         except Refused as refusal:
             return PendingMove(Move(self.turn.id, call.name, {}, refusal=str(refusal)))
-        return await self._cited(draft, ran) if isinstance(ran, PendingMove) else ran
+        return await self._with_citations(prepared, ran) if isinstance(ran, PendingMove) else ran
 
-    async def _cited(self, draft: PreparedRequest, waiting: PendingMove) -> PendingMove:
-        if "cites" not in waiting.move.arguments or not draft.setup.may_cite:
+    async def _with_citations(self, prepared: PreparedRequest, waiting: PendingMove) -> PendingMove:
+        """Check a move's citations, and add to its blobs the folder's files that they quote."""
+        if "cites" not in waiting.move.arguments or not prepared.setup.may_cite:
             return waiting
         sources = Sources(self.context, self.turn.conversation)
         move = await citing.with_citations(sources, waiting.move)
         return PendingMove(move, [*waiting.blobs, *(sources.from_the_folder if move.cites else ())])
 
-    async def _figures(self, waiting: Sequence[PendingMove], proof: Call) -> dict[str, int]:
-        """The current revision's too, since a file may have come after it."""
+    async def _figures_found(self, waiting: Sequence[PendingMove], proof: Call) -> dict[str, int]:
+        """Look in the files for the figures that these moves claim, since the engine cannot read
+        files.
+
+        Those of the current revision are looked for too, since a file may have come after it.
+        """
         revision = self.context.council.revision
         said = [each.move.arguments for each in waiting if each.move.name not in ("post", "attach")]
         texts = [text for given in said for text in labelled(given).values()]
@@ -274,6 +328,11 @@ class _Turn:
     async def _submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
     ) -> engine.CommandResult:
+        """Commit a command, and raise if the answer is that this turn must stop or write its
+        request again.
+
+        A response that came too late is still charged for.
+        """
         decision = await self.context.submit(command, exchange, blobs)
         if isinstance(decision.refusal, Over | TurnGivenUp | WriteAgain):
             if isinstance(command, Respond) and command.call:  # Too late, and paid for.
@@ -284,6 +343,7 @@ class _Turn:
 
 
 def _result(call: ToolCall, text: str, refused: bool = False) -> ToolResult:
+    """Write what a model is told of a tool call, marked if it was refused."""
     return ToolResult(call_id=call.id, text=REFUSED + text if refused else text, refused=refused)
 
 
@@ -293,10 +353,10 @@ def _is_prose(text: str, waiting: Sequence[PendingMove]) -> bool:
     return bool(text.strip()) and not is_answer
 
 
-def _ends_the_turn(draft: PreparedRequest, call: ToolCall) -> bool:
+def _ends_the_turn(prepared: PreparedRequest, call: ToolCall) -> bool:
     """An agreement leaves nothing to do, so it ends the turn of a seat that forgets `done`."""
-    tool = draft.setup.tools.get(call.name)
-    if tool is None or call.name not in draft.setup.brief.moves:
+    tool = prepared.setup.tools.get(call.name)
+    if tool is None or call.name not in prepared.setup.brief.moves:
         return False
     try:
         given = arguments.parse(call.arguments, tool.spec.parameters)

@@ -1,6 +1,5 @@
-"""What is kept of a channel: its context, its last line-up and, if the bot made it, its scope.
-
-What has been typed into builders that have not opened a council yet.
+"""What is kept for the builder: each channel's context, last line-up and scope, and unsent
+drafts.
 """
 
 import time
@@ -14,7 +13,9 @@ from bot.council.refusal import Refused
 from bot.store.database import upsert
 from bot.store.tables import ChannelRow, ContextRow, DraftRow, LineupRow, table
 
-CHANNELS, CONTEXTS, LINEUPS = table(ChannelRow), table(ContextRow), table(LineupRow)
+CHANNELS = table(ChannelRow)
+CONTEXTS = table(ContextRow)
+LINEUPS = table(LineupRow)
 
 
 class ChannelNote(NamedTuple):

@@ -1,6 +1,7 @@
-"""The `councils` row: what must be known of a council without folding it.
+"""The `councils` row, which holds what must be known of a council without folding it, and spend.
 
-What each scope has spent, by calendar month in UTC.
+Spend is kept by scope and by calendar month in UTC, apart from the councils, so that it outlasts
+them.
 """
 
 import json
@@ -16,7 +17,9 @@ from bot.council.refusal import Refused
 from bot.store import search as full_text
 from bot.store.tables import CouncilRow, OperatorRow, OutboxRow, SpendRow, table
 
-COUNCILS, OPERATORS, OUTBOX = table(CouncilRow), table(OperatorRow), table(OutboxRow)
+COUNCILS = table(CouncilRow)
+OPERATORS = table(OperatorRow)
+OUTBOX = table(OutboxRow)
 OPEN = ("framing", "working", "waiting", "paused")
 BATCH = 5_000  # Of a statement's parameters.
 c = COUNCILS.c
@@ -25,7 +28,8 @@ _IS_HEARD = c.front.in_([name for name, can in FRONTS.items() if can.be_heard]) 
 REMINDS = c.front.in_([name for name, can in FRONTS.items() if can.remind])
 _THIS = c.id == sa.bindparam("this")
 _HEAD = sa.select(c.seq, c.epoch, c.pending, c.heard_period).where(_THIS).with_for_update()
-_GET, _UPDATE = COUNCILS.select().where(_THIS), COUNCILS.update().where(_THIS)
+_GET = COUNCILS.select().where(_THIS)
+_UPDATE = COUNCILS.update().where(_THIS)
 _AT = (
     COUNCILS.select()
     .where(c.channel == sa.bindparam("channel"), c.thread == sa.bindparam("thread"))

@@ -29,7 +29,8 @@ T = TypeVar("T")
 MIGRATIONS = Path(__file__).parent / "migrations"
 MIGRATION_LOCK = 0xC0C1_0001
 TRIAL_BYTES = 2_000_000  # As much as the largest response.
-FIRST_TRIAL_WAIT, LONGEST_TRIAL_WAIT = 0.5, 10
+FIRST_TRIAL_WAIT = 0.5
+LONGEST_TRIAL_WAIT = 10
 # How the codes begin of the errors that the next write would meet too, whatever it holds.
 UNWRITABLE_CODES = (
     "SQLITE_BUSY",

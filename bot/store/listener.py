@@ -13,7 +13,8 @@ from bot.store.database import Database
 from bot.store.tables import CouncilRow, ListenerRow, table
 
 LISTENER = table(ListenerRow)
-BEAT_SECONDS, STALE_SECONDS = 2, 10
+BEAT_SECONDS = 2
+STALE_SECONDS = 10
 LOCK = 0xC0C1_0002
 _LOCK_IS_HELD = sa.text(
     "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = :lock"

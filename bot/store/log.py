@@ -1,6 +1,7 @@
-"""A council's events, conversations and files. They only ever grow.
+"""A council's events, conversations and files, which only ever grow.
 
-Which councils hold a person's message, so that deleting it reaches them all.
+Beside them is an index of which councils hold each person's message, so that deleting the message
+reaches them all.
 """
 
 import hashlib
@@ -18,8 +19,11 @@ from bot.council.refusal import Refused
 from bot.store.database import upsert
 from bot.store.tables import BlobRow, CouncilRow, EventRow, ExchangeRow, MessageRow, table
 
-EVENTS, EXCHANGES, BLOBS = table(EventRow), table(ExchangeRow), table(BlobRow)
-_APPEND, _ADD_EXCHANGE = EVENTS.insert(), EXCHANGES.insert()
+EVENTS = table(EventRow)
+EXCHANGES = table(ExchangeRow)
+BLOBS = table(BlobRow)
+_APPEND = EVENTS.insert()
+_ADD_EXCHANGE = EXCHANGES.insert()
 _SINCE = (
     sa.select(EXCHANGES.c.seq, EXCHANGES.c.body)
     .where(EXCHANGES.c.council == sa.bindparam("id"), EXCHANGES.c.seq >= sa.bindparam("since"))
@@ -30,7 +34,8 @@ _SINCE = (
 
 def _tail(body: sa.ColumnElement[Any]) -> sa.Select[Any]:
     """With the seq in the council's row, as of the same moment, to show an end that is missing."""
-    e, councils = EVENTS.c, table(CouncilRow)
+    e = EVENTS.c
+    councils = table(CouncilRow)
     later = (e.council == councils.c.id) & (e.seq > sa.bindparam("after"))
     return (
         sa.select(councils.c.seq.label("last"), e.seq, e.at, e.kind, e.version, body.label("body"))

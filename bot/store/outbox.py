@@ -1,10 +1,9 @@
-"""What is waiting to be sent to a council's place, in order.
+"""All that is still to be done for a council's place: queued messages, buttons, and a driver.
 
-Messages that were posted with buttons, as they were last drawn.
-
-On Postgres, a council with work for a server has one Procrastinate job, to place its driver.
-
-Jobs take neither `lock` nor `queueing_lock`: a conflict would abort our own transaction.
+The outbox table holds what waits to be sent, in order. The posted table holds the messages that
+have buttons, as they were last drawn. On Postgres, a council with any such work has one
+Procrastinate job, which gets it a driver. Jobs take neither `lock` nor `queueing_lock`: a conflict
+would abort our own transaction.
 """
 
 from collections.abc import Sequence
@@ -28,7 +27,8 @@ _WAITING = OUTBOX.select().where(c.council == sa.bindparam("id")).order_by(c.seq
 _THIS = sa.and_(
     c.council == sa.bindparam("id"), c.seq == sa.bindparam("at"), c.part == sa.bindparam("nth")
 )
-_CHANGE, _REMOVE = OUTBOX.update().where(_THIS), OUTBOX.delete().where(_THIS)
+_CHANGE = OUTBOX.update().where(_THIS)
+_REMOVE = OUTBOX.delete().where(_THIS)
 
 
 class OutboxItem(Value):

@@ -1,9 +1,8 @@
-"""The full-text index. A council is written to it twice: when it opens, and when it closes.
+"""The full-text index, and the first sentence of an answer, by which lists show a council.
 
-A typed word is found by its stem, or anywhere inside the text. Each way has an index, which the
-databases spell too differently for `tables.py`: migration 0003 has them.
-
-The first sentence of an answer, which a council's row keeps for lists.
+A council is written to the index twice: when it opens, and when it closes. A typed word is found by
+its stem, or anywhere inside the text. Each way has an index, which the databases spell too
+differently for `tables.py`: migration 0003 has them.
 """
 
 import re
@@ -31,7 +30,8 @@ s = SEARCH.c
 _STEMS = sa.table("search_stems", sa.column("rowid"), sa.column("search_stems"))
 _TRIGRAMS = sa.table("search_trigrams", sa.column("rowid"), sa.column("search_trigrams"))
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_ACCENTS, _TOKEN = re.compile("[\u0300-\u036f]"), re.compile(r"[^\W_]+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_TOKEN = re.compile(r"[^\W_]+")
 _PUT_IN_POSTGRES = sa.text(
     "INSERT INTO search (council, words, stems) VALUES (:council, :words,"
     " setweight(to_tsvector('council', :question), 'A') || to_tsvector('council', :outcome))"
@@ -113,7 +113,8 @@ def _sqlite_ranked(query: sa.Select[Any], tokens: Sequence[str]) -> sa.Select[An
 
 
 def _sqlite_has(word: str) -> sa.ColumnElement[bool]:
-    tokens, trigrams = _tokens(word), {word[n : n + 3] for n in range(min(len(word), 50) - 2)}
+    tokens = _tokens(word)
+    trigrams = {word[n : n + 3] for n in range(min(len(word), 50) - 2)}
     whole = [sa.select(_STEMS.c.rowid).where(_match(_STEMS, tokens))] if tokens else []
     has = sa.or_(*map(s.id.in_, whole), sa.func.instr(s.words, word) > 0)
     if not trigrams:
@@ -145,7 +146,8 @@ def _has_stems(tokens: Sequence[str]) -> sa.ColumnElement[bool]:
 
 
 MARKDOWN = MarkdownIt("js-default")
-LOOKED_AT, WIDTH = 4_000, 200
+LOOKED_AT = 4_000
+WIDTH = 200
 END = re.compile(r"[.!?][\"'”’)]*(?=\s+[^\sa-z])|[。！？]")
 NO_END = re.compile(r"(\b(e\.g|i\.e|vs|approx|incl|Mrs?|Ms|Dr|St|Inc|Ltd|([A-Z]\.)+[A-Z])|^\d+)$")
 

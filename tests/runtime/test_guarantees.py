@@ -11,7 +11,7 @@ from bot.council.display import cards
 from bot.council.model.charter import Quote, Upload
 from bot.council.model.commands import Act, Post, Withdraw
 from bot.council.refusal import Refused
-from bot.runtime import local
+from bot.runtime import opening
 from bot.seats import turn
 from bot.seats.exchange import Output
 from testkit import scripts as s
@@ -320,5 +320,5 @@ async def test_an_aside_from_a_terminal_or_an_agent_is_refused(bot):
     council = await bot.open()
     for text in ("aside: x", "aside：x", "ａｓｉｄｅ　：x", "**Aside** : x", "@ana aside: x"):
         with pytest.raises(Refused, match="That is an aside"):
-            await bot.councils.submit(council.id, local.post(council, text))
+            await bot.councils.submit(council.id, opening.local_post(council, text))
     assert (await bot.councils.council(council.id)).seq == council.seq

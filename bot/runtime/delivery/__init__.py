@@ -89,6 +89,9 @@ class Delivery:
         return not self._site.address.can.be_served or self._stored(db) == known
 
     def _stored(self, db: Connection) -> tuple[Decided | None, dict[str, Posted]]:
+        """Read the council's decision and its posted messages with buttons, as the database has
+        them.
+        """
         council = self._lease.council
         decided = decisions.get(db, council.id) if council.outcome else None
         return decided, outbox.posted_by(db, council.id)
@@ -113,6 +116,9 @@ class Delivery:
             await self._alert(messages.need_message(council, engine.needs(council)[0]))
 
     async def _post_all(self) -> None:
+        """Post the queued items one by one, first looking for any that may have been posted
+        already.
+        """
         read_at = self._lease.council.seq
         waiting = await self._lease.database.peek(outbox.waiting, self._lease.id)
         while waiting and self._can_send:
@@ -202,9 +208,11 @@ class Delivery:
         await self._with_retries(edit)
 
     def _card_inputs(self) -> object:
+        """Return all that the card is drawn from, to tell cheaply whether it may have changed."""
         return self._lease.council.seq, self._decided, self._activity.notes_now()
 
     async def _redraw_card(self) -> None:
+        """Edit the card in the place, unless it would look the same as it does."""
         inputs = self._card_inputs()
         card = self.card()
 
@@ -236,6 +244,8 @@ class Delivery:
         self._buttons_checked_at = council.seq
 
     async def _edit(self, posted: Posted) -> None:
+        """Redraw one posted message without its spent buttons, and store it as it now is."""
+
         def draw() -> Message:
             nonlocal posted
             self._lease.check_before_sending()
@@ -253,12 +263,16 @@ class Delivery:
         self._track(posted)
 
     def _refreshed(self, posted: Posted) -> Posted:
+        """Return one posted message as it should look now."""
         return backlog.refresh_buttons([posted], self._lease.council, self._decided)[0]
 
     # Failures.
 
     @property
     def _can_send(self) -> bool:
+        """Whether the place can still be used. It cannot while the council is paused for
+        its loss.
+        """
         return not self._is_lost_for_good and not self._lease.council.lost_place
 
     async def _with_retries(self, attempt: Job) -> None:

@@ -1,6 +1,7 @@
-"""What a council posts next, when its seats are ahead of the posting.
+"""The choices of delivery that need no I/O: what to post next, and which buttons still apply.
 
-What a posted message should show now: the buttons that still apply, and the decision.
+Slack takes about one post a second in a channel, and seats can write faster than that. So findings
+that have piled up are folded into one digest, and what needs a person can overtake them.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,29 +20,36 @@ FOLD_AFTER_SECONDS = 5
 
 
 def is_card(item: Queued) -> bool:
+    """Whether an item is the council's card, which has no content since it is drawn as it
+    is sent.
+    """
     return item.content == OutboxItem()
 
 
 def is_awaited(item: Queued) -> bool:
-    """A person is waiting for it, or is being waited for."""
+    """Whether a person waits for this item, or the council waits for a person to see it."""
     message = item.content.message
     return bool(message and message.mention) or is_card(item)
 
 
 def first(waiting: Sequence[Queued]) -> Queued:
-    """One that was tried must be settled before any other."""
+    """Return the item to deal with next. One that was already tried must be settled before any
+    other.
+    """
     return next((item for item in waiting if item.tried_at is not None), waiting[0])
 
 
 def choose(
     waiting: Sequence[Queued], address: Address, is_crowded: bool, told_at: int, now: float
 ) -> tuple[Queued, Sequence[Queued]]:
-    """What to post, and the others that are folded into it.
+    """Return the item to post now, and the other items that are folded into it.
 
-    In a crowded place there is one turn for a question and the findings before it, so it goes
-    first. `told_at` is the seq of the last message that needed a person, and has been posted.
+    A place `is_crowded` when other councils are waiting to post there. This one then gets a single
+    turn, so a question goes ahead of the findings before it. `told_at` is the seq of the last
+    posted message that needed a person.
     """
-    item, run = first(waiting), list(takewhile(_can_be_folded, waiting))
+    item = first(waiting)
+    run = list(takewhile(_can_be_folded, waiting))
     if not run or item is not run[0] or not address.can.lag:
         return item, ()
     behind = waiting[len(run) :]
@@ -54,7 +62,7 @@ def choose(
 
 
 def _may_go_first(item: Queued, address: Address) -> bool:
-    """An outcome ends a thread, unless it is posted apart from the work."""
+    """Whether an item may overtake findings. An outcome may not if it would end their thread."""
     message = item.content.message
     if not message or not message.mention or item.content.to:
         return False
@@ -62,6 +70,7 @@ def _may_go_first(item: Queued, address: Address) -> bool:
 
 
 def _can_be_folded(item: Queued) -> bool:
+    """Whether an item is a seat's plain message, which loses nothing in a digest."""
     message = item.content.message
     if message is None or item.content.to or item.tried_at is not None:
         return False
@@ -69,6 +78,7 @@ def _can_be_folded(item: Queued) -> bool:
 
 
 def _digest(run: Sequence[Queued], was_overtaken: bool) -> OutboxItem:
+    """Join several seats' messages into one, with a section for each."""
     messages = [item.content.message for item in run if item.content.message]
     sections = [
         Section(
@@ -94,18 +104,24 @@ _DECIDING = {action.id for action in decision.BUTTONS}
 def refresh_buttons(
     messages: Iterable[Posted], council: Council, decided: Decided | None
 ) -> list[Posted]:
+    """Return posted messages as they should be now: without spent buttons, and with any
+    decision.
+    """
     offered = [*controls.offered(council), *decision.offered(council, decided)]
     return [_refreshed(posted, council, decided, offered) for posted in messages]
 
 
 def with_decision(message: Message, line: str) -> Message:
-    """With a decision's line, if there is one."""
+    """Return a message with the line that says what was decided, if there is one."""
     return message.but(sections=(*message.sections, *decision.sections(line)))
 
 
 def _refreshed(
     posted: Posted, council: Council, decided: Decided | None, offered: list[Action]
 ) -> Posted:
+    """Keep those of one message's buttons that still apply, and work out its line on the
+    decision.
+    """
     message = posted.message
     own = [action for action in message.actions if action.id not in _DECIDING]
     if message.is_outcome:  # Its own buttons apply for good.
@@ -118,6 +134,7 @@ def _refreshed(
 
 
 def _applies(action: Action, message: Message, council: Council, offered: list[Action]) -> bool:
+    """Whether a button on a posted message could still be pressed with effect."""
     if action.opens and not council.outcome:  # It is there for afterwards.
         return True
     if action.id == "add_budget":  # It is always on offer, but a message asks for it once.

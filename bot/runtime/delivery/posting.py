@@ -94,6 +94,9 @@ class Poster:
         return False
 
     async def _send(self, site: Site, item: Queued) -> str:
+        """Send an item by the place's method for its kind. Only a post has a reference to
+        return.
+        """
         content = item.content
         database = self._lease.database
 
@@ -123,11 +126,17 @@ def is_the_items_fault(error: Exception) -> bool:
 
 
 def _as_gone(error: Exception) -> Gone:
+    """Turn a failure to post the card or a notice into the loss of the place, which pauses the
+    council.
+    """
     unforeseen = "Council ran into an error when it posted here, which is in its log."
     return Gone(str(error) if isinstance(error, Rejected) else unforeseen)
 
 
 def _notice(item: Queued) -> Message:
+    """Write the message that tells people of an item that keeps failing, and where else to
+    find it.
+    """
     message = item.content.message
     return Message(
         council=item.council,

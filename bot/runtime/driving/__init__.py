@@ -1,4 +1,9 @@
-"""This process's drivers, and the one poll that tells them what other processes have stored."""
+"""Drives councils. A driver is the task that runs one council's turns and its delivery.
+
+A council has a driver only while it has work, and only one across all processes: a driver holds a
+`Lease`, which taking the council again makes void. A commit in this process wakes the driver at
+once. One poll finds what other processes have stored, for all of this process's drivers together.
+"""
 
 import asyncio
 import logging
@@ -22,13 +27,21 @@ from bot.store import councils
 
 logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.25
-RESTART_SECONDS, LONGEST_RESTART_SECONDS = 2, 300
+RESTART_SECONDS = 2
+LONGEST_RESTART_SECONDS = 300
 
 
 class Drivers:
+    """This process's drivers."""
+
     def __init__(self, committer: Committer, models: Models, place: Place, adopts: bool) -> None:
-        """`adopts`: drive every council that waits for a server, not only those handed over."""
-        self.committer, self.models, self.place, self.adopts = committer, models, place, adopts
+        """With `adopts`, every council that waits for a server is driven, and not only
+        those named.
+        """
+        self.committer = committer
+        self.models = models
+        self.place = place
+        self.adopts = adopts
         self.servers = ToolServers(committer.settings)
         self.contexts: dict[str, DriverContext] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
@@ -36,7 +49,8 @@ class Drivers:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Drivers"]:
-        self.committer.on_change = self._changed
+        """Watch for commits and poll while the block runs, and stop every driver when it ends."""
+        self.committer.on_change = self._on_commit
         poll = asyncio.create_task(self._poll())
         try:
             yield self
@@ -49,7 +63,9 @@ class Drivers:
             await self.servers.close()
 
     async def drive(self, id: str) -> bool:
-        """Until the council rests. False if another driver takes it first."""
+        """Take a council and drive it until it rests. Returns False if another driver takes it
+        first.
+        """
         await self.committer.database.until_writable()
         asked_at = time.monotonic()
         row = await self.committer.database.write(councils.take, id)
@@ -72,7 +88,10 @@ class Drivers:
         return True
 
     async def serve(self, id: str) -> None:
-        """Drive it for a server, which will ask again at once. So after a failure, wait here."""
+        """Drive a council for a server, which must outlive any failure.
+
+        The server asks again at once, so after a failure this waits, and longer each time.
+        """
         pause = self._pauses.pop(id, RESTART_SECONDS)
         try:
             await self.drive(id)
@@ -91,33 +110,41 @@ class Drivers:
             self._pauses[id] = min(pause * 2, LONGEST_RESTART_SECONDS)
             await asyncio.sleep(pause)
 
-    def _changed(self, council: Council) -> None:
+    def _on_commit(self, council: Council) -> None:
+        """React to a commit in this process: wake the council's driver, or start one."""
         if context := self.contexts.get(council.id):
             context.lease.changed.set()
         if self.adopts and council.charter.address.can.be_served:
             self._adopt(council.id)
 
     def _adopt(self, id: str) -> None:
+        """Start a task that drives a council, unless this process has one already."""
         if id not in self._tasks:
             self._tasks[id] = asyncio.create_task(self._drive_adopted(id))
 
     async def _drive_adopted(self, id: str) -> None:
+        """Drive an adopted council, and then forget its task so that it can be adopted again."""
         try:
             await self.serve(id)
         finally:
             del self._tasks[id]
 
     async def _poll(self) -> None:
+        """Look for other processes' changes a few times a second, for ever."""
         while True:
             try:
-                await self._look()
+                await self._poll_once()
             except Exception as error:
                 logger.warning("the poll failed: %s", type(error).__name__)
                 await asyncio.sleep(RESTART_SECONDS)
             await asyncio.sleep(POLL_SECONDS)
 
-    async def _look(self) -> None:
-        contexts, asked_at = dict(self.contexts), time.monotonic()
+    async def _poll_once(self) -> None:
+        """Wake each driver whose council has moved on, stop each that lost its lease, and adopt new
+        work.
+        """
+        contexts = dict(self.contexts)
+        asked_at = time.monotonic()
         heads = await self.committer.database.peek(councils.heads, list(contexts), self.adopts)
         for id, context in contexts.items():
             seq, epoch = heads.get(id, (0, None))

@@ -43,11 +43,13 @@ class DriverContext:
     async def submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
     ) -> CommandResult:
+        """Commit a turn's command, together with the conversation's new messages and any files."""
         if exchange:  # The response is whole, and no longer being written.
             self.activity.written.pop(exchange[0], None)
         return await self.lease.submit(command, Payload(exchange, blobs))
 
     async def exchanges(self, conversation: str, since: int) -> list[str]:
+        """Return a conversation's stored messages from the event `since` on, as JSON, in order."""
         stored = await self.lease.database.peek(log.exchanges, self.lease.id, conversation, since)
         return list(stored.values())
 
@@ -56,14 +58,21 @@ class DriverContext:
 
     @property
     def most_files(self) -> int:
-        """What Council itself gives for seats to `read` does not count against the limit."""
+        """How many files the council may hold. Those that Council itself adds for `read`
+        are extra.
+        """
         held = self.council.files.values()
         return self.limits.files + sum(entry.files[0].on_request for entry in held)
 
     def admit_file(
         self, name: str, text: str, waiting: Collection[str]
     ) -> tuple[File, list[bytes]]:
-        limits, name = self.settings.limits, Path(name.replace("\\", "/")).name[:100]
+        """Check a file that a seat attaches against the limits, and return it with its blobs.
+
+        `waiting` names the files attached earlier in the same response, which are not stored yet.
+        """
+        limits = self.settings.limits
+        name = Path(name.replace("\\", "/")).name[:100]
         if not name.strip(". "):
             raise Refused("Give the file a name, such as plan.md.")
         if len(text) > limits.file_characters:
@@ -74,5 +83,8 @@ class DriverContext:
         return describe(name, text.encode(), evidence.Extract(text, "text/plain"))
 
     async def check(self, package: str) -> str:
+        """Run the scope's command on a work order, and return its complaint, or "" if it
+        has none.
+        """
         command = self.settings.scope(self.council.charter.scope).work_order_check
         return await gateways.run_check(self.settings, command, package) if command else ""

@@ -1,6 +1,8 @@
-"""Runs one council's turns, files and outbox, and stops when there is nothing to do.
+"""The driver of one council: it keeps the running tasks in step with the council's state.
 
-How long seats are left to wait for one another, judged by the council's own turns.
+The driver decides nothing. Each time that it is woken it asks the engine to start the turns that
+are due, starts a task for each, and cancels the tasks that the state no longer has. When nothing is
+left to do it gives the council up.
 """
 
 import asyncio
@@ -41,17 +43,27 @@ UNKNOWN_TURN_SECONDS = 30  # After a restart.
 
 @dataclass
 class WaitTimer:
+    """Times how long seats have waited for a peer, since the rules have no clock.
+
+    What counts as too long is judged by this council's own longest turn.
+    """
+
     _longest_turn: float = 0
     _awaited: int = 0
     _since: float = 0
 
     def saw_a_turn(self, seconds: float) -> None:
+        """Note how long a turn took."""
         self._longest_turn = max(self._longest_turn, seconds)
 
     def seconds_left(self, awaited: int) -> float:
-        """`awaited` is as `Rules.awaited` gives it."""
+        """Return how much longer the present wait may last, which is for ever if there is none.
+
+        `awaited` is the event that began the wait, or 0. A new value restarts the timer.
+        """
         if awaited != self._awaited:
-            self._awaited, self._since = awaited, time.monotonic()
+            self._awaited = awaited
+            self._since = time.monotonic()
         allowed = (self._longest_turn or UNKNOWN_TURN_SECONDS) * TIMES_THE_LONGEST_TURN
         left = max(LEAST_SECONDS, allowed) - (time.monotonic() - self._since)
         return left if awaited else math.inf
@@ -135,24 +147,30 @@ class Driver:
             self._start(name, job)
 
     def _start(self, key: int | str, work: Callable[..., Awaitable[None]], *args: object) -> None:
+        """Run `work` as a task under this key, unless one is there. Its end wakes the driver."""
         if key not in self._tasks:
             self._tasks[key] = asyncio.ensure_future(work(*args))
             self._tasks[key].add_done_callback(lambda _: self._lease.changed.set())
 
     async def _take_turn(self, turn: Turn) -> None:
+        """Run one seat's turn, show it as working on the card, and note how long it took."""
         began = time.monotonic()
         self._context.activity.start(turn.conversation)
         ids = {"turn": turn.id, "seat": turn.conversation}
         try:
-            async with self._or_else(FailTurn(turn.id, UNFORESEEN), ids):
+            async with self._failing_with(FailTurn(turn.id, UNFORESEEN), ids):
                 await take_turn(self._context, self._models, turn)
             self._timer.saw_a_turn(time.monotonic() - began)
         finally:
             self._context.activity.end(turn.conversation)
 
     @contextlib.asynccontextmanager
-    async def _or_else(self, failure: Command, ids: Json) -> AsyncIterator[None]:
-        """An unforeseen error would only come again, so it ends this one task and no more."""
+    async def _failing_with(self, failure: Command, ids: Json) -> AsyncIterator[None]:
+        """Submit `failure` if the block raises something unforeseen, so that only this task ends.
+
+        Starting again would meet the same error. The loss of the lease or the database does pass
+        on, to stop the driver.
+        """
         try:
             yield
         except (councils.Superseded, SQLAlchemyError):
@@ -162,5 +180,8 @@ class Driver:
             await self._lease.submit(failure)
 
     async def _read(self, seq: int, expected: FileExpected) -> None:
-        async with self._or_else(FinishReading(seq, problem=UNFORESEEN), {}):
+        """Read one file or link that the council waits for. An unforeseen error marks it as
+        unreadable.
+        """
+        async with self._failing_with(FinishReading(seq, problem=UNFORESEEN), {}):
             await reading.read(self._context, seq, expected.upload)

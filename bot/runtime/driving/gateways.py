@@ -36,6 +36,9 @@ class FolderGateway:
         self._is_checked = False
 
     def _unchecked_folder(self) -> Folder:
+        """Return the folder that the terminal named, or else the scope's, without asking who can
+        read along.
+        """
         charter = self._lease.council.charter
         scope = self._settings.scope(charter.scope)
         if charter.folder:
@@ -45,6 +48,9 @@ class FolderGateway:
         return Folder(self._settings.path(scope.folder), self._settings.limits)
 
     async def _folder(self) -> Folder:
+        """Return the folder for a seat to use, unless outsiders can now read what the seat would
+        repeat.
+        """
         folder = self._unchecked_folder()
         charter = self._lease.council.charter
         if not charter.folder:
@@ -68,6 +74,7 @@ class FolderGateway:
             self._is_checked = True
 
     async def read(self, path: str) -> str:
+        """Return a file's text, or a listing if the path is a folder."""
         self.figures_not_in.pop(path, None)  # The file may have changed.
         async with self._using_folder() as folder:
             return await folder.read(path)
@@ -81,6 +88,9 @@ class FolderGateway:
                     yield path, await folder.read(path)
 
     async def file(self, path: str) -> tuple[File, list[bytes]]:
+        """Return a file of the folder with its blobs, which are stored so that `verify` needs no
+        folder.
+        """
         async with self._using_folder() as folder:
             data, text = await folder.file(path)
         file, blobs = await asyncio.to_thread(
@@ -89,12 +99,13 @@ class FolderGateway:
         return file.but(name=path), blobs
 
     async def search(self, words: str) -> str:
+        """Return the files, with matching lines, that have all these words."""
         async with self._using_folder() as folder:
             return await folder.search(words)
 
     @asynccontextmanager
     async def _using_folder(self) -> AsyncIterator[Folder]:
-        """Whatever cannot be read meanwhile is put on record for the outcome."""
+        """Lend the folder to a block, and put on record for the outcome whatever it cannot read."""
         try:
             yield await self._folder()
         except FolderUnreadable as error:
@@ -115,6 +126,9 @@ class ToolGateway:
         self._settings = lease.committer.settings
 
     async def listed(self) -> list[ServerTool]:
+        """Return the tools that seats may be offered, and put on record each server that is not
+        available.
+        """
         names = self._settings.scope(self._lease.council.charter.scope).tools
         listings = await asyncio.gather(*map(self._servers.listing, names))
         for name, listing in zip(names, listings, strict=True):
@@ -124,6 +138,9 @@ class ToolGateway:
         return [tool for listing in listings for tool in listing.allowed]
 
     async def call(self, tool: ServerTool, arguments: Json) -> str:
+        """Make a lookup and return its text. A failure is put on record, and raised as `Refused`
+        for the seat.
+        """
         charter = self._lease.council.charter
         scope = self._settings.scope(charter.scope)
         try:
@@ -145,6 +162,9 @@ class ToolGateway:
 
 
 async def _miss(lease: Lease, sentence: str, is_gap: bool = False) -> None:
+    """Add a sentence to the outcome's "Not read", once. A gap also leaves the outcome
+    incomplete.
+    """
     if sentence not in lease.council.missed:
         await lease.submit(Miss(sentence, is_gap))
 
@@ -153,7 +173,9 @@ CHECK_SECONDS = 60
 
 
 async def run_check(settings: Settings, command: list[str], package: str) -> str:
-    """What the command has against it, or nothing."""
+    """Give a work order to the team's command as a file. Returns its complaint, or "" if it
+    passes.
+    """
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "work-order.json")
         await asyncio.to_thread(path.write_text, package, "utf-8")
@@ -161,6 +183,9 @@ async def run_check(settings: Settings, command: list[str], package: str) -> str
 
 
 async def _run(settings: Settings, command: list[str]) -> str:
+    """Run a command without our keys, for a limited time. Returns "" on exit 0, or else why it
+    failed.
+    """
     try:
         process = await asyncio.create_subprocess_exec(
             *command,
@@ -185,7 +210,10 @@ async def _run(settings: Settings, command: list[str]) -> str:
 
 
 async def _check_audience(scope: ScopeTable, address: Address, place: Place, what: str) -> None:
-    """Before each use, since a channel can be shared while a council works in it."""
+    """Raise `Refused` if the channel is shared with another organisation that may not see `what`.
+
+    This is asked before each use, since a channel can be shared while a council works in it.
+    """
     if scope.lends_to(address.channel, shared=True):
         return
     try:

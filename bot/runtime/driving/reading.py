@@ -1,7 +1,4 @@
-"""Reads an upload or a link that a council is waiting for.
-
-Follows an operator's link: to messages in the place's own front, a council, or the web.
-"""
+"""Reads an upload or a link that a council is waiting for, and submits the result as a command."""
 
 import asyncio
 import re
@@ -25,17 +22,25 @@ DOWNLOAD_TRIES = 5
 
 
 async def read(context: DriverContext, seq: int, upload: Upload) -> None:
+    """Read the upload that the event `seq` announced. One that is refused is submitted as
+    unreadable.
+    """
     try:
         finished, blobs = await _read(context, seq, upload)
     except Refused as refusal:
-        finished, blobs = FinishReading(seq, problem=str(refusal)), []
+        finished = FinishReading(seq, problem=str(refusal))
+        blobs = []
     await context.submit(finished, blobs=blobs)
 
 
 async def _read(
     context: DriverContext, seq: int, upload: Upload
 ) -> tuple[FinishReading | FinishLink, list[bytes]]:
-    limits, council = context.limits, context.council
+    """Fetch and parse an upload or a link, and return the command that reports it, with its
+    blobs.
+    """
+    limits = context.limits
+    council = context.council
     found = await follow_link(context, upload) if is_link(upload) else None
     if isinstance(found, Linked):
         return FinishLink(seq, found.quotes, found.uploads, found.scopes), []
@@ -45,12 +50,14 @@ async def _read(
     evidence.check_size(upload.size, limits)
     name, data = found or (upload.name, await _download(context, upload))
     files, blobs, unreadable = await read_upload(name, data, limits)
-    first, more = next(iter(files), None), tuple(files[1:])
+    first = next(iter(files), None)
+    more = tuple(files[1:])
     finished = FinishReading(seq, first, more=more, unreadable=tuple(unreadable), most=most)
     return finished, blobs
 
 
 async def _download(context: DriverContext, upload: Upload) -> bytes:
+    """Fetch a person's file from the place, trying again while the failure may pass."""
     for attempt in range(DOWNLOAD_TRIES):
         try:
             return await context.place.download(upload, context.limits.file_bytes)
@@ -65,19 +72,27 @@ SLACK = re.compile(r"https://[\w.-]+\.slack\.com/archives/")
 
 
 async def follow_link(context: DriverContext, upload: Upload) -> Linked | tuple[str, bytes]:
-    """Messages, or a file's name and bytes. A refusal reads on from "could not be read: "."""
+    """Return what an operator's link leads to: messages, a council's outcome, or a web file.
+
+    A web file comes as its name and its bytes. A refusal's words follow "could not be read: ".
+    """
     if upload.source.startswith(operators.COUNCIL):
-        return await _outcome(context, upload.source.removeprefix(operators.COUNCIL), upload.by)
-    charter, url = context.council.charter, upload.source.removeprefix(operators.LINK)
+        return await _linked_outcome(
+            context, upload.source.removeprefix(operators.COUNCIL), upload.by
+        )
+    charter = context.council.charter
+    url = upload.source.removeprefix(operators.LINK)
     front = context.place.links
     if front and (linked := await front.read(charter.address, url, upload.by)):
         if linked.council:
-            return await _outcome(context, linked.council, upload.by)
+            return await _linked_outcome(context, linked.council, upload.by)
         if sum(len(quote.text) for quote in linked.quotes) > context.limits.file_characters:
             raise Refused("its thread is longer than a file may be. Forward the part that matters")
         is_here = linked.channel == charter.address.channel
         return (
-            linked if is_here else _from(context, context.settings.scope_of(linked.channel), linked)
+            linked
+            if is_here
+            else _from_scope(context, context.settings.scope_of(linked.channel), linked)
         )
     if SLACK.match(url):
         raise Refused("only a council in Slack can read that. Paste the message instead")
@@ -86,7 +101,8 @@ async def follow_link(context: DriverContext, upload: Upload) -> Linked | tuple[
     return await web.fetch(url, context.settings.scope(charter.scope).links, context.limits)
 
 
-async def _outcome(context: DriverContext, id: str, by: str) -> Linked:
+async def _linked_outcome(context: DriverContext, id: str, by: str) -> Linked:
+    """Quote another council's outcome, if the person `by` may bring it here and it has one."""
     try:
         earlier = await context.lease.committer.load(id)
     except (NoSuchCouncil, Damaged):
@@ -99,12 +115,15 @@ async def _outcome(context: DriverContext, id: str, by: str) -> Linked:
     text = f"The question was: {earlier.charter.question}\n\n{quote.text}"
     linked = Linked(quotes=(quote.but(text=text),))
     for scope in (earlier.charter.scope, *earlier.other_scopes):
-        linked = _from(context, scope, linked)
+        linked = _from_scope(context, scope, linked)
     return linked
 
 
-def _from(context: DriverContext, scope: str, linked: Linked) -> Linked:
-    """Another scope's text goes only to seats that it allows, from now on too."""
+def _from_scope(context: DriverContext, scope: str, linked: Linked) -> Linked:
+    """Mark linked text as another scope's, or refuse it if that scope bars a seat of this council.
+
+    The mark keeps the scope's rule in force for seats that join later.
+    """
     council = context.council
     if scope == council.charter.scope:
         return linked

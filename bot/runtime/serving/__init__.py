@@ -1,4 +1,9 @@
-"""Keeps councils going for as long as a process runs: drivers, reminders and catching up."""
+"""What a long-lived process does beyond single commands: it drives, listens and keeps a schedule.
+
+On SQLite one server adopts every council that has work. On Postgres any number of processes take
+councils as jobs (`workers`). `catch_up` keeps a council from closing on replies that were missed.
+`reminders` and `retention` run on a schedule.
+"""
 
 import asyncio
 import gc
@@ -34,22 +39,30 @@ TEMPORARY_DISK = (
 
 
 class Serving:
+    """Starts a process's background work, and reports on its health."""
+
     def __init__(self, committer: Committer, models: Models) -> None:
-        self._committer, self._models = committer, models
-        self._database, self._settings = committer.database, committer.settings
+        self._committer = committer
+        self._models = models
+        self._database = committer.database
+        self._settings = committer.settings
 
     @property
     def takes_workers(self) -> bool:
+        """Whether several processes can share the database, which only Postgres allows."""
         return not self._database.is_sqlite
 
     def database_name(self) -> str:
-        """For people, and so without its password."""
+        """Name the database for people, and so without its password."""
         url = self._database.url
         if self._database.is_sqlite:
             return f"SQLite, in {url.database}"
         return f"PostgreSQL on {url.host or 'this host'}, {url.database}"
 
     def disk_warning(self) -> str:
+        """Warn that SQLite is on a host whose disk is probably wiped at each restart, or
+        return "".
+        """
         sign = next((name for name in TEMPORARY_DISK if name in self._settings.variables), None)
         if not sign or not self._database.is_sqlite:
             return ""
@@ -59,7 +72,7 @@ class Serving:
         )
 
     async def problem(self) -> str:
-        """Why councils cannot go on in this process, or nothing."""
+        """Say why councils cannot go on in this process, or return "". This is the health check."""
         try:
             async with asyncio.timeout(HEALTH_SECONDS):
                 await self._database.read(listener.period)
@@ -70,15 +83,22 @@ class Serving:
         return ""
 
     async def has_a_server(self) -> bool:
+        """Whether some process is listening to Slack, and so will run a council that is
+        stored now.
+        """
         return await self._database.read(listener.is_present)
 
     def drivers(self, place: Place) -> Drivers:
-        """For a front that drives its own councils, and no others."""
+        """Return drivers for a front that runs its own councils and no others, as the terminal
+        does.
+        """
         return Drivers(self._committer, self._models, place, adopts=False)
 
     @asynccontextmanager
     async def listening(self, read_history: ReadHistory) -> AsyncIterator[CatchUp]:
-        """Make this process known as one that hears operators. Call `run` on what it yields."""
+        """Announce this process as one that hears operators. The caller runs the `CatchUp` that it
+        gets.
+        """
         # A server that was killed has left a fresh heartbeat, which must not pass for ours.
         await self._database.write(listener.beat, False)
         with listener.presence(self._database) as presence:
@@ -86,10 +106,13 @@ class Serving:
 
     @asynccontextmanager
     async def driving(self, place: Place) -> AsyncIterator[None]:
-        """For a server or a worker: drive every council that waits for one."""
+        """Drive every council that waits for a server, and run the schedule, while the
+        block runs.
+        """
         from apscheduler.schedulers.asyncio import AsyncIOScheduler  # No other command needs it.
 
-        settings, committer = self._settings, self._committer
+        settings = self._settings
+        committer = self._committer
         if warning := self.disk_warning():
             logger.warning(warning)
         for scope in {"default", *settings.file.scopes}:
@@ -119,13 +142,15 @@ class Serving:
             yield
 
     async def _retry_writing(self) -> None:
-        """So that a server with no council at work gets well again too."""
+        """Keep testing a database that could not be written, so that an idle server
+        recovers too.
+        """
         while True:
             await self._database.until_writable()
             await asyncio.sleep(1)
 
 
 async def _until_stopped(job: Callable[[], Awaitable[None]]) -> None:
-    """The scheduler cancels its jobs when it stops, and would log that as their failure."""
+    """Run a scheduled job, and let it be cancelled quietly: the scheduler would log a failure."""
     with suppress(asyncio.CancelledError):
         await job()

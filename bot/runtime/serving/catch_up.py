@@ -1,9 +1,15 @@
-"""No close while deaf: a council closes only if a listener is up and it has caught up."""
+"""Keeps a council from closing on what its operators said while nobody was listening.
+
+Time is divided into listening periods. A new one starts after every gap: a restart, a lost
+connection or a frozen process. A council may close only while the listener's heartbeat is fresh and
+the council has caught up in the current period, which means that its thread has been read again.
+"""
 
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from sqlalchemy import Connection, text
 from sqlalchemy.exc import SQLAlchemyError
@@ -16,40 +22,53 @@ from bot.store import councils, listener
 from bot.store.tables import CouncilRow
 
 logger = logging.getLogger(__name__)
-LOOK_SECONDS, RETRY_SECONDS = 0.5, 3
+LOOK_SECONDS = 0.5
+RETRY_SECONDS = 3
 ReadHistory = Callable[[Summary], Awaitable[None]]
 
 
 class CatchUp:
-    """Run by a server. `read_history` submits all that a council's operators have said.
+    """Keeps a server's heartbeat, and has each open council catch up after a gap.
 
-    Tell it when the connection is `lost` and `regained`. It starts out lost.
+    `read_history` submits all that one council's operators have said. The server calls `lost` and
+    `regained` as its connection comes and goes, and it starts out lost.
     """
 
     def __init__(
         self, committer: Committer, read_history: ReadHistory, presence: Connection | None
     ) -> None:
-        self.committer, self.database = committer, committer.database
-        self._read_history, self._presence = read_history, presence
+        self.committer = committer
+        self.database = committer.database
+        self._read_history = read_history
+        self._presence = presence
         self.connected = False
         self._gap = True
         self._changed = asyncio.Event()
 
     def lost(self) -> None:
-        self.connected, self._gap = False, True
+        """Note that the connection to Slack is down, so that the next heartbeat says that nobody
+        hears.
+        """
+        self.connected = False
+        self._gap = True
         self._changed.set()
 
     def regained(self) -> None:
-        """Also after any other gap in which something may have been missed."""
-        self.connected, self._gap = True, True
+        """Note that the connection is up after a gap of any kind, which starts a new period."""
+        self.connected = True
+        self._gap = True
         self._changed.set()
 
     async def stop_hearing(self) -> None:
-        """After `run`. Seats work on for a moment yet, and nothing may close unheard."""
+        """Record at shutdown that nobody hears, since seats work on for a moment and must not
+        close.
+        """
         await self.database.write(listener.beat, False)
 
     async def run(self) -> None:
-        """Until cancelled."""
+        """Beat every few seconds until cancelled, and after each gap start a period and
+        catch up.
+        """
         catching_up: asyncio.Task[None] | None = None
         beat_at = time.time()
         try:
@@ -61,7 +80,7 @@ class CatchUp:
                     if self._gap and catching_up:
                         catching_up.cancel()
                     if self._presence is not None:
-                        await asyncio.to_thread(_hold, self._presence)
+                        await asyncio.to_thread(_hold_presence_lock, self._presence)
                     if self.connected and self._gap:
                         self._gap = False
                         await self.database.write(listener.start_period)
@@ -78,12 +97,16 @@ class CatchUp:
                 catching_up.cancel()
 
     async def _catch_up_all(self) -> None:
-        """Keep at it: a council falls behind by itself too, and another server starts periods."""
+        """Catch up each council that is behind, one at a time, and let it close if it was held.
+
+        This never returns, since a council can fall behind by itself, and another server can start
+        a period. One that fails rests for a while, so that it does not hold up the others.
+        """
         resting: dict[str, float] = {}
         while True:
             resting = {id: until for id, until in resting.items() if until > time.monotonic()}
             try:
-                period, row = await self.database.peek(_next, list(resting))
+                period, row = await self.database.peek(_next_behind, list(resting))
             except SQLAlchemyError:
                 row = None
             if row is None:
@@ -105,20 +128,23 @@ class CatchUp:
             resting[row.id] = time.monotonic() + rest
 
 
-def _next(db: Connection, resting: list[str]) -> tuple[int, CouncilRow | None]:
+def _next_behind(db: Connection, resting: list[str]) -> tuple[int, CouncilRow | None]:
+    """Return the current period, and one council that is behind it or held, leaving out the
+    resting.
+    """
     period = listener.period(db)
     return period, councils.behind(db, period, resting)
 
 
-def _hold(presence: Connection) -> None:
-    """Take the lock again if its connection was cut."""
+def _hold_presence_lock(presence: Connection) -> None:
+    """Take again the Postgres lock that shows that a listener is alive, in case its connection was
+    cut.
+    """
     presence.rollback()
     presence.execute(text("SELECT pg_advisory_lock_shared(:lock)"), {"lock": listener.LOCK})
 
 
 async def _wait(event: asyncio.Event, seconds: float) -> None:
-    try:
-        async with asyncio.timeout(seconds):
-            await event.wait()
-    except TimeoutError:
-        pass
+    """Wait for an event, for some seconds at most."""
+    with suppress(TimeoutError):
+        await asyncio.wait_for(event.wait(), seconds)

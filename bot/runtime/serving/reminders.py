@@ -27,7 +27,12 @@ AFTER_HOURS = {24: "a day", 4: "four hours"}
 
 
 async def send_due(committer: Committer, place: Place) -> None:
-    """Each is claimed before it is sent, so it goes at most once from any number of processes."""
+    """Remind the opener of each council that has waited for them for four hours, and again at a
+    day.
+
+    Each reminder is claimed in the database before it is sent, so it goes at most once from any
+    number of processes.
+    """
     now = time.time()
     for row in await committer.database.read(councils.waiting_since, now - min(AFTER_HOURS) * 3600):
         # After a long outage only the later reminder is worth sending.
@@ -41,6 +46,7 @@ async def send_due(committer: Committer, place: Place) -> None:
 
 
 async def _remind(committer: Committer, place: Place, row: CouncilRow, waited: str) -> None:
+    """Send the opener the council's most pressing need, with its buttons and a link."""
     council = await committer.load(row.id)
     link = place.link(Site(council.charter.address, row.opened_at, row.card))
     for need in engine.needs(council)[:1]:
@@ -60,7 +66,10 @@ async def _remind(committer: Committer, place: Place, row: CouncilRow, waited: s
 
 
 async def ask_for_reviews(committer: Committer, place: Place) -> None:
-    """These are claimed too. One that the place did not take is left for the next run."""
+    """Ask each opener how a decision went, once its review date has come.
+
+    If the place takes no more for now, the claim is given back and the rest wait for the next run.
+    """
     for decided in await committer.database.read(to_review, decisions.today().isoformat()):
         try:
             await _ask_for_review(committer, place, decided)
@@ -74,6 +83,7 @@ async def ask_for_reviews(committer: Committer, place: Place) -> None:
 
 
 async def _ask_for_review(committer: Committer, place: Place, decided: Decided) -> None:
+    """Claim one decision's review, and send the opener its answer with the buttons for a review."""
     council = await committer.load(decided.council)
     row = await committer.database.read(councils.get, council.id)
     link = place.link(Site(council.charter.address, row.opened_at, row.card))
@@ -126,6 +136,10 @@ async def _warn(
 async def _tell(
     committer: Committer, place: Place, row: CouncilRow, message: Message, line: str = ""
 ) -> None:
+    """Send the opener a direct message, and store it so that its buttons are kept up to date.
+
+    `line` says what was decided. A message that may not have arrived is not sent again.
+    """
     try:
         reference = await place.tell(row.opener, backlog.with_decision(message, line))
     except (Gone, Unclear):

@@ -1,4 +1,9 @@
-"""Deletes councils that have expired, and erases what any deletion leaves in SQLite's files."""
+"""Deletes councils that have expired, and erases what any deletion leaves in SQLite's files.
+
+SQLite only marks deleted rows as free. Their words stay in the search index, in the file's free
+pages and in the write-ahead log until those are rewritten, which is done here so that "deleted" is
+true.
+"""
 
 import asyncio
 import logging
@@ -15,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 async def delete_old(committer: Committer, days: int) -> None:
+    """Delete every council that has been over for more than so many days, and erase its words."""
     expired = await committer.database.read(councils.over_since, time.time() - days * 86_400)
     for id in expired:
         try:

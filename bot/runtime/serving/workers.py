@@ -14,12 +14,18 @@ from bot.store import outbox
 
 logger = logging.getLogger(__name__)
 COUNCILS_AT_ONCE = 500
-BEAT_SECONDS, DEAD_AFTER_SECONDS, SWEEP_SECONDS = 3, 15, 3
+BEAT_SECONDS = 3
+DEAD_AFTER_SECONDS = 15
+SWEEP_SECONDS = 3
 
 
 @asynccontextmanager
 async def working(drivers: Drivers) -> AsyncIterator[Callable[[], Awaitable[None]]]:
-    """Yields the sweep, to be run every `SWEEP_SECONDS`."""
+    """Take councils as jobs from Postgres while the block runs.
+
+    It yields the sweep, to be run every `SWEEP_SECONDS`, which finds the councils of a worker that
+    has died.
+    """
     database = drivers.committer.database
     url = database.url.set(drivername="postgresql").render_as_string(hide_password=False)
     app = App(connector=PsycopgConnector(conninfo=url, min_size=1, max_size=3))
@@ -47,7 +53,9 @@ async def working(drivers: Drivers) -> AsyncIterator[Callable[[], Awaitable[None
 
 
 async def _work(app: App) -> None:
-    """Procrastinate's worker stops when it loses the database, so start it again."""
+    """Run Procrastinate's worker for ever. It stops when it loses the database, so start it
+    again.
+    """
     while True:
         try:
             await app.run_worker_async(

@@ -1,6 +1,7 @@
-"""The configured MCP servers, and those of their tools that are allowed.
+"""The MCP servers whose tools seats may use, and which of those tools the settings allow.
 
-Why a server, or one of its tools, could not be used.
+`client` speaks the protocol. It is imported only when a server is first asked, since the SDK is
+slow to load.
 """
 
 import asyncio
@@ -19,20 +20,28 @@ from bot.seats.providers import schemas
 
 
 class Unavailable(Exception):
-    """The message is for anyone. `detail` is the server's own last line, for whoever runs it."""
+    """A server or a tool could not be used.
+
+    The message is for anyone. `detail` is the server's own last line, for whoever runs it.
+    """
 
     def __init__(self, reason: str, detail: str = "") -> None:
         super().__init__(reason)
         self.detail = gist(detail, 200)
 
 
-RELIST_SECONDS, AT_ONCE = 60, 8
-LONGEST_NAME, LONGEST_DESCRIPTION, LONGEST_SCHEMA = 64, 1_500, 10_000
+RELIST_SECONDS = 60
+AT_ONCE = 8
+LONGEST_NAME = 64
+LONGEST_DESCRIPTION = 1_500
+LONGEST_SCHEMA = 10_000
 NOT_FOR_SEATS = "slack-council/not-for-seats"  # In the `_meta` of each tool of `council mcp`.
 
 
 @dataclass(frozen=True)
 class ServerTool:
+    """An allowed tool: its server, its name there, and how it is described to a model."""
+
     server: str
     name: str
     spec: ToolSpec
@@ -41,6 +50,8 @@ class ServerTool:
 
 @dataclass(frozen=True)
 class Listing:
+    """What a server offered when it was last asked."""
+
     allowed: tuple[ServerTool, ...] = ()
     others: tuple[str, ...] = ()
     failure: Unavailable | None = None  # Of the server, or of an allowed tool.
@@ -48,6 +59,8 @@ class Listing:
 
 
 class ToolServers:
+    """Lists and calls the configured servers' tools, for all the councils of a process."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._known: dict[str, Listing] = {}
@@ -55,8 +68,11 @@ class ToolServers:
         self._slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(AT_ONCE))
 
     async def listing(self, server: str) -> Listing:
-        """Only the first is waited for. A later one is made while seats go on with the last."""
-        known, task = self._known.get(server), self._listing.get(server)
+        """Return a server's tools. Only the first listing is waited for, and later ones
+        refresh it.
+        """
+        known = self._known.get(server)
+        task = self._listing.get(server)
         if not task or (
             task.done() and (not known or time.monotonic() - known.at > RELIST_SECONDS)
         ):
@@ -66,6 +82,7 @@ class ToolServers:
         return self._known[server]
 
     async def call(self, tool: ServerTool, arguments: Json) -> str:
+        """Make one lookup and return its text, with only so many at a time to one server."""
         from bot.seats.mcp import client
 
         async with self._slots[tool.server]:
@@ -77,6 +94,7 @@ class ToolServers:
         await asyncio.gather(*self._listing.values(), return_exceptions=True)
 
     async def _list(self, server: str) -> None:
+        """Ask a server for its tools, and remember them or else why that failed."""
         await asyncio.to_thread(import_module, "bot.seats.mcp.client")  # The SDK is slow to load.
         from bot.seats.mcp import client
 
@@ -87,10 +105,13 @@ class ToolServers:
             before = self._known.get(server, Listing())
             found = before if before.allowed else Listing(failure=failure)
         else:
-            found = self._sorted(server, [tool.model_dump() for tool in tools])
+            found = self._split_by_allowed(server, [tool.model_dump() for tool in tools])
         self._known[server] = replace(found, at=time.monotonic())
 
-    def _sorted(self, server: str, tools: list[Json]) -> Listing:
+    def _split_by_allowed(self, server: str, tools: list[Json]) -> Listing:
+        """Split a server's tools into the allowed and the others, and note any allowed one that is
+        missing.
+        """
         allow = self.settings.file.tools[server].allow
         ours = {tool["name"] for tool in tools if NOT_FOR_SEATS in (tool["meta"] or {})}
         by_name = {tool["name"]: tool for tool in tools if tool["name"] not in ours}
@@ -108,7 +129,9 @@ class ToolServers:
         return Listing(tuple(usable), others, Unavailable(why) if lacking else None)
 
     def _spec(self, server: str, tool: Json) -> ToolSpec:
-        """In the form that every provider takes, since one that it refuses fails the whole call."""
+        """Describe a tool in a form that every provider takes, since one that it refuses fails the
+        call.
+        """
         text = self.settings.without_secrets(
             json.dumps([tool["description"], tool["input_schema"]])
         )
@@ -123,8 +146,12 @@ class ToolServers:
 
 
 def _is_read_only(tool: Json) -> bool:
+    """Whether the server marks a tool as changing nothing. `doctor` warns of those that it does
+    not.
+    """
     return bool((tool["annotations"] or {}).get("read_only_hint"))
 
 
 def _with_items(node: Json) -> Json:
+    """Give an array's schema the `items` that some providers insist on."""
     return {"items": {}} | node if "array" in schemas.types(node) else node

@@ -20,8 +20,10 @@ from bot.council.text.wording import gist
 from bot.seats.mcp import Unavailable
 
 T = TypeVar("T")
-LIST_SECONDS, CALL_SECONDS = 20, 60
-CHARACTERS, WIRE_BYTES = 500_000, 5 * 2**20
+LIST_SECONDS = 20
+CALL_SECONDS = 60
+CHARACTERS = 500_000
+WIRE_BYTES = 5 * 2**20
 TOO_LONG = f"its answer was over the limit of {CHARACTERS:,} characters"
 
 # The SDK logs a traceback for each stray line of a server's, which a terminal would print.
@@ -30,6 +32,8 @@ for _name in ("mcp", "client"):
 
 
 async def list_tools(settings: Settings, server: str) -> list[types.Tool]:
+    """Return all the tools that a server has, through every page of its list."""
+
     async def every_page(client: Client) -> list[types.Tool]:
         pages = [await client.list_tools()]
         while cursor := pages[-1].next_cursor:
@@ -40,6 +44,12 @@ async def list_tools(settings: Settings, server: str) -> list[types.Tool]:
 
 
 async def call_tool(settings: Settings, server: str, tool: str, arguments: Json) -> str:
+    """Call a tool and return its result as text, with our secrets taken out.
+
+    Raises `Refused` if the tool reports an error, which the seat may mend, and `Unavailable` if the
+    server fails or the answer is too long.
+    """
+
     async def call(client: Client) -> types.CallToolResult:
         try:
             return await client.call_tool(tool, arguments)
@@ -61,6 +71,7 @@ async def call_tool(settings: Settings, server: str, tool: str, arguments: Json)
 
 
 def _text(part: types.ContentBlock) -> str:
+    """Return one part of a result as text. A picture or a link is only named."""
     match part:
         case types.TextContent():
             return part.text
@@ -74,6 +85,9 @@ def _text(part: types.ContentBlock) -> str:
 async def _ask(
     settings: Settings, server: str, request: Callable[[Client], Awaitable[T]], seconds: float
 ) -> T:
+    """Connect to a server, make one request within the time, and turn any failure into
+    `Unavailable`.
+    """
     table = settings.file.tools[server]
     if unset := [name for name in table.variables if name not in settings.variables]:
         raise Unavailable(f"{unset[0]} is not set")
@@ -91,7 +105,9 @@ async def _ask(
 
 
 async def _connect(stack: AsyncExitStack, settings: Settings, server: str, said: TextIO) -> Client:
-    table, variables = settings.file.tools[server], settings.variables
+    """Reach a server by its URL, or start it as a process whose standard error goes to `said`."""
+    table = settings.file.tools[server]
+    variables = settings.variables
     if table.url:
         http = httpx2.AsyncClient(
             headers={header: variables[name] for header, name in table.headers_env.items()},
@@ -111,6 +127,9 @@ async def _connect(stack: AsyncExitStack, settings: Settings, server: str, said:
 
 
 async def _check(response: httpx2.Response) -> None:
+    """Stop at an HTTP response that is too long or refuses our credentials, before its body is
+    read.
+    """
     if int(response.headers.get("content-length", 0)) > WIRE_BYTES:
         raise Unavailable(TOO_LONG)
     if response.status_code in (401, 403):
@@ -118,6 +137,9 @@ async def _check(response: httpx2.Response) -> None:
 
 
 def _reason(error: BaseException) -> str:
+    """Say in a few words why a server failed, without repeating anything that could hold a
+    secret.
+    """
     match error:
         case BaseExceptionGroup():
             return _reason(error.exceptions[0])

@@ -1,4 +1,10 @@
-"""A tool, a set of them, and running a model's call of one."""
+"""What a model can do in a call. A toolset both lists and runs its tools, so only what is offered
+can run.
+
+A tool either returns a `Reading`, which goes straight back to the model, or a `PendingMove`, which
+waits for the engine. `moves` has the protocol's moves, and `evidence` has `read`, `calculate` and
+the lookups.
+"""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +22,7 @@ from bot.seats.providers.schemas import rewrite
 
 @dataclass(frozen=True)
 class Reading:
-    """What a tool found, and the pages of the record that this holds."""
+    """What `read` found, and which pages of the record that holds."""
 
     text: str
     pages: Sequence[tuple[str, int]] = ()
@@ -33,16 +39,23 @@ class PendingMove:
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool's description for the model, and the function that runs it."""
+
     spec: ToolSpec
     run: Callable[[Json], Awaitable[Reading | PendingMove]]  # It may raise `Refused`.
     streams: bool = False  # It takes effect as soon as it is whole, and rests on no delivery.
 
 
 class Toolset(Protocol):
-    def tools(self) -> list[Tool]: ...
+    """A group of tools that share what they need to run."""
+
+    def tools(self) -> list[Tool]:
+        """Return every tool of the set."""
 
     def legal(self) -> list[ToolSpec]:
-        """Those that are of use now, for a model that can be offered nothing else."""
+        """Return only the tools that are of use now, for a model that is asked for one move as
+        JSON.
+        """
 
 
 def by_name(toolsets: Iterable[Toolset]) -> dict[str, Tool]:
@@ -50,6 +63,9 @@ def by_name(toolsets: Iterable[Toolset]) -> dict[str, Tool]:
 
 
 async def run(tools: dict[str, Tool], name: str, written: str) -> Reading | PendingMove:
+    """Run a model's call of a tool. Raises `Refused` if it was not offered, or its arguments are
+    broken.
+    """
     if name not in tools:
         raise Refused(f"There is no tool called {name!r} now.")
     tool = tools[name]
@@ -58,7 +74,7 @@ async def run(tools: dict[str, Tool], name: str, written: str) -> Reading | Pend
 
 @cache
 def spec_of(name: str, model: type[Value]) -> ToolSpec:
-    """From its arguments' model, and its description in `templates/tools`."""
+    """Describe a tool from the model of its arguments and its text in `templates/tools`."""
     schema = model.model_json_schema()
 
     def plain(node: Json) -> Json:

@@ -1,8 +1,7 @@
-"""`read`: a file, an entry or the scope's folder, a page at a time.
+"""The tools with which a seat works on evidence: `read`, `calculate` and the scope's lookups.
 
-`calculate`: a seat's Python, over the files that it may see.
-
-The scope's MCP tools. What one returns becomes an entry.
+`read` changes nothing, and only the proof of the next call records its pages. A calculation or a
+lookup becomes an entry, so that it can be cited and checked again.
 """
 
 import json
@@ -40,6 +39,8 @@ class Read(Value):
 
 @dataclass(frozen=True)
 class ReadTools:
+    """Offers `read`: a file, an entry or the folder, a page at a time."""
+
     context: TurnContext
     conversation: str
     task: str  # Whole, where the seat is sent only a part of it.
@@ -52,7 +53,13 @@ class ReadTools:
         return [spec_of("read", Read)] if self.is_needed else []
 
     async def _read(self, arguments: Json) -> Reading:
-        wanted, council = moves.parse_arguments(Read, "read", arguments), self.context.council
+        """Return the page that a seat asked for, from the first thing that its arguments can mean.
+
+        The order is: a file in the room, a calculation or a lookup, an entry, the objective,
+        question or task, and last the folder. Only what the seat's brief shows can be read.
+        """
+        wanted = moves.parse_arguments(Read, "read", arguments)
+        council = self.context.council
         # The seat may have opened since the call began, and so see more.
         brief = engine.brief(council, self.conversation)
         entries = {entry.seq: entry for entry in brief.entries}
@@ -89,6 +96,7 @@ class ReadTools:
 
 
 def _entries(entries: dict[int, Entry], wanted: Read) -> Reading:
+    """Return a page of one entry, or as many of a run of entries as fit on a page."""
     run = [entry for seq, entry in entries.items() if wanted.entry <= seq <= wanted.through]
     if not run and wanted.entry not in entries:
         raise Refused(f"There is no entry {wanted.entry} that you can read.")
@@ -107,6 +115,7 @@ def _entries(entries: dict[int, Entry], wanted: Read) -> Reading:
 
 
 def _page(title: str, text: str, number: int, key: str = "") -> Reading:
+    """Return one page of a text, quoted under a title. With a `key` the page will count as read."""
     pages = pages_in(len(text))
     if not 1 <= number <= pages:
         raise Refused(f"That has {count(pages, 'page')}.")
@@ -120,6 +129,8 @@ class Calculate(Value):
 
 @dataclass(frozen=True)
 class CalculationTools:
+    """Offers `calculate`: a seat's Python, run in the sandbox over the files that it may see."""
+
     context: TurnContext
     conversation: str
     turn: int
@@ -132,6 +143,9 @@ class CalculationTools:
         return [spec_of("calculate", Calculate)] if self.has_files else []
 
     async def _calculate(self, arguments: Json) -> PendingMove:
+        """Run a seat's code, and return the move that keeps its result with the files that it rests
+        on.
+        """
         code = moves.parse_arguments(Calculate, "calculate", arguments).code
         sources = Sources(self.context, self.conversation)
         calculation = Calculation(sources.file, sources.blob, self.context.limits)
@@ -150,7 +164,7 @@ class CalculationTools:
 
 @dataclass
 class Calculation:
-    """What the code can call. `verify` runs it again, on the files that it used."""
+    """One run of a seat's code. `verify` makes another, on the stored copies of the same files."""
 
     find: Callable[[str], Awaitable[File]]
     blob: Callable[[str], Awaitable[bytes]]
@@ -158,11 +172,15 @@ class Calculation:
     used: dict[str, File] = field(default_factory=dict)
 
     async def run(self, code: str) -> str:
+        """Run the code in the sandbox, where it can call `file` and `rows`, and return its
+        output.
+        """
         from bot.evidence import sandbox  # Few commands need it.
 
         return await sandbox.run(code, {"file": self._text, "rows": self._rows})
 
     async def _file(self, name: object) -> File:
+        """Find a file that the code names, and note that the result rests on it."""
         if not isinstance(name, str):
             raise Refused("Name the file with a string.")
         if name not in self.used:
@@ -170,11 +188,13 @@ class Calculation:
         return self.used[name]
 
     async def _text(self, name: object) -> str:
+        """Return a file's text. This is `file(name)` in the sandbox."""
         return (await self.blob((await self._file(name)).text_sha256)).decode()
 
     async def _rows(
         self, name: str, sheet: str | int | None = None, shown: bool = False, **options: Any
     ) -> object:
+        """Return a table's rows as lists of typed cells. This is `rows(name)` in the sandbox."""
         from bot.evidence import tables
 
         data = await self.blob((await self._file(name)).sha256)
@@ -183,6 +203,8 @@ class Calculation:
 
 @dataclass(frozen=True)
 class LookupTools:
+    """Offers the scope's MCP tools."""
+
     context: TurnContext
     turn: int
     offered: Sequence[ServerTool]
@@ -194,6 +216,7 @@ class LookupTools:
         return [tool.spec for tool in self.offered]
 
     async def _look_up(self, tool: ServerTool, arguments: Json) -> PendingMove:
+        """Call an MCP tool, and return the move that keeps its result with the seat's arguments."""
         work = Entry(
             kind="lookup",
             author="",

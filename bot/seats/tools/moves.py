@@ -19,6 +19,10 @@ from bot.seats.tools import PendingMove, Tool, spec_of
 
 @dataclass(frozen=True)
 class MoveTools:
+    """Offers the moves of a seat's brief. With `only_legal`, for a small model, just those legal
+    now.
+    """
+
     context: TurnContext
     brief: Brief
     turn: int
@@ -27,6 +31,9 @@ class MoveTools:
     attached: set[str] = field(default_factory=set)  # In this response, and not yet stored.
 
     def tools(self) -> list[Tool]:
+        """Return a tool for each move. Only `post` takes effect while its response still
+        streams.
+        """
         brief = self.brief
         whole = (_whole(*move, self.may_cite, brief.choices) for move in brief.moves.items())
         return [
@@ -36,6 +43,7 @@ class MoveTools:
         ]
 
     def legal(self) -> list[ToolSpec]:
+        """Describe the moves that are legal now, each with only the values that can be accepted."""
         brief = self.brief
         specs = (
             _narrowed(name, brief.moves[name], {"choice": brief.choices, **legal})
@@ -44,6 +52,9 @@ class MoveTools:
         return [_citing(spec) if self.may_cite else spec for spec in specs]
 
     async def _prepare(self, name: str, arguments: Json) -> PendingMove:
+        """Make a move from a call, with what the pure engine cannot get: a stored file or a check's
+        verdict.
+        """
         move = Move(self.turn, name, arguments)
         if name == "attach":
             given = moves.parse(moves.AttachArguments, move)
@@ -56,7 +67,11 @@ class MoveTools:
 
 
 def from_text(turn: int, text: str, schema: Json | None) -> list[PendingMove]:
-    """The move that a response with no tool call makes, if any."""
+    """Return the move that a response with no tool call makes, if any.
+
+    Where a `schema` asked for an answer, the text is that answer. Otherwise it is posted as a
+    finding.
+    """
     if schema is None:
         finding = Move(turn, "post", {"kind": "finding", "text": text})
         return [PendingMove(finding)] if text.strip() else []
@@ -69,6 +84,7 @@ def from_text(turn: int, text: str, schema: Json | None) -> list[PendingMove]:
 
 @lru_cache(maxsize=256)
 def _whole(name: str, arguments: type[Value], may_cite: bool, choices: tuple[str, ...]) -> ToolSpec:
+    """Describe a move with all its arguments, and with `choice` only if the council has choices."""
     spec = spec_of(name, arguments)
     properties = dict(spec.parameters["properties"])
     if properties.pop("choice", None) and choices:
@@ -78,14 +94,20 @@ def _whole(name: str, arguments: type[Value], may_cite: bool, choices: tuple[str
 
 
 def _citing(spec: ToolSpec) -> ToolSpec:
-    """Any move that says something can cite, and no protocol need know."""
+    """Add the argument `cites` to a move that says something, so that no protocol need know
+    of it.
+    """
     if "text" not in spec.parameters["properties"] or spec.name == "attach":
         return spec
     return spec.but(parameters=merged(spec.parameters, {"properties": {"cites": CITES}}))
 
 
 def _narrowed(name: str, arguments: type[Value], legal: Mapping[str, Sequence[object]]) -> ToolSpec:
-    """A small model makes one whole move a turn, with only the values that can be accepted."""
+    """Describe a move for a model that writes JSON, with every argument required.
+
+    An argument in `legal` is limited to those values, or left out if there are none. `done` must be
+    true, since such a model makes one move a turn.
+    """
     tool = spec_of(name, arguments)
     properties: Json = {}
     legal = {"answered": (), **legal}

@@ -70,7 +70,7 @@ async def launch(slack: Workspace, draft: BuilderDraft) -> None:
         text = f"Council {council.id} is open in "
         link = blocks.paragraph(text, Span(place, kind="channel"))
         content = {"text": f"{text}<#{place}>", "blocks": [link.to_dict()]}
-        has_note = any(entry.key == channel.NOTE for entry in council.entries.values())
+        has_note = any(entry.key == channel.NOTE_KEY for entry in council.entries.values())
         if not has_note and (await slack.councils.storage.context(draft.channel)).text:
             content["blocks"].append(blocks.small(WITHHELD).to_dict())
     finally:
