@@ -8,15 +8,12 @@ from dataclasses import dataclass
 from typing import get_args
 
 from bot import resources
-from bot.config import efforts
 from bot.config.file import ProviderTable
 from bot.config.settings import Settings, names_of, suggest
 from bot.council.model.charter import Charter, Price, Seat, Tier
 from bot.council.model.value import Value
 from bot.council.refusal import Refused
 from bot.council.text.wording import gist, listed
-
-CONTEXT_TOKENS = {"anthropic": 200_000, "openai": 200_000, "openai-chat": 32_000, "local": 8_000}
 
 
 class SeatChoice(Value):
@@ -104,21 +101,21 @@ class Catalogue:
             fix = f"Use {listed(taken, 'or')}" if taken else "Leave it at its usual one"
             raise Refused(f"{name} takes no effort {choice.effort!r}. {fix}.")
         table = file.seats[name]
-        api = file.providers[table.provider].api
+        api = file.providers[table.provider].facts
         persona, presets = (choice.persona or table.persona).strip(), resources.personas()
         price = table.usd_per_million
         return Seat(
             name=name,
             provider=table.provider,
             model=table.model,
-            vendor={"anthropic": "Anthropic", "openai": "OpenAI"}.get(api, table.provider),
+            vendor=api.vendor or table.provider,
             effort=choice.effort or table.effort,
             lens=persona if persona in presets else gist(choice.persona, 24),
             persona=presets.get(persona, persona),
             tier=table.tier,
-            context_tokens=table.context_tokens or CONTEXT_TOKENS[api],
-            sees_images=api in ("anthropic", "openai") if table.images is None else table.images,
-            small=api == "local" or table.small,
+            context_tokens=table.context_tokens or api.context_tokens,
+            sees_images=api.sees_images if table.images is None else table.images,
+            small=api.is_local or table.small,
             price=price and Price(**price.model_dump()),
         )
 
@@ -127,7 +124,7 @@ class Catalogue:
         table = self.settings.file.seats[name]
         if table.efforts is not None:
             return tuple(table.efforts)
-        known = efforts.taken_by(self.settings.file.providers[table.provider].api, table.model)
+        known = self.settings.file.providers[table.provider].facts.efforts_of(table.model)
         return known or ((table.effort,) if table.effort else ())
 
     def lineup(self) -> Lineup:

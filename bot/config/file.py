@@ -12,9 +12,9 @@ from pydantic import (
     PositiveInt,
 )
 
+from bot.config.apis import APIS, Api, ApiName
 from bot.council.model.charter import Tier
 
-Api = Literal["anthropic", "openai", "openai-chat", "local"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Header = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
@@ -25,12 +25,17 @@ class Table(BaseModel):
 
 
 class ProviderTable(Table):
-    api: Api
+    api: ApiName
     base_url: str | None = Field(None, pattern=r"^https?://")
     api_key_env: Variable | None = None
     headers_env: dict[Header, Variable] = {}
     max_concurrent: PositiveInt | None = None
     silence_seconds: PositiveFloat = 300
+
+    @property
+    def facts(self) -> Api:
+        """The row of `APIS` for the API that this provider speaks."""
+        return APIS[self.api]
 
     @property
     def variables(self) -> list[str]:

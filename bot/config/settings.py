@@ -202,7 +202,7 @@ def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
 
 def _broken_references(file: ConfigFile) -> Iterable[str]:
     for name, provider in file.providers.items():
-        if provider.api == "openai-chat" and not provider.base_url:
+        if provider.facts.needs_base_url and not provider.base_url:
             yield f"providers.{name}.base_url is missing. Add the server's address."
     for name, seat in file.seats.items():
         if seat.provider not in file.providers:

@@ -18,7 +18,6 @@ from bot.seats.exchange import Provider, ProviderError, Tokens
 
 logger = logging.getLogger(__name__)
 RATE_STEP = 8_000
-VENDOR_URLS = {"anthropic": "ANTHROPIC_BASE_URL", "openai": "OPENAI_BASE_URL"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Models:
             raise Refused(f"{seat.name} cannot sit: {error}.") from None
 
     async def fetched(self, seat: Seat) -> Seat:
-        if self._table(seat.provider).api != "local":
+        if not self._table(seat.provider).facts.is_local:
             return seat
         async with self._connecting:
             if seat.model not in self._local:
@@ -52,7 +51,7 @@ class Models:
 
     def as_set_now(self, seat: Seat) -> tuple[Seat, Json]:
         """The seat and its `extra_body`. What suits its server can be mended before a *Retry*."""
-        small = self._table(seat.provider).api == "local"
+        small = self._table(seat.provider).facts.is_local
         table = self.settings.table_of(seat)
         if table is None:
             return seat.but(small=small or seat.small), {}
@@ -99,14 +98,14 @@ class Models:
 
     def cost(self, seat: Seat, tokens: Tokens | None) -> float | None:
         """In dollars. None if nobody knows the price."""
-        api = self.settings.file.providers[seat.provider].api
+        api = self.settings.file.providers[seat.provider].facts
         price = seat.price
-        if api == "local" or (price and not price.input and not price.output):
+        if api.is_local or (price and not price.input and not price.output):
             return 0
         if tokens is None:
             return None
         if price is None:
-            return _listed_cost(seat.model, tokens) if api != "openai-chat" else None
+            return _listed_cost(seat.model, tokens) if api.has_listed_prices else None
         rates = [
             (tokens.input - tokens.cache_read - tokens.cache_write, price.input),
             (tokens.cache_read, price.input if price.cache_read is None else price.cache_read),
@@ -117,7 +116,7 @@ class Models:
 
     def input_cost(self, seat: Seat, tokens: int) -> float | None:
         """Of a request that is only estimated, so one look at the price list serves many."""
-        if seat.price or self.settings.file.providers[seat.provider].api not in VENDOR_URLS:
+        if seat.price or not self.settings.file.providers[seat.provider].facts.has_listed_prices:
             return self.cost(seat, Tokens(tokens, 0))
         rate = _listed_rate(seat.model, tokens // RATE_STEP + 1)
         return None if rate is None else rate * tokens
@@ -137,17 +136,17 @@ class Models:
 
     def _connect(self, name: str) -> Connection:
         table, variables = self._table(name), self.settings.variables
-        provider = providers.connect(
-            table.api,
-            base_url=table.base_url or variables.get(VENDOR_URLS.get(table.api, "")),
+        endpoint = providers.Endpoint(
+            base_url=table.base_url or variables.get(table.facts.base_url_variable or ""),
             api_key=variables.get(table.api_key_env or ""),
             silence_seconds=table.silence_seconds,
             headers={header: variables[name] for header, name in table.headers_env.items()},
         )
-        if table.api in VENDOR_URLS:
+        provider = providers.connect(table.api, endpoint)
+        if table.facts.has_listed_prices:
             _listed_cost("gpt-5", Tokens(0, 0))  # Loading the prices takes a while too.
-        usual = 1 if table.api == "local" else 64
-        return Connection(provider, asyncio.Semaphore(table.max_concurrent or usual))
+        slots = asyncio.Semaphore(table.max_concurrent or table.facts.max_concurrent)
+        return Connection(provider, slots)
 
 
 @lru_cache(maxsize=1_000)

@@ -4,7 +4,7 @@ import pytest
 
 from bot.council.model.charter import Seat
 from bot.seats.exchange import ModelRequest, ProviderError, Sent, ToolResult, ToolSpec
-from bot.seats.providers import connect
+from bot.seats.providers import Endpoint, connect
 
 POST = ToolSpec(
     name="post",
@@ -31,7 +31,7 @@ class Line:
     def __init__(self, api, server, **options):
         url = server.url if api == "anthropic" else f"{server.url}/v1"
         options = {"base_url": url, "api_key": server.key, "silence_seconds": 30} | options
-        self.provider = connect(api, **options)
+        self.provider = connect(api, Endpoint(**options))
         self.server = server
         self.messages = [Sent(text="Should we move to Postgres?")]
         self.heard = []

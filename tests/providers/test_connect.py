@@ -3,6 +3,11 @@ import sys
 
 import pytest
 
+from bot.config import settings
+from bot.config.apis import APIS
+from bot.config.catalogue import Catalogue, SeatChoice
+from bot.seats.models import Models
+from bot.seats.providers import hub
 from testkit.servers.models import Say
 from tests.providers.line import Line
 
@@ -12,6 +17,29 @@ def test_importing_the_package_loads_no_sdk():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
     assert not {"anthropic", "openai", "mistralrs", "huggingface_hub"} & set(loaded)
+
+
+@pytest.mark.parametrize("api", APIS)
+async def test_every_api_in_the_table_can_be_seated_and_connected(
+    api, server, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(hub, "require_extra", lambda: None)
+    config = tmp_path / "council.toml"
+    config.write_text(
+        f'[providers.own]\napi = "{api}"\nbase_url = "{server.url}"\n'
+        '[seats.own]\nprovider = "own"\nmodel = "model"\n'
+    )
+    models = Models(settings.load({"COUNCIL_CONFIG": str(config)}))
+
+    seat = Catalogue(models.settings).seat(SeatChoice(name="own"))
+    provider = (await models.connection("own")).provider
+    await models.close()
+
+    assert seat.sees_images == APIS[api].sees_images
+    assert seat.context_tokens == APIS[api].context_tokens
+    assert callable(provider.call)
+    assert callable(provider.check)
+    assert isinstance(provider.may_cut_prompts, bool)
 
 
 @pytest.mark.parametrize("key", [None, "its-own"])

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from bot.seats.exchange import ProviderError, Reply, Sent, ToolResult, ToolSpec
-from bot.seats.providers import connect, hub, local_grammar, plain_chat, schemas
+from bot.seats.providers import Endpoint, connect, hub, local_grammar, plain_chat, schemas
 from tests.providers.line import POST, request
 
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -38,7 +38,7 @@ def model():
 @pytest.fixture
 async def local(model, monkeypatch):
     monkeypatch.setenv("RAYON_NUM_THREADS", "1")  # More would spin, waiting for a busy core.
-    provider = connect("local", base_url=None, api_key=None, silence_seconds=300)
+    provider = connect("local", Endpoint(base_url=None, api_key=None, silence_seconds=300))
     yield provider
     await provider.close()
 

@@ -57,10 +57,10 @@ async def _seat(calls: Calls, is_wanted: bool, may_call: bool) -> list[Check]:
             return [Check(name, "fault", f"{variable} is not set. Set it, or use another seat.")]
         return [Check(name, "skipped", f"Not offered, as {variable} is not set")]
     try:
-        if table.api == "local":
+        if table.facts.is_local:
             return [await _local(name, models, seat, is_wanted)]
         found = [await (_called(name, calls) if may_call else _listed(name, models, seat))]
-        if table.api == "openai-chat":
+        if table.facts.window_varies:
             found.append(await _window(f"{name} window", calls, may_call))
     except Cut as cut:
         return [_too_small(name, seat, cut.tokens)]
@@ -121,11 +121,11 @@ def _sentence(reason: str) -> str:
 
 
 async def _window(name: str, calls: Calls, may_call: bool) -> Check:
-    from bot.seats.providers.openai_chat import Chat
+    from bot.seats.providers.remote import Remote
 
     seat = calls.seat
     provider = (await calls.models.connection(seat.provider)).provider
-    assert isinstance(provider, Chat)
+    assert isinstance(provider, Remote)
     if stated := await provider.window(seat.model):
         if stated < seat.context_tokens:
             return _too_small(name, seat, stated)

@@ -1,38 +1,33 @@
-"""The APIs that a seat can run on. An SDK takes seconds to import, so each loads on demand."""
+"""Translates a `ModelRequest` for each API, and the API's answer into a `ModelResponse`.
 
-from collections.abc import Mapping
+Each API has a class that implements `Provider`, named by its row in `bot.config.apis`. An SDK takes
+seconds to import, so `connect` loads only the class that is asked for. Those that speak HTTP share
+`remote`, which sends a request, and `streams`, which reads the answer.
 
-from bot.config.file import Api
+A provider makes one attempt for each call: retries, concurrency and cost are its caller's. It
+reports each tool call as soon as that is whole, and fails only with a `ProviderError`, whose
+message never holds a key.
+"""
+
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from bot.config.apis import APIS
 from bot.seats.exchange import Provider
 
 
-def connect(
-    api: Api,
-    *,
-    base_url: str | None,
-    api_key: str | None,
-    silence_seconds: float,
-    headers: Mapping[str, str] | None = None,
-) -> Provider:
-    """Load what `api` needs, without touching the network. Keys never come from the environment."""
-    if api == "local":
-        from bot.seats.providers.local import Local
+@dataclass(frozen=True)
+class Endpoint:
+    """Where a provider's server is, and how to be let in. Every provider is built from one."""
 
-        return Local(silence_seconds)
+    base_url: str | None  # None: the SDK's own default.
+    api_key: str | None = field(repr=False)  # None: no key, not even one from the environment.
+    silence_seconds: float  # How long a call may go without a byte before it fails.
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
 
-    from bot.seats.providers.remote import Endpoint
 
-    endpoint = Endpoint(base_url, api_key, headers or {}, silence_seconds)
-    match api:
-        case "anthropic":
-            from bot.seats.providers.anthropic_messages import Messages
-
-            return Messages(endpoint)
-        case "openai":
-            from bot.seats.providers.openai_responses import Responses
-
-            return Responses(endpoint)
-        case "openai-chat":
-            from bot.seats.providers.openai_chat import Chat
-
-            return Chat(endpoint)
+def connect(api: str, endpoint: Endpoint) -> Provider:
+    """Import and build the provider for an API. This is slow, but does not touch the network."""
+    provider_class: Callable[[Endpoint], Provider] = pkgutil.resolve_name(APIS[api].provider_class)
+    return provider_class(endpoint)

@@ -22,15 +22,15 @@ from bot.seats.exchange import (
     Tokens,
     ToolCall,
 )
-from bot.seats.providers import failures, hub, plain_chat, wire
+from bot.seats.providers import Endpoint, failures, hub, plain_chat, wire
 
 
 class Local:
     may_cut_prompts = False
 
-    def __init__(self, silence_seconds: float) -> None:
+    def __init__(self, endpoint: Endpoint) -> None:
         hub.require_extra()
-        self._silence = silence_seconds
+        self._silence = endpoint.silence_seconds
         self._worker: Process | None = None
         self._one_at_a_time = asyncio.Lock()
 

@@ -9,10 +9,10 @@ import openai
 
 from bot.council.model.value import Json
 from bot.seats.exchange import ModelRequest, ModelResponse, OnCall, ProviderError, Reply, ToolCall
-from bot.seats.providers import chat_shapes, failures
+from bot.seats.providers import Endpoint, chat_shapes, failures
 from bot.seats.providers.chat_reader import ChunkReader
 from bot.seats.providers.chat_shapes import Shape
-from bot.seats.providers.remote import Endpoint, Remote
+from bot.seats.providers.remote import Remote
 
 _LOOK_UP_SECONDS = 5
 # Where a list of models states a window: vLLM, OpenRouter, Groq and Mistral.

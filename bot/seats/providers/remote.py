@@ -7,9 +7,8 @@ afford for hundreds of streams. It also makes the hash that of the very bytes se
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Iterator, Mapping
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
-from dataclasses import dataclass, field
 from functools import cache
 from hashlib import sha256
 from types import ModuleType
@@ -21,7 +20,7 @@ import httpx2
 
 from bot.council.model.value import Json, merged
 from bot.seats.exchange import ModelRequest, ModelResponse, OnCall, ProviderError, Reply, ToolCall
-from bot.seats.providers import failures
+from bot.seats.providers import Endpoint, failures
 from bot.seats.providers.events import Events
 from bot.seats.providers.pacing import OnlyKeptAlive, chunks_of
 from bot.seats.providers.reader import Reader, StreamError
@@ -32,14 +31,6 @@ _CONNECT_SECONDS = 20
 _LIMITS = httpx2.Limits(max_connections=0, keepalive_expiry=30)
 _PLAIN_HEADERS = {"accept", "content-type", "user-agent", "anthropic-version"}
 _tls = cache(httpx2.create_ssl_context)  # Loading the certificates is most of a client's cost.
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    base_url: str | None
-    api_key: str | None = field(repr=False)
-    headers: Mapping[str, str] = field(repr=False)
-    silence_seconds: float
 
 
 class Remote(ABC):
@@ -96,6 +87,10 @@ class Remote(ABC):
     async def check(self, model: str) -> None:
         with self._explained(model):
             await self._get(f"{self.models_path}/{quote(model, safe='')}")
+
+    async def window(self, model: str) -> int | None:
+        """Return the context window that the server states for a model, or None if it does not."""
+        return None
 
     async def close(self) -> None:
         await self._client.close()
