@@ -1,10 +1,8 @@
 import gc
 import shlex
 import shutil
-from functools import partial
 
 import pytest
-import sqlalchemy as sa
 from hypothesis import HealthCheck, settings
 
 from bot.store.database import Database
@@ -44,24 +42,6 @@ def pytest_collection_modifyitems(items):
 
 def pytest_sessionfinish():
     gc.freeze()  # pytest and Python both collect on the way out, for seconds.
-
-
-class CompiledOnce(dict):
-    """SQLAlchemy's keys begin with one engine's dialect, and each test has an engine of its own."""
-
-    def get(self, key):
-        return super().get((key[0].name, *key[1:]))
-
-    def __setitem__(self, key, compiled):
-        super().__setitem__((key[0].name, *key[1:]), compiled)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def statements_compiled_once():
-    options = {"compiled_cache": CompiledOnce()}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sa, "create_engine", partial(sa.create_engine, execution_options=options))
-        yield
 
 
 @pytest.fixture

@@ -44,32 +44,30 @@ def test_an_error_comes_after_the_events_before_it(error):
 
 
 @pytest.fixture
-def paused(monkeypatch):
-    """Makes one stream a crowd, and notes whether its socket was paused at each read."""
-    states, give_way = [], pacing.give_way
+def gave_way(monkeypatch):
+    """Makes one stream a crowd, and notes each time that it gives way."""
+    times, give_way = [], pacing.give_way
 
     async def noting():
-        transports = filter(None, map(pacing.transport_of, pacing._open))
-        states.extend(not transport.is_reading() for transport in transports)
+        times.append(True)
         await give_way()
 
-    monkeypatch.setattr(pacing, "SHORTEST_REST", 0)
+    monkeypatch.setattr(pacing, "MANY_STREAMS", 0)
     monkeypatch.setattr(pacing, "give_way", noting)
-    return states
+    return times
 
 
-async def test_in_a_crowd_the_socket_is_paused_and_nothing_is_lost(line, paused):
+async def test_in_a_crowd_a_stream_gives_way_and_nothing_is_lost(line, gave_way):
     post = Use("post", kind="finding", text="Long. " * 5_000)
     for call in (line.call, line.go_on):  # The second may be given the first one's connection.
         response = await call(Wait(0.1, drip=0.01), Say("Done."), post)
 
         assert response.reply.text == "Done."
         assert response.reply.calls[0].arguments.count("Long.") == 5_000
-    assert paused
-    assert all(paused)
+    assert gave_way
 
 
-async def test_a_stream_that_breaks_or_is_stopped_leaves_the_crowd(line, paused):
+async def test_a_stream_that_breaks_or_is_stopped_leaves_the_crowd(line, gave_way):
     assert (await line.failure(Wait(0.05, drip=0.01), Drop())).kind == "retryable"
     line.server.script = lambda seen: [Wait(30, drip=0.01)]
     with pytest.raises(TimeoutError):

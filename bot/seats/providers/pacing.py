@@ -1,8 +1,7 @@
 """How a response's bytes are waited for."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator
 from time import monotonic
 
 import httpx2
@@ -10,8 +9,7 @@ import httpx2
 from bot.background import give_way
 from bot.seats.exchange import Output
 
-REST_A_STREAM, SHORTEST_REST = 0.001, 0.05  # Seconds. So up to 50 streams never rest.
-FULL_CHUNK = 16_384  # Bytes. One of these means that more is waiting.
+MANY_STREAMS = 50  # With more than this open, each gives way between its reads.
 UNSEEN_THINKING = 6  # Times as long as silence.
 _open: set[httpx2.Response] = set()
 
@@ -23,10 +21,12 @@ class OnlyKeptAlive(TimeoutError):
 async def chunks_of(
     response: httpx2.Response, silence_seconds: float, output: Output
 ) -> AsyncGenerator[bytes]:
-    """Times out on silence and, among many streams, lets events gather between reads.
+    """Yield a response's bytes as they arrive, and raise `TimeoutError` if the server stalls.
 
-    Waking a stream costs far more than reading one more event, and so does resetting the socket's
-    own timer for every packet.
+    It has stalled if it sends nothing for `silence_seconds`, or only keep-alives for several times
+    as long, which shows as `output` not growing. Among many streams each gives way after a read, so
+    that people are answered first. The timer is ours because resetting the socket's for every
+    packet is costly.
     """
     chunks = response.aiter_bytes()
     written, wrote_at = output.counted, monotonic()
@@ -42,33 +42,7 @@ async def chunks_of(
             if chunk is None:
                 return
             yield chunk
-            if (rest := len(_open) * REST_A_STREAM) > SHORTEST_REST:
-                with _paused(transport_of(response)) as has_more:
-                    if has_more and len(chunk) < FULL_CHUNK:
-                        await asyncio.sleep(rest)
-                    await give_way()  # Last, or all whose rest is over would go on at once.
+            if len(_open) > MANY_STREAMS:
+                await give_way()
     finally:
         _open.discard(response)
-
-
-@contextmanager
-def _paused(transport: asyncio.Transport | None) -> Iterator[bool]:
-    """Leaves packets with the kernel. Otherwise the loop wakes for each, read or not."""
-    if not transport or not transport.is_reading():  # It has ended, or much is already waiting.
-        yield False
-        return
-    transport.pause_reading()
-    try:
-        yield True
-    finally:
-        if not transport.is_closing():
-            transport.resume_reading()
-
-
-def transport_of(response: httpx2.Response) -> asyncio.Transport | None:
-    """No SDK hands it out, so this looks through their wrappers. Without it, we are only slower."""
-    stream: object = response.stream
-    while wrapped := getattr(stream, "_stream", None) or getattr(stream, "_body", None):
-        stream = wrapped
-    inner = getattr(stream, "_aiohttp_response", None)
-    return inner.connection.transport if inner and inner.connection else None
