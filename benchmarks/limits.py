@@ -18,7 +18,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from bot import evidence
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council.refusal import Refused
 
 MB = 2**20

@@ -13,7 +13,7 @@ import time
 from openpyxl import Workbook
 
 from bot import evidence
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council.text import figures
 from bot.council.text.quotations import SourceText
 from bot.runtime.files import describe

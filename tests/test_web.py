@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council.engine import operators
 from bot.council.refusal import Refused
 from bot.evidence import web

@@ -9,11 +9,10 @@ def main() -> None:
     # Most of what a command makes is imported, so collecting frees little, then or at the end.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    from bot.cli import streams
     from bot.cli.commands import app
-    from bot.cli.running import FAILED, say
+    from bot.cli.running import FAILED, OutputFailed, guard_output, say
 
-    streams.guard()
+    guard_output()
     try:
         try:
             # A byte that is not UTF-8 arrives as half a character, which nothing could store.
@@ -21,7 +20,7 @@ def main() -> None:
             app(words, prog_name="council")
         finally:
             sys.stdout.flush()
-    except streams.OutputFailed as failed:
+    except OutputFailed as failed:
         if not isinstance(failed.error, BrokenPipeError):  # A reader such as `head` had enough.
             say(f"Standard output cannot be written: {failed.error.strerror}. Send it elsewhere.")
         sys.exit(FAILED)

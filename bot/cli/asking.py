@@ -1,9 +1,15 @@
-"""`council ask`: opens a council here, or in a Slack channel."""
+"""`council ask`: opens a council here, or in a Slack channel.
+
+Standard input is read only when "-" asks for it, so that an idle pipe hangs nothing.
+"""
 
 import asyncio
 import getpass
+import os
 import secrets
 import signal
+import stat
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,10 +17,10 @@ from pathlib import Path
 from typing import Any
 
 from bot import resources
-from bot.cli import piped, records, steering
+from bot.cli import records, steering
+from bot.cli.drawing import Terminal
 from bot.cli.running import DONE, UNEXPECTED, say
-from bot.cli.terminal import Terminal
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council.display import coverage
 from bot.council.engine import operators
 from bot.council.model.charter import Person
@@ -25,6 +31,8 @@ from bot.council.text.wording import listed
 from bot.runtime import files, opening
 from bot.runtime.councils import Councils
 from bot.runtime.opening import Order
+
+DASH, STDIN_NAME = "-", "stdin"
 
 
 @dataclass(frozen=True)
@@ -61,8 +69,8 @@ def options(pairs: Sequence[str]) -> dict[str, str]:
 async def ask(councils: Councils, request: AskOptions, as_json: bool) -> int:
     _check(request)
     council = await convene(councils, request)
-    if piped.DASH not in (request.order.question, *request.paths):
-        piped.mention_if_unread()
+    if DASH not in (request.order.question, *request.paths):
+        _mention_unread_stdin()
     if request.channel:
         say(f"Council {council.id} is open in Slack, {await steering.server_note(councils)}.")
         records.conclude(council, None, Terminal(as_json), as_json)
@@ -97,7 +105,7 @@ def _against_passing(council: Council, expected: str) -> list[str]:
 
 def _check(request: AskOptions) -> None:
     order, expect = request.order, request.expect
-    if [order.question, *request.paths].count(piped.DASH) > 1:
+    if [order.question, *request.paths].count(DASH) > 1:
         raise Refused(
             "Standard input can be read only once. Give - as the question or as one file."
         )
@@ -121,8 +129,8 @@ async def convene(councils: Councils, request: AskOptions) -> Council:
     order, limits = request.order, councils.settings.limits
     councils.check_file_count(len(request.paths))
     with _ctrl_c_exits():
-        if order.question == piped.DASH:
-            order = order.but(question=resources.as_text(piped.read(limits)))
+        if order.question == DASH:
+            order = order.but(question=resources.as_text(_read_stdin(limits)))
         given = [await _given(path, limits) for path in request.paths]
     order, blobs = await opening.with_files(order, given, limits)
     if request.expect and order.unreadable:
@@ -131,9 +139,9 @@ async def convene(councils: Councils, request: AskOptions) -> Council:
     order = order.but(links_read=tuple(operators.LINK + operators.bare_url(url) for url in urls))
     with _ctrl_c_exits():
         if request.channel:
-            from bot.slack.inbound import from_a_command
+            from bot.slack.inbound import launch
 
-            return await from_a_command.open_in(
+            return await launch.open_from_terminal(
                 councils, request.channel, request.operators, order, blobs
             )
         council = await councils.open(order, secrets.token_hex(), blobs)
@@ -159,8 +167,8 @@ def _is_url(path: str) -> bool:
 
 async def _given(path: str, limits: Limits) -> files.LocalFile:
     """The user's own link needs no setting, and may be private. Where it redirects to may not."""
-    if path == piped.DASH:
-        return files.LocalFile("Standard input", piped.NAME, piped.read(limits))
+    if path == DASH:
+        return files.LocalFile("Standard input", STDIN_NAME, _read_stdin(limits))
     if not _is_url(path):
         return await asyncio.to_thread(files.file_at, Path(path), path, limits)
     from bot.evidence import web
@@ -170,3 +178,23 @@ async def _given(path: str, limits: Limits) -> files.LocalFile:
     except Refused as refusal:
         raise Refused(f"{operators.bare_url(path)} cannot be used: {refusal}.") from None
     return files.LocalFile(path, *found)
+
+
+def _read_stdin(limits: Limits) -> bytes:
+    if sys.stdin and sys.stdin.isatty():
+        say("Reading standard input. End it with Ctrl-D.")
+    try:
+        data = files.read_within(sys.stdin.buffer, "Standard input", limits) if sys.stdin else b""
+    except OSError as error:
+        raise Refused(f"Standard input cannot be read: {error.strerror}.") from None
+    if not data.strip():
+        raise Refused("Standard input is empty. Check the command that should write to it.")
+    return data
+
+
+def _mention_unread_stdin() -> None:
+    status = os.fstat(sys.stdin.fileno()) if sys.stdin else None
+    if status and (
+        stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode) or status.st_size
+    ):
+        say("Standard input was left unread. To give it to the seats, add --file -")

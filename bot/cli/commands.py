@@ -181,9 +181,9 @@ def decide(
     as_json: AsJson = False,
 ) -> None:
     """Record what the team made of a council's answer."""
-    from bot.cli import deciding
+    from bot.cli import records
 
-    run(deciding.decide, id, state.lower(), note, review, as_json, overrule=True)
+    run(records.decide, id, state.lower(), note, review, as_json, overrule=True)
 
 
 @app.command("list")
@@ -196,9 +196,9 @@ def list_councils(
 ) -> None:
     """List councils, the newest first."""
     gc.disable()  # Its time goes on imports, and collecting among them frees nothing.
-    from bot.cli import listing
+    from bot.cli import admin
 
-    listing.councils(search, decision.lower(), as_json)
+    admin.list_councils(search, decision.lower(), as_json)
 
 
 @app.command()
@@ -233,9 +233,9 @@ def verify(id: Id, as_json: AsJson = False) -> None:
 @app.command()
 def delete(id: Id, yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False) -> None:
     """Delete a finished council from the database, with its files."""
-    from bot.cli import deleting
+    from bot.cli import admin
 
-    raise typer.Exit(deleting.delete(id, yes))
+    raise typer.Exit(admin.delete(id, yes))
 
 
 @app.command()
@@ -243,9 +243,9 @@ def manifest(
     url: Annotated[str | None, Option(help="For HTTP, not Socket Mode: the bot's address.")] = None,
 ) -> None:
     """Print the Slack app's manifest, and a link that creates the app."""
-    from bot.cli import manifests
+    from bot.cli import admin
 
-    manifests.show(url)
+    admin.show_manifest(url)
 
 
 @app.command()

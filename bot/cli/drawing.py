@@ -1,8 +1,12 @@
-"""Cards and messages, drawn for a terminal. No text in them can steer it."""
+"""The terminal as a council's place, and how cards and messages are drawn in it.
+
+Control characters are taken out of all text, so that nothing a model wrote can steer the terminal.
+"""
 
 import re
+import sys
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from markdown_it import MarkdownIt
 from rich.console import Console, Group, RenderableType
@@ -14,6 +18,7 @@ from rich.text import Text
 
 from bot.council.model.view import Action, Card, Message, Section
 from bot.council.text.wording import gist
+from bot.runtime.place import Nowhere, Site
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
@@ -100,3 +105,35 @@ def how_to(id: str, actions: Iterable[Action], takes_replies: bool) -> Renderabl
     for action in actions:
         table.add_row(plain(action.label), plain(f"council act {id} {typed(action)}", "dim"))
     return Padding(table, (1, 0, 0, 0), expand=False)
+
+
+class Terminal(Nowhere):
+    """A place that prints each message. With `as_json` it prints to standard error."""
+
+    def __init__(self, as_json: bool) -> None:
+        self.console = Console(stderr=as_json, highlight=False)
+        self.console.width = min(self.console.width, 100)
+        self.on_card: Callable[[Card], None] = lambda card: None
+        self.on_message: Callable[[Message], None] = lambda message: None  # Before it is printed.
+
+    @property
+    def can_prompt(self) -> bool:
+        return sys.stdin.isatty() and sys.stdout.isatty() and not self.console.stderr
+
+    async def post(self, site: Site, key: str, item: Card | Message) -> str:
+        if isinstance(item, Card):
+            self.console.print(plain(item.title, "bold"), end="\n\n")
+        else:
+            self.on_message(item)
+            self._print(item)
+        return key
+
+    async def update(self, site: Site, card: Callable[[], Card]) -> None:
+        self.on_card(card())
+
+    async def tell(self, person: str, message: Message) -> str:
+        self._print(message)
+        return ""
+
+    def _print(self, item: Message) -> None:
+        self.console.print(message(item))

@@ -1,16 +1,21 @@
-"""A live council in the terminal: drives it, shows it live, and takes what is typed."""
+"""A live council in the terminal: drives it, shows it live, and takes what is typed.
+
+The words for people in a response that is still being written.
+"""
 
 import asyncio
+import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 
+from pydantic_core import from_json
 from rich.console import Group, RenderableType
 from rich.live import Live
 
-from bot.cli import drawing, partial_response
+from bot.cli import drawing
+from bot.cli.drawing import Terminal
 from bot.cli.running import say
-from bot.cli.terminal import Terminal
 from bot.council.display import cards, messages
 from bot.council.engine import controls
 from bot.council.model.commands import Act, Post
@@ -23,6 +28,8 @@ from bot.runtime.councils import Councils
 from bot.slack.views import actions as slack_actions
 
 WRITERS_SHOWN = 3  # More would push the prompt off a small screen.
+_JSON = re.compile(r'```(?:j|js|jso|json)?\s*(?:\{|$)|\{\s*(?:"|$)|^\s*`+$')
+_LABEL = re.compile(r"[\w.-]*", re.ASCII)  # A tool's name, a position, a seat's letter, a file.
 
 
 def act(council: Council, name: str, words: Sequence[str]) -> Act:
@@ -106,7 +113,7 @@ class LiveCouncil:
         writers = [
             drawing.writing(actor_of(conversation), words, self.terminal.console)
             for conversation, text in written.items()
-            if (words := partial_response.words(text))
+            if (words := words_so_far(text))
         ]
         return Group(*writers[:WRITERS_SHOWN], drawing.card(self.card, brief=True))
 
@@ -187,3 +194,30 @@ class LiveCouncil:
         reply = (await self.councils.submit(council.id, command)).reply
         if reply and isinstance(command, Act):
             self.terminal.console.print(drawing.plain(f"{reply}\n", "dim"))
+
+
+def words_so_far(text: str) -> str:
+    """Return what a person can read of a response that is still being written, on one line.
+
+    Of any JSON in it, only the strings that are prose are kept.
+    """
+    start = _JSON.search(text)
+    parts = (
+        [text[: start.start()], *_prose(_partial_json(text[start.start() :]))] if start else [text]
+    )
+    return " ".join(" ".join(parts).split())
+
+
+def _partial_json(text: str) -> object:
+    try:
+        return from_json(text[text.index("{") :], allow_partial="trailing-strings")
+    except ValueError:
+        return None
+
+
+def _prose(value: object) -> Iterator[str]:
+    if isinstance(value, str) and not _LABEL.fullmatch(value):
+        yield words_so_far(value)  # A work order is JSON inside a string.
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _prose(part)

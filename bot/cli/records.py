@@ -1,4 +1,4 @@
-"""The commands that read a council."""
+"""The commands that read a council, or record the team's decision on it. None runs a seat."""
 
 import asyncio
 import json
@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from bot.cli import drawing
-from bot.cli.running import DONE, FAILED
-from bot.cli.terminal import Terminal
+from bot.cli.drawing import Terminal
+from bot.cli.running import DONE, FAILED, say
 from bot.council import engine
 from bot.council.display import cards, messages
 from bot.council.engine import controls
@@ -101,3 +101,22 @@ async def _file(councils: Councils, id: str, name: str) -> bytes:
             f"Council {council.id} has no file {name!r}. It has {listed(files) or 'none'}."
         )
     return await councils.storage.blob(council.id, files[name].sha256)
+
+
+async def decide(
+    councils: Councils, id: str, state: str, note: str, review: str, as_json: bool, overrule: bool
+) -> int:
+    council, terminal = await councils.council(id), Terminal(as_json)
+    superseded = await councils.decisions.decide(
+        council, council.operators[0], state, note, review, overrule=overrule
+    )
+    decided = await councils.decisions.of(council)
+    if as_json:
+        conclude(council, decided, terminal, as_json)
+    else:
+        terminal.console.print(drawing.plain(f"Council {council.id}: {decision.line(decided)}"))
+    if superseded:
+        say(f"It supersedes {listed(f'council {each}' for each in superseded)}.")
+    if review.strip() and not council.charter.address.can.remind:
+        say("A council in a terminal sends no reminder. `council list` marks a review that is due.")
+    return DONE

@@ -1,8 +1,8 @@
 """The commands that steer a council, or open one from another."""
 
-from bot.cli import deciding, live, records
+from bot.cli import live, records
+from bot.cli.drawing import Terminal
 from bot.cli.running import DONE, FAILED, WAITING, say
-from bot.cli.terminal import Terminal
 from bot.council import engine, protocols
 from bot.council.model.commands import Act
 from bot.council.model.state import Council
@@ -39,7 +39,7 @@ async def act(councils: Councils, id: str, name: str, words: list[str], as_json:
         return await records.show(councils, id, as_json)
     if state := STATE_AFTER.get(command.action):
         note, review = command.values.get("note", ""), command.values.get("review", "")
-        return await deciding.decide(councils, id, state, note, review, as_json, overrule=False)
+        return await records.decide(councils, id, state, note, review, as_json, overrule=False)
     if command.action in (*protocols.follow_ups(), REVISIT.id):
         return await carry_on(councils, id, command.action, command.values, False, as_json)
     decision = await councils.submit(council.id, command)

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from bot import resources
-from bot.config.file import ProviderTable
-from bot.config.settings import Settings, names_of, suggest
+from bot.config.settings import ProviderTable, Settings, names_of, suggest
 from bot.council.model.charter import Charter, Price, Seat, Tier
 from bot.council.model.value import Value
 from bot.council.refusal import Refused

@@ -7,7 +7,7 @@ from bot.evidence.bounds import Bounds, PastLimit
 from bot.evidence.formats import Extract, plain
 
 if TYPE_CHECKING:  # Every parser's process imports this package, and needs no settings.
-    from bot.config.file import Limits
+    from bot.config.settings import Limits
 
 __all__ = ["Extract", "PastLimit", "check_size", "extract"]
 
@@ -26,7 +26,7 @@ async def extract(name: str, data: bytes, limits: "Limits") -> Extract:
     """
     import asyncio  # Nor does a parser's process need these.
 
-    from bot.evidence import process, workbooks
+    from bot.evidence import process
 
     check_size(len(data), limits)
     bounds, kind = Bounds.of(limits), kinds.identify(name, data)
@@ -35,5 +35,5 @@ async def extract(name: str, data: bytes, limits: "Limits") -> Extract:
         return await asyncio.to_thread(plain.read, data, bounds)
     read = await process.parse(kind, data, bounds)
     if read.sheets:
-        await workbooks.remember(data, read.sheets)
+        await process.remember_sheets(data, read.sheets)
     return read

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 from bot.council.refusal import Refused
 
 if TYPE_CHECKING:
-    from bot.config.file import Limits
+    from bot.config.settings import Limits
 
 MB = 2**20
 SEND_LESS = "Send only the part that matters"

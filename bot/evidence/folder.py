@@ -1,6 +1,11 @@
-"""A scope's folder, which seats can read and search and cannot get out of."""
+"""A scope's folder, which seats can read and search and cannot get out of.
+
+What a seat searches for is only ever words, and never a pattern.
+"""
 
 import asyncio
+import re
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +15,10 @@ from pathlib import Path
 from cachetools import LRUCache
 
 from bot import evidence
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council.model.charter import PAGE
 from bot.council.refusal import Refused
 from bot.council.text.wording import count, gist
-from bot.evidence import matches
 from bot.evidence.tree import Node, Tree
 
 LISTED = 2_000
@@ -30,6 +34,9 @@ UNOPENED = "\n[Its attachments are read only if the operator attaches the email 
 _texts: LRUCache[tuple[Node, Limits], str | None] = LRUCache(
     REMEMBERED_CHARACTERS, lambda text: max(len(text or ""), LEAST_COUNTED)
 )
+LINES_A_FILE = 5
+HITS_A_WORD = 1_000
+BEFORE, AFTER = 60, 140
 
 
 class FileUnreadable(Refused):
@@ -82,7 +89,7 @@ class Folder:
             async with asyncio.timeout(self.search_seconds):
                 for file in files:
                     text = await self._text_or_note(file, unread)
-                    lines = await asyncio.to_thread(matches.find, wanted, file.name, text)
+                    lines = await asyncio.to_thread(_matching_lines, wanted, file.name, text)
                     if (room := room - sum(len(line) + 1 for line in lines)) < 0:
                         notes.append("[Cut short: more files match. Add a word.]")
                         break
@@ -138,3 +145,29 @@ class Folder:
         with suppress(ValueError):  # Too large to keep.
             _texts[key] = text
         return text
+
+
+def _matching_lines(words: list[str], name: str, text: str) -> list[str]:
+    """Return a file's name and the lines that have the most of a search's words.
+
+    The list is empty unless every word is in the name or the text.
+    """
+    lines: dict[int, list[int]] = defaultdict(list)  # By a line's start, where each word first is.
+    for word in words:
+        literal = re.compile(re.escape(word), re.IGNORECASE)
+        hits = [hit.start() for hit in islice(literal.finditer(text), HITS_A_WORD)]
+        if not hits and not literal.search(name):
+            return []
+        for start, hit in {text.rfind("\n", 0, hit) + 1: hit for hit in reversed(hits)}.items():
+            lines[start].append(hit)
+    best = sorted(lines, key=lambda start: (-len(lines[start]), start))[:LINES_A_FILE]
+    found = [_excerpt(text, start, min(lines[start])) for start in sorted(best)]
+    return [name, *found, *(["  [More lines match.]"] if len(lines) > len(best) else [])]
+
+
+def _excerpt(text: str, line: int, hit: int) -> str:
+    start = max(line, hit - BEFORE)
+    words, ended, _ = text[start : hit + AFTER].partition("\n")
+    before = "…" if start > line else ""
+    after = "" if ended or hit + AFTER >= len(text) else "…"
+    return f"  page {hit // PAGE + 1}: {before}{words.strip()}{after}"

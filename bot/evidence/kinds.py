@@ -1,4 +1,7 @@
-"""Which reader a file needs. Its first bytes decide, and its name only where they cannot."""
+"""What kind of file this is: which reader it needs, and whether it is one that holds keys.
+
+Its first bytes decide the reader, and its name only where they cannot.
+"""
 
 import re
 from pathlib import PurePath
@@ -50,6 +53,13 @@ NEVER_TEXT = {
     ".webp",
 }
 PAGE_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|table)", re.IGNORECASE)
+_PRIVATE = re.compile(
+    r"""\.env.* | .*\.env | \.flaskenv | \.dev\.vars | \.secrets?(\..*)? | \.vault[-_].*
+    | \.(git|hg|svn|ssh|gnupg|aws|azure|kube|docker|config|local|terraform|direnv)
+    | \.(git-credentials|netrc|npmrc|yarnrc(\.yml)?|pypirc|pgpass|my\.cnf|htpasswd|s3cfg|boto)
+    | \..*_history | id_(rsa|dsa|ecdsa|ed25519) | .*\.(pem|key|p12|pfx|tfstate)""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
 
 
 def identify(name: str, data: bytes) -> Kind:
@@ -69,3 +79,11 @@ def identify(name: str, data: bytes) -> Kind:
     # Many an "export to Excel" is a web page.
     disguised = suffix in ("", ".xls", ".doc") and PAGE_START.match(head)
     return "html" if disguised or suffix in (".html", ".htm", ".xhtml") else "plain"
+
+
+def is_private(name: str) -> bool:
+    """Whether a file or folder has the name of one that holds keys.
+
+    Nobody means to share those along with their neighbours.
+    """
+    return bool(_PRIVATE.fullmatch(name))

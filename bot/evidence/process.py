@@ -1,6 +1,10 @@
-"""Parses a file in a process of its own, so that the worst it can do is not to be read."""
+"""Parses a file in a process of its own, so that the worst it can do is not to be read.
+
+The cells of the latest workbooks are kept in memory, so that a calculation need not parse again.
+"""
 
 import asyncio
+import hashlib
 import io
 import json
 import os
@@ -11,6 +15,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import anyio
+from cachetools import LRUCache
 
 import bot
 from bot.council.refusal import Refused
@@ -19,6 +24,10 @@ from bot.evidence.formats import Extract, Part, Sheet
 from bot.evidence.kinds import Kind
 
 _places = anyio.Semaphore(2)  # Unlike asyncio's, it is not tied to one event loop.
+REMEMBERED_CHARACTERS = 40_000_000
+_sheets: LRUCache[bytes, tuple[Sheet, ...]] = LRUCache(
+    REMEMBERED_CHARACTERS, lambda sheets: sum(len(row) for sheet in sheets for row in sheet.rows)
+)
 
 
 async def parse(kind: Kind, data: bytes, bounds: Bounds) -> Extract:
@@ -78,3 +87,18 @@ def _environment() -> dict[str, str]:
     # Each of a library's threads would otherwise reserve a large part of the limit on memory.
     threads = {"MALLOC_ARENA_MAX": "1", "RAYON_NUM_THREADS": "1"}
     return kept | threads | {"PYTHONPATH": os.pathsep.join(paths)}
+
+
+async def remember_sheets(data: bytes, sheets: tuple[Sheet, ...]) -> None:
+    key = await _key(data)
+    with suppress(ValueError):  # Too large to keep.
+        _sheets[key] = sheets
+
+
+async def recall_sheets(data: bytes) -> tuple[Sheet, ...]:
+    """Return the sheets of a workbook that was parsed lately, or none if it was not."""
+    return _sheets.get(await _key(data), ())
+
+
+async def _key(data: bytes) -> bytes:
+    return (await asyncio.to_thread(hashlib.sha256, data)).digest()

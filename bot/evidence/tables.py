@@ -4,20 +4,30 @@
 """
 
 import asyncio
+import csv
+import io
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import PurePath
 
 from bot import evidence, resources
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council.refusal import Refused
 from bot.council.text.wording import count, gist, listed
-from bot.evidence import delimited, kinds, workbooks, written
+from bot.evidence import kinds, process, written
 from bot.evidence.cells import Cell, Row
 from bot.evidence.formats import Sheet
 
 MOST_CELLS = 2_000_000
 TITLE_ROWS = 10
 NO_TABLE = "It is not a workbook or a CSV file. Read its text with file(name)."
+SEPARATORS = "\t;|,"  # In a tie the comma loses, since numbers and sentences have them too.
+DECLARED = re.compile(r'"?sep=(.)"?\n')  # Excel's own first line.
+FENCED = re.compile(r"```\w*\n(.*\n)```\s*", re.DOTALL)  # Pasted from a chat.
+ONE_FIGURE = re.compile(r"[^\w,]*\d[\d. ]*(,\d+)*(\.\d+)?[^\w,]*")
+SAMPLED = 200
 
 
 async def rows(
@@ -43,7 +53,7 @@ async def rows(
         return _rectangle(found, shown)
 
     def of_text() -> list[list[Cell]]:
-        found, separator = delimited.read(resources.as_text(data))
+        found, separator = _read_csv(resources.as_text(data))
         return table(found, "." if separator == "," else None)
 
     def of_sheet(chosen: Sheet) -> list[list[Cell]]:
@@ -59,7 +69,9 @@ async def rows(
             return await asyncio.to_thread(of_text)
         if kind != "office":
             raise Refused(NO_TABLE)
-        sheets = await workbooks.recall(data) or (await evidence.extract(name, data, limits)).sheets
+        sheets = (
+            await process.recall_sheets(data) or (await evidence.extract(name, data, limits)).sheets
+        )
         return await asyncio.to_thread(of_sheet, _choose(sheets, sheet))
     except Refused as refusal:
         raise Refused(f"No rows from {name}: {str(refusal).rstrip('.')}.") from None
@@ -169,3 +181,52 @@ def _check_cells(cells: int) -> None:
         raise Refused(
             f"It spans more than the limit of {MOST_CELLS:,} cells. Read it with file(name)."
         )
+
+
+def _read_csv(text: str) -> tuple[list[Row], str]:
+    """Return the rows of a CSV or TSV file, and the separator that it was saved with.
+
+    `csv.Sniffer` is not used, since a title or decimal commas mislead it.
+    """
+    if fenced := FENCED.fullmatch(text):
+        text = fenced[1]
+    declared = DECLARED.match(text)
+    separator = declared[1] if declared else _separator(text)
+    lines = _csv_reader(text[declared.end() :] if declared else text, separator)
+    rows: list[Row] = []
+    try:
+        for number, cells in enumerate(lines, 1):
+            shown = [cell.strip() for cell in cells]
+            while shown and not shown[-1]:
+                shown.pop()
+            if shown:
+                rows.append(Row(number, shown=shown, values=list(shown)))
+    except csv.Error:
+        raise Refused(
+            f"Its row {rows[-1].number + 1 if rows else 1} has a quotation mark that is not "
+            "closed or is out of place, or too long a cell. Read it with file(name)."
+        ) from None
+    if not rows:
+        raise Refused("It is empty. Ask the operator to send it again.")
+    return rows, separator
+
+
+def _csv_reader(text: str, separator: str) -> Iterator[list[str]]:
+    # Unless it is strict, a stray quotation mark takes the following rows into its cell.
+    padded = re.sub(rf'" +(?=[{re.escape(separator)}\n])', '"', text) if '" ' in text else text
+    return csv.reader(io.StringIO(padded), delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _separator(text: str) -> str:
+    first, *others = [line for line in text[:100_000].split("\n")[:SAMPLED] if line.strip()] or [""]
+    if others and "," not in first and all(ONE_FIGURE.fullmatch(line[:100]) for line in others):
+        return "\t"  # One column, whose commas are in its numbers.
+    best = max(SEPARATORS, key=lambda separator: _even_rows(text[:100_000], separator))
+    return best if _even_rows(text[:100_000], best) else ","
+
+
+def _even_rows(text: str, separator: str) -> int:
+    """How many rows it splits into the same number of cells."""
+    rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    widths = Counter(len(row) for row in islice(rows, SAMPLED) if len(row) > 1)
+    return max(widths.values(), default=0)

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from bot.council.refusal import Refused
-from bot.evidence import private, repository
+from bot.evidence import kinds, repository
 
 FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 # The folder that git was asked about, and the paths that it gave. None where git has no say.
@@ -107,7 +107,7 @@ class Tree:
         """Plain files and folders that git lists, or else are not hidden. Neither has ".."."""
         if stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR):
             return False
-        if private.is_private(name):
+        if kinds.is_private(name):
             return False
         if listing := self._listing(folder):
             return str(folder.relative_to(listing[0]) / name) in listing[1]

@@ -1,9 +1,13 @@
-"""What one upload becomes: itself, a zip's files, an email and its attachments, or pictures."""
+"""What one upload becomes: itself, a zip's files, an email and its attachments, or pictures.
+
+A file inside another is named by its path through them, as in "mail.eml/prices.xlsx". The parts are
+read depth first, until there are as many as a council can hold.
+"""
 
 from dataclasses import dataclass, field
 
 from bot import evidence
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council.refusal import Refused
 from bot.council.text.wording import count, gist
 from bot.evidence.formats import Extract, Part
@@ -13,6 +17,8 @@ DEEPEST = 3  # A file of a zip that is attached to an email in a zip.
 
 @dataclass
 class Contents:
+    """The files that were read, each with its name and bytes, and why the others were not."""
+
     files: list[tuple[str, bytes, Extract]] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)  # A sentence each.
 

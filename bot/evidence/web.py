@@ -16,7 +16,7 @@ from bot import evidence
 from bot.council.refusal import Refused
 
 if TYPE_CHECKING:
-    from bot.config.file import Limits
+    from bot.config.settings import Limits
 
 SECONDS, REDIRECTS = 20, 5
 ANY_PUBLIC_HOST = "*"

@@ -1,4 +1,8 @@
-"""The parser's process: a file comes in, and a line of JSON goes out, then its parts and rows."""
+"""The parser's process: a file comes in, and a line of JSON goes out, then its parts and rows.
+
+One starts for every file, under limits on memory and time. So it loads only the reader that is
+named on its command line, and neither it nor any reader may import pydantic or asyncio.
+"""
 
 import json
 import resource

@@ -16,8 +16,7 @@ from bot.config.catalogue import Catalogue
 from bot.council.model.charter import PRESETS
 from bot.council.refusal import Refused
 from bot.mcp.driving import Driving
-from bot.mcp.roots import Roots
-from bot.mcp.tools import MOST_FOUND, Tools
+from bot.mcp.tools import MOST_FOUND, Roots, Tools
 from bot.runtime.councils import Councils
 from bot.seats.mcp import NOT_FOR_SEATS
 

@@ -1,9 +1,12 @@
-"""The five tools. Their descriptions are in `templates/mcp`."""
+"""The tools that another agent can call, and the folders in which it may name paths."""
 
 import asyncio
+import os
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 from mcp.server.mcpserver import Context
@@ -13,9 +16,10 @@ from bot.council.model.charter import Address, Person
 from bot.council.model.commands import Act
 from bot.council.model.state import Council
 from bot.council.refusal import Refused
+from bot.council.text.wording import gist, listed
+from bot.evidence.kinds import is_private
 from bot.mcp import results
 from bot.mcp.driving import Driving
-from bot.mcp.roots import Roots
 from bot.report import document
 from bot.runtime import index, opening
 from bot.runtime.councils import Councils
@@ -28,6 +32,46 @@ WAIT_SECONDS, MOST_FOUND = 50, 50
 
 Id = Annotated[str, Field(description="A council's id.")]
 Wait = Annotated[float, Field(ge=0, le=3_600, description="How long to wait while it works.")]
+
+
+class Roots:
+    """The folders that an agent may name paths in. Any other path is refused."""
+
+    def __init__(self, named: Sequence[Path]) -> None:
+        # Some hosts start every server in "/", and do not mean the whole disk by it.
+        here = [] if Path.cwd() == Path("/") else [Path.cwd()]
+        self.folders = list(dict.fromkeys(folder.resolve() for folder in (*here, *named)))
+
+    def file(self, written: str) -> Path:
+        path = self._inside(written)
+        if not os.path.isfile(path):  # noqa: PTH113 `Path.is_file` raises on a name that is too long.
+            raise Refused(
+                f"{gist(written)!r} is not a file. Check it, or give a folder as `folder`."
+            )
+        return path
+
+    def folder(self, written: str) -> Path:
+        path = self._inside(written)
+        if not os.path.isdir(path):  # noqa: PTH112
+            raise Refused(
+                f"{gist(written)!r} is not a folder. Check it, or give a file in `files`."
+            )
+        return path
+
+    def _inside(self, written: str) -> Path:
+        """With its links followed. A relative path is looked for in each root."""
+        tried = [] if "\0" in written else [root / written for root in self.folders]
+        path = Path(os.path.realpath(max(tried, key=os.path.lexists, default="/")))
+        root = next((root for root in self.folders if path.is_relative_to(root)), None)
+        if not root or not tried:
+            roots = listed(map(str, self.folders), "or") or "a root, and there is none"
+            raise Refused(
+                f"{gist(written)!r} is outside the root. A path must lie under {roots}. "
+                "The user can add a folder with `council mcp --root`."
+            )
+        if any(map(is_private, path.relative_to(root).parts)):
+            raise Refused(f"{gist(written)!r} may hold keys, so no seat is given it. Leave it out.")
+        return path
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bot.council import engine
 from bot.council.refusal import Refused
 from bot.council.text.wording import listed
-from bot.report import adr, document, html, markdown
+from bot.report import document, pages
 from bot.store.decisions import Decided
 from bot.store.log import Stored
 
@@ -19,11 +19,11 @@ def render(format: str, id: str, log: Sequence[Stored], decided: Decided | None 
     council = engine.fold(id, (stored.event for stored in log))
     match format:
         case "md":
-            return markdown.report(council, log)
+            return pages.markdown_report(council, log)
         case "html":
-            return html.report(council, log)
+            return pages.html_report(council, log)
         case "json":
             return json.dumps(document.of(council, decided), indent=2, ensure_ascii=False) + "\n"
         case "adr":
-            return adr.record(council, log, decided)
+            return pages.decision_record(council, log, decided)
     raise Refused(f"There is no format {format!r}. Use {listed(FORMATS, 'or')}.")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from bot import evidence
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council.model.charter import File
 from bot.council.refusal import Refused
 from bot.evidence import uploads

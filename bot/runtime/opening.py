@@ -7,8 +7,7 @@ from typing import Any
 
 from bot import evidence, resources
 from bot.config.catalogue import Catalogue, SeatChoice
-from bot.config.file import Limits
-from bot.config.settings import Settings, suggest
+from bot.config.settings import Limits, Settings, suggest
 from bot.council import engine
 from bot.council.engine import operators
 from bot.council.model.charter import PRESETS, Address, Charter, File, Person, Quote, Upload

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from sqlalchemy import Connection
 
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council import engine
 from bot.council.display import messages
 from bot.council.engine import framing

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Collection, Sequence
 from typing import Protocol
 
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council.engine import CommandResult
 from bot.council.model.charter import File
 from bot.council.model.commands import Command

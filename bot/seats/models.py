@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from bot.config.catalogue import missing_key
-from bot.config.file import ProviderTable
-from bot.config.settings import Settings
+from bot.config.settings import ProviderTable, Settings
 from bot.council.model.charter import Seat
 from bot.council.model.value import Json
 from bot.council.refusal import Refused

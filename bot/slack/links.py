@@ -14,9 +14,8 @@ from bot.council.model.value import Json
 from bot.council.refusal import Refused
 from bot.runtime.place import Linked
 from bot.slack import parsing
-from bot.slack.outbound.client import CALL_ERRORS, code, messages
+from bot.slack.outbound.client import CALL_ERRORS, code, explain, messages
 from bot.slack.outbound.directory import Directory, is_shared
-from bot.slack.outbound.errors import explain
 from bot.slack.outbound.place import label_of
 
 PERMALINK = re.compile(r"/archives/(?P<channel>[A-Z0-9]+)/p(?P<seconds>\d+)(?P<rest>\d{6})/?")

@@ -16,8 +16,7 @@ from bot.council.refusal import Refused
 from bot.runtime.councils import Councils
 from bot.runtime.serving.catch_up import CatchUp
 from bot.slack.inbound import history, listeners
-from bot.slack.outbound.client import CALL_ERRORS, code
-from bot.slack.outbound.errors import explain
+from bot.slack.outbound.client import CALL_ERRORS, code, explain
 from bot.slack.workspace import Workspace, connect, required
 
 logger = logging.getLogger(__name__)

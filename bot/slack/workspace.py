@@ -14,9 +14,8 @@ from bot.council.refusal import Refused
 from bot.runtime.councils import Councils
 from bot.runtime.replay import Damaged
 from bot.slack.links import SlackLinks
-from bot.slack.outbound.client import CALL_ERRORS, PacedClient, Paces, code
+from bot.slack.outbound.client import CALL_ERRORS, PacedClient, Paces, code, explain
 from bot.slack.outbound.directory import Directory
-from bot.slack.outbound.errors import explain
 from bot.slack.outbound.notes import Notes
 from bot.slack.outbound.place import SlackPlace
 

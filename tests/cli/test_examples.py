@@ -4,14 +4,13 @@ import re
 import shutil
 
 import pytest
-from pydantic import BaseModel
 
-from bot.config import file, settings
+from bot.config import settings
 from bot.config.catalogue import Catalogue
 from testkit.servers.slack.reference import CHECKOUT
 
-TABLES = [each for each in vars(file).values() if isinstance(each, type)]
-KEYS = {key for each in TABLES if issubclass(each, BaseModel) for key in each.model_fields}
+TABLES = [settings.Table, *settings.Table.__subclasses__()]
+KEYS = {key for each in TABLES for key in each.model_fields}
 VARIABLES = {name.upper() for name in settings.Environment.model_fields}
 VARIABLES |= {"ANTHROPIC_API_KEY", "OPENAI_API_KEY"}
 
@@ -43,7 +42,7 @@ def test_the_examples_load_with_every_setting_switched_on(folder):
     loaded = settings.load()
     assert loaded.database_url.startswith("postgresql://")
     assert Catalogue(loaded, loaded.scope_of("C0123ABCD")).lineup().seats == ["opus", "sceptic"]
-    assert (loaded.file.seats["opus"].effort, loaded.limits) == ("high", file.Limits())
+    assert (loaded.file.seats["opus"].effort, loaded.limits) == ("high", settings.Limits())
 
 
 def test_no_setting_is_left_out():

@@ -10,7 +10,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
-from bot.cli import ollama
+from bot.cli import first_run
 from bot.config import settings
 from bot.config.catalogue import Catalogue
 from testkit.harness import until
@@ -93,19 +93,19 @@ async def test_the_largest_chat_model_is_named_and_is_small_only_if_it_is(host):
     sizes = {"a:360m": "361.82M", "b:8b": "8.0B", "big-embedding:9b": "9B", "unsized": ""}
     host.tags = {"models": [model(name, size) for name, size in sizes.items()]}
 
-    advice = "\n".join(await ollama.advice(host.address))
+    advice = "\n".join(await first_run.ollama_advice(host.address))
 
     assert 'model = "b:8b"' in advice
     assert "small" not in advice
 
 
 async def test_an_ollama_with_no_model_is_told_apart_from_another_server(host):
-    (line,) = await ollama.advice(host.address)
+    (line,) = await first_run.ollama_advice(host.address)
     assert "ollama pull" in line
 
     host.tags = ["not", "ollama"]
-    assert await ollama.advice(host.address) == []
-    assert await ollama.advice("127.0.0.1:port") == []
+    assert await first_run.ollama_advice(host.address) == []
+    assert await first_run.ollama_advice("127.0.0.1:port") == []
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ async def test_an_ollama_with_no_model_is_told_apart_from_another_server(host):
     ],
 )
 def test_ollama_host_may_leave_out_any_part(written, url):
-    assert ollama.address(written) == url
+    assert first_run.ollama_address(written) == url
 
 
 async def test_the_fallback_is_downloaded_with_a_few_lines_of_progress(host):

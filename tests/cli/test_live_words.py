@@ -7,7 +7,7 @@ import pty
 
 import pytest
 
-from bot.cli import partial_response
+from bot.cli import live
 from testkit import forked
 from testkit import scripts as s
 from testkit.harness import harness, until
@@ -85,6 +85,6 @@ async def test_words_never_reach_a_card_and_are_gone_once_posted(finish, variabl
 def test_only_the_prose_in_json_is_shown_wherever_it_breaks_off(written):
     whole = 'Say "no" at the café'
 
-    assert partial_response.words(written) == whole
+    assert live.words_so_far(written) == whole
     for end in range(len(written)):
-        assert whole.startswith(partial_response.words(written[:end])), written[:end]
+        assert whole.startswith(live.words_so_far(written[:end])), written[:end]

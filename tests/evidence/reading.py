@@ -1,7 +1,7 @@
 import pytest
 
 from bot import evidence
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council.refusal import Refused
 from bot.evidence import positions
 

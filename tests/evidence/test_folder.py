@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council.model.charter import PAGE
 from bot.council.refusal import Refused
 from bot.evidence.folder import LISTED, Folder

@@ -7,7 +7,7 @@ from PIL import ExifTags, Image
 from pypdf.annotations import Text
 from pypdf.generic import NameObject, TextStringObject
 
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.evidence import Extract, uploads
 from bot.evidence.bounds import Bounds
 from bot.evidence.formats import pdf as formats_pdf

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council.refusal import Refused
 from bot.evidence.folder import Folder
 

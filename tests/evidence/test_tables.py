@@ -6,7 +6,7 @@ from datetime import date, datetime
 import pytest
 
 from bot import resources
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council.refusal import Refused
 from bot.evidence import sandbox, tables
 from testkit import samples

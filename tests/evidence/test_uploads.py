@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.evidence import uploads
 from testkit import samples
 

@@ -9,9 +9,9 @@ import xlsxwriter
 from openpyxl.comments import Comment
 from openpyxl.drawing.image import Image
 
-from bot.config.file import Limits
+from bot.config.settings import Limits
 from bot.council.refusal import Refused
-from bot.evidence import process, tables, workbooks
+from bot.evidence import process, tables
 from testkit import samples
 from tests.evidence.reading import place, text_of
 
@@ -55,7 +55,7 @@ async def test_a_cell_reads_as_it_shows_and_calculates_as_it_is_stored(monkeypat
     with monkeypatch.context() as patch:
         patch.delattr(process, "parse")  # It is not parsed a second time.
         assert await rows(data, shown=True) == [[shown] for _, _, shown, _ in CELLS]
-    workbooks._sheets.clear()  # As after a restart, or in `verify`.
+    process._sheets.clear()  # As after a restart, or in `verify`.
     assert repr(await rows(data)) == repr([[value] for *_, value in CELLS])
 
 

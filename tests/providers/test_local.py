@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from bot.seats.exchange import ProviderError, Reply, Sent, ToolResult, ToolSpec
-from bot.seats.providers import Endpoint, connect, hub, local_grammar, plain_chat, schemas
+from bot.seats.providers import Endpoint, connect, hub, plain_chat, schemas
 from tests.providers.line import POST, request
 
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -138,7 +138,7 @@ def test_the_grammar_keeps_prose_brief_and_whole(answer, fits):
     points = {"type": "array", "items": text, "maxItems": 8}
     schema = {"type": "object", "properties": {"text": text, "points": points}}
 
-    grammar = json.loads(local_grammar.grammar(schema, 400))
+    grammar = json.loads(schemas.local_grammar(schema, 400))
 
     assert jsonschema.Draft202012Validator(grammar).is_valid(answer) == fits
 

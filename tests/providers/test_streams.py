@@ -2,9 +2,8 @@ import asyncio
 
 import pytest
 
-from bot.seats.providers import pacing
-from bot.seats.providers.events import Events
-from bot.seats.providers.reader import StreamError
+from bot.seats.providers import streams
+from bot.seats.providers.streams import EventDecoder, StreamError
 from testkit.servers.models import Drop, Say, Use, Wait
 from tests.providers.line import request
 
@@ -22,7 +21,7 @@ STREAM = (
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 @pytest.mark.parametrize("size", [1, 2, 7, 1_000])
 def test_events_are_the_same_however_the_bytes_are_cut(ending, size):
-    content, events, found = STREAM.replace("\n", ending).encode(), Events(), []
+    content, events, found = STREAM.replace("\n", ending).encode(), EventDecoder(), []
     while not events.are_over:
         assert content
         found += events.of(content[:size])
@@ -35,7 +34,7 @@ def test_events_are_the_same_however_the_bytes_are_cut(ending, size):
     "error", [b"event: error\ndata: Overloaded", b'data: {"error": {"message": "Overloaded"}}']
 )
 def test_an_error_comes_after_the_events_before_it(error):
-    events = Events().of(b'data: {"n": 1}\n\n' + error + b"\n\n")
+    events = EventDecoder().of(b'data: {"n": 1}\n\n' + error + b"\n\n")
 
     assert next(events) == {"n": 1}
     with pytest.raises(StreamError) as caught:
@@ -46,14 +45,14 @@ def test_an_error_comes_after_the_events_before_it(error):
 @pytest.fixture
 def gave_way(monkeypatch):
     """Makes one stream a crowd, and notes each time that it gives way."""
-    times, give_way = [], pacing.give_way
+    times, give_way = [], streams.give_way
 
     async def noting():
         times.append(True)
         await give_way()
 
-    monkeypatch.setattr(pacing, "MANY_STREAMS", 0)
-    monkeypatch.setattr(pacing, "give_way", noting)
+    monkeypatch.setattr(streams, "MANY_STREAMS", 0)
+    monkeypatch.setattr(streams, "give_way", noting)
     return times
 
 
@@ -74,4 +73,4 @@ async def test_a_stream_that_breaks_or_is_stopped_leaves_the_crowd(line, gave_wa
         async with asyncio.timeout(0.3):
             await line.provider.call(request(*line.messages), line.on_call)
 
-    assert not pacing._open
+    assert not streams._open_streams

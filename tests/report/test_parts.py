@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from bot.report import prose
 from bot.report.changes import compare
 from bot.report.clock import DAY
-from bot.report.scale import Scale
+from bot.report.timeline import Scale
 
 
 def marked(old, new):

@@ -5,8 +5,8 @@ import json
 import os
 import sys
 
-from bot.cli.doctor import files, seats, slack, storage, tools
-from bot.cli.doctor.check import Check
+from bot.cli.doctor import installation, seats, slack
+from bot.cli.doctor.installation import Check
 from bot.cli.running import DONE, FAILED, WRONG, explained, printable, say
 from bot.config import settings as configuration
 from bot.config.settings import Settings
@@ -39,10 +39,15 @@ async def _checks(may_call: bool) -> list[Check]:
     if may_call and sys.stderr.isatty():
         say("Calling each seat. That can take minutes on a slow server; --no-calls leaves it out.")
     connected, served, seated = await asyncio.gather(
-        slack.checks(settings), tools.checks(settings), seats.checks(settings, may_call)
+        slack.checks(settings), installation.tool_checks(settings), seats.checks(settings, may_call)
     )
-    stored = await storage.checks(settings, seated.usd)
-    own = [files.settings_check(settings), *stored, *connected, *files.checks(settings)]
+    stored = await installation.database_checks(settings, seated.usd)
+    own = [
+        installation.settings_check(settings),
+        *stored,
+        *connected,
+        *installation.file_checks(settings),
+    ]
     own += [*served, *seated.checks]
     return _without_secrets(own, settings)
 
@@ -54,7 +59,7 @@ async def _without_the_file() -> list[Check]:
         settings = configuration.load()
     except Refused:
         return [Check("the rest", "skipped", "It needs the settings. Mend them, and run again.")]
-    checks = [*await storage.checks(settings), *await slack.checks(settings)]
+    checks = [*await installation.database_checks(settings), *await slack.checks(settings)]
     checks.append(Check("scopes and seats", "skipped", "They need council.toml. Mend it first."))
     return _without_secrets(checks, settings)
 

@@ -4,8 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from bot.cli.doctor.calls import Calls, Cut, room_setup
-from bot.cli.doctor.check import ANSWER_SECONDS, Check
-from bot.cli.doctor.files import scopes
+from bot.cli.doctor.installation import ANSWER_SECONDS, Check, scopes
 from bot.config.catalogue import Catalogue, SeatChoice, missing_key
 from bot.config.settings import Settings
 from bot.council.model.charter import Seat

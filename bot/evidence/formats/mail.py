@@ -15,6 +15,7 @@ LOGO_BYTES = 10_000  # A picture in the body that is smaller is not worth one of
 
 
 def read(data: bytes, bounds: Bounds) -> Extract:
+    """Return an email's text, with a line in place of each attachment, and those as its parts."""
     attached: list[Part] = []
     message = message_from_bytes(data.removeprefix(b"\xef\xbb\xbf"), policy=policy.default)
     text = bounds.join(_message(message, attached, bounds))
@@ -28,6 +29,7 @@ def _message(message: EmailMessage, attached: list[Part], bounds: Bounds) -> Ite
 
 
 def _content(part: Any, attached: list[Part], bounds: Bounds) -> Iterator[str]:
+    """Yield the text of one MIME part, and add any files in it to `attached`."""
     kind, name = part.get_content_type(), part.get_filename()
     if kind == "message/rfc822":
         yield "[Attached email]"
@@ -53,6 +55,7 @@ def _content(part: Any, attached: list[Part], bounds: Bounds) -> Iterator[str]:
 
 
 def _text(part: Any) -> str:
+    """Decode a text part, guessing its encoding if it declares none that can be trusted."""
     if part.get_content_charset() in (None, "us-ascii"):  # Which programs write unthinkingly.
         return resources.as_text(part.get_payload(decode=True))
     return str(part.get_content()).replace("\r\n", "\n")

@@ -1,4 +1,8 @@
-"""A Jupyter notebook's cells, and those of their outputs that are text."""
+"""A Jupyter notebook's cells, and those of their outputs that are text.
+
+Each cell begins with a line that gives its number and type, by which `positions` says where a
+quotation is. Pictures are named and left out, since their Base64 would fill a prompt.
+"""
 
 import json
 import re
@@ -31,6 +35,11 @@ def _lines(cells: list[Json], bounds: Bounds) -> Iterator[str]:
 
 
 def _output(output: Json, bounds: Bounds) -> Iterator[str]:
+    """Yield one output of a cell in its most readable form.
+
+    Jupyter saves several forms of the same result. A table is taken from the HTML, and anything
+    else from the Markdown or the plain text.
+    """
     forms = output.get("data", {})
     page = _joined(forms.get("text/html", ""))
     if "text" in output:
@@ -48,4 +57,5 @@ def _output(output: Json, bounds: Bounds) -> Iterator[str]:
 
 
 def _joined(lines: str | list[str]) -> str:
+    """Return a notebook's text, which is saved as one string or as a list of lines."""
     return "".join(lines).rstrip()

@@ -14,7 +14,7 @@ from bot.council.refusal import Refused
 from bot.council.text.wording import count
 from bot.evidence import kinds
 from bot.evidence.bounds import Bounds
-from bot.evidence.formats import Extract, Sheet, archive, not_shown, package, workbook
+from bot.evidence.formats import Extract, Sheet, not_shown, package, workbook
 from bot.evidence.formats.package import parts
 from bot.evidence.positions import DOCUMENT
 
@@ -53,7 +53,7 @@ def read(data: bytes, bounds: Bounds) -> Extract:
     with ZipFile(io.BytesIO(data)) as zipped:
         reader, media_type = _identify(zipped)
         if reader == "archive":
-            return archive.read(zipped, bounds)
+            return package.read_archive(zipped, bounds)
         _weigh(zipped, bounds)
         if reader == "document":
             return _read_document(data, bounds)
@@ -74,7 +74,7 @@ def _read_document(data: bytes, bounds: Bounds) -> Extract:
 
 def _body(reader: str, data: bytes, bounds: Bounds) -> tuple[str, tuple[Sheet, ...]]:
     if reader == "word":
-        return f"{DOCUMENT}\n{bounds.join([_reader(reader).as_markdown(data)])}", ()
+        return f"{DOCUMENT}\n{bounds.join([_reader('document').word_as_markdown(data)])}", ()
     if reader == "slides":
         return bounds.join(_reader(reader).lines(data)), ()
     return workbook.read(_reader(reader).sheets(data), bounds)

@@ -10,8 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from bot import evidence
-from bot.config.file import ScopeTable
-from bot.config.settings import Settings
+from bot.config.settings import ScopeTable, Settings
 from bot.council.model.charter import Address, File
 from bot.council.model.commands import FailTool, Miss
 from bot.council.model.value import Json

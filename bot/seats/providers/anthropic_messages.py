@@ -17,9 +17,9 @@ from bot.seats.exchange import (
     Sent,
     Tokens,
 )
-from bot.seats.providers import moves_by_schema, wire
-from bot.seats.providers.reader import Reader, Stop
+from bot.seats.providers import plain_chat, wire
 from bot.seats.providers.remote import Remote
+from bot.seats.providers.streams import Reader, Stop
 
 # The version that every model supports. Later ones filter results by running code.
 _WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search", "max_uses": 8}
@@ -133,7 +133,7 @@ class Messages(Remote):
             return await self._send(request, self._body(request), on_call)
 
         if request.moves_by_schema and request.schema is None:
-            return await moves_by_schema.call(request, send)
+            return await plain_chat.call_for_a_move(request, send)
         return await send(request)
 
     def _body(self, request: ModelRequest) -> Json:

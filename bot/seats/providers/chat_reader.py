@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bot.council.model.value import Json
 from bot.seats.exchange import ModelRequest, ModelResponse, Tokens
 from bot.seats.providers import wire
-from bot.seats.providers.reader import Reader, Stop, StreamError
+from bot.seats.providers.streams import Reader, Stop, StreamError
 
 _STOPS: dict[str, Stop] = {"length": "cut", "content_filter": "declined"}
 # Inside JSON no tag can start or end a line, so an answer that mentions one is safe.

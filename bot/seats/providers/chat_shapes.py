@@ -11,7 +11,7 @@ from bot.council.model.schema import unfenced
 from bot.council.model.value import Json
 from bot.seats.exchange import ModelRequest, Picture, Reply, Sent, ToolCall, ToolSpec
 from bot.seats.providers import plain_chat, schemas, wire
-from bot.seats.providers.reader import new_call_id
+from bot.seats.providers.wire import new_call_id
 
 _ANSWER = "answer"
 _SMALL_CHARACTERS = 800  # In one string.

@@ -1,11 +1,13 @@
 """Gets a local model's files onto disk. A model is a Hugging Face id or a folder."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from math import prod
 from pathlib import Path
+from typing import Any
 
 from bot.seats.exchange import ProviderError
 from bot.seats.providers.failures import one_line
@@ -86,18 +88,36 @@ def listing(model: str) -> dict[str, int]:
 
 def download(model: str, weights: dict[str, int], say: Callable[[str], None]) -> Path:
     from huggingface_hub import hf_hub_download, snapshot_download
-    from huggingface_hub.utils.tqdm import disable_progress_bars
+    from huggingface_hub.utils.tqdm import disable_progress_bars, tqdm
 
-    from bot.seats.providers.download_progress import DownloadProgress
+    total = sum(weights.values())
+    finished = 0  # Bytes, in the files before the one that is being downloaded.
+    tenths_said = 0
 
-    progress = DownloadProgress(sum(weights.values()), say)
+    class ProgressLines(tqdm):
+        """Stands in for the hub's bar where there is no terminal, and says a line at each tenth.
+
+        The hub may make two bars for a file, one for the network and one for the disk.
+        """
+
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            nonlocal tenths_said
+            self.n += n or 0
+            tenths = 10 * (finished + min(int(self.n), size)) // max(1, total)
+            if tenths > tenths_said:
+                tenths_said = tenths
+                say(f"Downloaded {tenths}0% of {total / 1e6:,.0f} MB.")
+
     with _explained(model):
         # First, as this records the full list of files, which shows up an interrupted download.
         with disable_progress_bars():
             path = snapshot_download(model, allow_patterns=_SETTINGS, ignore_patterns=_SUBFOLDERS)
         for name, size in weights.items():
-            with progress.file(size) as bar:
-                hf_hub_download(model, name, tqdm_class=bar)
+            hf_hub_download(model, name, tqdm_class=None if sys.stderr.isatty() else ProgressLines)
+            finished += size
     return Path(path)
 
 

@@ -16,7 +16,7 @@ from typing import Any
 import mistralrs
 
 from bot.council.model.value import Json
-from bot.seats.providers import hub, local_grammar
+from bot.seats.providers import hub, schemas
 
 _JSON_TOKENS = 4096  # Only a backstop: the schema's bounds end an answer.
 # With fewer weights than this, a longer answer only repeats itself, and a quantised model reads
@@ -80,7 +80,7 @@ def _generate(model: str, messages: list[dict[str, str]], schema: Json | None) -
         model="default",
         messages=messages,
         stream=True,
-        grammar=None if schema is None else local_grammar.grammar(schema, characters),
+        grammar=None if schema is None else schemas.local_grammar(schema, characters),
         grammar_type=None if schema is None else "json_schema",
         max_tokens=characters // 2 if schema is None else _JSON_TOKENS,
         enable_thinking=False,

@@ -13,9 +13,9 @@ from bot.seats.exchange import (
     Sent,
     Tokens,
 )
-from bot.seats.providers import moves_by_schema, schemas, wire
-from bot.seats.providers.reader import Reader, Stop, StreamError
+from bot.seats.providers import plain_chat, schemas, wire
 from bot.seats.providers.remote import Remote
+from bot.seats.providers.streams import Reader, Stop, StreamError
 
 _CACHE_KEY_LENGTH = 64
 
@@ -109,7 +109,7 @@ class Responses(Remote):
             return await self._send(request, self._body(request), on_call)
 
         if request.moves_by_schema and request.schema is None:
-            return await moves_by_schema.call(request, send)
+            return await plain_chat.call_for_a_move(request, send)
         return await send(request)
 
     def _body(self, request: ModelRequest) -> Json:

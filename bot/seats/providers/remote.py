@@ -21,9 +21,7 @@ import httpx2
 from bot.council.model.value import Json, merged
 from bot.seats.exchange import ModelRequest, ModelResponse, OnCall, ProviderError, Reply, ToolCall
 from bot.seats.providers import Endpoint, failures
-from bot.seats.providers.events import Events
-from bot.seats.providers.pacing import OnlyKeptAlive, chunks_of
-from bot.seats.providers.reader import Reader, StreamError
+from bot.seats.providers.streams import EventDecoder, OnlyKeptAlive, Reader, StreamError, chunks_of
 from bot.seats.providers.wire import encode
 
 _CONNECT_SECONDS = 20
@@ -111,7 +109,7 @@ class Remote(ABC):
                     stream_cls=self._stream_type,
                 )
             chunks = chunks_of(stream.response, self._silence, reader.output)
-            events, given, goes_on = Events(), 0, True
+            events, given, goes_on = EventDecoder(), 0, True
             async with stream, aclosing(chunks):
                 async for chunk in chunks:
                     for event in events.of(chunk):

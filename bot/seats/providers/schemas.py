@@ -1,5 +1,9 @@
-"""Plain JSON schemas, rewritten for decoders that take only a part of the standard."""
+"""Plain JSON schemas, rewritten for decoders that take only a part of the standard.
 
+The grammar that keeps a local model brief. Asked to be, a small model is not.
+"""
+
+import json
 from collections.abc import Callable
 
 from bot.council.model.value import Json
@@ -105,3 +109,30 @@ def _limited(node: Json, characters: int) -> Json:
     if "number" in kinds:
         node.setdefault("multipleOf", 0.01)
     return node
+
+
+SENTENCES, POINTS = 4, 3
+# A sentence cannot end on a colon, which would promise a list.
+_PART = r"[^.:\n]|[0-9][.:][0-9]|: [A-Za-z]|https?://[!-~]*"
+# Only an earlier one may have a name such as Node.js, or the model would run on through that stop.
+_EARLIER, _LAST = rf"({_PART}|\.[a-z])*", rf"({_PART})*"
+_POINT = rf"^\w{_LAST}\.?$"
+_PARAGRAPH = rf"^(\w{_EARLIER}(\. {_EARLIER}){{0,{SENTENCES - 2}}}(\. {_LAST})?\.?)?$"
+
+
+def local_grammar(schema: Json, characters: int) -> str:
+    """A string is one short paragraph, and a list of them a few points of one sentence each."""
+    return json.dumps(bounded(rewrite(schema, _brief), characters))
+
+
+def _brief(node: Json) -> Json:
+    if _is_prose(node):
+        return {"pattern": _PARAGRAPH, "minLength": 0} | node
+    if _is_prose(node.get("items", {})):
+        most = max(node.get("minItems", 0), min(node.get("maxItems", POINTS), POINTS))
+        return node | {"items": node["items"] | {"pattern": _POINT}, "maxItems": most}
+    return node
+
+
+def _is_prose(node: Json) -> bool:
+    return "string" in types(node) and not node.keys() & {"enum", "const", "format"}

@@ -2,12 +2,18 @@
 
 import json
 from base64 import b64encode
+from secrets import token_hex
 from typing import Any, TypeVar, cast
 
 from pydantic_core import PydanticSerializationError, to_json
 
 from bot.council.model.value import Json
-from bot.seats.exchange import ModelRequest, Picture, Sent, ToolSpec
+from bot.seats.exchange import (
+    ModelRequest,
+    Picture,
+    Sent,
+    ToolSpec,
+)
 
 T = TypeVar("T")
 PDF = "application/pdf"
@@ -65,3 +71,7 @@ def repair_surrogates(value: T) -> T:
     elif isinstance(value, dict):
         whole = {repair_surrogates(key): repair_surrogates(each) for key, each in value.items()}
     return cast(T, whole)
+
+
+def new_call_id() -> str:
+    return token_hex(5)[:9]  # Mistral takes only nine letters and digits.

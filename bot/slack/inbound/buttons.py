@@ -14,7 +14,7 @@ from bot.council.refusal import Refused
 from bot.council.rules.buttons import PASS_ON
 from bot.report import decision
 from bot.runtime import decisions
-from bot.slack.inbound import colleagues, history, joining, outsiders, sharing, visibility
+from bot.slack.inbound import access, colleagues, history, joining, sharing
 from bot.slack.outbound.directory import is_shared
 from bot.slack.outbound.notes import Asker
 from bot.slack.outbound.place import reference_to
@@ -93,8 +93,8 @@ async def _offered(slack: Workspace, council: Council, press: Press, asker: Aske
     as_admin = action.who == "admin" and asker.id in slack.settings.admins
     if not council.is_operator(asker.id) and not as_admin:
         raise NotAnOperator
-    if reserved := outsiders.OPEN if action.opens else outsiders.RESERVED.get(action.id):
-        await outsiders.refuse(slack, asker.id, reserved)
+    if reserved := access.OPEN if action.opens else access.RESERVED.get(action.id):
+        await access.refuse_outsider(slack, asker.id, reserved)
     return action
 
 
@@ -140,7 +140,7 @@ async def _read(slack: Workspace, body: Json, origin: Origin) -> None:
             await slack.councils.decisions.card(council), council.charter.address
         )
     allowed = council.is_operator(asker.id) or (isinstance(item, Message) and item.is_shared)
-    if not allowed and not await visibility.sees(slack, asker, council.charter.address.channel):
+    if not allowed and not await access.can_see(slack, asker, council.charter.address.channel):
         raise Refused("That council is in a place that you cannot see.")
     modal = await asyncio.to_thread(drawing.in_full, item, origin)
     if "view" in body and body["actions"][0]["action_id"].startswith("page:"):

@@ -11,18 +11,20 @@ from bot.council.model.value import Json
 from bot.council.refusal import Refused
 from bot.council.text.wording import gist
 from bot.slack import parsing
-from bot.slack.inbound import history, outsiders, replies
+from bot.slack.inbound import access, history, replies
+from bot.slack.outbound.client import explain
 from bot.slack.outbound.directory import is_shared
-from bot.slack.outbound.errors import explain
 from bot.slack.outbound.notes import Asker, note
-from bot.slack.views import pass_on
+from bot.slack.views import dialogs
 from bot.slack.workspace import Workspace
 
 
 async def offer(slack: Workspace, body: Json, council: Council) -> None:
     """The modal first, while the trigger lasts. Reading a long thread can take longer."""
     show = slack.client.views_push if "view" in body else slack.client.views_open
-    opened = await show(trigger_id=body["trigger_id"], view=pass_on.notice("Reading the messages…"))
+    opened = await show(
+        trigger_id=body["trigger_id"], view=dialogs.pass_on_notice("Reading the messages…")
+    )
     slack.later(_fill(slack, opened["view"]["id"], council))
 
 
@@ -30,9 +32,9 @@ async def _fill(slack: Workspace, view: str, council: Council) -> None:
     try:
         unheard = await _unheard(slack, council)
         said = {name: await _in_a_line(slack, each) for name, each in unheard.items()}
-        modal = pass_on.modal(council.id, said, is_over=bool(council.outcome))
+        modal = dialogs.pass_on_modal(council.id, said, is_over=bool(council.outcome))
     except Exception as error:
-        modal = pass_on.notice(f"The messages could not be read. {explain(error)}")
+        modal = dialogs.pass_on_notice(f"The messages could not be read. {explain(error)}")
     await slack.client.views_update(view_id=view, view=modal)
 
 
@@ -47,8 +49,8 @@ async def submit(slack: Workspace, body: Json) -> None:
     council = await slack.councils.council(view["private_metadata"])
     operators.require(council, asker.id)
     if council.outcome:
-        await outsiders.refuse(slack, asker.id, outsiders.OPEN)
-    if not (picked := pass_on.picked(view)):
+        await access.refuse_outsider(slack, asker.id, access.OPEN)
+    if not (picked := dialogs.picked_messages(view)):
         raise Refused("Pick at least one message.")
     passing = asyncio.ensure_future(_pass_on(slack, asker, council, picked, view["id"]))
     slack.later(asyncio.wait([passing]))

@@ -8,10 +8,9 @@ from slack_sdk.models.views import View
 from bot.council.model.value import Json
 from bot.council.refusal import Refused
 from bot.runtime.storage import ChannelNote
-from bot.slack.inbound import launch, outsiders
-from bot.slack.outbound.client import CALL_ERRORS, FORM_SECONDS
+from bot.slack.inbound import access, launch
+from bot.slack.outbound.client import CALL_ERRORS, FORM_SECONDS, explain
 from bot.slack.outbound.directory import is_shared
-from bot.slack.outbound.errors import explain
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import QUIET
 from bot.slack.views import context, forms, prose
@@ -24,7 +23,7 @@ CHANNEL_SECONDS = 1  # The trigger must last. Saving checks again.
 async def open_form(slack: Workspace, asker: Asker, trigger: str, direct: bool) -> None:
     if direct:
         raise Refused("A direct message has no context. Type /council context in a channel.")
-    await outsiders.refuse_early(slack, asker.id, EDIT)
+    await access.refuse_known_outsider(slack, asker.id, EDIT)
     here = None
     with suppress(*CALL_ERRORS):
         here = await asyncio.wait_for(launch.reach(slack, asker.channel), CHANNEL_SECONDS)
@@ -38,7 +37,7 @@ async def save(slack: Workspace, body: Json) -> View | None:
     channel, _, version = body["view"]["private_metadata"].partition(":")
     asker, storage = Asker(body["user"]["id"], channel), slack.councils.storage
     async with asyncio.timeout(FORM_SECONDS):
-        await outsiders.refuse(slack, asker.id, EDIT)
+        await access.refuse_outsider(slack, asker.id, EDIT)
         here = await launch.reach(slack, channel)
         if channel not in await slack.directory.joined(asker.id):
             raise Refused("Only the channel's members can change its context. Join it first.")

@@ -10,15 +10,14 @@ from bot.council.model.value import Json
 from bot.council.refusal import Refused
 from bot.council.text.wording import gist
 from bot.slack import parsing
-from bot.slack.draft import BuilderDraft
-from bot.slack.inbound import drafts, launch, lineups, outsiders, subcommands
+from bot.slack.inbound import access, drafts, launch, subcommands
 from bot.slack.inbound.drafts import Launched
-from bot.slack.outbound.client import CALL_ERRORS, code
-from bot.slack.outbound.errors import explain
+from bot.slack.outbound.client import CALL_ERRORS, code, explain
 from bot.slack.outbound.files import upload_of
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import QUIET
 from bot.slack.views import blocks, builder, forms
+from bot.slack.views.builder import BuilderDraft
 from bot.slack.workspace import Workspace
 
 
@@ -80,7 +79,7 @@ async def offer(slack: Workspace, channel: str, message: Json) -> None:
         return
     if await slack.directory.is_outsider(draft.opener):
         slack.later(
-            slack.notes.tell(drafts.opener(draft), note(str(outsiders.refusal(outsiders.OPEN))))
+            slack.notes.tell(drafts.opener(draft), note(str(access.outsider_refusal(access.OPEN))))
         )
         return
     convene = blocks.button("Convene", "convene", draft.id, style="primary")
@@ -175,9 +174,9 @@ def _is_direct(channel: str, name: str = "") -> bool:
 
 
 async def _start(slack: Workspace, body: Json, draft: BuilderDraft) -> None:
-    await outsiders.refuse_early(slack, draft.opener, outsiders.OPEN)
+    await access.refuse_known_outsider(slack, draft.opener, access.OPEN)
     await drafts.check_not_launched(slack, draft.id)
-    draft = await lineups.recalled(slack, draft)
+    draft = await drafts.with_last_lineup(slack, draft)
     if not await drafts.add(slack, draft):
         draft = await drafts.load(slack, draft.id)
     await _open(slack, body, draft)

@@ -1,15 +1,20 @@
-"""`/council search` and `/council decisions`, whose lists Home shows too."""
+"""`/council search` and `/council decisions`, whose lists Home shows too.
+
+Publishes a person's Home tab when they open it, search in it, or page through its decisions.
+"""
 
 import asyncio
+from collections.abc import Sequence
 
 from slack_sdk.models.blocks import Block
 from slack_sdk.models.views import View
 
 from bot.council.model.value import Json
-from bot.slack.inbound import visibility
-from bot.slack.outbound.client import FORM_SECONDS
+from bot.council.refusal import Refused
+from bot.slack.inbound import access
+from bot.slack.outbound.client import CALL_ERRORS, FORM_SECONDS, explain
 from bot.slack.outbound.notes import Asker
-from bot.slack.views import forms, lists
+from bot.slack.views import blocks, forms, lists
 from bot.slack.workspace import Workspace
 
 
@@ -21,21 +26,73 @@ async def open_search(slack: Workspace, asker: Asker, trigger: str) -> None:
 async def submit_search(slack: Workspace, body: Json) -> View:
     words = forms.filled(body["view"])["words"].strip()
     async with asyncio.timeout(FORM_SECONDS):
-        return lists.search_modal(await found(slack, Asker.of(body), words) if words else ())
+        return lists.search_modal(
+            await _search_results(slack, Asker.of(body), words) if words else ()
+        )
 
 
-async def found(slack: Workspace, asker: Asker, words: str) -> list[Block]:
-    within = await visibility.channels(slack, asker)
+async def _search_results(slack: Workspace, asker: Asker, words: str) -> list[Block]:
+    within = await access.visible_channels(slack, asker)
     rows = await slack.councils.index.search(words, within=within, limit=lists.SHOWN + 1)
     return lists.found(rows, slack.place.link)
 
 
-async def decisions(slack: Workspace, asker: Asker, skip: int) -> list[Block]:
-    within = await visibility.channels(slack, asker)
+async def _decision_blocks(slack: Workspace, asker: Asker, skip: int) -> list[Block]:
+    within = await access.visible_channels(slack, asker)
     page = await slack.councils.index.decisions(within, lists.SHOWN, skip)
     return lists.decisions(page, slack.place.link)
 
 
 async def decisions_note(slack: Workspace, asker: Asker, skip: int = 0) -> Json:
-    drawn = await decisions(slack, asker, skip)
+    drawn = await _decision_blocks(slack, asker, skip)
     return {"text": "Decisions", "blocks": [block.to_dict() for block in drawn]}
+
+
+MOST_OPEN_COUNCILS = 200
+
+
+async def home_opened(slack: Workspace, body: Json) -> None:
+    if body["event"].get("tab") == "home":
+        await _show_home(slack, Asker(body["event"]["user"]))
+
+
+async def home_search(slack: Workspace, body: Json) -> None:
+    await _show_home(slack, Asker.of(body), (body["actions"][0].get("value") or "").strip())
+
+
+async def turn_decisions_page(slack: Workspace, body: Json) -> None:
+    """A page of them, in Home or in place of the private note whose button it is."""
+    asker, skip = Asker.of(body), int(body["actions"][0]["value"])
+    if "view" in body:
+        page = await _decision_blocks(slack, asker, skip)
+        await _publish_home(slack, asker, "", [*page, *lists.BACK_TO_HOME])
+    else:
+        await slack.notes.amend(asker, await decisions_note(slack, asker, skip))
+
+
+async def _show_home(slack: Workspace, asker: Asker, words: str = "") -> None:
+    try:
+        if words:
+            listed = [*await _search_results(slack, asker, words), *lists.BACK_TO_HOME]
+        else:
+            listed = await _my_councils(slack, asker)
+    except (Refused, *CALL_ERRORS) as error:  # Or Home would go on showing what it last did.
+        listed = [blocks.warning(explain(error))]
+    await _publish_home(slack, asker, words, listed)
+
+
+async def _my_councils(slack: Workspace, asker: Asker) -> list[Block]:
+    index, within = slack.councils.index, await access.visible_channels(slack, asker)
+    live = await index.search(
+        operator=asker.id, over=False, limit=MOST_OPEN_COUNCILS, within=within
+    )
+    recent = await index.search(operator=asker.id, over=True, limit=lists.SHOWN, within=within)
+    decided = await index.decisions(within, lists.DECISIONS_AT_HOME)
+    return lists.my_councils(live, recent, decided, slack.place.link)
+
+
+async def _publish_home(
+    slack: Workspace, asker: Asker, words: str, listed: Sequence[Block]
+) -> None:
+    cap = await slack.councils.left_this_month("default")
+    await slack.client.views_publish(user_id=asker.id, view=lists.home_tab(cap, words, listed))

@@ -12,8 +12,7 @@ from bot.council.rules import buttons
 from bot.runtime.index import Summary
 from bot.slack import parsing
 from bot.slack.inbound import replies
-from bot.slack.outbound.client import code, messages
-from bot.slack.outbound.errors import LASTING
+from bot.slack.outbound.client import PERMANENT, code, messages
 from bot.slack.workspace import Workspace
 
 
@@ -22,10 +21,10 @@ async def catch_up(slack: Workspace, row: Summary) -> None:
     try:
         await _hear_all(slack, row)
     except SlackApiError as error:
-        if code(error) not in LASTING:
+        if code(error) not in PERMANENT:
             raise
         # It cannot close while it is paused for this, and it catches up when it is resumed.
-        await slack.councils.lose_place(row.id, LASTING[code(error)])
+        await slack.councils.lose_place(row.id, PERMANENT[code(error)])
 
 
 async def steer(slack: Workspace, council: Council, act: Act) -> Council:

@@ -11,9 +11,8 @@ from bot.council.model.value import Json
 from bot.council.refusal import Refused
 from bot.council.text.wording import listed
 from bot.runtime.place import Site
-from bot.slack.inbound import outsiders
-from bot.slack.outbound.client import code
-from bot.slack.outbound.errors import explain
+from bot.slack.inbound import access
+from bot.slack.outbound.client import code, explain
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import QUIET, thread_of
 from bot.slack.views import blocks
@@ -117,7 +116,7 @@ async def ask(slack: Workspace, body: Json) -> None:
 
 async def let_in(slack: Workspace, body: Json) -> None:
     asker, press = Asker.of(body), Press.model_validate_json(body["actions"][0]["value"])
-    await outsiders.refuse(slack, asker.id, outsiders.ADD_PEOPLE)
+    await access.refuse_outsider(slack, asker.id, access.ADD_PEOPLE)
     by, new = await slack.directory.person(asker.id), await operators(slack, [press.args["person"]])
     everyone = pairs([*(await slack.councils.council(press.council)).operators, *new])
     await slack.councils.submit(press.council, Act(by, press.action, {"operators": everyone}))

@@ -1,8 +1,12 @@
-"""From a draft to a council: check everything, gather the evidence, and ready the place."""
+"""From a draft to a council: check everything, gather the evidence, and ready the place.
+
+Opens a council in a channel for `council ask --channel`, after the builder's checks.
+"""
 
 import re
 import secrets
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import replace
 
 from slack_sdk.errors import SlackApiError
@@ -13,18 +17,18 @@ from bot.council.model.state import Council
 from bot.council.model.value import Json
 from bot.council.refusal import Refused
 from bot.runtime import channel
+from bot.runtime.councils import Councils
 from bot.runtime.opening import Order
 from bot.slack import parsing
-from bot.slack.draft import BuilderDraft
-from bot.slack.inbound import drafts, joining, lineups, outsiders
+from bot.slack.inbound import access, drafts, joining
 from bot.slack.inbound.drafts import Launched
-from bot.slack.outbound.client import CALL_ERRORS, code, messages
+from bot.slack.outbound.client import ARCHIVED, CALL_ERRORS, INVITE, code, explain, messages
 from bot.slack.outbound.directory import is_shared
-from bot.slack.outbound.errors import ARCHIVED, INVITE, explain
 from bot.slack.outbound.notes import note
 from bot.slack.views import blocks, builder
+from bot.slack.views.builder import BuilderDraft
 from bot.slack.views.prose import Span
-from bot.slack.workspace import Workspace
+from bot.slack.workspace import Workspace, connect
 
 FILLER = re.compile(r"\b(a|about|an|are|do|for|is|of|our|should|the|this|to|we|what)\b")
 TOPIC_WORDS = 5
@@ -39,7 +43,7 @@ async def warning(slack: Workspace, draft: BuilderDraft) -> tuple[str, bool]:
     try:
         address, scope = await _address(slack, draft), await drafts.scope(slack, draft)
         if shared := not draft.direct and is_shared(await reach(slack, draft.channel)):
-            warnings.append(outsiders.warning(slack, draft.channel, scope))
+            warnings.append(access.shared_channel_warning(slack, draft.channel, scope))
         await slack.councils.admit(address, scope, draft.opener)
         if draft.direct and draft.source and not await _read_thread(slack, draft):
             warnings.append(f"{UNREAD} Attach any files below.")
@@ -64,7 +68,7 @@ async def launch(slack: Workspace, draft: BuilderDraft) -> None:
     else:
         await drafts.remove(slack, draft.id)
         place = council.charter.address.channel
-        await lineups.remember(slack, draft, place)
+        await drafts.remember_lineup(slack, draft, place)
         if place == draft.channel:
             return
         text = f"Council {council.id} is open in "
@@ -79,7 +83,7 @@ async def launch(slack: Workspace, draft: BuilderDraft) -> None:
 
 
 async def _launch(slack: Workspace, draft: BuilderDraft) -> Council:
-    await outsiders.refuse(slack, draft.opener, outsiders.OPEN)
+    await access.refuse_outsider(slack, draft.opener, access.OPEN)
     place, scope = builder.place(draft), await drafts.scope(slack, draft)
     others = draft.values.get("operators", "").split()
     operators = await joining.operators(slack, [draft.opener, *others])
@@ -206,3 +210,56 @@ def channel_name(question: str) -> str:
     letters = unicodedata.normalize("NFKD", question[:500]).encode("ascii", "ignore").decode()
     words = re.findall(r"[a-z0-9]+", FILLER.sub("", letters.lower().replace("'", "")))
     return "-".join(["council", *(words[:TOPIC_WORDS] or ["question"])])[:70].rstrip("-")
+
+
+async def open_from_terminal(
+    councils: Councils, channel: str, ids: Sequence[str], order: Order, blobs: Sequence[bytes]
+) -> Council:
+    """The first of `ids` is its opener."""
+    if not re.fullmatch(r"[CG][A-Z0-9]+", channel):
+        raise Refused(
+            f"{channel!r} is no channel's id. Copy it from the channel's details, as in C0123ABCD."
+        )
+    async with connect(councils) as slack:
+        try:
+            order = await _order_for_channel(slack, channel, ids, order)
+        except CALL_ERRORS as error:
+            raise Refused(explain(error)) from None
+    return await councils.open(order, secrets.token_hex(), blobs)
+
+
+async def _order_for_channel(
+    slack: Workspace, channel: str, ids: Sequence[str], order: Order
+) -> Order:
+    for id in ids:
+        await _check_person(slack, id)
+    await access.refuse_outsider(slack, ids[0], access.OPEN)
+    operators = await joining.operators(slack, list(ids))
+    info = await join(slack, channel)
+    kept = await slack.councils.storage.channel_scope(channel)
+    order = order.but(
+        operators=tuple(operators),
+        address=Address(front="slack", kind="card", channel=channel, made_by_bot=kept is not None),
+        scope=kept or slack.settings.scope_of(channel),
+        shared=is_shared(info),
+    )
+    await slack.councils.check(order)
+    # Unlike in the builder, nothing shows that the opener is there. Nor may a typo let them in.
+    if info["is_private"]:
+        await joining.check_members(slack, channel, operators[:1])
+    await joining.invite(slack, order.address, operators)
+    return order
+
+
+async def _check_person(slack: Workspace, id: str) -> None:
+    try:
+        user = await slack.directory.look_up(id)
+    except SlackApiError as error:
+        if code(error) != "user_not_found":
+            raise
+        user = {}
+    if not user or user.get("deleted"):
+        raise Refused(
+            f"Slack has no active person {id!r}. Use Copy member ID on their profile, "
+            "as in U0123ABCD."
+        )

@@ -16,12 +16,11 @@ from bot.slack.inbound import (
     context,
     convening,
     finding,
-    home,
     joining,
     replies,
     sharing,
 )
-from bot.slack.outbound.errors import INVITE, explain
+from bot.slack.outbound.client import INVITE, explain
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.views import blocks, forms
 from bot.slack.workspace import Workspace, sdk_logger
@@ -86,7 +85,7 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
         await _removed(slack, body["event"]["channel"])
 
     async def home_opened(body: Json) -> None:
-        slack.later(home.opened(slack, body))
+        slack.later(finding.home_opened(slack, body))
 
     app = AsyncApp(
         name="council",
@@ -124,8 +123,8 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
 
     app.event("app_home_opened")(home_opened)
     app.action("new")(acknowledged_first(convening.from_home))
-    app.action(re.compile("^search"))(acknowledged_first(home.search))
-    app.action(re.compile("^decisions:"))(acknowledged_first(home.decisions))
+    app.action(re.compile("^search"))(acknowledged_first(finding.home_search))
+    app.action(re.compile("^decisions:"))(acknowledged_first(finding.turn_decisions_page))
     app.view("search")(form(finding.submit_search))
     app.view("context")(form(context.save))
     return app

@@ -8,26 +8,26 @@ from bot.council.engine import operators
 from bot.council.model.state import Council
 from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.slack.inbound import outsiders
-from bot.slack.outbound.errors import ARCHIVED, INVITE, explain
+from bot.slack.inbound import access
+from bot.slack.outbound.client import ARCHIVED, INVITE, explain
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import QUIET
-from bot.slack.views import actions, forms, share
+from bot.slack.views import actions, dialogs, forms
 from bot.slack.workspace import Workspace
 
 
 async def form(slack: Workspace, council: Council) -> View:
-    return share.modal(council.id, await _is_private(slack, council))
+    return dialogs.share_modal(council.id, await _is_private(slack, council))
 
 
 async def submit(slack: Workspace, body: Json) -> None:
     view, asker = body["view"], Asker.of(body)
     council = await slack.councils.council(view["private_metadata"])
     operators.require(council, asker.id)
-    await outsiders.refuse(slack, asker.id, outsiders.RESERVED[actions.SHARE.id])
+    await access.refuse_outsider(slack, asker.id, access.RESERVED[actions.SHARE.id])
     if not council.outcome:
         raise Refused("Only an outcome can be shared, and this council is still open.")
-    if await _is_private(slack, council) and not forms.filled(view).get(share.SURE.id):
+    if await _is_private(slack, council) and not forms.filled(view).get(dialogs.CONFIRM_SHARE.id):
         raise Refused("This council is private. Press Share on the outcome again, and confirm.")
     to = view["state"]["values"]["to"]["value"]["selected_conversation"]
     if not to.startswith(("U", "W")):  # A person gets it from the bot, by direct message.

@@ -11,7 +11,7 @@ from bot.council.model.value import Json
 from bot.council.refusal import Refused
 from bot.council.text.wording import listed
 from bot.runtime.index import Summary
-from bot.slack.inbound import context, finding, history, sharing, visibility
+from bot.slack.inbound import access, context, finding, history, sharing
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import QUIET
 from bot.slack.views import actions, blocks, drawing, prose
@@ -100,7 +100,7 @@ async def _only_one(slack: Workspace, asker: Asker, verb: str) -> str:
 async def _visible(slack: Workspace, asker: Asker, id: str) -> str:
     """A council that they cannot see gets the same answer as one that does not exist."""
     row = await slack.councils.index.find(id)
-    if not row or not await visibility.sees(slack, asker, row.channel):
+    if not row or not await access.can_see(slack, asker, row.channel):
         raise Refused(f"There is no council {id} that you can see. /council list shows those.")
     return id
 
@@ -120,7 +120,7 @@ async def _steer(slack: Workspace, asker: Asker, verb: str, id: str) -> Json:
 
 
 async def _list(slack: Workspace, asker: Asker) -> Json:
-    within = await visibility.channels(slack, asker)
+    within = await access.visible_channels(slack, asker)
     search = partial(slack.councils.index.search, within=within, limit=LISTED + 1)
     rows: dict[str, Summary] = {}
     for over in (False, True):

@@ -8,8 +8,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.council.model.charter import Person
 from bot.council.model.value import Json
-from bot.slack.outbound.client import CALL_ERRORS, PAGE_OF_CHANNELS, code, paged
-from bot.slack.outbound.errors import PASSING
+from bot.slack.outbound.client import CALL_ERRORS, PAGE_OF_CHANNELS, TRANSIENT, code, paged
 
 REMEMBER_SECONDS = 3600
 CHANNEL_SECONDS = 60
@@ -105,7 +104,7 @@ class Directory:
             return {channel["id"] async for channel in found}
         except SlackApiError as error:
             user = await self._user(person)
-            if not user or self._is_in_workspace(user) or code(error) in PASSING:
+            if not user or self._is_in_workspace(user) or code(error) in TRANSIENT:
                 raise
             return set()  # Slack need not answer for another workspace's people.
 

@@ -1,4 +1,7 @@
-"""People's files: where they are, and fetching them."""
+"""People's files: where they are, and fetching them.
+
+Voice and video clips, as the transcripts that Slack makes of them.
+"""
 
 import asyncio
 import re
@@ -13,7 +16,6 @@ from bot.council.model.charter import Upload
 from bot.council.model.value import Json
 from bot.council.refusal import Refused
 from bot.runtime.place import NotSent
-from bot.slack.outbound import clips
 from bot.slack.outbound.client import CALL_ERRORS, code, retry_after
 
 FILE_HOSTS = {
@@ -39,7 +41,7 @@ def upload_of(file: Json) -> Upload:
     name = file.get("name") or file.get("title") or file["id"]
     if _is_canvas(file):
         return Upload(name=f"{unescape(file.get('title') or name)}.html", source=file["id"])
-    if clips.is_clip(file):
+    if _is_clip(file):
         return Upload(name=f"transcript of {name}.txt", source=file["id"])
     return Upload(name=name, source=_address(file) or file["id"], size=file.get("size") or 0)
 
@@ -51,7 +53,7 @@ async def download(
         if "/" in upload.source:
             return await _fetch(client, session, upload.source, upload.size, limit)
         file = await _described(client, upload.source)
-        if clips.is_clip(file):
+        if _is_clip(file):
             return await _transcript(client, session, file, limit)
         size = None if _is_canvas(file) else file.get("size") or 0
         return await _fetch(client, session, _address(file), size, limit)
@@ -67,19 +69,19 @@ async def _described(client: AsyncWebClient, id: str) -> Json:
     for wait in (0, *TRANSCRIPT_WAITS):
         await asyncio.sleep(wait)
         file: Json = (await client.files_info(file=id))["file"]
-        if not clips.is_being_transcribed(file):
+        if not _is_being_transcribed(file):
             return file
-    raise Refused(clips.UNFINISHED)
+    raise Refused(STILL_TRANSCRIBING)
 
 
 async def _transcript(
     client: AsyncWebClient, session: aiohttp.ClientSession, file: Json, limit: int
 ) -> bytes:
     captions = b""
-    if url := clips.captions_url(file):
+    if url := _captions_url(file):
         with suppress(Refused):  # Its start is still worth having.
             captions = await _fetch(client, session, url, 0, limit)
-    return clips.transcript(file, captions).encode()
+    return _transcript_text(file, captions).encode()
 
 
 async def _fetch(
@@ -124,3 +126,50 @@ def _is_canvas(file: Json) -> bool:
 
 def _address(file: Json) -> str:
     return str(file.get("url_private_download") or file.get("url_private") or "")
+
+
+TRANSCRIPT_HEADING = (
+    "[Slack's automatic transcript of a clip. It may have misheard names and numbers.]"
+)
+CUT_SHORT = "[This is only its start. Slack did not give the rest.]"
+# Each reason follows the words "could not be read:".
+NO_TRANSCRIPT = (
+    "Slack has no transcript of the clip. Have Slack generate one and share the clip again, "
+    "or type what matters"
+)
+STILL_TRANSCRIBING = (
+    "Slack is still transcribing the clip. Share it again when its transcript shows"
+)
+CUE = re.compile(r"-->.*\n((?:.+\n?)+)")
+CUE_MARKUP = re.compile(r"<[^<>]*>|^- ", re.MULTILINE)
+
+
+def _is_clip(file: Json) -> bool:
+    return bool(file.get("transcription")) or file.get("subtype") in ("slack_audio", "slack_video")
+
+
+def _is_being_transcribed(file: Json) -> bool:
+    return (file.get("transcription") or {}).get("status") == "processing"
+
+
+def _captions_url(file: Json) -> str:
+    """Where the whole transcript is, if the file's description lacks some of it."""
+    preview = _preview(file)
+    is_whole = preview.get("content") and not preview.get("has_more")
+    return "" if is_whole else file.get("vtt") or ""
+
+
+def _transcript_text(file: Json, captions: bytes) -> str:
+    """`captions` is the WebVTT file, or empty."""
+    cues = CUE.findall(captions.decode(errors="replace").replace("\r\n", "\n"))
+    lines = [" ".join(unescape(CUE_MARKUP.sub("", cue)).split()) for cue in cues]
+    if not any(lines):
+        preview = _preview(file)
+        if not preview.get("content"):
+            raise Refused(NO_TRANSCRIPT)
+        lines = [preview["content"], *([CUT_SHORT] if preview.get("has_more") else [])]
+    return "\n".join([TRANSCRIPT_HEADING, *lines])
+
+
+def _preview(file: Json) -> Json:
+    return (file.get("transcription") or {}).get("preview") or {}

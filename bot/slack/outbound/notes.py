@@ -10,8 +10,7 @@ from slack_sdk.models.blocks import Block, ButtonElement
 from slack_sdk.webhook.async_client import AsyncWebhookClient
 
 from bot.council.model.value import Json
-from bot.slack.outbound.client import PacedClient, code
-from bot.slack.outbound.errors import PASSING
+from bot.slack.outbound.client import TRANSIENT, PacedClient, code
 from bot.slack.outbound.place import QUIET
 from bot.slack.views import blocks
 
@@ -87,5 +86,5 @@ class Notes:
                 channel=asker.channel, user=asker.id, thread_ts=asker.thread or None, **content
             )
         except SlackApiError as error:
-            return code(error) in PASSING
+            return code(error) in TRANSIENT
         return True

@@ -11,7 +11,7 @@ from bot.council.model.value import Json
 from bot.council.model.view import Card, Message
 from bot.runtime.place import Gone, Links, NotSent, Rejected, Site, Unclear
 from bot.runtime.storage import Storage
-from bot.slack.outbound import directory, errors, files
+from bot.slack.outbound import client, directory, files
 from bot.slack.outbound.client import CALL_ERRORS, PacedClient, code, messages, retry_after
 from bot.slack.views import actions, drawing
 
@@ -184,7 +184,7 @@ def _one_attempt(*harmless: str) -> Iterator[None]:
             return
         if code(error) in ("ratelimited", "rate_limited"):
             raise NotSent(retry_after(error) or 5) from None
-        if code(error) in errors.PASSING:
+        if code(error) in client.TRANSIENT:
             raise Unclear(retry_after(error)) from None
-        lasts = code(error) in (*errors.LASTING, "missing_scope")
-        raise (Gone if lasts else Rejected)(errors.explain(error)) from None
+        lasts = code(error) in (*client.PERMANENT, "missing_scope")
+        raise (Gone if lasts else Rejected)(client.explain(error)) from None

@@ -1,24 +1,27 @@
-"""The builder's two modals: the council, and one of its seats."""
+"""The builder's two modals: the council, and one of its seats.
+
+A council that is being put together. Its id is also the key of the request that opens it.
+"""
 
 from collections.abc import Sequence
 from pathlib import PurePath
 from statistics import median
 
+import pydantic
 from slack_sdk.models.blocks import Block, InputBlock
 from slack_sdk.models.blocks.block_elements import FileInputElement
 from slack_sdk.models.views import View
 
 from bot import resources
 from bot.config.catalogue import Catalogue, SeatChoice
-from bot.council.model.charter import MAX_SEATS, MIN_SEATS, PRESETS
-from bot.council.model.value import Json
+from bot.council.model.charter import MAX_SEATS, MIN_SEATS, PRESETS, Upload
+from bot.council.model.value import Json, Value
 from bot.council.model.view import Field, Option
 from bot.council.refusal import Refused
 from bot.council.rules import choices
 from bot.council.text.wording import dollars, gist, listed
 from bot.runtime.councils import Councils
 from bot.runtime.spending import Cap
-from bot.slack.draft import BuilderDraft
 from bot.slack.views import blocks, context, forms
 
 LETTERS = "ABCDEFGH"
@@ -37,6 +40,27 @@ CHOICES = Field(
     hint="If the answer must be one of a few, list them with commas: ship, hold.",
     optional=True,
 )
+
+
+class BuilderDraft(Value):
+    id: str
+    # Where it was asked for. Only Slack's own account of that is ever written here.
+    opener: str
+    channel: str
+    direct: bool
+    source: Json | None = None  # The message that was picked, or that mentioned the bot.
+    mentioned: bool = False
+    # What the builder holds.
+    values: dict[str, str] = pydantic.Field(default_factory=dict)
+    seats: tuple[SeatChoice, ...] | None = None  # None: the defaults for its kind.
+    uploads: tuple[Upload, ...] = ()
+    warning: str = ""
+    shared: bool = False  # With another organisation. Only for show: a launch asks again.
+    made: str = ""  # The channel that an earlier try at launching it made.
+
+    @property
+    def thread(self) -> str:
+        return str(self.source.get("thread_ts") or self.source["ts"]) if self.source else ""
 
 
 def places(draft: BuilderDraft) -> tuple[Option, ...]:

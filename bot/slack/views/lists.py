@@ -1,4 +1,7 @@
-"""Councils and decisions as rows: the question, a sentence, and a small line that says when."""
+"""Councils and decisions as rows: the question, a sentence, and a small line that says when.
+
+The Home tab: what waits for a person, their councils, the decisions, and a search.
+"""
 
 from collections.abc import Callable, Sequence
 from datetime import date
@@ -18,10 +21,11 @@ from slack_sdk.models.blocks import (
 from slack_sdk.models.blocks import RichTextElementParts as Parts
 from slack_sdk.models.views import View
 
-from bot.council.text.wording import count, gist
+from bot.council.text.wording import count, dollars, gist
 from bot.runtime.decisions import Decided
 from bot.runtime.index import DecisionPage, Summary
 from bot.runtime.place import Site
+from bot.runtime.spending import Cap
 from bot.slack.views import blocks, prose
 
 SHOWN = 10
@@ -92,4 +96,49 @@ def _row(row: Summary, link: Link, day: str, state: str) -> list[Block]:
     return [
         RichTextBlock(elements=[RichTextSectionElement(elements=lines)]),
         ContextBlock(elements=[MarkdownTextObject(text=about, verbatim=True)]),
+    ]
+
+
+DECISIONS_AT_HOME = 5
+BACK_TO_HOME = blocks.rows([blocks.button("Back to my councils", "search:clear", " ")])
+
+
+def home_tab(cap: Cap, words: str, listed: Sequence[Block]) -> View:
+    spend = (
+        f"{dollars(cap.spent)} of {dollars(cap.usd)} spent this month. It resets on {cap.resets}."
+    )
+    box = PlainTextInputElement(
+        action_id="search",
+        initial_value=words or None,
+        placeholder="Words, then Enter",
+        max_length=LONGEST_SEARCH,
+    )
+    drawn: list[Block] = [
+        *blocks.rows([blocks.button("New council", "new", "new", style="primary")]),
+        blocks.small(spend),
+        InputBlock(block_id="search", label="Search councils", element=box, dispatch_action=True),
+        *listed,
+    ]
+    return View(type="home", blocks=drawn)
+
+
+def my_councils(
+    live: Sequence[Summary], recent: Sequence[Summary], decided: DecisionPage, link: Link
+) -> list[Block]:
+    none = blocks.paragraph("You have no councils yet. Start one here, or with /council.")
+    listed = {row.id for row, _ in decided.page}
+    return [
+        *([] if live or recent else [none]),
+        *_titled_list("Waiting for you", [row for row in live if row.waiting_for], link),
+        *_titled_list("Working", [row for row in live if not row.waiting_for], link),
+        *(decisions(decided, link) if decided.total else []),
+        *_titled_list("Recent", [row for row in recent if row.id not in listed], link),
+    ]
+
+
+def _titled_list(title: str, rows: Sequence[Summary], link: Link) -> list[Block]:
+    more = len(rows[SHOWN:])
+    return [
+        *councils(title, rows, link),
+        *([blocks.small(f"And {more} more.")] if more else []),
     ]

@@ -1,8 +1,17 @@
-"""A decision as one page in MADR's layout, for a repository."""
+"""A council as a page for people, each kind from a template in `templates/report`.
 
+- The Markdown report gives the outcome first, and then how it was reached.
+- The HTML report is one file, with no script and nothing to fetch.
+- The decision record is one page in MADR's layout, for a repository.
+"""
+
+import base64
+import hashlib
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
+
+from markupsafe import Markup
 
 from bot import resources
 from bot.council.display import cards, messages
@@ -10,15 +19,45 @@ from bot.council.engine import framing
 from bot.council.model.state import Council
 from bot.council.refusal import Refused
 from bot.council.text.wording import gist, inert
-from bot.report import decision
-from bot.report.markdown import cell, quoted
+from bot.report import changes, contents, decision, prose, timeline
 from bot.store.decisions import Decided
 from bot.store.log import Stored
 
 SECTION_CHARACTERS = 500
 
 
-def record(council: Council, log: Sequence[Stored], decided: Decided | None) -> str:
+def quoted(text: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in inert(text).splitlines())
+
+
+def cell(text: str) -> str:
+    return " ".join(inert(text).split()).replace("|", "\\|")
+
+
+def markdown_report(council: Council, log: Sequence[Stored]) -> str:
+    template = resources.templates().get_template("report/report.md")
+    text = template.render(contents.of(council, log), inert=inert, quoted=quoted, cell=cell)
+    return text.rstrip() + "\n"
+
+
+def html_report(council: Council, log: Sequence[Stored]) -> str:
+    style = (resources.TEMPLATES / "report" / "report.css").read_text("utf-8")
+    # By its hash, so that the policy allows this style sheet and no other.
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    template = resources.templates().get_template("report/report.html")
+    page = template.render(
+        contents.of(council, log),
+        policy=f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; "
+        "form-action 'none'",
+        style=Markup(style),
+        timeline=timeline.of(council, log),
+        changes=changes.of(council),
+        prose=prose.as_html,
+    )
+    return page + "\n"
+
+
+def decision_record(council: Council, log: Sequence[Stored], decided: Decided | None) -> str:
     if reason := decision.why_not(council):
         raise Refused(reason)
     assert council.outcome is not None

@@ -1,7 +1,11 @@
-"""People from another organisation, whom Slack Connect lets into a channel and at our buttons."""
+"""People from another organisation, whom Slack Connect lets into a channel and at our buttons.
+
+Which councils a person may be shown: those whose place they can see.
+"""
 
 from bot.council.refusal import Refused
 from bot.council.text.wording import listed
+from bot.slack.outbound.notes import Asker
 from bot.slack.views import actions
 from bot.slack.workspace import Workspace
 
@@ -15,25 +19,25 @@ RESERVED = {
 }
 
 
-def refusal(what: str) -> Refused:
+def outsider_refusal(what: str) -> Refused:
     return Refused(
         f"Only people in the organisation that runs Council can {what}. Ask one of them."
     )
 
 
-async def refuse(slack: Workspace, person: str, what: str) -> None:
+async def refuse_outsider(slack: Workspace, person: str, what: str) -> None:
     """Before it is done. If Slack does not say who they are, that stops it too."""
     await slack.directory.look_up(person)
-    await refuse_early(slack, person, what)
+    await refuse_known_outsider(slack, person, what)
 
 
-async def refuse_early(slack: Workspace, person: str, what: str) -> None:
+async def refuse_known_outsider(slack: Workspace, person: str, what: str) -> None:
     """Before a modal opens, when there is no time to wait for a slow answer."""
     if await slack.directory.is_outsider(person):
-        raise refusal(what)
+        raise outsider_refusal(what)
 
 
-def warning(slack: Workspace, channel: str, scope: str) -> str:
+def shared_channel_warning(slack: Workspace, channel: str, scope: str) -> str:
     """For the builder, in a shared channel."""
     table = slack.settings.scope(scope)
     text = (
@@ -46,3 +50,15 @@ def warning(slack: Workspace, channel: str, scope: str) -> str:
         return f"{text} Seats can quote the team's {listed(lent)} here."
     verb = "is" if lent in (["folder"], ["context file"]) else "are"
     return f"{text} The team's {listed(lent)} {verb} off here." if lent else text
+
+
+async def can_see(slack: Workspace, asker: Asker, channel: str) -> bool:
+    """A council held in a terminal has no channel, and nobody sees it from Slack."""
+    return bool(channel) and (
+        channel == asker.channel or await slack.directory.can_see(asker.id, channel)
+    )
+
+
+async def visible_channels(slack: Workspace, asker: Asker) -> set[str]:
+    """All that they can see, for a query to keep within: then no other can crowd them out."""
+    return (await slack.directory.open_to(asker.id) | {asker.channel}) - {""}

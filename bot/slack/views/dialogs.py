@@ -1,0 +1,92 @@
+"""The modal in which an operator picks colleagues' messages for the seats.
+
+The modal in which an outcome is shared.
+"""
+
+from collections.abc import Mapping
+
+from slack_sdk.models.blocks import (
+    Block,
+    CheckboxesElement,
+    ConversationFilter,
+    ConversationSelectElement,
+    InputBlock,
+    Option,
+)
+from slack_sdk.models.views import View
+
+from bot.council.model.value import Json
+from bot.council.model.view import Field
+from bot.council.model.view import Option as FieldOption
+from bot.council.text.wording import gist
+from bot.slack.views import blocks, forms
+
+PASS_ON_TITLE = "Pass on"
+BOXES_IN_A_GROUP, MOST_MESSAGES = 10, 200  # Slack takes ten boxes in one input.
+CONFIRM_SHARE = Field(
+    id="sure",
+    label="This council is in a private channel. Share it outside?",
+    kind="choice",
+    options=(
+        FieldOption(value="yes", label="Yes, share it", hint="The report has all that was said"),
+    ),
+)
+
+
+def pass_on_notice(text: str) -> View:
+    return blocks.modal(PASS_ON_TITLE, [blocks.paragraph(text)])
+
+
+def pass_on_modal(council: str, said: Mapping[str, str], is_over: bool) -> View:
+    if not said:
+        return pass_on_notice("Nothing is left to pass on.")
+    options = [_checkbox(name, message) for name, message in said.items()][-MOST_MESSAGES:]
+    how = "The seats get each one whole, with its files, as a quotation from its author."
+    drawn: list[Block] = [
+        blocks.paragraph(
+            f"This council is over, so this opens a next round. {how}" if is_over else how
+        )
+    ]
+    for start in range(0, len(options), BOXES_IN_A_GROUP):
+        boxes = CheckboxesElement(
+            action_id="value", options=options[start : start + BOXES_IN_A_GROUP]
+        )
+        label = "More messages" if start else "Messages"
+        drawn.append(InputBlock(block_id=f"{start}", label=label, element=boxes, optional=True))
+    if len(said) > MOST_MESSAGES:
+        drawn.append(
+            blocks.small(f"These are the latest {MOST_MESSAGES}. Forward an earlier one instead.")
+        )
+    return blocks.modal(PASS_ON_TITLE, drawn, id="pass_on", carries=council, submit="Pass on")
+
+
+def picked_messages(view: Json) -> list[str]:
+    groups = (group["value"] for group in view["state"]["values"].values())
+    return [option["value"] for group in groups for option in group.get("selected_options") or ()]
+
+
+def _checkbox(name: str, said: str) -> Option:
+    """Each of an option's two lines holds 75 characters."""
+    words = gist(said, 140)
+    first = words if len(words) <= 75 else words[:75].rsplit(" ", 1)[0]
+    rest = words[len(first) :].strip()
+    second = blocks.plain(rest, 75) if rest else None
+    return Option(value=name, text=blocks.plain(first, 75), description=second)
+
+
+def share_modal(council: str, is_private: bool) -> View:
+    only = ConversationFilter(
+        include=["public", "private", "im"],
+        exclude_bot_users=True,
+        exclude_external_shared_channels=True,
+    )
+    drawn: list[Block] = [
+        blocks.paragraph("This posts the answer, the dissent and the report, with its transcript."),
+        InputBlock(
+            block_id="to",
+            label="Share to",
+            element=ConversationSelectElement(action_id="value", filter=only),
+        ),
+        *forms.inputs([CONFIRM_SHARE] if is_private else []),
+    ]
+    return blocks.modal("Share", drawn, id="share", carries=council, submit="Share")
