@@ -1,4 +1,9 @@
-"""The configured providers, each connected on first use and held to its `max_concurrent`."""
+"""Connects seats to their providers, and says what their calls cost.
+
+A provider is connected on first use, on a thread, because importing its SDK takes seconds. Each has
+a limit on calls at once, shared by every council in the process. A seat is stored with its council
+while council.toml can change, so its provider is looked up by name each time.
+"""
 
 import asyncio
 import logging
@@ -14,43 +19,57 @@ from bot.council.refusal import Refused
 from bot.council.text.wording import listed
 from bot.seats import providers
 from bot.seats.exchange import Provider, ProviderError, Tokens
+from bot.seats.providers import hub
 
 logger = logging.getLogger(__name__)
-RATE_STEP = 8_000
+RATE_STEP = 8_000  # Tokens. Requests within one step of each other share a cached price.
 
 
 @dataclass(frozen=True)
 class Connection:
+    """A provider that is ready, and the slots of which each call must hold one."""
+
     provider: Provider
     slots: asyncio.Semaphore
 
 
 class Models:
+    """The process's connections to the configured providers, and its downloaded local models."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.say: Callable[[str], None] = logger.info  # Of a download, to whoever is watching.
+        self.say: Callable[[str], None] = logger.info  # Reports a download's progress.
         self._connections: dict[str, Connection] = {}
-        self._local: dict[str, str] = {}
+        self._fetched: dict[str, str] = {}  # By the local model asked for, the one on disk.
         self._connecting = asyncio.Lock()
 
     async def ready(self, seat: Seat) -> Seat:
-        """The seat as it will really run. A local model is fetched if it must be."""
+        """Return `fetched(seat)` for a council that is opening, or refuse if it cannot run."""
         try:
             return await self.fetched(seat)
         except ProviderError as error:
             raise Refused(f"{seat.name} cannot sit: {error}.") from None
 
     async def fetched(self, seat: Seat) -> Seat:
-        if not self._table(seat.provider).facts.is_local:
+        """Return the seat with the model that will really run, downloading a local one if needed.
+
+        That may be a fallback for the model that was asked for. Raises `ProviderError` if the
+        seat's provider or key is missing.
+        """
+        if not self._usable_provider(seat.provider).facts.is_local:
             return seat
         async with self._connecting:
-            if seat.model not in self._local:
-                self._local[seat.model] = await asyncio.to_thread(self._fetch, seat.model)
-        return seat.but(model=self._local[seat.model])
+            if seat.model not in self._fetched:
+                model = hub.DEFAULT_MODEL if seat.model == "default" else seat.model
+                self._fetched[seat.model] = await asyncio.to_thread(hub.fetch, model, self.say)
+        return seat.but(model=self._fetched[seat.model])
 
     def as_set_now(self, seat: Seat) -> tuple[Seat, Json]:
-        """The seat and its `extra_body`. What suits its server can be mended before a *Retry*."""
-        small = self._table(seat.provider).facts.is_local
+        """Return the seat with council.toml's present `small` and context size, and its
+        `extra_body`. A seat is stored when its council opens. Reading these again lets an operator
+        correct a setting that did not suit the server, and then retry.
+        """
+        small = self._usable_provider(seat.provider).facts.is_local
         table = self.settings.table_of(seat)
         if table is None:
             return seat.but(small=small or seat.small), {}
@@ -58,6 +77,7 @@ class Models:
         return seat.but(small=small or table.small, context_tokens=context), table.extra_body
 
     async def connection(self, name: str) -> Connection:
+        """Return the connection to the provider of this name, making it on first use."""
         if name not in self._connections:
             async with self._connecting:
                 if name not in self._connections:
@@ -65,7 +85,7 @@ class Models:
         return self._connections[name]
 
     async def warm(self, seats: Iterable[Seat]) -> None:
-        """Load the SDKs now, so that no request waits for them."""
+        """Connect these seats' providers now, so that no request waits for an SDK to load."""
         for seat in seats:
             if not missing_key(self.settings, self.settings.file.providers[seat.provider]):
                 await self.connection(seat.provider)
@@ -75,7 +95,7 @@ class Models:
             await connection.provider.close()
 
     def explain(self, seat: Seat, error: ProviderError) -> str:
-        """The reason, with the setting to mend where only we know it."""
+        """Return an error's message, adding which setting to check if the key was refused."""
         table = self.settings.file.providers.get(seat.provider)
         if table and error.blames == "key":
             fix = listed(table.variables) or f"providers.{seat.provider}.api_key_env"
@@ -83,10 +103,11 @@ class Models:
         return str(error)
 
     def caution(self, seats: Iterable[Seat]) -> str:
-        """How far advice from a local model can be trusted, if one is seated."""
-        from bot.seats.providers import hub
+        """Return a warning of how far a seated local model can be trusted, by its size.
 
-        model = next((seat.model for seat in seats if seat.model in self._local.values()), None)
+        It is empty if no seat is local, or the size is not known.
+        """
+        model = next((seat.model for seat in seats if seat.model in self._fetched.values()), None)
         size = model and hub.parameters(model)
         if not size:
             return ""
@@ -96,7 +117,10 @@ class Models:
         return f"Running on {model}, with {size / 1e9:.2g} billion parameters: {trust}."
 
     def cost(self, seat: Seat, tokens: Tokens | None) -> float | None:
-        """In dollars. None if nobody knows the price."""
+        """Return what a call cost in dollars, or None if its price or its tokens are unknown.
+
+        A price in the seat's settings outranks the public list.
+        """
         api = self.settings.file.providers[seat.provider].facts
         price = seat.price
         if api.is_local or (price and not price.input and not price.output):
@@ -114,13 +138,17 @@ class Models:
         return sum(amount * rate for amount, rate in rates) / 1e6
 
     def input_cost(self, seat: Seat, tokens: int) -> float | None:
-        """Of a request that is only estimated, so one look at the price list serves many."""
+        """Estimate in dollars what a request's input will cost, or None if unknown.
+
+        This runs before every call, and the price list is slow to search, so a cached rate is used.
+        """
         if seat.price or not self.settings.file.providers[seat.provider].facts.has_listed_prices:
             return self.cost(seat, Tokens(tokens, 0))
         rate = _listed_rate(seat.model, tokens // RATE_STEP + 1)
         return None if rate is None else rate * tokens
 
-    def _table(self, name: str) -> ProviderTable:
+    def _usable_provider(self, name: str) -> ProviderTable:
+        """Return a provider's settings, or fail if it has been removed or lacks its key."""
         table = self.settings.file.providers.get(name)
         if table is None:
             raise ProviderError(f"its provider {name} is no longer in council.toml", "final")
@@ -128,13 +156,10 @@ class Models:
             raise ProviderError(f"{variable} is not set. Set it, or choose another seat", "final")
         return table
 
-    def _fetch(self, model: str) -> str:
-        from bot.seats.providers import hub
-
-        return hub.fetch(hub.DEFAULT_MODEL if model == "default" else model, self.say)
-
     def _connect(self, name: str) -> Connection:
-        table, variables = self._table(name), self.settings.variables
+        """Build a provider from its settings. This blocks while the SDK and the prices load."""
+        table = self._usable_provider(name)
+        variables = self.settings.variables
         endpoint = providers.Endpoint(
             base_url=table.base_url or variables.get(table.facts.base_url_variable or ""),
             api_key=variables.get(table.api_key_env or ""),
@@ -150,12 +175,17 @@ class Models:
 
 @lru_cache(maxsize=1_000)
 def _listed_rate(model: str, steps: int) -> float | None:
-    """For an input token. It can rise with the length of the request."""
+    """Return the listed dollars for one input token, in a request of `steps` times `RATE_STEP`.
+
+    Some models charge more for each token of a long request. None means that the model is not
+    listed.
+    """
     usd = _listed_cost(model, Tokens(steps * RATE_STEP, 0))
     return None if usd is None else usd / (steps * RATE_STEP)
 
 
 def _listed_cost(model: str, tokens: Tokens) -> float | None:
+    """Return what these tokens cost by genai-prices' list, or None if it lacks the model."""
     import genai_prices
 
     usage = genai_prices.Usage(

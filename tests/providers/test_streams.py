@@ -22,9 +22,9 @@ STREAM = (
 @pytest.mark.parametrize("size", [1, 2, 7, 1_000])
 def test_events_are_the_same_however_the_bytes_are_cut(ending, size):
     content, events, found = STREAM.replace("\n", ending).encode(), EventDecoder(), []
-    while not events.are_over:
+    while not events.is_done:
         assert content
-        found += events.of(content[:size])
+        found += events.feed(content[:size])
         content = content[size:]
 
     assert found == [{"text": "é\u2028"}, {"over": "two lines"}, {"half": "\ud83d"}]
@@ -34,7 +34,7 @@ def test_events_are_the_same_however_the_bytes_are_cut(ending, size):
     "error", [b"event: error\ndata: Overloaded", b'data: {"error": {"message": "Overloaded"}}']
 )
 def test_an_error_comes_after_the_events_before_it(error):
-    events = EventDecoder().of(b'data: {"n": 1}\n\n' + error + b"\n\n")
+    events = EventDecoder().feed(b'data: {"n": 1}\n\n' + error + b"\n\n")
 
     assert next(events) == {"n": 1}
     with pytest.raises(StreamError) as caught:

@@ -7,13 +7,14 @@ quotation is. Pictures are named and left out, since their Base64 would fill a p
 import json
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from bot import resources
-from bot.council.model.value import Json
 from bot.evidence.bounds import Bounds
 from bot.evidence.formats import Extract, html, not_shown
 from bot.evidence.positions import NOTEBOOK
 
+Json = dict[str, Any]  # The council's own alias would load pydantic in the parser's process.
 COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 PASTED_PICTURE = re.compile(r"data:image/[\w.+-]+;base64,[\w+/=]+")
 

@@ -1,4 +1,8 @@
-"""Anthropic's Messages API."""
+"""Anthropic's Messages API: the body of a request, and the reader of its stream.
+
+A reply's content blocks are kept as they came and sent back in later requests, because the API
+checks the signature of each thinking block and wants it in its place.
+"""
 
 import re
 
@@ -9,16 +13,14 @@ from bot.council.model.value import Json
 from bot.seats.exchange import (
     MOST_OUTPUT_TOKENS,
     ModelRequest,
-    ModelResponse,
-    OnCall,
     Picture,
     ProviderError,
     Reply,
     Sent,
     Tokens,
 )
-from bot.seats.providers import plain_chat, wire
-from bot.seats.providers.remote import Remote
+from bot.seats.providers import wire
+from bot.seats.providers.remote import VendorApi
 from bot.seats.providers.streams import Reader, Stop
 
 # The version that every model supports. Later ones filter results by running code.
@@ -35,7 +37,7 @@ _STOPS: dict[str, Stop] = {
     "refusal": "declined",
 }
 # For each kind of delta, the field that it extends.
-_FIELDS = {
+_DELTA_FIELDS = {
     "text_delta": "text",
     "thinking_delta": "thinking",
     "signature_delta": "signature",
@@ -44,9 +46,11 @@ _FIELDS = {
 
 
 class _MessageReader(Reader):
+    """Builds a response from content blocks, each of which is opened, extended and closed."""
+
     def __init__(self, request: ModelRequest) -> None:
         super().__init__(request)
-        self._open: dict[int, Json] = {}
+        self._open_blocks: dict[int, Json] = {}
         self._blocks: list[Json] = []
         self._usage: Json = {}
         self._stop_reason = ""
@@ -54,35 +58,44 @@ class _MessageReader(Reader):
     def feed(self, event: Json) -> None:
         match event["type"]:
             case "content_block_delta":
-                block, delta = self._open[event["index"]], event["delta"]
-                if field := _FIELDS.get(delta["type"]):
+                block = self._open_blocks[event["index"]]
+                delta = event["delta"]
+                if field := _DELTA_FIELDS.get(delta["type"]):
                     block[field] = (block.get(field) or "") + delta[field]
                     self.output.add(delta[field])
                 elif delta["type"] == "citations_delta":
                     block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
             case "content_block_start":
-                self.went_on()
+                self.confirm_pending_call()
                 self.output.add(event["content_block"].get("input"))
-                self._open[event["index"]] = event["content_block"]
+                self._open_blocks[event["index"]] = event["content_block"]
             case "content_block_stop":
-                self._close(self._open.pop(event["index"]))
+                self._close_block(self._open_blocks.pop(event["index"]))
             case "message_start":
                 self.id = event["message"]["id"]
-                self._count(event["message"].get("usage"))
+                self._update_usage(event["message"].get("usage"))
             case "message_delta":
                 self._stop_reason = event["delta"].get("stop_reason") or self._stop_reason
-                self._count(event.get("usage"))
+                self._update_usage(event.get("usage"))
             case "message_stop":
                 self.finish(_STOPS.get(self._stop_reason, "end"))
 
     def native(self) -> list[Json]:
-        """Every block in its place, as thinking must be, less those that the API would reject."""
-        blocks = [block for block in self._blocks if self._is_whole(block)]
+        """Return the reply's blocks in order, without those that the API would reject.
+
+        It rejects a message that ends in thinking, so that is dropped too.
+        """
+        blocks = [block for block in self._blocks if self._can_be_sent_back(block)]
         while blocks and blocks[-1]["type"] in _THINKING:
             blocks.pop()
         return blocks
 
-    def _is_whole(self, block: Json) -> bool:
+    def _can_be_sent_back(self, block: Json) -> bool:
+        """Whether the API will accept this block in a later request.
+
+        It rejects blank text, thinking with no signature, and a tool call with no result, which one
+        that was cut off never gets.
+        """
         match block["type"]:
             case "text":
                 return bool(block["text"].strip())
@@ -92,7 +105,8 @@ class _MessageReader(Reader):
                 return any(call.id == block["id"] for call in self.calls)
         return True
 
-    def _close(self, block: Json) -> None:
+    def _close_block(self, block: Json) -> None:
+        """Keep a finished block, and record its text, its tool call or its search results."""
         if arguments := block.pop("partial_json", ""):
             block["input"] = wire.as_object(arguments) or {}
         match block["type"]:
@@ -108,7 +122,12 @@ class _MessageReader(Reader):
                 self.links += [result["url"] for result in block["content"]]
         self._blocks.append(block)
 
-    def _count(self, usage: Json | None) -> None:
+    def _update_usage(self, usage: Json | None) -> None:
+        """Merge in an event's token counts, which arrive partly at the start and partly at the end.
+
+        Anthropic leaves cached tokens out of `input_tokens`, while our count of input includes
+        them.
+        """
         self._usage |= {name: count for name, count in (usage or {}).items() if count is not None}
         if "input_tokens" in self._usage:
             read = self._usage.get("cache_read_input_tokens", 0)
@@ -122,19 +141,13 @@ class _MessageReader(Reader):
             )
 
 
-class Messages(Remote):
+class Messages(VendorApi):
+    """The provider for Anthropic's models."""
+
     sdk = anthropic
     path = "/v1/messages"
     models_path = "/v1/models"
     reader = _MessageReader
-
-    async def call(self, request: ModelRequest, on_call: OnCall) -> ModelResponse:
-        async def send(request: ModelRequest) -> ModelResponse:
-            return await self._send(request, self._body(request), on_call)
-
-        if request.moves_by_schema and request.schema is None:
-            return await plain_chat.call_for_a_move(request, send)
-        return await send(request)
 
     def _body(self, request: ModelRequest) -> Json:
         body: Json = {
@@ -142,10 +155,10 @@ class Messages(Remote):
             "max_tokens": MOST_OUTPUT_TOKENS,
             "stream": True,
             "cache_control": {"type": "ephemeral"},
-            **_effort(request.seat),
+            **_thinking_options(request.seat),
         }
         if request.schema is not None:
-            body.setdefault("output_config", {})["format"] = _format(request.schema)
+            body.setdefault("output_config", {})["format"] = _output_format(request.schema)
         tools: list[Json] = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in request.tools
@@ -159,7 +172,8 @@ class Messages(Remote):
         return body | {"messages": _messages(request)}
 
 
-def _effort(seat: Seat) -> Json:
+def _thinking_options(seat: Seat) -> Json:
+    """Return the parameters that set a seat's effort: a token budget, or adaptive thinking."""
     if seat.effort is None:
         return {}
     if seat.effort not in _BUDGETS:
@@ -170,7 +184,8 @@ def _effort(seat: Seat) -> Json:
     return {"thinking": {"type": "adaptive"}, "output_config": {"effort": seat.effort}}
 
 
-def _format(schema: Json) -> Json:
+def _output_format(schema: Json) -> Json:
+    """Return the parameter that holds an answer to a schema, or fail if the SDK rejects it."""
     try:
         return {"type": "json_schema", "schema": anthropic.transform_schema(schema)}
     except ValueError as error:
@@ -178,29 +193,38 @@ def _format(schema: Json) -> Json:
 
 
 def _messages(request: ModelRequest) -> list[Json]:
+    """Return the conversation as the API's messages, none of which may be empty."""
     replies = [message for message in request.messages if isinstance(message, Reply)]
     answered = {block.get("tool_use_id") for reply in replies for block in reply.native}
     messages = []
     for position, message in enumerate(request.messages, 1):
         if isinstance(message, Sent):
-            content = _sent(message, request)
+            content = _sent_blocks(message, request)
         elif position == len(request.messages):
-            content = _reply(message)  # Paused: the API goes on with the search that it began.
+            content = _reply_blocks(
+                message
+            )  # Paused: the API goes on with the search that it began.
         else:
-            content = _without_abandoned_searches(_reply(message), answered)
+            content = _without_abandoned_searches(_reply_blocks(message), answered)
         content = content or [{"type": "text", "text": wire.BLANK}]
         messages.append({"role": message.role, "content": content})
     return messages
 
 
 def _without_abandoned_searches(blocks: list[Json], answered: set[str | None]) -> list[Json]:
+    """Drop the web searches that a reply began and that never got a result.
+
+    The API rejects them anywhere but in the last message. If that leaves thinking at the end, which
+    it also rejects, a blank follows.
+    """
     kept = [b for b in blocks if b["type"] != "server_tool_use" or b["id"] in answered]
     if kept and kept[-1]["type"] in _THINKING:
         kept.append({"type": "text", "text": wire.BLANK})
     return kept
 
 
-def _sent(sent: Sent, request: ModelRequest) -> list[Json]:
+def _sent_blocks(sent: Sent, request: ModelRequest) -> list[Json]:
+    """Return one of our messages as blocks. The API wants tool results before anything else."""
     blocks: list[Json] = [
         {
             "type": "tool_result",
@@ -210,13 +234,13 @@ def _sent(sent: Sent, request: ModelRequest) -> list[Json]:
         }
         for result in sent.results
     ]
-    blocks += [_picture(picture, request) for picture in sent.pictures]
+    blocks += [_picture_block(picture, request) for picture in sent.pictures]
     if text := wire.words(sent):
         blocks.append({"type": "text", "text": text})
     return blocks
 
 
-def _picture(picture: Picture, request: ModelRequest) -> Json:
+def _picture_block(picture: Picture, request: ModelRequest) -> Json:
     data = wire.base64(picture, request)
     source = {"type": "base64", "media_type": picture.media_type, "data": data}
     if picture.media_type == wire.PDF:
@@ -224,7 +248,8 @@ def _picture(picture: Picture, request: ModelRequest) -> Json:
     return {"type": "image", "source": source}
 
 
-def _reply(reply: Reply) -> list[Json]:
+def _reply_blocks(reply: Reply) -> list[Json]:
+    """Return an earlier reply's own blocks, or rebuild them if none were kept."""
     if reply.native:
         return list(reply.native)
     blocks: list[Json] = [{"type": "text", "text": reply.text}] if reply.text.strip() else []

@@ -1,4 +1,8 @@
-"""A Chat Completions stream as a response, however the server writes thinking and tool calls."""
+"""Reads a Chat Completions stream, however the server writes thinking and tool calls.
+
+Tool calls arrive in fragments, with no event to end them, and servers disagree on how a fragment
+names its call. Thinking arrives in a field of its own, or in `<think>` tags inside the text.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -15,13 +19,14 @@ _THINKING = re.compile(r"^\s*<think>.*?(</think>\s*|\Z)", re.S | re.M)
 _UNOPENED = re.compile(r"\A(?:(?!<think>).)*?</think>(\s*\n\s*|(?=\{)|\Z)", re.S)
 
 
-def without_thinking(text: str) -> str:
+def _without_thinking(text: str) -> str:
+    """Return a model's text without the reasoning that it wrote in `<think>` tags."""
     text = _THINKING.sub("", text)
     return _UNOPENED.sub("", text) if "</think>" in text else text
 
 
 @dataclass
-class _Draft:
+class _PartialCall:
     """A tool call that is still arriving."""
 
     index: int | None
@@ -32,12 +37,14 @@ class _Draft:
 
 
 class ChunkReader(Reader):
+    """Builds a response from Chat Completions chunks."""
+
     def __init__(self, request: ModelRequest) -> None:
         super().__init__(request)
         self._on_text = request.on_text if request.seat.small else None
         self._content = ""
         self._reasoning: str | None = None
-        self._drafts: list[_Draft] = []
+        self._partial_calls: list[_PartialCall] = []
         self._refused = False
 
     def feed(self, event: Json) -> None:
@@ -47,11 +54,11 @@ class ChunkReader(Reader):
             self._refused |= bool(delta.get("refusal"))
             for field in ("content", "refusal", "reasoning_content", "reasoning"):
                 self.output.add(delta.get(field))
-            self._write(delta.get("content") or delta.get("refusal") or "")
+            self._add_content(delta.get("content") or delta.get("refusal") or "")
             if isinstance(thought := delta.get("reasoning_content"), str):
                 self._reasoning = (self._reasoning or "") + thought
             for fragment in delta.get("tool_calls") or ():
-                self._extend(fragment)
+                self._add_fragment(fragment)
             if reason := choice.get("finish_reason"):
                 self._end(reason)
         # Some servers fill in zeros for a count that they do not keep.
@@ -65,57 +72,69 @@ class ChunkReader(Reader):
             )
 
     def native(self) -> list[Json]:
+        """Return the reply's reasoning, which some servers want back, if there was any."""
         return [] if self._reasoning is None else [{"reasoning_content": self._reasoning}]
 
     def response(self, request_sha256: str) -> ModelResponse:
-        self.texts = [without_thinking(self._content)]
+        self.texts = [_without_thinking(self._content)]
         return super().response(request_sha256)
 
-    def _write(self, content: str | list[Json]) -> None:
+    def _add_content(self, content: str | list[Json]) -> None:
+        """Append to the reply's text, and show the text so far to whoever is watching."""
         if isinstance(content, list):
             content = "".join(part["text"] for part in content if part["type"] == "text")
         self._content += content
         if content and self._on_text:
-            self._on_text(wire.repair_surrogates(without_thinking(self._content)))
+            self._on_text(wire.repair_surrogates(_without_thinking(self._content)))
 
-    def _extend(self, fragment: Json) -> None:
+    def _add_fragment(self, fragment: Json) -> None:
+        """Add a fragment to its tool call, and complete the call once its arguments are whole."""
         function = fragment.get("function") or {}
-        draft = self._draft(fragment.get("index"), fragment.get("id"), function.get("name"))
+        call = self._call_for(fragment.get("index"), fragment.get("id"), function.get("name"))
         piece = function.get("arguments") or ""
         self.output.add(piece)
-        draft.name = draft.name or function.get("name") or ""
-        draft.arguments += piece if isinstance(piece, str) else wire.encode(piece).decode()
+        call.name = call.name or function.get("name") or ""
+        call.arguments += piece if isinstance(piece, str) else wire.encode(piece).decode()
         # No event ends a call, but nothing can be added to a whole JSON object.
-        arguments = draft.arguments.rstrip()
-        if draft.name and arguments.endswith("}") and wire.as_object(arguments) is not None:
-            self._end_draft(draft)
+        arguments = call.arguments.rstrip()
+        if call.name and arguments.endswith("}") and wire.as_object(arguments) is not None:
+            self._complete(call)
 
-    def _draft(self, index: int | None, id: str | None, name: str | None) -> _Draft:
-        """The call that a fragment belongs to. Servers omit or repeat both indexes and ids."""
-        for draft in reversed(self._drafts):
-            if draft.index == index:
-                if (not id or draft.id == id) and not (draft.ended and name):
-                    return draft
+    def _call_for(self, index: int | None, id: str | None, name: str | None) -> _PartialCall:
+        """Return the tool call that a fragment continues, or start a new one.
+
+        Servers omit or repeat both indexes and ids. So a fragment continues the latest call with
+        its index, unless it has another id, or names a tool when that call has ended.
+        """
+        for call in reversed(self._partial_calls):
+            if call.index == index:
+                if (not id or call.id == id) and not (call.ended and name):
+                    return call
                 break
-        self._drafts.append(_Draft(index, id))
-        return self._drafts[-1]
+        self._partial_calls.append(_PartialCall(index, id))
+        return self._partial_calls[-1]
 
-    def _end_draft(self, draft: _Draft) -> None:
-        if not draft.ended:
-            draft.ended = True
-            self.end_call(draft.id, draft.name, draft.arguments)
+    def _complete(self, call: _PartialCall) -> None:
+        """Hand a tool call on as finished, unless that was done already."""
+        if not call.ended:
+            call.ended = True
+            self.end_call(call.id, call.name, call.arguments)
 
-    def _is_echo(self, draft: _Draft) -> bool:
-        """Some servers repeat a call's name and id on every fragment, down to an empty last one."""
-        earlier = self._drafts[: self._drafts.index(draft)]
-        return any(replace(each, arguments="", ended=False) == draft for each in earlier)
+    def _is_echo(self, call: _PartialCall) -> bool:
+        """Whether this is only an empty repeat of an earlier tool call, and no new one.
+
+        Some servers repeat a call's name and id on every fragment, down to an empty last one.
+        """
+        earlier = self._partial_calls[: self._partial_calls.index(call)]
+        return any(replace(each, arguments="", ended=False) == call for each in earlier)
 
     def _end(self, reason: str) -> None:
+        """Finish for the server's `finish_reason`. Only a normal end completes the open calls."""
         if reason in ("error", "abort"):
             raise StreamError({"message": "it gave up on the response"})
         stop = "declined" if self._refused else _STOPS.get(reason, "end")
         if stop == "end":
-            for draft in self._drafts:
-                if not self._is_echo(draft):
-                    self._end_draft(draft)
+            for call in self._partial_calls:
+                if not self._is_echo(call):
+                    self._complete(call)
         self.finish(stop)

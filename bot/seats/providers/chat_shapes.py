@@ -13,12 +13,14 @@ from bot.seats.exchange import ModelRequest, Picture, Reply, Sent, ToolCall, Too
 from bot.seats.providers import plain_chat, schemas, wire
 from bot.seats.providers.wire import new_call_id
 
-_ANSWER = "answer"
+_ANSWER_TOOL = "answer"
 _SMALL_CHARACTERS = 800  # In one string.
 
 
 @dataclass(frozen=True)
 class Shape:
+    """One way to put a request: which of the server's features it relies on."""
+
     name: str
     tools: bool = False  # The server's own tool calls. Otherwise moves are written as JSON.
     format: bool = False  # The server decodes to a schema.
@@ -32,8 +34,12 @@ JSON = Shape("JSON schema", format=True)
 PROMPT = Shape("JSON asked for in the prompt")
 
 
-def to_try(request: ModelRequest) -> tuple[Shape, ...]:
-    """The best first."""
+def shapes_to_try(request: ModelRequest) -> tuple[Shape, ...]:
+    """Return the shapes that could carry a request, the best first.
+
+    A small model starts with JSON that is decoded to a schema, since its own tool calls are
+    unreliable.
+    """
     if request.seat.small:
         return JSON, TOOLS, BARE_TOOLS, PROMPT
     if request.moves_by_schema:
@@ -44,51 +50,62 @@ def to_try(request: ModelRequest) -> tuple[Shape, ...]:
 
 
 def body(request: ModelRequest, shape: Shape) -> Json:
+    """Return the messages, and the tools or response format, that put a request in one shape."""
     if not shape.tools and shape != FORMAT:
-        return _as_json(request, shape)
+        return _body_with_json_moves(request, shape)
     written: Json = {"messages": _messages(request, shape)}
     if shape == FORMAT:
         assert request.schema is not None
-        return written | _format(schemas.answer(request.schema))
+        return written | _response_format(schemas.answer(request.schema))
     if tools := [*request.tools, *_answer_tool(request)]:
         written["tools"] = [{"type": "function", "function": wire.function(t)} for t in tools]
     return written
 
 
-def understood(reply: Reply, request: ModelRequest, shape: Shape) -> Reply:
-    """The reply as the other APIs give it: moves as tool calls, and an answer as text."""
+def normalize_reply(reply: Reply, request: ModelRequest, shape: Shape) -> Reply:
+    """Return a reply as the other APIs give it: moves as tool calls, and an answer as text."""
     if not shape.tools and request.legal and not reply.calls:
-        reply = _move(reply)
-    answers = [call for call in reply.calls if call.name == _ANSWER]
+        reply = _json_move_as_call(reply)
+    answers = [call for call in reply.calls if call.name == _ANSWER_TOOL]
     if request.schema is None or not answers:
         return reply
-    calls = tuple(call for call in reply.calls if call.name != _ANSWER)
+    calls = tuple(call for call in reply.calls if call.name != _ANSWER_TOOL)
     return reply.but(text=answers[-1].arguments, calls=calls)
 
 
 def _answer_tool(request: ModelRequest) -> list[ToolSpec]:
+    """Return a tool whose arguments are the answer, in a list, if the request has a schema.
+
+    It stands in for a response format, which cannot be sent beside tools.
+    """
     if request.schema is None:
         return []
-    description = (resources.TEMPLATES / "tools" / f"{_ANSWER}.md").read_text("utf-8").strip()
+    description = (resources.TEMPLATES / "tools" / f"{_ANSWER_TOOL}.md").read_text("utf-8").strip()
     parameters = schemas.answer(request.schema)["schema"]
-    return [ToolSpec(name=_ANSWER, description=description, parameters=parameters)]
+    return [ToolSpec(name=_ANSWER_TOOL, description=description, parameters=parameters)]
 
 
-def _format(answer: Json) -> Json:
+def _response_format(answer: Json) -> Json:
     return {"response_format": {"type": "json_schema", "json_schema": answer}}
 
 
 # With moves as JSON.
 
 
-def _as_json(request: ModelRequest, shape: Shape) -> Json:
+def _body_with_json_moves(request: ModelRequest, shape: Shape) -> Json:
+    """Return a body without tools, which asks for the move or the answer as JSON text.
+
+    The schema goes in the response format if the shape has one, and otherwise in the prompt. All
+    pictures go with the last message.
+    """
     pictures = [p for sent in request.messages if isinstance(sent, Sent) for p in sent.pictures]
     words = [m.but(pictures=()) if isinstance(m, Sent) else m for m in request.messages]
     plain = replace(request, messages=words, tools=())
     if request.legal:
         plain = replace(plain, tools=[*request.legal, *_answer_tool(request)], schema=None)
     written = plain_chat.body(plain)
-    messages, schema = written["messages"], written["schema"]
+    messages = written["messages"]
+    schema = written["schema"]
     if schema and not shape.format:
         messages[-1]["content"] += f"\n\nWrite only JSON that fits: {json.dumps(schema)}"
     messages[-1]["content"] = _content(messages[-1]["content"], pictures, request)
@@ -96,16 +113,21 @@ def _as_json(request: ModelRequest, shape: Shape) -> Json:
         return {"messages": messages}
     if request.seat.small:
         schema = schemas.limited(schema, _SMALL_CHARACTERS)
-    return {"messages": messages} | _format({"name": _ANSWER, "schema": schema})
+    return {"messages": messages} | _response_format({"name": _ANSWER_TOOL, "schema": schema})
 
 
-def _move(reply: Reply) -> Reply:
+def _json_move_as_call(reply: Reply) -> Reply:
+    """Return a reply with the move that its text holds as JSON made into a tool call.
+
+    Prose is left as it is, and an object that names no tool is taken for the answer.
+    """
     text = unfenced(reply.text).strip()
     move = wire.as_object(text)
     if move is None and not text.startswith("{"):
         return reply
     if move is not None and "tool" not in move and "arguments" not in move:
-        name, arguments = _ANSWER, text
+        name = _ANSWER_TOOL
+        arguments = text
     else:
         # A broken move is a call too, so that it is refused with a reason and not posted.
         name = str((move or {}).get("tool", "unknown"))
@@ -118,18 +140,25 @@ def _move(reply: Reply) -> Reply:
 
 
 def _messages(request: ModelRequest, shape: Shape) -> list[Json]:
+    """Return the conversation as messages that use the server's own tool calls.
+
+    Some chat templates refuse a user's message straight after a tool's, so our words are appended
+    to the last result.
+    """
     messages: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
     for message in request.messages:
         if isinstance(message, Reply):
-            messages.append(_reply(message, shape))
+            messages.append(_assistant_message(message, shape))
             continue
         messages += [
             {"role": "tool", "tool_call_id": result.call_id, "content": wire.or_blank(result.text)}
             for result in message.results
         ]
-        text, after_tool = wire.words(message), bool(messages) and messages[-1]["role"] == "tool"
+        text = wire.words(message)
+        after_tool = bool(messages) and messages[-1]["role"] == "tool"
         if after_tool and not message.pictures:
-            messages[-1]["content"] += f"\n\n{text}" if text else ""
+            if text:
+                messages[-1]["content"] += f"\n\n{text}"
             continue
         if after_tool:  # Only a user's message can hold a picture.
             messages.append({"role": "assistant", "content": wire.BLANK})
@@ -140,27 +169,36 @@ def _messages(request: ModelRequest, shape: Shape) -> list[Json]:
 def _content(
     text: str, pictures: list[Picture] | tuple[Picture, ...], request: ModelRequest
 ) -> str | list[Json]:
-    """A plain string where possible: servers for text-only models may take nothing else."""
-    parts = [_picture(picture, request) for picture in pictures]
-    return [*parts, {"type": "text", "text": text}] if parts and text else parts or text
+    """Return a message's content: a plain string, or a list of parts if it has pictures.
+
+    Servers for text-only models may take nothing but a string.
+    """
+    parts = [_picture_part(picture, request) for picture in pictures]
+    if not parts:
+        return text
+    return [*parts, {"type": "text", "text": text}] if text else parts
 
 
-def _picture(picture: Picture, request: ModelRequest) -> Json:
+def _picture_part(picture: Picture, request: ModelRequest) -> Json:
     url = wire.data_url(picture, request)
     if picture.media_type == wire.PDF:
         return {"type": "file", "file": {"filename": picture.name, "file_data": url}}
     return {"type": "image_url", "image_url": {"url": url}}
 
 
-def _reply(reply: Reply, shape: Shape) -> Json:
+def _assistant_message(reply: Reply, shape: Shape) -> Json:
+    """Return an earlier reply as a message, with its reasoning if the shape sends that back."""
     message: Json = {"role": "assistant", "content": wire.or_blank(reply.text)}
     if reply.calls:
-        message |= {"content": reply.text or None, "tool_calls": list(map(_call, reply.calls))}
+        message |= {"content": reply.text or None, "tool_calls": list(map(_tool_call, reply.calls))}
     return message | (reply.native[0] if reply.native and shape.reasoning else {})
 
 
-def _call(call: ToolCall) -> Json:
-    # Chat templates parse past arguments, so broken ones would fail every later request.
+def _tool_call(call: ToolCall) -> Json:
+    """Return an earlier tool call in the API's form, with broken arguments emptied.
+
+    Chat templates parse past arguments, so broken ones would fail every later request.
+    """
     arguments = call.arguments if wire.as_object(call.arguments) else "{}"
     function = {"name": call.name, "arguments": arguments}
     return {"id": call.id, "type": "function", "function": function}

@@ -1,4 +1,9 @@
-"""What a server's error means, as one line that is safe to show."""
+"""Turns a server's error into a `ProviderError`: one line that is safe to show, and what to do
+next.
+
+Servers disagree on statuses and on the shape of an error, so its words count as well as its status.
+Whatever is quoted from a server passes through `one_line`, which takes out keys.
+"""
 
 import re
 import textwrap
@@ -38,44 +43,49 @@ def explain(
     model: str,
     secrets: Iterable[str],
 ) -> ProviderError:
-    names, message = _parts(body)
-    unread = status in (400, 422)  # With no status, it came in mid-stream.
-    status = status or _status(names)
+    """Return the `ProviderError` for a server's error, classed by whether a retry can help.
+
+    `status` is None for an error that came in mid-stream. `secrets` are kept out of the message.
+    """
+    names, message = _names_and_message(body)
+    was_rejected_unread = status in (400, 422)
+    status = status or _status_for(names)
     clues = " ".join([*names, message])
-    said = f": {line}" if (line := one_line(message, secrets)) else ""
+    line = one_line(message, secrets)
+    detail = f": {line}" if line else ""
 
     if status == 401:
         return ProviderError("the key was refused", "final", blames="key")
     if status == 402 or _NO_CREDIT.search(clues):
-        return ProviderError(f"the account is out of credit or quota{said}", "final")
+        return ProviderError(f"the account is out of credit or quota{detail}", "final")
     if status == 413 or _TOO_LONG.search(clues):
-        return ProviderError(f"the conversation is too long for {model}{said}", "too_long")
+        return ProviderError(f"the conversation is too long for {model}{detail}", "too_long")
     if "model_not_found" in names or (status == 404 and "model" in message.lower()):
-        return unknown_model(model)
+        reason = f"unknown model {model}: check its name, and the key's access"
+        return ProviderError(reason, "final", blames="model")
     if status == 404:
-        return ProviderError(f"the server has no such API (404); check base_url{said}", "final")
+        return ProviderError(f"the server has no such API (404); check base_url{detail}", "final")
     if status == 403:
-        return ProviderError(f"the key was refused for {model}{said}", "final", blames="key")
+        return ProviderError(f"the key was refused for {model}{detail}", "final", blames="key")
     if status == 429:
-        return ProviderError(f"rate limited{said}", "retryable", _retry_after(headers))
+        return ProviderError(f"rate limited{detail}", "retryable", _retry_after(headers))
     if status in (408, 409) or status >= 500:
         trouble = "is overloaded" if status in (503, 529) else "failed"
-        reason = f"the provider {trouble} ({status}){said}"
+        reason = f"the provider {trouble} ({status}){detail}"
         return ProviderError(reason, "retryable", _retry_after(headers))
-    reason = f"the request was rejected ({status}){said}"
-    return ProviderError(reason, "final", blames="request" if unread else None)
-
-
-def unknown_model(model: str) -> ProviderError:
-    reason = f"unknown model {model}: check its name, and the key's access"
-    return ProviderError(reason, "final", blames="model")
+    reason = f"the request was rejected ({status}){detail}"
+    return ProviderError(reason, "final", blames="request" if was_rejected_unread else None)
 
 
 def silence(seconds: float) -> ProviderError:
+    """Return the error for a provider that sent nothing for this long."""
     return ProviderError(f"the provider was silent for {seconds:g} s", "retryable")
 
 
 def one_line(message: str, secrets: Iterable[str] = ()) -> str:
+    """Shorten a server's message to one line, without `secrets` or anything that looks like a
+    key.
+    """
     for secret in filter(None, secrets):
         message = message.replace(secret, "[key]")
     return textwrap.shorten(
@@ -83,20 +93,21 @@ def one_line(message: str, secrets: Iterable[str] = ()) -> str:
     )
 
 
-def _parts(body: object) -> tuple[list[str], str]:
-    """An error's code and type, and its message, from any of the shapes that servers use."""
+def _names_and_message(body: object) -> tuple[list[str], str]:
+    """Return an error's code and type, and its message, from any shape that servers use."""
     if isinstance(body, list) and body:
-        return _parts(body[0])
+        return _names_and_message(body[0])
     if not isinstance(body, dict):
         text = str(body or "")
         return [], "" if text.lstrip().startswith("<") else text  # A proxy's HTML page.
     if body.get("error"):
-        return _parts(body["error"])
+        return _names_and_message(body["error"])
     names = [str(body[field]) for field in ("code", "type") if body.get(field)]
     return names, str(body.get("message") or body.get("detail") or "")
 
 
-def _status(names: list[str]) -> int:
+def _status_for(names: list[str]) -> int:
+    """Return the HTTP status that an error's names imply, for one that came without a status."""
     for name in names:
         if name in _STATUSES:
             return _STATUSES[name]
@@ -106,6 +117,7 @@ def _status(names: list[str]) -> int:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds that Retry-After asks for, as a number or a date, or None."""
     value = headers.get("retry-after", "")
     if re.fullmatch(r"\d+(\.\d+)?", value):
         return float(value)

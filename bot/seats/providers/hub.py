@@ -1,4 +1,7 @@
-"""Gets a local model's files onto disk. A model is a Hugging Face id or a folder."""
+"""Gets a local model's files onto disk. A model is a Hugging Face id or a folder.
+
+The hub's library is an optional extra and slow to import, so each function imports what it needs.
+"""
 
 import json
 import sys
@@ -22,13 +25,18 @@ _SUBFOLDERS = "*/*"  # The same weights in other formats.
 
 
 def require_extra() -> None:
+    """Fail, saying what to install, unless the local model's optional packages are there."""
     if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
         reason = "the local model needs an extra. In Council's checkout: pip install '.[local]'"
         raise ProviderError(reason, "final")
 
 
 def fetch(model: str, say: Callable[[str], None]) -> str:
-    """Make sure that a model is on disk, and return the one to use. It blocks while downloading."""
+    """Make sure that a model is on disk, and return the one to use.
+
+    This blocks while downloading. If the hub does not serve the default model, the fallback is
+    fetched and returned instead.
+    """
     if not folder(model):
         try:
             files = listing(model)
@@ -43,7 +51,7 @@ def fetch(model: str, say: Callable[[str], None]) -> str:
 
 
 def folder(model: str) -> Path | None:
-    """Where a model is, if all of it is on disk. This never uses the network."""
+    """Return the folder that holds all of a model, or None. This never uses the network."""
     require_extra()
     if (path := Path(model).expanduser()).is_dir():
         return path
@@ -61,8 +69,12 @@ def folder(model: str) -> Path | None:
 
 
 def parameters(model: str) -> int | None:
-    """How many weights a model's files hold, if they are on disk."""
-    path, count = folder(model), 0
+    """Return how many parameters a model has, or None if its weights are not on disk.
+
+    Only each safetensors file's header is read, which gives the shapes of its tensors.
+    """
+    path = folder(model)
+    count = 0
     for weights in path.glob(_WEIGHTS) if path else ():
         with weights.open("rb") as file:
             size = int.from_bytes(file.read(8), "little")
@@ -74,7 +86,7 @@ def parameters(model: str) -> int | None:
 
 
 def listing(model: str) -> dict[str, int]:
-    """The names and sizes of a model's weights on the hub."""
+    """Return the size in bytes of each of a model's weight files on the hub, by name."""
     from huggingface_hub import list_repo_tree
     from huggingface_hub.hf_api import RepoFile
 
@@ -87,6 +99,7 @@ def listing(model: str) -> dict[str, int]:
 
 
 def download(model: str, weights: dict[str, int], say: Callable[[str], None]) -> Path:
+    """Download a model's settings and these weight files, and return its folder."""
     from huggingface_hub import hf_hub_download, snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars, tqdm
 
@@ -123,6 +136,7 @@ def download(model: str, weights: dict[str, int], say: Callable[[str], None]) ->
 
 @contextmanager
 def _explained(model: str) -> Iterator[None]:
+    """Turn a failure to get a model from the hub into a `ProviderError` of one line."""
     from httpx2 import HTTPError
 
     try:

@@ -1,4 +1,8 @@
-"""A model on this machine, which needs no key. Decoding to a schema keeps its calls well formed."""
+"""A model on this machine, which needs no key. Decoding to a schema keeps its calls well formed.
+
+The model runs in a child process, `local_worker`. A job is one line of JSON to it, and each line
+back names its job, since those of a cancelled job may still arrive during the next.
+"""
 
 import asyncio
 import json
@@ -26,6 +30,11 @@ from bot.seats.providers import Endpoint, failures, hub, plain_chat, wire
 
 
 class Local:
+    """The provider for local models.
+
+    It starts its worker on first use, and runs one job at a time.
+    """
+
     may_cut_prompts = False
 
     def __init__(self, endpoint: Endpoint) -> None:
@@ -35,13 +44,14 @@ class Local:
         self._one_at_a_time = asyncio.Lock()
 
     async def call(self, request: ModelRequest, on_call: OnCall) -> ModelResponse:
-        id, body = f"local_{token_hex(8)}", plain_chat.body(request)
+        id = f"local_{token_hex(8)}"
+        body = plain_chat.body(request)
         async with self._one_at_a_time:
             text, end = await self._generate(id, body, request.on_text)
-        whole = end["finish"] == "stop"
+        is_complete = end["finish"] == "stop"
         reply = Reply(text=text)
         if request.tools and request.schema is None:
-            reply = Reply(calls=(_call(id, text),) if whole else ())
+            reply = Reply(calls=(_move_as_call(id, text),) if is_complete else ())
         for call in reply.calls:
             await on_call(call)
         return ModelResponse(
@@ -49,14 +59,17 @@ class Local:
             reply=reply,
             request_sha256=sha256(wire.encode(body)).hexdigest(),
             tokens=Tokens(**end["tokens"]),
-            stop="end" if whole else "cut",
+            stop="end" if is_complete else "cut",
         )
 
     async def check(self, model: str) -> None:
+        """Raise `ProviderError` unless the model is on disk or on the hub."""
         await asyncio.to_thread(lambda: hub.folder(model) or hub.listing(model))
 
     async def close(self) -> None:
-        worker, self._worker = self._worker, None
+        """Kill the worker, which frees the model's memory. The next call starts another."""
+        worker = self._worker
+        self._worker = None
         if worker:
             with suppress(ProcessLookupError):
                 worker.kill()
@@ -65,6 +78,11 @@ class Local:
     async def _generate(
         self, id: str, body: Json, on_text: Callable[[str], None]
     ) -> tuple[str, Json]:
+        """Run one job in the worker, and return its text and the line that finished it.
+
+        Cancelling this cancels the job and keeps the loaded model. A worker that falls silent is
+        killed.
+        """
         worker = self._worker = self._worker or await _start_worker()
         assert worker.stdin and worker.stdout
         worker.stdin.write(wire.encode({"id": id, "body": body}) + b"\n")
@@ -96,6 +114,7 @@ class Local:
 
 
 async def _start_worker() -> Process:
+    """Start the process that runs the models, with pipes for its jobs and its progress."""
     # This very package, and not some other `bot` in the working directory.
     paths = [str(Path(bot.__file__).parents[1]), os.environ.get("PYTHONPATH")]
     return await asyncio.create_subprocess_exec(
@@ -108,7 +127,8 @@ async def _start_worker() -> Process:
     )
 
 
-def _call(id: str, text: str) -> ToolCall:
+def _move_as_call(id: str, text: str) -> ToolCall:
+    """Return the tool call that the model wrote as JSON, or fail if that is not whole."""
     move = wire.as_object(text)
     if move is None:
         raise ProviderError("the local model broke off its answer", "retryable")
@@ -117,6 +137,9 @@ def _call(id: str, text: str) -> ToolCall:
 
 
 def _explain(error: str, model: str) -> ProviderError:
+    """Return the `ProviderError` for the worker's error, telling apart a prompt that is too
+    long.
+    """
     if "sequence length is greater than" in error:
         return ProviderError(f"the conversation is too long for {model}", "too_long")
     return ProviderError(f"the local model failed: {failures.one_line(error)}", "final")

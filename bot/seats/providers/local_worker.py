@@ -36,25 +36,31 @@ _SAMPLING: Json = {
 
 
 def main() -> None:
+    """Run jobs from standard input one at a time, and write their progress to standard output."""
     results = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # Whatever a library prints must stay out of the results.
     jobs: SimpleQueue[Json | None] = SimpleQueue()
-    Thread(target=_listen, args=[jobs], daemon=True).start()
+    Thread(target=_read_jobs, args=[jobs], daemon=True).start()
     while True:
         if job := jobs.get():
-            for progress in _attempt(job):
+            for progress in _run_job(job):
                 if not jobs.empty():  # Any later line, even null, cancels this job.
                     break
                 print(json.dumps({"id": job["id"], **progress}), file=results)
 
 
-def _listen(jobs: SimpleQueue[Json | None]) -> None:
+def _read_jobs(jobs: SimpleQueue[Json | None]) -> None:
+    """Queue each line of standard input, and end the process when that closes.
+
+    This runs on a thread, so that a cancellation is seen while a job is running.
+    """
     for line in sys.stdin.buffer:
         jobs.put(json.loads(line))
     os._exit(0)  # The parent has gone, perhaps killed.
 
 
-def _attempt(job: Json) -> Iterator[Json]:
+def _run_job(job: Json) -> Iterator[Json]:
+    """Yield a job's progress, ending with an `error` if it fails, so that the worker lives on."""
     try:
         yield from _generate(**job["body"])
     except Exception as error:
@@ -63,7 +69,7 @@ def _attempt(job: Json) -> Iterator[Json]:
 
 @cache
 def _load(model: str) -> tuple[Any, int]:
-    """A model's runner, and the most characters that it may put in one string."""
+    """Load a model once, and return its runner and the most characters it may put in a string."""
     folder = hub.folder(model) or hub.download(model, hub.listing(model), lambda line: None)
     tiny = (hub.parameters(model) or 0) < _TINY
     # On a CPU, F16 is as fast as F32 in half the memory, and BF16 several times slower.
@@ -74,6 +80,11 @@ def _load(model: str) -> tuple[Any, int]:
 
 
 def _generate(model: str, messages: list[dict[str, str]], schema: Json | None) -> Iterator[Json]:
+    """Yield a completion's text a piece at a time, and then why it finished and its tokens.
+
+    The first piece is empty. It tells the parent that the model has loaded, and that silence can
+    now be timed.
+    """
     runner, characters = _load(model)
     yield {"text": ""}
     request = mistralrs.ChatCompletionRequest(

@@ -1,4 +1,8 @@
-"""OpenAI's Responses API, with nothing stored on its side."""
+"""OpenAI's Responses API: the body of a request, and the reader of its stream.
+
+Nothing is stored on OpenAI's side. So each request carries the whole conversation, and a reply's
+reasoning comes to us encrypted and is sent back with it.
+"""
 
 import openai
 
@@ -6,21 +10,21 @@ from bot.council.model.value import Json
 from bot.seats.exchange import (
     MOST_OUTPUT_TOKENS,
     ModelRequest,
-    ModelResponse,
-    OnCall,
     Picture,
     Reply,
     Sent,
     Tokens,
 )
-from bot.seats.providers import plain_chat, schemas, wire
-from bot.seats.providers.remote import Remote
+from bot.seats.providers import schemas, wire
+from bot.seats.providers.remote import VendorApi
 from bot.seats.providers.streams import Reader, Stop, StreamError
 
 _CACHE_KEY_LENGTH = 64
 
 
 class _ResponseReader(Reader):
+    """Builds a response from its output items, each of which arrives whole when done."""
+
     def __init__(self, request: ModelRequest) -> None:
         super().__init__(request)
         self._items: list[Json] = []
@@ -31,9 +35,9 @@ class _ResponseReader(Reader):
         self.output.add(event.get("delta"))  # Only counted, as each item comes again whole.
         match event["type"]:
             case "response.output_item.added":
-                self.went_on()
+                self.confirm_pending_call()
             case "response.output_item.done":
-                self._take(event["item"])
+                self._add_item(event["item"])
             case "response.completed":
                 self._end(event["response"], "declined" if self._refused else "end")
             case "response.incomplete":
@@ -45,17 +49,21 @@ class _ResponseReader(Reader):
                 raise StreamError(event)
 
     def native(self) -> list[Json]:
-        """The output items. Reasoning is accepted back only with the item that it led to."""
+        """Return the output items that can be sent back in a later request.
+
+        Reasoning is accepted only together with the item that it led to.
+        """
         kept: list[Json] = []
-        led_somewhere = False
+        next_is_kept = False
         for item in reversed(self._items):
             if item["type"] != "reasoning":
-                led_somewhere = self._is_whole(item)
-            if led_somewhere and self._is_whole(item):
+                next_is_kept = self._can_be_sent_back(item)
+            if next_is_kept and self._can_be_sent_back(item):
                 kept.append(item)
         return kept[::-1]
 
-    def _is_whole(self, item: Json) -> bool:
+    def _can_be_sent_back(self, item: Json) -> bool:
+        """Whether an item is complete enough for the API to accept it in a later request."""
         match item["type"]:
             case "reasoning":
                 return bool(item.get("encrypted_content"))
@@ -65,7 +73,8 @@ class _ResponseReader(Reader):
                 return bool(item["content"])
         return item.get("status") in ("completed", "failed")
 
-    def _take(self, item: Json) -> None:
+    def _add_item(self, item: Json) -> None:
+        """Keep a finished item, and record its tool call, its text or the pages that it found."""
         self._items.append(item)
         match item["type"]:
             case "function_call" if item.get("status") != "incomplete":
@@ -85,6 +94,7 @@ class _ResponseReader(Reader):
                 self.links += [page["url"] for page in pages if page.get("url")]
 
     def _end(self, response: Json, stop: Stop) -> None:
+        """Take the id and the token counts from the terminal event, and finish."""
         self.id = response["id"]
         if usage := response.get("usage"):
             details = usage.get("input_tokens_details") or {}
@@ -98,19 +108,13 @@ class _ResponseReader(Reader):
         self.finish(stop)
 
 
-class Responses(Remote):
+class Responses(VendorApi):
+    """The provider for OpenAI's models."""
+
     sdk = openai
     path = "/responses"
     models_path = "/models"
     reader = _ResponseReader
-
-    async def call(self, request: ModelRequest, on_call: OnCall) -> ModelResponse:
-        async def send(request: ModelRequest) -> ModelResponse:
-            return await self._send(request, self._body(request), on_call)
-
-        if request.moves_by_schema and request.schema is None:
-            return await plain_chat.call_for_a_move(request, send)
-        return await send(request)
 
     def _body(self, request: ModelRequest) -> Json:
         body: Json = {
@@ -140,30 +144,38 @@ class Responses(Remote):
         body["input"] = [
             item
             for message in request.messages
-            for item in (_sent(message, request) if isinstance(message, Sent) else _reply(message))
+            for item in (
+                _sent_items(message, request)
+                if isinstance(message, Sent)
+                else _reply_items(message)
+            )
         ]
         return body
 
 
-def _sent(sent: Sent, request: ModelRequest) -> list[Json]:
+def _sent_items(sent: Sent, request: ModelRequest) -> list[Json]:
+    """Return one of our messages as input items: each tool result, then a user's message if
+    needed.
+    """
     items: list[Json] = [
         {"type": "function_call_output", "call_id": result.call_id, "output": result.text}
         for result in sent.results
     ]
-    parts = [_picture(picture, request) for picture in sent.pictures]
+    parts = [_picture_part(picture, request) for picture in sent.pictures]
     if text := wire.words(sent):
         parts.append({"type": "input_text", "text": text})
     return [*items, {"role": "user", "content": parts}] if parts else items
 
 
-def _picture(picture: Picture, request: ModelRequest) -> Json:
+def _picture_part(picture: Picture, request: ModelRequest) -> Json:
     url = wire.data_url(picture, request)
     if picture.media_type == wire.PDF:
         return {"type": "input_file", "filename": picture.name, "file_data": url}
     return {"type": "input_image", "image_url": url, "detail": "auto"}
 
 
-def _reply(reply: Reply) -> list[Json]:
+def _reply_items(reply: Reply) -> list[Json]:
+    """Return an earlier reply's own output items, or rebuild them if none were kept."""
     if reply.native:
         return list(reply.native)
     calls: list[Json] = [

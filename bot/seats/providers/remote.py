@@ -20,7 +20,7 @@ import httpx2
 
 from bot.council.model.value import Json, merged
 from bot.seats.exchange import ModelRequest, ModelResponse, OnCall, ProviderError, Reply, ToolCall
-from bot.seats.providers import Endpoint, failures
+from bot.seats.providers import Endpoint, failures, plain_chat
 from bot.seats.providers.streams import EventDecoder, OnlyKeptAlive, Reader, StreamError, chunks_of
 from bot.seats.providers.wire import encode
 
@@ -32,6 +32,12 @@ _tls = cache(httpx2.create_ssl_context)  # Loading the certificates is most of a
 
 
 class Remote(ABC):
+    """The base of every provider that speaks HTTP: it sends a body and reads the stream.
+
+    A subclass names its SDK, paths and reader, and writes the body. Every failure leaves here as a
+    `ProviderError` that holds no key.
+    """
+
     may_cut_prompts = False
 
     # The two SDKs have one shape, but no types in common.
@@ -41,7 +47,8 @@ class Remote(ABC):
     reader: ClassVar[type[Reader]]
 
     def __init__(self, endpoint: Endpoint) -> None:
-        base_url, key = endpoint.base_url, (endpoint.api_key or "").strip()
+        base_url = endpoint.base_url
+        key = (endpoint.api_key or "").strip()
         secrets = {f"the header {name}": value for name, value in endpoint.headers.items()}
         for what, secret in ({"the key": key} | secrets).items():
             if not (secret.isascii() and secret.isprintable()):
@@ -75,14 +82,20 @@ class Remote(ABC):
     async def call(self, request: ModelRequest, on_call: OnCall) -> ModelResponse: ...
 
     async def _send(self, request: ModelRequest, body: Json, on_call: OnCall) -> ModelResponse:
+        """Post a body with the seat's `extra_body` laid over it, and return the whole response.
+
+        `on_call` is awaited for each tool call as it completes, so that a move need not wait for
+        the rest.
+        """
         content = encode(merged(body, request.extra_body))
         reader = self.reader(request)
-        async with aclosing(self._read(content, reader, request.seat.model)) as calls:
+        async with aclosing(self._stream_calls(content, reader, request.seat.model)) as calls:
             async for call in calls:
                 await on_call(call)  # Out here, so that its own errors pass through unchanged.
         return reader.response(sha256(content).hexdigest())
 
     async def check(self, model: str) -> None:
+        """Raise `ProviderError` unless the server takes the key and knows the model."""
         with self._explained(model):
             await self._get(f"{self.models_path}/{quote(model, safe='')}")
 
@@ -94,10 +107,18 @@ class Remote(ABC):
         await self._client.close()
 
     async def _get(self, path: str) -> Any:
+        """Return the JSON at a path of the server, waiting no longer than silence is allowed."""
         async with asyncio.timeout(self._silence):
             return await self._client.get(path, cast_to=object, options=self._options)
 
-    async def _read(self, content: bytes, reader: Reader, model: str) -> AsyncGenerator[ToolCall]:
+    async def _stream_calls(
+        self, content: bytes, reader: Reader, model: str
+    ) -> AsyncGenerator[ToolCall]:
+        """Post a request, feed its events to `reader`, and yield each tool call once it is whole.
+
+        Reading stops early if the response grows past its bounds. A stream that ends before its
+        terminal event is a failure that can be retried.
+        """
         with self._explained(model):
             async with asyncio.timeout(self._silence):
                 stream = await self._client.post(
@@ -109,31 +130,36 @@ class Remote(ABC):
                     stream_cls=self._stream_type,
                 )
             chunks = chunks_of(stream.response, self._silence, reader.output)
-            events, given, goes_on = EventDecoder(), 0, True
+            events = EventDecoder()
+            yielded = 0
             async with stream, aclosing(chunks):
                 async for chunk in chunks:
-                    for event in events.of(chunk):
+                    for event in events.feed(chunk):
                         reader.feed(event)
-                        goes_on = reader.keep_within_bounds()
-                        while given < len(reader.calls):
-                            yield reader.calls[given]
-                            given += 1
-                        if not goes_on:
-                            break
-                    if events.are_over or not goes_on:
+                        is_cut = reader.cut_if_too_long()
+                        for call in reader.calls[yielded:]:
+                            yield call
+                        yielded = len(reader.calls)
+                        if is_cut:
+                            return
+                    if events.is_done:
                         break
         if reader.stop is None:
             raise ProviderError("the stream ended before the response did", "retryable")
 
     @contextmanager
     def _explained(self, model: str) -> Iterator[None]:
-        # Always `from None`: the original may quote the key, and tracebacks end up in logs.
+        """Turn whatever the SDK, the network or a malformed answer raises into a `ProviderError`.
+
+        The original is never chained, since it may quote the key and tracebacks end up in logs.
+        """
         try:
             yield
         except (self.sdk.APIConnectionError, httpx2.RequestError, OSError) as error:
-            raise self._unreachable(error) from None
+            raise self._connection_failure(error) from None
         except self.sdk.APIStatusError as error:
-            status, headers = error.status_code, error.response.headers
+            status = error.status_code
+            headers = error.response.headers
             failure = failures.explain(status, error.body, headers, model, self._secrets)
             failure.billed = False
             raise failure from None
@@ -143,7 +169,12 @@ class Remote(ABC):
             reason = f"the server's answer does not follow this API ({type(error).__name__})"
             raise ProviderError(reason, "retryable") from None
 
-    def _unreachable(self, error: Exception) -> ProviderError:
+    def _connection_failure(self, error: Exception) -> ProviderError:
+        """Return the error for a connection that failed or timed out.
+
+        It is marked as not billed only if no connection was made, since otherwise the server may
+        have done the work.
+        """
         cause = error.__cause__ if isinstance(error, self.sdk.APIError) else error
         if isinstance(cause, OnlyKeptAlive):
             return ProviderError(str(cause), "retryable")
@@ -156,3 +187,18 @@ class Remote(ABC):
         failure = ProviderError(reason, "retryable")
         failure.billed = not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
         return failure
+
+
+class VendorApi(Remote):
+    """A vendor's own API, which takes one known shape of request, so none has to be tried out."""
+
+    @abstractmethod
+    def _body(self, request: ModelRequest) -> Json:
+        """Return the request as this API's JSON."""
+
+    async def call(self, request: ModelRequest, on_call: OnCall) -> ModelResponse:
+        """Make one attempt, asking for the move as structured output if the request says so."""
+        if request.moves_by_schema and request.schema is None:
+            asked = plain_chat.with_move_schema(request)
+            return plain_chat.with_move_as_call(await self._send(asked, self._body(asked), on_call))
+        return await self._send(request, self._body(request), on_call)

@@ -1,6 +1,8 @@
-"""Plain JSON schemas, rewritten for decoders that take only a part of the standard.
+"""Rewrites JSON schemas for decoders that take only a part of the standard.
 
-The grammar that keeps a local model brief. Asked to be, a small model is not.
+- `answer` suits OpenAI's strict mode.
+- `limited` bounds every string, list and number, since a small model may never stop by itself.
+- `bounded` and `local_grammar` add what only the local decoder takes, and keep its model brief.
 """
 
 import json
@@ -14,12 +16,25 @@ _STRICT_KEYWORDS = {
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
 }
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
-_ITEMS = 3
-_LARGEST = 10**9
+_ITEMS = 3  # The most in a list that sets no limit of its own.
+_LARGEST_NUMBER = 10**9
+SENTENCES = 4  # The most in one of a local model's strings.
+POINTS = 3  # The most in one of its lists of strings.
+# A sentence cannot end on a colon, which would promise a list.
+_PART = r"[^.:\n]|[0-9][.:][0-9]|: [A-Za-z]|https?://[!-~]*"
+# Only an earlier one may have a name such as Node.js, or the model would run on through that stop.
+_EARLIER = rf"({_PART}|\.[a-z])*"
+_LAST = rf"({_PART})*"
+_POINT = rf"^\w{_LAST}\.?$"
+_PARAGRAPH = rf"^(\w{_EARLIER}(\. {_EARLIER}){{0,{SENTENCES - 2}}}(\. {_LAST})?\.?)?$"
 
 
 def rewrite(schema: Json, change: Callable[[Json], Json]) -> Json:
-    """Apply `change` to a copy of every subschema, innermost first."""
+    """Return a copy of a schema with `change` applied to every subschema, innermost first.
+
+    On the way `oneOf` becomes `anyOf`, and an `allOf` of one is unwrapped, since decoders take
+    neither.
+    """
     node = dict(schema) if isinstance(schema, dict) else {}  # `true` is a schema too.
     for keyword in ("properties", "$defs"):
         if keyword in node:
@@ -37,20 +52,22 @@ def rewrite(schema: Json, change: Callable[[Json], Json]) -> Json:
 
 
 def types(node: Json) -> list[str]:
+    """Return the types that a schema names, as a list, whether it names none, one or several."""
     kind = node.get("type", [])
     return [kind] if isinstance(kind, str) else list(kind)
 
 
 def answer(schema: Json) -> Json:
-    """An answer's format in OpenAI's strict mode. Its SDK makes one only from a pydantic class.
+    """Return an answer's format for OpenAI's strict mode. Its SDK makes one only from a class.
 
     Optional properties become required rather than nullable, so that an answer still fits the
     original. A limit that cannot be enforced is told to the model in the description.
     """
-    return {"name": "answer", "strict": True, "schema": rewrite(schema, _strict)}
+    return {"name": "answer", "strict": True, "schema": rewrite(schema, _make_strict)}
 
 
-def _strict(node: Json) -> Json:
+def _make_strict(node: Json) -> Json:
+    """Fit one subschema to OpenAI's strict mode, moving keywords it lacks to the description."""
     node.pop("default", None)
     node.pop("discriminator", None)
     if "$ref" in node:
@@ -69,12 +86,12 @@ def _strict(node: Json) -> Json:
 
 
 def limited(schema: Json, characters: int) -> Json:
-    """A schema whose every instance ends, as a small model may not."""
-    return rewrite(schema, lambda node: _limited(node, characters))
+    """Return a schema that bounds every value, so that even a small model's answer ends."""
+    return rewrite(schema, lambda node: _add_limits(node, characters))
 
 
 def bounded(schema: Json, characters: int) -> Json:
-    """`limited`, with what only the local decoder takes."""
+    """Return `limited(schema)` with the patterns and layout that only the local decoder takes."""
     # One layout only, or whitespace could go on for ever. Unknown keywords are left unenforced.
     layout = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
     worded = rewrite(limited(schema, characters), _starts_with_a_word)
@@ -82,12 +99,19 @@ def bounded(schema: Json, characters: int) -> Json:
 
 
 def _starts_with_a_word(node: Json) -> Json:
-    """Or a small model tries to close the object from inside the string."""
+    """Require a free-text string to start with a letter or a digit.
+
+    Otherwise a small model tries to close the object from inside the string.
+    """
     is_free = node.get("minLength") and not node.keys() & {"enum", "const", "format"}
     return {"pattern": r"^\w"} | node if is_free else node
 
 
-def _limited(node: Json, characters: int) -> Json:
+def _add_limits(node: Json, characters: int) -> Json:
+    """Give one subschema a limit on its length, its items or its size, where it has none.
+
+    A string is held to `characters` even if it allows more.
+    """
     if node.get("enum") == []:  # No grammar can be made of it.
         del node["enum"]
     if node.keys() & {"enum", "const", "$ref", "anyOf", "allOf"}:
@@ -98,34 +122,30 @@ def _limited(node: Json, characters: int) -> Json:
         shortest: int = node.get("minLength", min(1, longest))
         node |= {"minLength": shortest, "maxLength": max(shortest, longest)}
     if "array" in kinds:
-        items = node.setdefault("items", _limited({}, characters))
+        items = node.setdefault("items", _add_limits({}, characters))
         node.setdefault(
             "maxItems", max(node.get("minItems", 0), len(items.get("enum", ())), _ITEMS)
         )
     if "object" in kinds:
         node["additionalProperties"] = False
     if "integer" in kinds or "number" in kinds:
-        node = {"minimum": -_LARGEST, "maximum": _LARGEST} | node
+        node = {"minimum": -_LARGEST_NUMBER, "maximum": _LARGEST_NUMBER} | node
     if "number" in kinds:
         node.setdefault("multipleOf", 0.01)
     return node
 
 
-SENTENCES, POINTS = 4, 3
-# A sentence cannot end on a colon, which would promise a list.
-_PART = r"[^.:\n]|[0-9][.:][0-9]|: [A-Za-z]|https?://[!-~]*"
-# Only an earlier one may have a name such as Node.js, or the model would run on through that stop.
-_EARLIER, _LAST = rf"({_PART}|\.[a-z])*", rf"({_PART})*"
-_POINT = rf"^\w{_LAST}\.?$"
-_PARAGRAPH = rf"^(\w{_EARLIER}(\. {_EARLIER}){{0,{SENTENCES - 2}}}(\. {_LAST})?\.?)?$"
-
-
 def local_grammar(schema: Json, characters: int) -> str:
-    """A string is one short paragraph, and a list of them a few points of one sentence each."""
-    return json.dumps(bounded(rewrite(schema, _brief), characters))
+    """Return the grammar, as JSON, that keeps a local model brief.
+
+    Merely asking does not. A string is one short paragraph, and a list of strings is a few points
+    of one sentence each.
+    """
+    return json.dumps(bounded(rewrite(schema, _make_brief), characters))
 
 
-def _brief(node: Json) -> Json:
+def _make_brief(node: Json) -> Json:
+    """Hold a subschema to one paragraph if it is prose, or to a few points if a list of prose."""
     if _is_prose(node):
         return {"pattern": _PARAGRAPH, "minLength": 0} | node
     if _is_prose(node.get("items", {})):
@@ -135,4 +155,5 @@ def _brief(node: Json) -> Json:
 
 
 def _is_prose(node: Json) -> bool:
+    """Whether a schema is for free text, and not for a fixed value or a format such as a date."""
     return "string" in types(node) and not node.keys() & {"enum", "const", "format"}

@@ -1,8 +1,10 @@
-"""What every stream's reader shares: deciding when a tool call is complete.
+"""Reads a streamed response: bytes become events, and events become a `ModelResponse`.
 
-A stream's bytes as server-sent events. The SDKs' own decoders take six times the CPU.
+`chunks_of` waits for the bytes, `EventDecoder` splits them into server-sent events, and each API's
+subclass of `Reader` folds those into a response. `remote` joins the three. Whatever the API:
 
-How a response's bytes are waited for.
+- No call is endless: silence, output and the number of tool calls are all bounded here.
+- A tool call is reported as soon as it is whole, and one that was cut off is never reported.
 """
 
 import asyncio
@@ -31,6 +33,10 @@ from bot.seats.exchange import (
 from bot.seats.providers.wire import as_object, new_call_id, repair_surrogates
 
 Stop = Literal["end", "cut", "paused", "declined"]
+MANY_STREAMS = 50  # With more than this open, each gives way between its reads.
+# A model may think unseen, so keep-alives alone are allowed this many times as long as silence.
+KEEP_ALIVE_FACTOR = 6
+_open_streams: set[httpx2.Response] = set()
 
 
 class StreamError(Exception):
@@ -40,8 +46,90 @@ class StreamError(Exception):
         self.body = body
 
 
+class OnlyKeptAlive(TimeoutError):
+    """The server kept the connection open for too long without writing any output."""
+
+
+async def chunks_of(
+    response: httpx2.Response, silence_seconds: float, output: Output
+) -> AsyncGenerator[bytes]:
+    """Yield a response's bytes as they arrive, and raise `TimeoutError` if the server stalls.
+
+    It has stalled if it sends nothing for `silence_seconds`, or only keep-alives for several times
+    as long, which shows as `output` not growing. Among many streams each gives way after a read, so
+    that people are answered first. The timer is ours because resetting the socket's for every
+    packet is costly.
+    """
+    chunks = response.aiter_bytes()
+    longest = silence_seconds * KEEP_ALIVE_FACTOR
+    written = output.counted
+    wrote_at = monotonic()
+    _open_streams.add(response)
+    try:
+        while True:
+            if written != output.counted:
+                written = output.counted
+                wrote_at = monotonic()
+            elif monotonic() - wrote_at > longest:
+                raise OnlyKeptAlive(f"the provider sent only keep-alives for {longest:g} s")
+            async with asyncio.timeout(silence_seconds):
+                chunk = await anext(chunks, None)
+            if chunk is None:
+                return
+            yield chunk
+            if len(_open_streams) > MANY_STREAMS:
+                await give_way()
+    finally:
+        _open_streams.discard(response)
+
+
+class EventDecoder:
+    """Splits a stream's bytes into server-sent events.
+
+    The SDKs' own decoders take six times the CPU.
+    """
+
+    def __init__(self) -> None:
+        self.is_done = False  # The server has sent its [DONE] marker.
+        self._rest = b""  # The start of a line whose end has not arrived.
+        self._name = b""
+        self._data: list[bytes] = []
+
+    def feed(self, chunk: bytes) -> Iterator[Json]:
+        """Yield the events that this chunk completes. One that reports an error is raised."""
+        *lines, self._rest = (self._rest + chunk).split(b"\n")
+        for line in lines:
+            if line.startswith(b"data:"):
+                self._data.append(line[5:])
+            elif line.startswith(b"event:"):
+                self._name = line[6:].strip()
+            elif line in (b"", b"\r"):
+                name = self._name
+                data = b"\n".join(self._data).strip()
+                self._name = b""
+                self._data = []
+                if data == b"[DONE]":
+                    self.is_done = True
+                    return
+                if data and name != b"ping":
+                    yield _parse_event(name, data)
+
+
+def _parse_event(name: bytes, data: bytes) -> Json:
+    """Return an event's JSON, or raise `StreamError` if the event reports an error."""
+    if name == b"error" and not data.startswith(b"{"):
+        raise StreamError({"message": data.decode(errors="replace")})
+    try:
+        event: Json = from_json(data)
+    except ValueError:
+        event = json.loads(data)  # Slower, but it takes half a surrogate pair.
+    if name == b"error" or event.get("error"):
+        raise StreamError(event)
+    return event
+
+
 class Reader(ABC):
-    """Folds one response's events into a `Response`, with no I/O."""
+    """Folds one response's events into a `ModelResponse`, with no I/O. Each API has a subclass."""
 
     def __init__(self, request: ModelRequest) -> None:
         self.id = ""
@@ -52,50 +140,62 @@ class Reader(ABC):
         self.stop: Stop | None = None  # Set by the terminal event, which a dropped stream lacks.
         self.output = request.output
         self._is_cut_by_us = False
-        self._doubtful: ToolCall | None = None
+        self._pending_call: ToolCall | None = None  # Closed, but perhaps only by being cut off.
         self._wants_json = request.schema is not None
 
     @abstractmethod
-    def feed(self, event: Json) -> None: ...
+    def feed(self, event: Json) -> None:
+        """Take in the stream's next event. The last one must lead to `finish`."""
 
     def native(self) -> list[Json]:
+        """Return what the API wants sent back unchanged with this reply, such as thinking."""
         return []
 
     def end_call(self, id: str | None, name: str, arguments: str) -> str:
-        """Take a call that the stream has closed, and return an id that is its alone.
+        """Take a tool call that the stream has closed, and return an id that is its alone.
 
         Streams close a call that was cut off just like any other, and say why only afterwards. So
-        whole JSON is complete at once, and anything else when the model is seen to have gone on.
+        one whose arguments are whole JSON is complete at once, and any other is pending until the
+        model is seen to have gone on.
         """
-        self.went_on()
-        name, arguments = repair_surrogates(name), repair_surrogates(arguments)
+        self.confirm_pending_call()
+        name = repair_surrogates(name)
+        arguments = repair_surrogates(arguments)
         if not id or any(call.id == id for call in self.calls):
             id = new_call_id()
         if as_object(arguments) is None:
-            self._doubtful = ToolCall(id=id, name=name, arguments=arguments or "{}")
+            self._pending_call = ToolCall(id=id, name=name, arguments=arguments or "{}")
         else:
             self.calls.append(ToolCall(id=id, name=name, arguments=arguments))
         return id
 
-    def went_on(self) -> None:
-        if self._doubtful:
-            self.calls.append(self._doubtful)
-            self._doubtful = None
+    def confirm_pending_call(self) -> None:
+        """Count a tool call with broken arguments as complete, if one is pending.
 
-    def keep_within_bounds(self) -> bool:
-        """Cut a response that would not end by itself. False once that is done."""
-        if len(self.calls) > MOST_TOOL_CALLS or self.output.tokens > MOST_OUTPUT_TOKENS:
-            del self.calls[MOST_TOOL_CALLS:]
-            self._is_cut_by_us, self.stop = not self.stop, "cut"
+        The model has written past it, so it was not cut off, and the model should be told what is
+        wrong with it.
+        """
+        if self._pending_call:
+            self.calls.append(self._pending_call)
+            self._pending_call = None
+
+    def cut_if_too_long(self) -> bool:
+        """End a response that has too many tool calls or tokens, and return whether it had."""
+        if len(self.calls) <= MOST_TOOL_CALLS and self.output.tokens <= MOST_OUTPUT_TOKENS:
             return False
+        del self.calls[MOST_TOOL_CALLS:]
+        self._is_cut_by_us = not self.stop
+        self.stop = "cut"
         return True
 
     def finish(self, stop: Stop) -> None:
+        """Record why the response ended. A pending tool call counts only if it ended normally."""
         if stop == "end":
-            self.went_on()
+            self.confirm_pending_call()
         self.stop = stop
 
     def response(self, request_sha256: str) -> ModelResponse:
+        """Return the finished response, with any character that was split in two repaired."""
         assert self.stop
         texts = [text for text in self.texts if text.strip()]
         # Remarks made between searches are no part of an answer that must parse.
@@ -114,78 +214,3 @@ class Reader(ABC):
             stop=self.stop,
             links=tuple(dict.fromkeys(repair_surrogates(self.links))),
         )
-
-
-class EventDecoder:
-    def __init__(self) -> None:
-        self.are_over = False
-        self._rest, self._name = b"", b""
-        self._data: list[bytes] = []
-
-    def of(self, chunk: bytes) -> Iterator[Json]:
-        """Those that this chunk completes. An event that reports an error is raised."""
-        *lines, self._rest = (self._rest + chunk).split(b"\n")
-        for line in lines:
-            if line.startswith(b"data:"):
-                self._data.append(line[5:])
-            elif line.startswith(b"event:"):
-                self._name = line[6:].strip()
-            elif line in (b"", b"\r"):
-                name, data = self._name, b"\n".join(self._data).strip()
-                self._name, self._data = b"", []
-                if data == b"[DONE]":
-                    self.are_over = True
-                    return
-                if data and name != b"ping":
-                    yield _parse_event(name, data)
-
-
-def _parse_event(name: bytes, data: bytes) -> Json:
-    if name == b"error" and not data.startswith(b"{"):
-        raise StreamError({"message": data.decode(errors="replace")})
-    try:
-        event: Json = from_json(data)
-    except ValueError:
-        event = json.loads(data)  # Slower, but it takes half a surrogate pair.
-    if name == b"error" or event.get("error"):
-        raise StreamError(event)
-    return event
-
-
-MANY_STREAMS = 50  # With more than this open, each gives way between its reads.
-UNSEEN_THINKING = 6  # Times as long as silence.
-_open_streams: set[httpx2.Response] = set()
-
-
-class OnlyKeptAlive(TimeoutError):
-    pass
-
-
-async def chunks_of(
-    response: httpx2.Response, silence_seconds: float, output: Output
-) -> AsyncGenerator[bytes]:
-    """Yield a response's bytes as they arrive, and raise `TimeoutError` if the server stalls.
-
-    It has stalled if it sends nothing for `silence_seconds`, or only keep-alives for several times
-    as long, which shows as `output` not growing. Among many streams each gives way after a read, so
-    that people are answered first. The timer is ours because resetting the socket's for every
-    packet is costly.
-    """
-    chunks = response.aiter_bytes()
-    written, wrote_at = output.counted, monotonic()
-    _open_streams.add(response)
-    try:
-        while True:
-            if written != output.counted:
-                written, wrote_at = output.counted, monotonic()
-            elif monotonic() - wrote_at > (longest := silence_seconds * UNSEEN_THINKING):
-                raise OnlyKeptAlive(f"the provider sent only keep-alives for {longest:g} s")
-            async with asyncio.timeout(silence_seconds):
-                chunk = await anext(chunks, None)
-            if chunk is None:
-                return
-            yield chunk
-            if len(_open_streams) > MANY_STREAMS:
-                await give_way()
-    finally:
-        _open_streams.discard(response)

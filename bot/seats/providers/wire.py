@@ -22,6 +22,7 @@ BLANK = "(empty)"
 
 
 def encode(body: Json) -> bytes:
+    """Return JSON as the compact UTF-8 bytes that are sent."""
     try:
         return to_json(body)  # Several times as quick as `json`.
     except PydanticSerializationError:
@@ -30,11 +31,15 @@ def encode(body: Json) -> bytes:
 
 
 def or_blank(text: str) -> str:
+    """Return the text, or a placeholder if it is blank, since the APIs reject an empty message."""
     return text if text.strip() else BLANK
 
 
 def words(sent: Sent) -> str:
-    """The text that follows a message's results and pictures, if it has or needs any."""
+    """Return the text that follows a message's tool results and pictures.
+
+    It is "" if those can stand alone, and a placeholder if the message would otherwise be empty.
+    """
     if sent.text.strip():
         return sent.text
     return "" if sent.results or sent.pictures else BLANK
@@ -49,11 +54,12 @@ def data_url(picture: Picture, request: ModelRequest) -> str:
 
 
 def function(tool: ToolSpec) -> Json:
+    """Return a tool as both of OpenAI's APIs describe a function."""
     return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
 
 
 def as_object(arguments: str) -> Json | None:
-    """A call's arguments, if they are one whole JSON object."""
+    """Return a text parsed as one whole JSON object, or None if it is anything else."""
     try:
         value = json.loads(arguments)
     except ValueError:
@@ -62,7 +68,11 @@ def as_object(arguments: str) -> Json | None:
 
 
 def repair_surrogates(value: T) -> T:
-    """With the halves of a character that came in two deltas joined, and any lone half replaced."""
+    """Return a value whose strings, at any depth, can be encoded as UTF-8.
+
+    A stream may split a character between two events. Such halves are joined, and a lone half is
+    replaced.
+    """
     whole: Any = value
     if isinstance(value, str) and not value.isascii():
         whole = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -74,4 +84,5 @@ def repair_surrogates(value: T) -> T:
 
 
 def new_call_id() -> str:
-    return token_hex(5)[:9]  # Mistral takes only nine letters and digits.
+    """Return a random id for a tool call. Mistral takes only nine letters and digits."""
+    return token_hex(5)[:9]
