@@ -37,7 +37,7 @@ def act(council: Council, name: str, words: Sequence[str]) -> Act:
     actions = [*controls.offered(council), *decision.BUTTONS]
     wanted = name.lower().replace("-", "_")
     action = next((a for a in actions if wanted in (a.id, a.label.lower())), None)
-    for button in slack_actions.own(council.charter.address) if council.outcome else ():
+    for button in slack_actions.slack_only(council.charter.address) if council.outcome else ():
         if button.id == wanted:
             raise Refused(f"{button.label} works only in Slack. Press it on the council's card.")
     keys = [*action.args, *(field.id for field in action.fields)] if action else []

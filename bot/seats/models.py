@@ -65,9 +65,10 @@ class Models:
         return seat.but(model=self._fetched[seat.model])
 
     def as_set_now(self, seat: Seat) -> tuple[Seat, Json]:
-        """Return the seat with council.toml's present `small` and context size, and its
-        `extra_body`. A seat is stored when its council opens. Reading these again lets an operator
-        correct a setting that did not suit the server, and then retry.
+        """Return the seat updated from council.toml as it is now, and its `extra_body`.
+
+        A seat is stored when its council opens. Reading `small` and the context size again lets an
+        operator correct a setting that did not suit the server, and then retry.
         """
         small = self._usable_provider(seat.provider).facts.is_local
         table = self.settings.table_of(seat)

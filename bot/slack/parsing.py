@@ -1,4 +1,9 @@
-"""A Slack message as the person saw it: their own words, what they quoted, and their files."""
+"""Reads a Slack message as a person saw it: the author's words, what they quoted, and files.
+
+Slack spreads a message over `text`, blocks and attachments, in a markup of its own. Only the
+author's own words may instruct the seats. Forwarded messages, attachments and tables become
+quotations, and a link's preview is left out.
+"""
 
 import re
 from collections.abc import Iterator
@@ -25,6 +30,8 @@ BAR = re.compile(r"(<[^<>]*>)|\|")  # A link's own bar is not a cell's.
 
 @dataclass(frozen=True)
 class ParsedMessage:
+    """A message in plain text. `text` is the author's own words, and `quotes` the rest."""
+
     author: str
     text: str
     quotes: tuple[Quote, ...] = ()
@@ -41,14 +48,19 @@ def is_aside(message: Json) -> bool:
 
     This reads Slack's markup, because nothing shows where a mention ends once it is a name.
     """
-    return operators.is_aside(_text(message))
+    return operators.is_aside(_text_of(message))
 
 
 async def as_seen(text: str, directory: Directory) -> str:
+    """Return Slack's markup as the plain text that a person sees, with names in place of ids.
+
+    A link keeps its address beside its label, so that a label cannot hide where it leads.
+    """
     names = {person.id: person.name for person in await directory.people(PERSON.findall(text))}
 
     def unmarked(match: re.Match[str]) -> str:
-        target, label = match[1], match[2]
+        target = match[1]
+        label = match[2]
         match target[0]:
             case "@":
                 return "@" + (label or names.get(target[1:], target[1:]))
@@ -65,11 +77,16 @@ async def as_seen(text: str, directory: Directory) -> str:
 
 
 async def parse(message: Json, directory: Directory) -> ParsedMessage:
+    """Split a message into its author's own words, its quotations and its files.
+
+    A leading mention of the bot is dropped, and so is a forwarded aside. What was forwarded carries
+    the original's key, so that deleting the original withdraws it.
+    """
     if sender := await directory.sender(message):
         author = (await directory.person(sender)).name
     else:
         author = message.get("username") or message.get("bot_profile", {}).get("name") or "an app"
-    text = _text(message).removeprefix(f"<@{directory.bot}>")
+    text = _text_of(message).removeprefix(f"<@{directory.bot}>")
     edited = ", as last edited" if "edited" in message else ""
     tables = _tables(message.get("blocks"))
     quoted = [
@@ -81,49 +98,61 @@ async def parse(message: Json, directory: Directory) -> ParsedMessage:
     for attachment in message.get("attachments") or []:
         key = ""
         if _is_forwarded(attachment):
-            if operators.is_aside(_attached(attachment)):
+            if operators.is_aside(_attachment_text(attachment)):
                 continue
             source = f"a message forwarded from {attachment.get('author_name') or 'someone'}"
-            source += _when(attachment)
+            source += _time_suffix(attachment)
             key = _key_of_original(attachment)
         elif _is_preview(attachment):
             continue
         else:
             source = f"an attachment by {author}{edited}"
         files += [(file, key) for file in attachment.get("files") or []]
-        quoted.append(Quote(source=source, text=_attached(attachment), key=key))
+        quoted.append(Quote(source=source, text=_attachment_text(attachment), key=key))
     quotes = [each.but(text=await as_seen(each.text, directory)) for each in quoted if each.text]
-    own = (await as_seen(text, directory)).strip()
+    words = (await as_seen(text, directory)).strip()
     uploads = []
     for file, key in files:
         if file.get("permalink"):  # It is read as a file.
-            own = own.replace(file["permalink"], file.get("title") or file.get("name") or "a file")
+            words = words.replace(
+                file["permalink"], file.get("title") or file.get("name") or "a file"
+            )
         if file.get("mode") != "tombstone":
             uploads.append(upload_of(file).but(key=key))
-    return ParsedMessage(author, own, tuple(quotes), tuple(uploads))
+    return ParsedMessage(author, words, tuple(quotes), tuple(uploads))
 
 
 def _key_of_original(forwarded: Json) -> str:
-    """Return the key of the message that was forwarded, or nothing if Slack does not name it."""
+    """Return the key of the message that was forwarded, or "" if Slack does not name it."""
     key = key_of(forwarded.get("channel_id", ""), {"ts": forwarded.get("ts")})
     return key if MESSAGE_KEY.fullmatch(key) else ""
 
 
 def is_evidence(message: Json, directory: Directory) -> bool:
-    """Of a thread: not an aside, a notice of ours, or what is left of a deleted message."""
+    """Whether a message in a thread may be given to the seats as evidence.
+
+    It may not if it is an aside, a notice from this bot, or what is left of a deleted message.
+    """
     is_a_notice = directory.is_ours(message) and not label_of(message)
     return not (is_aside(message) or is_a_notice or message.get("subtype") == "tombstone")
 
 
 def as_evidence(message: Json, said: ParsedMessage, where: str, key: str = "") -> ParsedMessage:
-    """Its own words become a quotation too."""
-    own = Quote(source=f"{gist(said.author, 30)}, in {where}{_when(message)}", text=said.text)
-    quotes = (q.but(key=operators.joined_key(key, q.key)) for q in (own, *said.quotes) if q.text)
+    """Return a message with its author's words made a quotation, so that they instruct nobody.
+
+    `where` tells the seats where it was said. Every part is marked with `key`, so that withdrawing
+    the message withdraws them all.
+    """
+    words = Quote(
+        source=f"{gist(said.author, 30)}, in {where}{_time_suffix(message)}", text=said.text
+    )
+    quotes = (q.but(key=operators.joined_key(key, q.key)) for q in (words, *said.quotes) if q.text)
     uploads = (upload.but(key=operators.joined_key(key, upload.key)) for upload in said.uploads)
     return ParsedMessage(said.author, "", tuple(quotes), tuple(uploads))
 
 
-def _when(message: Json) -> str:
+def _time_suffix(message: Json) -> str:
+    """Return ", <date and time> UTC" for a message, or "" if it has no valid timestamp."""
     try:
         return f", {datetime.fromtimestamp(float(message['ts']), UTC):%Y-%m-%d %H:%M} UTC"
     except (KeyError, TypeError, ValueError, OverflowError):  # An attachment can have anything.
@@ -131,7 +160,10 @@ def _when(message: Json) -> str:
 
 
 def substance(message: Json) -> object:
-    """What a link's preview leaves as it was."""
+    """Return a message's words and files, for telling whether an edit changed anything.
+
+    Slack also reports an edit when it only adds a link's preview, which leaves this value the same.
+    """
     files = [file["id"] for file in message.get("files") or [] if file.get("mode") != "tombstone"]
     return wording(message), files
 
@@ -139,26 +171,32 @@ def substance(message: Json) -> object:
 def wording(message: Json) -> object:
     """Return what a message says, apart from its files, for comparing two of its versions."""
     attachments = message.get("attachments") or []
-    own = [_attached(a) for a in attachments if not _is_preview(a) and not _is_forwarded(a)]
-    return _text(message), _tables(message.get("blocks")), own
+    attached = [
+        _attachment_text(a) for a in attachments if not _is_preview(a) and not _is_forwarded(a)
+    ]
+    return _text_of(message), _tables(message.get("blocks")), attached
 
 
-def _text(message: Json) -> str:
-    """Beside an app's blocks, `text` may be the same words, or only a notification of them."""
+def _text_of(message: Json) -> str:
+    """Return all of a message's words in Slack's markup, from its `text` and its blocks.
+
+    A person's `text` is complete. An app's may repeat its blocks, or be only a notification of
+    them, so the two are joined unless one holds the other. If either is an aside, so is the result.
+    """
     text = (message.get("text") or "").strip()
     if "user" in message and "bot_id" not in message:
         return text
-    drawn = _words(message.get("blocks"))
-    if _letters(drawn) == _letters(text):
-        return text or drawn
-    if operators.is_aside(drawn):
-        return drawn
-    if _letters(text) in _letters(drawn) and not operators.is_aside(text):
-        return drawn
-    return f"{text}\n{drawn}".strip()
+    in_blocks = _blocks_text(message.get("blocks"))
+    if _alphanumerics(in_blocks) == _alphanumerics(text):
+        return text or in_blocks
+    if operators.is_aside(in_blocks):
+        return in_blocks
+    if _alphanumerics(text) in _alphanumerics(in_blocks) and not operators.is_aside(text):
+        return in_blocks
+    return f"{text}\n{in_blocks}".strip()
 
 
-def _letters(text: str) -> str:
+def _alphanumerics(text: str) -> str:
     return "".join(filter(str.isalnum, text))
 
 
@@ -167,20 +205,24 @@ def _is_forwarded(attachment: Json) -> bool:
 
 
 def _is_preview(attachment: Json) -> bool:
-    """Of a link, and so written by nobody here. One of a message may be of a private one."""
+    """Whether an attachment is Slack's preview of a link, which nobody here wrote.
+
+    Previews are never read, since one may show a message from a private channel.
+    """
     return bool(attachment.keys() & {"from_url", "original_url", "is_msg_unfurl"})
 
 
-def _attached(attachment: Json) -> str:
+def _attachment_text(attachment: Json) -> str:
+    """Return all the words of an attachment, or its fallback text if it has no others."""
     shared = [
         part.get("message", {}).get("blocks") for part in attachment.get("message_blocks", [])
     ]
     fields = attachment.get("fields") or []
     parts = [
         *(attachment.get(name) for name in ("pretext", "title", "title_link")),
-        attachment.get("text") or _words(shared),
+        attachment.get("text") or _blocks_text(shared),
         *(f"{field.get('title', '')}: {field.get('value', '')}" for field in fields),
-        _words(attachment.get("blocks")),
+        _blocks_text(attachment.get("blocks")),
     ]
     so_far = "\n".join(filter(None, parts))
     parts += [table for table in _tables(attachment) if table not in so_far]
@@ -189,16 +231,16 @@ def _attached(attachment: Json) -> str:
     return "\n".join(filter(None, [*parts, attachment.get("footer")]))
 
 
-def _words(blocks: Any) -> str:
-    """Of any Block Kit, known or not, in the markup that a message's `text` has."""
-    return re.sub(r"\n{2,}", "\n", "".join(_walk(blocks))).strip()
+def _blocks_text(blocks: Any) -> str:
+    """Return the words of any Block Kit, in the markup that a message's `text` has."""
+    return re.sub(r"\n{2,}", "\n", "".join(_text_pieces(blocks))).strip()
 
 
 def _tables(node: Any) -> list[str]:
-    """Each table at any depth, once. Slack leaves them out of a message's `text`."""
+    """Return the text of each table at any depth, once. Slack leaves them out of `text`."""
     match node:
         case {"type": "table" | "data_table", "rows": list()}:
-            return [_words(node)]
+            return [_blocks_text(node)]
         case dict():
             return _tables(list(node.values()))
         case list():
@@ -206,11 +248,15 @@ def _tables(node: Any) -> list[str]:
     return []
 
 
-def _walk(node: Any) -> Iterator[str]:
+def _text_pieces(node: Any) -> Iterator[str]:
+    """Yield the text of a Block Kit node in reading order, leaving out buttons and menus.
+
+    A node of unknown type is searched too, so that a new kind of block loses no words.
+    """
     match node:
         case list():
             for item in node:
-                yield from _walk(item)
+                yield from _text_pieces(item)
         case {"type": "mrkdwn", "text": str(text)}:
             yield f"{text}\n"
         case {"type": "plain_text" | "raw_text" | "markdown", "text": str(text)}:
@@ -231,15 +277,17 @@ def _walk(node: Any) -> Iterator[str]:
             yield _escaped(text)
         case {"type": "table" | "data_table", "rows": list(rows)}:
             yield f"{_escaped(str(node.get('caption') or ''))}\n"
-            yield from (f"| {' | '.join(map(_cell, row))} |\n" for row in rows)
+            yield from (f"| {' | '.join(map(_cell_text, row))} |\n" for row in rows)
         case dict() if node.get("type") not in CONTROLS:
-            yield from _walk(list(node.values()))
+            yield from _text_pieces(list(node.values()))
             yield "\n"
 
 
-def _cell(cell: Any) -> str:
-    """As in Markdown, so that a bar or a line break cannot move its neighbours."""
-    return BAR.sub(lambda match: match[1] or r"\|", _words(cell)).replace("\n", _escaped("<br>"))
+def _cell_text(cell: Any) -> str:
+    """Return a table's cell as Markdown, in which a bar or line break cannot move the others."""
+    return BAR.sub(lambda match: match[1] or r"\|", _blocks_text(cell)).replace(
+        "\n", _escaped("<br>")
+    )
 
 
 def _escaped(text: str) -> str:

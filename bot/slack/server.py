@@ -1,4 +1,8 @@
-"""Runs the bot, over Socket Mode or HTTP."""
+"""Runs the bot, over Socket Mode or HTTP.
+
+Messages can be missed whenever the connection is down. So every loss and return of it is reported
+to `CatchUp`, which keeps councils from closing until their history has been read again.
+"""
 
 import asyncio
 import logging
@@ -16,7 +20,7 @@ from bot.council.refusal import Refused
 from bot.runtime.councils import Councils
 from bot.runtime.serving.catch_up import CatchUp
 from bot.slack.inbound import history, listeners
-from bot.slack.outbound.client import CALL_ERRORS, code, explain
+from bot.slack.outbound.client import CALL_ERRORS, error_code, explain
 from bot.slack.workspace import Workspace, connect, required
 
 logger = logging.getLogger(__name__)
@@ -25,7 +29,10 @@ WATCH_SECONDS = 0.1
 
 
 async def serve(councils: Councils, *, http: bool, port: int | None, stop: asyncio.Event) -> None:
-    """Until `stop` is set. In Socket Mode the port serves only /healthz, and may be None."""
+    """Listen to Slack and drive the councils until `stop` is set.
+
+    In Socket Mode the port serves only /healthz, and may be None.
+    """
     env = councils.settings.env
     required(env.slack_bot_token, "SLACK_BOT_TOKEN", "OAuth & Permissions")
     if http:
@@ -38,13 +45,17 @@ async def serve(councils: Councils, *, http: bool, port: int | None, stop: async
         catch_up = await stack.enter_async_context(listening)
         await stack.enter_async_context(councils.serving.driving(slack.place))
         bolt = listeners.build(slack, signing_secret=secret if http else "")
-        socket = None if http else await stack.enter_async_context(_socket(slack, bolt, secret))
+        socket = (
+            None if http else await stack.enter_async_context(_socket_mode(slack, bolt, secret))
+        )
         if port is not None:
-            await stack.enter_async_context(_site(councils, port, catch_up, bolt if http else None))
+            await stack.enter_async_context(
+                _http_server(councils, port, catch_up, bolt if http else None)
+            )
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(catch_up.run())]
             if socket:
-                tasks.append(group.create_task(_listen(socket, catch_up)))
+                tasks.append(group.create_task(_watch_connection(socket, catch_up)))
             else:
                 catch_up.regained()
                 logger.info("listening for Slack on port %s, at /slack/events", port)
@@ -55,20 +66,24 @@ async def serve(councils: Councils, *, http: bool, port: int | None, stop: async
 
 
 @asynccontextmanager
-async def _socket(
+async def _socket_mode(
     slack: Workspace, bolt: AsyncApp, token: str
 ) -> AsyncIterator[AsyncSocketModeHandler]:
+    """Provide a Socket Mode handler, not yet connected, that runs each request as a task.
+
+    On the way out it takes no more requests, and finishes those that it has before it closes.
+    """
     try:
         # Asked for here because the SDK would try a wrong token for ever.
         url = (await slack.client.apps_connections_open(app_token=token))["url"]
     except CALL_ERRORS as error:
         wrong = "Slack refused SLACK_APP_TOKEN. Make an app-level token with connections:write."
-        raise Refused(wrong if code(error) else explain(error)) from None
+        raise Refused(wrong if error_code(error) else explain(error)) from None
     socket = AsyncSocketModeHandler(bolt, token, ping_interval=PING_SECONDS)
     socket.client.wss_uri = url
 
     async def take(_: object, request: SocketModeRequest) -> None:
-        slack.later(socket.handle(socket.client, request))
+        slack.spawn(socket.handle(socket.client, request))
 
     socket.client.socket_mode_request_listeners = [take]
     try:
@@ -80,14 +95,19 @@ async def _socket(
         await socket.client.close()  # type: ignore[no-untyped-call]
 
 
-async def _listen(socket: AsyncSocketModeHandler, catch_up: CatchUp) -> None:
-    """The SDK reconnects by itself. Any new connection follows a gap, however short."""
-    client, heard = socket.client, None
+async def _watch_connection(socket: AsyncSocketModeHandler, catch_up: CatchUp) -> None:
+    """Connect, and for ever tell `catch_up` when the connection is lost or made anew.
+
+    The SDK reconnects by itself. Any new session follows a gap, however short, in which messages
+    may have been missed.
+    """
+    client = socket.client
+    last_session = None
     await client.connect()  # type: ignore[no-untyped-call]
     while True:
         session = client.current_session if await client.is_connected() else None
-        if session is not heard:
-            heard = session
+        if session is not last_session:
+            last_session = session
             if session is None:
                 catch_up.lost()
                 logger.warning("the connection to Slack is down")
@@ -98,9 +118,11 @@ async def _listen(socket: AsyncSocketModeHandler, catch_up: CatchUp) -> None:
 
 
 @asynccontextmanager
-async def _site(
+async def _http_server(
     councils: Councils, port: int, catch_up: CatchUp, bolt: AsyncApp | None
 ) -> AsyncIterator[None]:
+    """Serve /healthz on a port, and Slack's requests too if `bolt` is given."""
+
     async def health(_: web.Request) -> web.Response:
         if problem := await councils.serving.problem():
             return web.Response(status=503, text=f"{problem}\n")

@@ -150,10 +150,10 @@ async def test_a_deleted_file_says_so(place):
 
 
 async def test_the_urgent_go_first_and_the_cancelled_lose_no_turn():
-    pace, order, urgent = Pace(a_minute=60_000, burst=1), [], set()
+    pace, order, urgent = Pace(per_minute=60_000, burst=1), [], set()
 
     async def wait(name):
-        await pace.turn(lambda: name in urgent)
+        await pace.acquire(lambda: name in urgent)
         order.append(name)
 
     pace.hold(0.2)
@@ -166,12 +166,12 @@ async def test_the_urgent_go_first_and_the_cancelled_lose_no_turn():
 
 
 async def test_while_others_wait_a_turn_is_kept_for_the_urgent():
-    pace = Pace(a_minute=0.1, burst=3)  # No ordinary turn comes due, however slow the machine.
+    pace = Pace(per_minute=0.1, burst=3)  # No ordinary turn comes due, however slow the machine.
     pace.hold(0.05)
-    queued = [asyncio.create_task(pace.turn()) for _ in range(3)]
+    queued = [asyncio.create_task(pace.acquire()) for _ in range(3)]
     await asyncio.sleep(0.1)
     assert not any(turn.done() for turn in queued)
-    assert await pace.turn(lambda: True) is True
+    assert await pace.acquire(lambda: True) is True
     assert not any(turn.done() for turn in queued)
     for turn in queued:
         turn.cancel()

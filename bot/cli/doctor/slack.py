@@ -9,7 +9,7 @@ from bot.cli.doctor.installation import ANSWER_SECONDS, Check
 from bot.config.settings import Environment, Settings
 from bot.council.refusal import Refused
 from bot.council.text.wording import listed
-from bot.slack.outbound.client import CALL_ERRORS, TRANSIENT, code
+from bot.slack.outbound.client import CALL_ERRORS, TRANSIENT, error_code
 from bot.slack.workspace import required, sdk_logger
 
 BOT, SCOPES, REQUESTS = "slack bot token", "slack scopes", "slack requests"
@@ -76,10 +76,10 @@ async def _requests(client: AsyncWebClient, env: Environment) -> Check:
 def _failed(name: str, variable: str, error: Exception, fix: str) -> Check:
     if not isinstance(error, CALL_ERRORS):
         return Check(name, "fault", f"{variable} has a character that no token has. {fix}")
-    if code(error) in {*TRANSIENT, "ratelimited"}:
+    if error_code(error) in {*TRANSIENT, "ratelimited"}:
         detail = "Slack did not answer. Try again, or check the network and SLACK_API_URL."
         return Check(name, "down", detail)
-    return Check(name, "fault", f"Slack refused {variable} ({code(error)}). {fix}")
+    return Check(name, "fault", f"Slack refused {variable} ({error_code(error)}). {fix}")
 
 
 def _admins(admins: list[str]) -> list[Check]:

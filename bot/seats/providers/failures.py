@@ -1,5 +1,4 @@
-"""Turns a server's error into a `ProviderError`: one line that is safe to show, and what to do
-next.
+"""Turns a server's error into a `ProviderError`, whose one line is safe to show.
 
 Servers disagree on statuses and on the shape of an error, so its words count as well as its status.
 Whatever is quoted from a server passes through `one_line`, which takes out keys.
@@ -83,9 +82,7 @@ def silence(seconds: float) -> ProviderError:
 
 
 def one_line(message: str, secrets: Iterable[str] = ()) -> str:
-    """Shorten a server's message to one line, without `secrets` or anything that looks like a
-    key.
-    """
+    """Shorten a server's message to one line, without `secrets` or anything like a key."""
     for secret in filter(None, secrets):
         message = message.replace(secret, "[key]")
     return textwrap.shorten(

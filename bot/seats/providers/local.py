@@ -137,9 +137,7 @@ def _move_as_call(id: str, text: str) -> ToolCall:
 
 
 def _explain(error: str, model: str) -> ProviderError:
-    """Return the `ProviderError` for the worker's error, telling apart a prompt that is too
-    long.
-    """
+    """Return the worker's error as a `ProviderError`, telling apart too long a prompt."""
     if "sequence length is greater than" in error:
         return ProviderError(f"the conversation is too long for {model}", "too_long")
     return ProviderError(f"the local model failed: {failures.one_line(error)}", "final")

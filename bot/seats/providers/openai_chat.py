@@ -131,8 +131,9 @@ class Chat(Remote):
         return "model_path" in await self._look_up("/props")
 
     async def _would_drop_tools(self) -> bool:
-        """Whether the server would accept tools and then hide them from the model. llama.cpp
-        answers 200 to tools that its chat template cannot show.
+        """Whether the server would accept tools and then hide them from the model.
+
+        llama.cpp answers 200 to tools that its chat template cannot show.
         """
         template = (await self._look_up("/props")).get("chat_template_caps") or {}
         return template.get("supports_tools") is False

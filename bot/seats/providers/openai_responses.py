@@ -154,9 +154,7 @@ class Responses(VendorApi):
 
 
 def _sent_items(sent: Sent, request: ModelRequest) -> list[Json]:
-    """Return one of our messages as input items: each tool result, then a user's message if
-    needed.
-    """
+    """Return one of our messages as input items: tool results, then any words and pictures."""
     items: list[Json] = [
         {"type": "function_call_output", "call_id": result.call_id, "output": result.text}
         for result in sent.results

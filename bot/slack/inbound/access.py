@@ -1,6 +1,8 @@
-"""People from another organisation, whom Slack Connect lets into a channel and at our buttons.
+"""What a person may see and do from Slack, apart from being a council's operator.
 
-Which councils a person may be shown: those whose place they can see.
+A person is shown only the councils whose channel they can see. An outsider is someone from another
+organisation, whom Slack Connect lets into a channel. They can be an operator, but cannot open a
+council, widen its audience or change a channel.
 """
 
 from bot.council.refusal import Refused
@@ -11,7 +13,7 @@ from bot.slack.workspace import Workspace
 
 OPEN = "open a council"
 ADD_PEOPLE = "change a council's operators"
-# What one of them may not do even as an operator, besides opening a next round, by the action's id.
+# What an outsider may not do even as an operator, besides opening a next round, by the action's id.
 RESERVED = {
     "people": ADD_PEOPLE,
     actions.SHARE.id: "share a council",
@@ -20,45 +22,60 @@ RESERVED = {
 
 
 def outsider_refusal(what: str) -> Refused:
+    """Return the refusal that tells an outsider that they may not do `what`."""
     return Refused(
         f"Only people in the organisation that runs Council can {what}. Ask one of them."
     )
 
 
 async def refuse_outsider(slack: Workspace, person: str, what: str) -> None:
-    """Before it is done. If Slack does not say who they are, that stops it too."""
+    """Refuse to let an outsider do `what`. If Slack does not say who they are, this fails too."""
     await slack.directory.look_up(person)
     await refuse_known_outsider(slack, person, what)
 
 
 async def refuse_known_outsider(slack: Workspace, person: str, what: str) -> None:
-    """Before a modal opens, when there is no time to wait for a slow answer."""
+    """Refuse an outsider, but let a person pass if Slack is slow to say who they are.
+
+    This is for opening a modal, which cannot wait. Its submission is checked with
+    `refuse_outsider`.
+    """
     if await slack.directory.is_outsider(person):
         raise outsider_refusal(what)
 
 
 def shared_channel_warning(slack: Workspace, channel: str, scope: str) -> str:
-    """For the builder, in a shared channel."""
+    """Return the builder's warning that outsiders will read a council in this channel.
+
+    It also says whether the scope's folder, tools and context file can be used there.
+    """
     table = slack.settings.scope(scope)
     text = (
         "This channel is shared with another organisation. Its people will read the council, "
         "unless you choose a new private channel as its place."
     )
-    held = {"folder": table.folder, "tools": table.tools, "context file": table.context}
-    lent = [what for what, has in held.items() if has]
-    if lent and table.lends_to(channel, shared=True):
-        return f"{text} Seats can quote the team's {listed(lent)} here."
-    verb = "is" if lent in (["folder"], ["context file"]) else "are"
-    return f"{text} The team's {listed(lent)} {verb} off here." if lent else text
+    resources = {"folder": table.folder, "tools": table.tools, "context file": table.context}
+    configured = [what for what, has in resources.items() if has]
+    if configured and table.lends_to(channel, shared=True):
+        return f"{text} Seats can quote the team's {listed(configured)} here."
+    verb = "is" if configured in (["folder"], ["context file"]) else "are"
+    return f"{text} The team's {listed(configured)} {verb} off here." if configured else text
 
 
 async def can_see(slack: Workspace, asker: Asker, channel: str) -> bool:
-    """A council held in a terminal has no channel, and nobody sees it from Slack."""
+    """Whether a person may be shown the councils of a channel.
+
+    A council held in a terminal has no channel, and nobody sees it from Slack.
+    """
     return bool(channel) and (
         channel == asker.channel or await slack.directory.can_see(asker.id, channel)
     )
 
 
 async def visible_channels(slack: Workspace, asker: Asker) -> set[str]:
-    """All that they can see, for a query to keep within: then no other can crowd them out."""
+    """Return all the channels whose councils a person may be shown.
+
+    A query is kept within these, and not filtered afterwards, so that hidden councils cannot use up
+    its limit.
+    """
     return (await slack.directory.open_to(asker.id) | {asker.channel}) - {""}

@@ -26,23 +26,28 @@ TRANSCRIPT = "transcript"  # In place of a message's hash.
 
 
 async def press(slack: Workspace, body: Json) -> None:
-    asker, container = Asker.of(body), body.get("container", {})
-    form = Press.model_validate_json(body["actions"][0]["value"])
-    council = await slack.councils.council(form.council)
-    if form.key and "message_ts" in container and not container.get("is_ephemeral"):
+    """Handle a press of a council's button: carry out its action, or open the modal that it needs.
+
+    Someone who is not an operator is told so, and offered a way to ask to join.
+    """
+    asker = Asker.of(body)
+    container = body.get("container", {})
+    pressed = Press.model_validate_json(body["actions"][0]["value"])
+    council = await slack.councils.council(pressed.council)
+    if pressed.key and "message_ts" in container and not container.get("is_ephemeral"):
         # Earlier formats kept no record of their messages, so a press is how we learn of one.
-        own = council.charter.address.channel
-        reference = reference_to(asker.channel, container["message_ts"], own)
-        await slack.councils.look_after(reference, await slack.place.recall(form))
+        council_channel = council.charter.address.channel
+        reference = reference_to(asker.channel, container["message_ts"], council_channel)
+        await slack.councils.look_after(reference, await slack.place.stored_message(pressed))
     try:
-        action = await _offered(slack, council, form, asker)
+        action = await _allowed_action(slack, council, pressed, asker)
     except NotAnOperator as refusal:
-        slack.later(slack.notes.tell(asker, joining.not_an_operator(council, str(refusal))))
+        slack.spawn(slack.notes.tell(asker, joining.not_an_operator(council, str(refusal))))
         return
     if action.who == "reader":
-        await _read(slack, body, Origin(council=council.id, key=TRANSCRIPT))
+        await _show_in_full(slack, body, Origin(council=council.id, key=TRANSCRIPT))
     elif action.id == actions.SHARE.id:
-        await _show(slack, body, await sharing.form(slack, council))
+        await _open_modal(slack, body, await sharing.form(slack, council))
     elif action.id == PASS_ON.id:
         await colleagues.offer(slack, body, council)
     elif action.id == actions.ARCHIVE.id:
@@ -50,50 +55,64 @@ async def press(slack: Workspace, body: Json) -> None:
     elif action.fields:
         warning = [blocks.paragraph(action.confirm)] if action.confirm else []
         drawn = [*warning, *forms.inputs(action.fields)]
-        modal = blocks.modal(action.label, drawn, id="form", carries=form.packed(), submit="Submit")
-        await _show(slack, body, modal)
+        modal = blocks.modal(
+            action.label, drawn, id="form", carries=pressed.packed(), submit="Submit"
+        )
+        await _open_modal(slack, body, modal)
     else:
-        await _carry_out(slack, council, action, form, asker, {}, body["trigger_id"])
+        await _carry_out(slack, council, action, pressed, asker, {}, body["trigger_id"])
 
 
 async def submit(slack: Workspace, body: Json) -> None:
-    view, asker = body["view"], Asker.of(body)
-    form = Press.model_validate_json(view["private_metadata"])
-    council = await slack.councils.council(form.council)
-    action, values = await _offered(slack, council, form, asker), forms.filled(view)
+    """Carry out the action whose form was submitted, checking again that it is still allowed.
+
+    People who are newly picked as operators are first invited to the council's channel.
+    """
+    view = body["view"]
+    asker = Asker.of(body)
+    pressed = Press.model_validate_json(view["private_metadata"])
+    council = await slack.councils.council(pressed.council)
+    action = await _allowed_action(slack, council, pressed, asker)
+    values = forms.filled(view)
     for field in action.fields:
         if field.kind == "people":
             people = await joining.operators(slack, values.get(field.id, "").split())
             new = [person for person in people if not council.is_operator(person.id)]
             await joining.invite(slack, council.charter.address, new)
-            values[field.id] = joining.pairs(people)
-    await _carry_out(slack, council, action, form, asker, values, view["id"])
+            values[field.id] = joining.as_field_value(people)
+    await _carry_out(slack, council, action, pressed, asker, values, view["id"])
 
 
 async def turn_page(slack: Workspace, body: Json) -> None:
-    await _read(slack, body, Origin.model_validate_json(body["actions"][0]["value"]))
+    """Handle "Show all", "Next" or "Previous" by showing that page in a modal."""
+    await _show_in_full(slack, body, Origin.model_validate_json(body["actions"][0]["value"]))
 
 
-async def _offered(slack: Workspace, council: Council, press: Press, asker: Asker) -> Action:
-    """The action as it was shown, if it can still be taken, and by this person."""
-    shown = (await slack.place.recall(press)).actions if press.key else ()
+async def _allowed_action(slack: Workspace, council: Council, press: Press, asker: Asker) -> Action:
+    """Return the action that a button stands for, or refuse if this person cannot take it now.
+
+    The action is returned as it was shown, with its form's initial values. One that only reads is
+    always allowed here, and is checked when it is shown.
+    """
+    shown = (await slack.place.stored_message(press)).actions if press.key else ()
     wanted = press.action, press.args
-    drawn = [action for action in shown if (action.id, action.args) == wanted]
+    as_shown = [action for action in shown if (action.id, action.args) == wanted]
     decided = await slack.councils.decisions.of(council)
     offered = [*actions.offered(council), *decision.offered(council, decided)]
     live = [action for action in offered if (action.id, action.args) == wanted]
-    action = next(iter(drawn or live), None)
+    action = next(iter(as_shown or live), None)
     if action and action.who == "reader":
         return action
     if not live and decided and press.action in decision.STATE_AFTER:
         raise decisions.already(decided)
     if not action or not live:
-        now = "is over" if council.outcome else "has moved on"
-        raise Refused(f"Council {council.id} {now}. Its card shows what can be done now.")
+        state = "is over" if council.outcome else "has moved on"
+        raise Refused(f"Council {council.id} {state}. Its card shows what can be done now.")
     as_admin = action.who == "admin" and asker.id in slack.settings.admins
     if not council.is_operator(asker.id) and not as_admin:
         raise NotAnOperator
-    if reserved := access.OPEN if action.opens else access.RESERVED.get(action.id):
+    reserved = access.OPEN if action.opens else access.RESERVED.get(action.id)
+    if reserved:
         await access.refuse_outsider(slack, asker.id, reserved)
     return action
 
@@ -102,14 +121,19 @@ async def _carry_out(
     slack: Workspace,
     council: Council,
     action: Action,
-    form: Press,
+    pressed: Press,
     asker: Asker,
     values: dict[str, str],
     request: str,
 ) -> None:
+    """Do an allowed action: open a follow-up council, record a decision, or steer this one.
+
+    `request` is Slack's id for the press or the form, so that a repeated request opens only one
+    follow-up.
+    """
     by = await slack.directory.person(asker.id)
     if action.opens:
-        channel = await slack.directory.channel_lately(council.charter.address.channel)
+        channel = await slack.directory.cached_channel(council.charter.address.channel)
         await slack.councils.carry_on(
             council.id,
             by,
@@ -121,24 +145,32 @@ async def _carry_out(
         )
         return
     if state := decision.STATE_AFTER.get(action.id):
-        note, review = values.get("note", ""), values.get("review", "")
+        note = values.get("note", "")
+        review = values.get("review", "")
         await slack.councils.decisions.decide(council, by, state, note, review)
         return
-    act = Act(by, action.id, values | action.args, form.seq, admin=by.id in slack.settings.admins)
+    act = Act(
+        by, action.id, values | action.args, pressed.seq, admin=by.id in slack.settings.admins
+    )
     await history.steer(slack, council, act)
 
 
-async def _read(slack: Workspace, body: Json, origin: Origin) -> None:
-    asker, council = Asker.of(body), await slack.councils.council(origin.council)
+async def _show_in_full(slack: Workspace, body: Json, origin: Origin) -> None:
+    """Show a page of a transcript, a message or a card in a modal, if the person may see it.
+
+    Operators may, and so may anyone who can see the council's channel or an outcome that was
+    shared.
+    """
+    asker = Asker.of(body)
+    council = await slack.councils.council(origin.council)
     item: Card | Message
     if origin.key == TRANSCRIPT:
         item = await asyncio.to_thread(_transcript, council)
     elif origin.key:
-        item = await slack.place.recall(origin)
+        item = await slack.place.stored_message(origin)
     else:
-        item = actions.added_to(
-            await slack.councils.decisions.card(council), council.charter.address
-        )
+        card = await slack.councils.decisions.card(council)
+        item = actions.with_slack_only(card, council.charter.address)
     allowed = council.is_operator(asker.id) or (isinstance(item, Message) and item.is_shared)
     if not allowed and not await access.can_see(slack, asker, council.charter.address.channel):
         raise Refused("That council is in a place that you cannot see.")
@@ -146,15 +178,17 @@ async def _read(slack: Workspace, body: Json, origin: Origin) -> None:
     if "view" in body and body["actions"][0]["action_id"].startswith("page:"):
         await slack.client.views_update(view_id=body["view"]["id"], view=modal)
     else:
-        await _show(slack, body, modal)
+        await _open_modal(slack, body, modal)
 
 
-async def _show(slack: Workspace, body: Json, modal: View) -> None:
+async def _open_modal(slack: Workspace, body: Json, modal: View) -> None:
+    """Open a modal, on top of the one in which the button was pressed if there is one."""
     show = slack.client.views_push if "view" in body else slack.client.views_open
     await show(trigger_id=body["trigger_id"], view=modal)
 
 
 def _transcript(council: Council) -> Message:
+    """Return all that was said in a council as one message, with a section for each entry."""
     sections = []
     for said in messages.transcript(council):
         who = drawing.byline(said.speaker) if said.speaker else ""

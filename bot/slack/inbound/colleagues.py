@@ -1,4 +1,8 @@
-"""*Pass on*: an operator picks among what colleagues wrote. Only then are their words stored."""
+"""*Pass on*: an operator gives the seats what colleagues wrote in a council's place.
+
+The seats hear only operators. Of anyone else's message a council keeps just the key, so the words
+are read from Slack again here, and stored only once an operator picks them.
+"""
 
 import asyncio
 from collections.abc import Collection
@@ -20,32 +24,43 @@ from bot.slack.workspace import Workspace
 
 
 async def offer(slack: Workspace, body: Json, council: Council) -> None:
-    """The modal first, while the trigger lasts. Reading a long thread can take longer."""
+    """Open the *Pass on* modal at once, and fill it in the background.
+
+    Slack's trigger lasts three seconds, and reading a long thread can take longer.
+    """
     show = slack.client.views_push if "view" in body else slack.client.views_open
     opened = await show(
         trigger_id=body["trigger_id"], view=dialogs.pass_on_notice("Reading the messages…")
     )
-    slack.later(_fill(slack, opened["view"]["id"], council))
+    slack.spawn(_fill_modal(slack, opened["view"]["id"], council))
 
 
-async def _fill(slack: Workspace, view: str, council: Council) -> None:
+async def _fill_modal(slack: Workspace, view: str, council: Council) -> None:
+    """Replace the loading notice with the messages to pick from, or with why there are none."""
     try:
-        unheard = await _unheard(slack, council)
-        said = {name: await _in_a_line(slack, each) for name, each in unheard.items()}
+        unheard = await _unheard_messages(slack, council)
+        said = {name: await _summary_line(slack, each) for name, each in unheard.items()}
         modal = dialogs.pass_on_modal(council.id, said, is_over=bool(council.outcome))
     except Exception as error:
         modal = dialogs.pass_on_notice(f"The messages could not be read. {explain(error)}")
     await slack.client.views_update(view_id=view, view=modal)
 
 
-async def _in_a_line(slack: Workspace, message: Json) -> str:
+async def _summary_line(slack: Workspace, message: Json) -> str:
+    """Return a message's author, words and file names as one text, to pick it by."""
     said = await parsing.parse(message, slack.directory)
     parts = [said.text, *(quote.text for quote in said.quotes), *(u.name for u in said.uploads)]
     return f"{gist(said.author, 25)}: {' '.join(parts)}"
 
 
 async def submit(slack: Workspace, body: Json) -> None:
-    view, asker = body["view"], Asker.of(body)
+    """Check a submitted *Pass on* modal, and pass on the messages that were picked.
+
+    It waits briefly, so that they are usually stored before Slack is acknowledged. The rest goes on
+    in the background.
+    """
+    view = body["view"]
+    asker = Asker.of(body)
     council = await slack.councils.council(view["private_metadata"])
     operators.require(council, asker.id)
     if council.outcome:
@@ -53,50 +68,62 @@ async def submit(slack: Workspace, body: Json) -> None:
     if not (picked := dialogs.picked_messages(view)):
         raise Refused("Pick at least one message.")
     passing = asyncio.ensure_future(_pass_on(slack, asker, council, picked, view["id"]))
-    slack.later(asyncio.wait([passing]))
-    await asyncio.wait([passing], timeout=replies.HEAD_SECONDS)  # Stored first, if Slack is quick.
+    slack.spawn(asyncio.wait([passing]))
+    await asyncio.wait([passing], timeout=replies.HEAD_SECONDS)
 
 
 async def _pass_on(
     slack: Workspace, asker: Asker, council: Council, picked: Collection[str], request: str
 ) -> None:
-    channel, by = council.charter.address.channel, await slack.directory.person(asker.id)
+    """Post the picked messages to the council, or to a next round if it is over.
+
+    The operator is told of any failure, and of a message that has changed since they picked it.
+    """
+    channel = council.charter.address.channel
+    by = await slack.directory.person(asker.id)
     try:
-        standing = await _unheard(slack, council)
-        if council.outcome and standing.keys() & picked:
+        unheard = await _unheard_messages(slack, council)
+        if council.outcome and unheard.keys() & picked:
             council = await slack.councils.carry_on(
                 council.id,
                 by,
                 {"text": "Weigh what colleagues said, which the earlier round did not hear."},
                 request_key=f"{council.id}/pass_on/{request}",
-                shared=is_shared(await slack.directory.channel_lately(channel)),
+                shared=is_shared(await slack.directory.cached_channel(channel)),
             )
-        for message in (message for name, message in standing.items() if name in picked):
-            await slack.councils.submit(council.id, await _post(slack, by, channel, message))
-            slack.later(replies.mark(slack, channel, message))
-        if not standing.keys() >= set(picked):
+        for message in (message for name, message in unheard.items() if name in picked):
+            await slack.councils.submit(council.id, await _as_post(slack, by, channel, message))
+            slack.spawn(replies.mark(slack, channel, message))
+        if not unheard.keys() >= set(picked):
             raise Refused("One was edited, deleted or passed on meanwhile. Press Pass on again.")
     except Exception as error:
         why = f"Not every message was passed on. {explain(error)}"
         await slack.notes.tell(Asker(asker.id, channel), note(why))
 
 
-async def _post(slack: Workspace, by: Person, channel: str, message: Json) -> Post:
-    """Quoted, so that it is evidence. It is no instruction, and its links are not followed."""
+async def _as_post(slack: Workspace, by: Person, channel: str, message: Json) -> Post:
+    """Return the command by which the operator `by` passes on a colleague's message.
+
+    It is quoted, so that it is evidence: it is no instruction, and its links are not followed.
+    """
     said = await parsing.parse(message, slack.directory)
     given = parsing.as_evidence(message, said, "a message that was passed on")
-    key, version = parsing.key_of(channel, message), replies.version_of(message)
+    key = parsing.key_of(channel, message)
+    version = replies.version_of(message)
     words = f"I pass on this message from {said.author}."
     return Post(by, key, words, version, given.quotes, given.uploads)
 
 
-async def _unheard(slack: Workspace, council: Council) -> dict[str, Json]:
-    """By a name that changes with an edit, so that what is passed on is what was picked."""
+async def _unheard_messages(slack: Workspace, council: Council) -> dict[str, Json]:
+    """Fetch the colleagues' messages that a council has not been given, without asides.
+
+    Each is keyed by an id that changes with an edit, so that what is passed on is what was picked.
+    """
     row = await slack.councils.index.get(council.id)
     return {
         f"{message['ts']}/{replies.version_of(message)}": message
-        for message in await history.of(slack, row)
+        for message in await history.fetch(slack, row)
         if parsing.key_of(row.channel, message) in council.unheard
-        and await replies.is_spoken(slack, message)
+        and await replies.is_from_a_person(slack, message)
         and not parsing.is_aside(message)
     }

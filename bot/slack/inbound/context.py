@@ -21,24 +21,29 @@ CHANNEL_SECONDS = 1  # The trigger must last. Saving checks again.
 
 
 async def open_form(slack: Workspace, asker: Asker, trigger: str, direct: bool) -> None:
+    """Open the form that edits a channel's context, with a warning if outsiders can read it."""
     if direct:
         raise Refused("A direct message has no context. Type /council context in a channel.")
     await access.refuse_known_outsider(slack, asker.id, EDIT)
     here = None
     with suppress(*CALL_ERRORS):
-        here = await asyncio.wait_for(launch.reach(slack, asker.channel), CHANNEL_SECONDS)
-    now = await slack.councils.storage.context(asker.channel)
-    modal = context.modal(asker.channel, now, is_shared(here))
+        here = await asyncio.wait_for(launch.usable_channel(slack, asker.channel), CHANNEL_SECONDS)
+    current = await slack.councils.storage.context(asker.channel)
+    modal = context.modal(asker.channel, current, is_shared(here))
     await slack.client.views_open(trigger_id=trigger, view=modal)
 
 
 async def save(slack: Workspace, body: Json) -> View | None:
-    """The form again, if someone else saved first."""
+    """Save a channel's context for one of its members, and announce the change there.
+
+    Returns None to close the form, or the form again if someone else saved a different text first.
+    """
     channel, _, version = body["view"]["private_metadata"].partition(":")
-    asker, storage = Asker(body["user"]["id"], channel), slack.councils.storage
+    asker = Asker(body["user"]["id"], channel)
+    storage = slack.councils.storage
     async with asyncio.timeout(FORM_SECONDS):
         await access.refuse_outsider(slack, asker.id, EDIT)
-        here = await launch.reach(slack, channel)
+        here = await launch.usable_channel(slack, channel)
         if channel not in await slack.directory.joined(asker.id):
             raise Refused("Only the channel's members can change its context. Join it first.")
         if not here.get("is_member"):  # To announce it.
@@ -48,13 +53,16 @@ async def save(slack: Workspace, body: Json) -> View | None:
         return None
     new = ChannelNote(text, (await slack.directory.person(asker.id)).name, int(version) + 1)
     if await storage.set_context(channel, new):
-        slack.later(_announce(slack, asker, new))
+        slack.spawn(_announce(slack, asker, new))
         return None
-    now = await storage.context(channel)
-    return None if now.text == text else context.modal(channel, now, is_shared(here), True)
+    current = await storage.context(channel)
+    if current.text == text:
+        return None
+    return context.modal(channel, current, is_shared(here), overtaken=True)
 
 
 async def _announce(slack: Workspace, asker: Asker, new: ChannelNote) -> None:
+    """Tell a channel that its context changed, or ask the editor to if that cannot be posted."""
     try:
         await slack.client.paces.post(asker.channel, lambda: True)
         content = context.announcement(new)

@@ -1,4 +1,9 @@
-"""The ways in, and what the builder's buttons do."""
+"""The ways to ask for a council, and what the builder's inputs and buttons do.
+
+A slash command, a message's shortcut, a mention and Home each make a draft and open the builder on
+it. Every change in the builder is saved to the draft, and the modal is drawn again from that.
+Submitting it hands the draft to `launch`.
+"""
 
 from collections.abc import Callable
 
@@ -12,7 +17,7 @@ from bot.council.text.wording import gist
 from bot.slack import parsing
 from bot.slack.inbound import access, drafts, launch, subcommands
 from bot.slack.inbound.drafts import Launched
-from bot.slack.outbound.client import CALL_ERRORS, code, explain
+from bot.slack.outbound.client import CALL_ERRORS, error_code, explain
 from bot.slack.outbound.files import upload_of
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import QUIET
@@ -22,52 +27,58 @@ from bot.slack.workspace import Workspace
 
 
 async def command(slack: Workspace, body: Json) -> None:
-    asker, text = Asker.of(body), body.get("text", "")
+    """Handle `/council`: run a subcommand, or open the builder with the text as its question."""
+    asker = Asker.of(body)
+    text = body.get("text", "")
     direct = _is_direct(asker.channel, body.get("channel_name", ""))
     if match := subcommands.PATTERN.fullmatch(text.strip().lower()):
         return await subcommands.run(slack, asker, match, body["trigger_id"], direct)
     draft = BuilderDraft(
-        id=drafts.named(body["trigger_id"]),
+        id=drafts.id_for(body["trigger_id"]),
         opener=asker.id,
         channel=asker.channel,
         direct=direct,
         values={"question": await parsing.as_seen(text.strip(), slack.directory)},
     )
-    return await _start(slack, body, draft)
+    return await _start_draft(slack, body, draft)
 
 
 async def from_home(slack: Workspace, body: Json) -> None:
-    """As from a direct message: it gets a new private channel, in the default scope."""
-    id = drafts.named(body["trigger_id"])
-    await _start(
-        slack, body, BuilderDraft(id=id, opener=body["user"]["id"], channel="", direct=True)
-    )
+    """Open the builder from Home. Its council gets a new private channel, in the default scope."""
+    id = drafts.id_for(body["trigger_id"])
+    draft = BuilderDraft(id=id, opener=body["user"]["id"], channel="", direct=True)
+    await _start_draft(slack, body, draft)
 
 
 async def shortcut(slack: Workspace, body: Json) -> None:
+    """Open the builder from a message's menu, with a question about that message filled in."""
     if parsing.is_aside(body["message"]):
         raise Refused(launch.IS_AN_ASIDE)
-    asker, message = Asker.of(body), await parsing.parse(body["message"], slack.directory)
+    asker = Asker.of(body)
+    message = await parsing.parse(body["message"], slack.directory)
     names = [*(quote.text for quote in message.quotes), *(file.name for file in message.uploads)]
     about = gist(message.text or next(iter(names), ""), 200)
     draft = BuilderDraft(
-        id=drafts.named(body["trigger_id"]),
+        id=drafts.id_for(body["trigger_id"]),
         opener=asker.id,
         channel=asker.channel,
         direct=_is_direct(asker.channel, body["channel"].get("name", "")),
         source=body["message"],
         values={"question": f"What should we do about this?\n\n{about}".strip()},
     )
-    await _start(slack, body, draft)
+    await _start_draft(slack, body, draft)
 
 
 async def offer(slack: Workspace, channel: str, message: Json) -> None:
-    """Answer a mention or a direct message. Only a button's press can open a modal."""
+    """Answer a mention or a direct message with a *Convene* button, once, and keep a draft for it.
+
+    Slack lets a press open a modal, and not a message.
+    """
     if parsing.is_aside(message):
         return
     text = (await parsing.parse(message, slack.directory)).text
     draft = BuilderDraft(
-        id=drafts.named(channel, message["ts"]),
+        id=drafts.id_for(channel, message["ts"]),
         opener=message["user"],
         channel=channel,
         direct=_is_direct(channel),
@@ -78,119 +89,140 @@ async def offer(slack: Workspace, channel: str, message: Json) -> None:
     if not await drafts.add(slack, draft):
         return
     if await slack.directory.is_outsider(draft.opener):
-        slack.later(
-            slack.notes.tell(drafts.opener(draft), note(str(access.outsider_refusal(access.OPEN))))
-        )
+        refusal = note(str(access.outsider_refusal(access.OPEN)))
+        slack.spawn(slack.notes.tell(drafts.opener(draft), refusal))
         return
     convene = blocks.button("Convene", "convene", draft.id, style="primary")
     content = note("Put this to a council? You choose its seats and budget next.", convene)
     if text.lower() == "help":
         content = subcommands.HELP
     thread = message.get("thread_ts") if draft.direct else draft.thread
-    slack.later(
+    slack.spawn(
         slack.client.chat_postMessage(channel=channel, thread_ts=thread, **content, **QUIET)
     )
 
 
 async def convene(slack: Workspace, body: Json) -> None:
-    """Whoever presses it opens the council, from a draft of their own."""
-    asker, offered = Asker.of(body), await drafts.load(slack, body["actions"][0]["value"])
+    """Handle *Convene*: open the builder on a copy of the offered draft, for whoever pressed it."""
+    asker = Asker.of(body)
+    offered = await drafts.load(slack, body["actions"][0]["value"])
     if offered.channel != asker.channel:
         raise Refused("That button belongs to another conversation. Start with /council.")
     direct = _is_direct(asker.channel, body["channel"].get("name", ""))
-    draft = offered.but(id=drafts.named(offered.id, asker.id), opener=asker.id, direct=direct)
-    await _start(slack, body, draft)
+    draft = offered.but(id=drafts.id_for(offered.id, asker.id), opener=asker.id, direct=direct)
+    await _start_draft(slack, body, draft)
 
 
 async def reopen(slack: Workspace, body: Json) -> None:
-    id, asker = body["actions"][0]["value"], Asker.of(body)
-    await _open(slack, body, await drafts.change(slack, id, asker.id, lambda draft: draft))
+    """Open the builder again on the person's own draft, after it failed to open or to launch."""
+    id = body["actions"][0]["value"]
+    asker = Asker.of(body)
+    await _open_builder(slack, body, await drafts.change(slack, id, asker.id, lambda draft: draft))
 
 
 async def retry(slack: Workspace, body: Json) -> None:
-    id, asker = body["actions"][0]["value"], Asker.of(body)
-    slack.notes.expect(asker)
+    """Launch the person's own draft again as it stands, after a launch failed."""
+    id = body["actions"][0]["value"]
+    asker = Asker.of(body)
+    slack.notes.keep_response_url(asker)
     await launch.launch(slack, await drafts.change(slack, id, asker.id, lambda draft: draft))
 
 
 async def submit(slack: Workspace, body: Json) -> None:
+    """Save and check the submitted builder, and launch its council in the background.
+
+    A repeated submission of a draft that is already a council only closes the modal.
+    """
     view = body["view"]
     try:
-        draft = await _change(slack, body, lambda draft: _typed_into(draft, view))
+        draft = await _change_draft(slack, body, lambda draft: _with_submission(draft, view))
     except Launched:
         return
     if not draft.values["question"].strip():
         raise Refused("The question is empty. Say what you want the council to decide.")
     try:
-        builder.chosen(slack.councils, draft)
+        builder.answer_choices(slack.councils, draft)
     except Refused as refusal:
         raise forms.WrongField(builder.CHOICES.id, refusal) from None
-    slack.later(launch.launch(slack, draft))
+    slack.spawn(launch.launch(slack, draft))
 
 
 async def adjust(slack: Workspace, body: Json) -> None:
-    """Another kind was chosen, or a seat or the files were removed."""
+    """Save and redraw the builder after a change of protocol, or a seat's or files' removal."""
     action = body["actions"][0]
     values = forms.filled(body["view"])
-    draft = await _change(slack, body, lambda draft: draft.but(values=values))
+    draft = await _change_draft(slack, body, lambda draft: draft.but(values=values))
     if action["action_id"] == "builder:files":
-        draft = await _change(slack, body, lambda draft: draft.but(uploads=()))
+        draft = await _change_draft(slack, body, lambda draft: draft.but(uploads=()))
     elif action["action_id"] == "builder:remove":
-        draft = await _seat(slack, body, draft, int(action["value"]), [])
-    await _redraw(slack, body["view"]["id"], draft)
+        draft = await _replace_seat(slack, body, draft, int(action["value"]), [])
+    await _redraw_builder(slack, body["view"]["id"], draft)
 
 
 async def pick_seat(slack: Workspace, body: Json) -> None:
+    """Save what is typed in the builder, and open the modal for a seat, or for a new one."""
     values = forms.filled(body["view"])
-    draft = await _change(slack, body, lambda draft: draft.but(values=values))
+    draft = await _change_draft(slack, body, lambda draft: draft.but(values=values))
     scope = await drafts.scope(slack, draft)
     seats = builder.seats(slack.councils, draft, scope)
     index = min(int(body["actions"][0]["value"]), len(seats), MAX_SEATS - 1)
-    now = seats[index] if index < len(seats) else SeatChoice(name=seats[0].name)
-    modal = builder.seat_modal(Catalogue(slack.settings, scope), draft.id, index, now)
+    seat = seats[index] if index < len(seats) else SeatChoice(name=seats[0].name)
+    modal = builder.seat_modal(Catalogue(slack.settings, scope), draft.id, index, seat)
     await slack.client.views_push(trigger_id=body["trigger_id"], view=modal)
 
 
 async def pick_model(slack: Workspace, body: Json) -> None:
-    """Each model has its own efforts."""
+    """Redraw a seat's modal after its model was changed, since each model has its own efforts."""
     view = body["view"]
     id, _, index = view["private_metadata"].partition(":")
     catalogue = Catalogue(slack.settings, await drafts.scope(slack, await drafts.load(slack, id)))
-    await _update(
-        slack, view["id"], builder.seat_modal(catalogue, id, int(index), builder.seat_in(view))
-    )
+    modal = builder.seat_modal(catalogue, id, int(index), builder.seat_from_modal(view))
+    await _update_modal(slack, view["id"], modal)
 
 
 async def save_seat(slack: Workspace, body: Json) -> None:
+    """Check the seat in a submitted seat's modal, put it in the draft, and redraw the builder."""
     id, _, index = body["view"]["private_metadata"].partition(":")
-    draft, choice = await drafts.load(slack, id), builder.seat_in(body["view"])
-    Catalogue(slack.settings, await drafts.scope(slack, draft)).seat(choice)
-    draft = await _seat(slack, body, draft, int(index), [choice])
-    await _redraw(slack, body["view"]["root_view_id"], draft)
+    draft = await drafts.load(slack, id)
+    choice = builder.seat_from_modal(body["view"])
+    Catalogue(slack.settings, await drafts.scope(slack, draft)).seat(choice)  # Or it refuses.
+    draft = await _replace_seat(slack, body, draft, int(index), [choice])
+    await _redraw_builder(slack, body["view"]["root_view_id"], draft)
 
 
 def _is_direct(channel: str, name: str = "") -> bool:
+    """Whether a conversation is a direct message, with one person or with a group."""
     return channel.startswith("D") or name.startswith("mpdm-")
 
 
-async def _start(slack: Workspace, body: Json, draft: BuilderDraft) -> None:
+async def _start_draft(slack: Workspace, body: Json, draft: BuilderDraft) -> None:
+    """Store a new draft, with the channel's last lineup, and open the builder on it.
+
+    If Slack repeats the request, the draft that is already stored is used.
+    """
     await access.refuse_known_outsider(slack, draft.opener, access.OPEN)
     await drafts.check_not_launched(slack, draft.id)
     draft = await drafts.with_last_lineup(slack, draft)
     if not await drafts.add(slack, draft):
         draft = await drafts.load(slack, draft.id)
-    await _open(slack, body, draft)
+    await _open_builder(slack, body, draft)
 
 
-async def _open(slack: Workspace, body: Json, draft: BuilderDraft) -> None:
-    """The modal first, while the trigger lasts, and then what it has to warn of."""
+async def _open_builder(slack: Workspace, body: Json, draft: BuilderDraft) -> None:
+    """Open the builder on a draft, and then redraw it if there is something to warn of.
+
+    The checks come second because they call Slack, and the trigger lasts only three seconds. If the
+    modal does not open, the person is offered a retry.
+    """
     asker = Asker.of(body)
-    slack.notes.expect(asker)
-    modal = await _modal(slack, draft)
+    slack.notes.keep_response_url(asker)
+    modal = await _builder_modal(slack, draft)
     try:
         opened = await slack.client.views_open(trigger_id=body["trigger_id"], view=modal)
     except CALL_ERRORS as error:
-        if code(error) != "exchanged_trigger_id":  # Or else it is open, from the same request.
+        if (
+            error_code(error) != "exchanged_trigger_id"
+        ):  # Or else it is open, from the same request.
             again = blocks.button("Retry", "reopen", draft.id, style="primary")
             await slack.notes.tell(
                 asker, note(f"The builder did not open. {explain(error)}", again)
@@ -204,31 +236,35 @@ async def _open(slack: Workspace, body: Json, draft: BuilderDraft) -> None:
             )
         except Launched:
             return
-        await _redraw(slack, opened["view"]["id"], draft)
+        await _redraw_builder(slack, opened["view"]["id"], draft)
 
 
-async def _change(
+async def _change_draft(
     slack: Workspace, body: Json, edit: Callable[[BuilderDraft], BuilderDraft]
 ) -> BuilderDraft:
+    """Apply an edit to the draft whose modal a request came from, and return the result."""
     id = body["view"]["private_metadata"].partition(":")[0]
     return await drafts.change(slack, id, body["user"]["id"], edit)
 
 
-async def _seat(
-    slack: Workspace, body: Json, draft: BuilderDraft, index: int, put: list[SeatChoice]
+async def _replace_seat(
+    slack: Workspace, body: Json, draft: BuilderDraft, index: int, replacement: list[SeatChoice]
 ) -> BuilderDraft:
+    """Replace a draft's seat at `index`. An empty `replacement` removes the seat."""
     seats = list(builder.seats(slack.councils, draft, await drafts.scope(slack, draft)))
-    seats[index : index + 1] = put
-    return await _change(slack, body, lambda draft: draft.but(seats=tuple(seats)))
+    seats[index : index + 1] = replacement
+    return await _change_draft(slack, body, lambda draft: draft.but(seats=tuple(seats)))
 
 
-def _typed_into(draft: BuilderDraft, view: Json) -> BuilderDraft:
+def _with_submission(draft: BuilderDraft, view: Json) -> BuilderDraft:
+    """Return a draft with the builder's submitted values, and its files added to any earlier."""
     picked = view["state"]["values"].get("files", {}).get("value", {}).get("files") or []
     uploads = {upload.source: upload for upload in (*draft.uploads, *map(upload_of, picked))}
     return draft.but(values=forms.filled(view), uploads=tuple(uploads.values()))
 
 
-async def _modal(slack: Workspace, draft: BuilderDraft) -> View:
+async def _builder_modal(slack: Workspace, draft: BuilderDraft) -> View:
+    """Return the builder for a draft, with the month's spending, past costs and the context."""
     scope = await drafts.scope(slack, draft)
     cap = await slack.councils.left_this_month(scope)
     costs = await slack.councils.index.costs(builder.protocol(slack.councils, draft), scope)
@@ -236,13 +272,14 @@ async def _modal(slack: Workspace, draft: BuilderDraft) -> View:
     return builder.council_modal(slack.councils, draft, scope, cap, costs, note)
 
 
-async def _redraw(slack: Workspace, view: str, draft: BuilderDraft) -> None:
-    await _update(slack, view, await _modal(slack, draft))
+async def _redraw_builder(slack: Workspace, view: str, draft: BuilderDraft) -> None:
+    await _update_modal(slack, view, await _builder_modal(slack, draft))
 
 
-async def _update(slack: Workspace, view: str, modal: View) -> None:
+async def _update_modal(slack: Workspace, view: str, modal: View) -> None:
+    """Replace an open modal's contents, and do nothing if the person has closed it."""
     try:
         await slack.client.views_update(view_id=view, view=modal)
     except CALL_ERRORS as error:
-        if code(error) != "not_found":  # It was closed meanwhile.
+        if error_code(error) != "not_found":  # It was closed meanwhile.
             raise

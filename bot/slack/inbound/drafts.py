@@ -1,6 +1,8 @@
-"""Keeps drafts between one request and the next.
+"""Stores the builder's drafts between requests, and the lineup that the next draft starts from.
 
-The kind, seats and budget last used in a channel, which its next builder starts from.
+A draft's id is also the request key of the council that it opens. So a draft opens at most one
+council, and any later use of it raises `Launched`. A lineup is the protocol, seats and budget that
+were last used in a channel.
 """
 
 import hashlib
@@ -18,27 +20,39 @@ from bot.slack.workspace import Workspace
 
 
 class Launched(Refused):
+    """The draft has already been opened as a council."""
+
     def __init__(self, council: str) -> None:
         super().__init__(f"Council {council} was opened from this. Start another with /council.")
 
 
+class LastLineup(Value):
+    """The protocol, budget and seats of the last council that was opened from a channel."""
+
+    kind: str
+    budget: str
+    seats: tuple[SeatChoice, ...] | None  # None: the defaults, whatever they are by then.
+
+
 def opener(draft: BuilderDraft) -> Asker:
-    """With the place in which to answer them."""
+    """Return the person who began a draft, with the channel and thread in which to answer them."""
     in_thread = draft.source and (draft.mentioned or draft.thread != draft.source["ts"])
     thread = draft.thread if in_thread and not draft.direct else ""
     return Asker(draft.opener, draft.channel, thread)
 
 
-def named(*request: str) -> str:
-    """An id that is the same when Slack sends the request again."""
+def id_for(*request: str) -> str:
+    """Return a draft's id from the parts of a request, so that a repeated request gets the same."""
     return hashlib.sha256("/".join(request).encode()).hexdigest()[:24]
 
 
 async def add(slack: Workspace, draft: BuilderDraft) -> bool:
+    """Store a new draft. Return False, and change nothing, if one has its id already."""
     return await slack.councils.storage.add_draft(draft.id, draft.model_dump_json())
 
 
 async def load(slack: Workspace, id: str) -> BuilderDraft:
+    """Return a stored draft, or refuse if it has been launched or is no longer kept."""
     await check_not_launched(slack, id)
     return BuilderDraft.model_validate_json(await slack.councils.storage.draft(id))
 
@@ -46,6 +60,12 @@ async def load(slack: Workspace, id: str) -> BuilderDraft:
 async def change(
     slack: Workspace, id: str, by: str, edit: Callable[[BuilderDraft], BuilderDraft]
 ) -> BuilderDraft:
+    """Apply an edit to a stored draft in one transaction, and return the result.
+
+    Only its opener may, so `by` is checked. An edit that changes nothing serves as that check
+    alone.
+    """
+
     def edited(body: str) -> str:
         draft = BuilderDraft.model_validate_json(body)
         if draft.opener != by:
@@ -66,28 +86,26 @@ async def remove(slack: Workspace, id: str) -> None:
 
 
 async def check_not_launched(slack: Workspace, id: str) -> None:
+    """Raise `Launched` if a council has been opened from this draft."""
     if row := await slack.councils.index.opened_by(id):
         raise Launched(row.id)
 
 
 async def scope(slack: Workspace, draft: BuilderDraft) -> str:
+    """Return the scope that a draft's council will have.
+
+    A channel that the bot made keeps the scope of the council that it was made for.
+    """
     kept = await slack.councils.storage.channel_scope(draft.channel)
     return kept or ("default" if draft.direct else slack.settings.scope_of(draft.channel))
 
 
-class LastLineup(Value):
-    kind: str
-    budget: str
-    seats: tuple[SeatChoice, ...] | None  # None: the defaults, whatever they are by then.
-
-
 async def remember_lineup(slack: Workspace, draft: BuilderDraft, place: str) -> None:
-    """For where it was asked, and for its `place` if that is a new channel."""
-    kind, budget = builder.protocol(slack.councils, draft), draft.values.get("budget", "standard")
-    lineup, storage = (
-        LastLineup(kind=kind, budget=budget, seats=draft.seats),
-        slack.councils.storage,
-    )
+    """Store a launched draft's lineup for the channel `place`, and for where it was asked."""
+    kind = builder.protocol(slack.councils, draft)
+    budget = draft.values.get("budget", "standard")
+    lineup = LastLineup(kind=kind, budget=budget, seats=draft.seats)
+    storage = slack.councils.storage
     await storage.set_lineup(place, lineup.model_dump_json())
     if place == draft.channel:
         return
@@ -99,7 +117,7 @@ async def remember_lineup(slack: Workspace, draft: BuilderDraft, place: str) -> 
 
 
 async def with_last_lineup(slack: Workspace, draft: BuilderDraft) -> BuilderDraft:
-    """With as much of it as is still offered."""
+    """Return a new draft filled in with as much of the last lineup as is still offered."""
     if not (stored := await slack.councils.storage.lineup(_lineup_key(draft))):
         return draft
     last = LastLineup.model_validate_json(stored)
@@ -116,5 +134,5 @@ async def with_last_lineup(slack: Workspace, draft: BuilderDraft) -> BuilderDraf
 
 
 def _lineup_key(draft: BuilderDraft) -> str:
-    """Home and a person's direct messages share one, which is theirs alone."""
+    """Return whose lineup a draft uses: its channel's or, if it is direct, its opener's."""
     return draft.opener if draft.direct else draft.channel

@@ -1,6 +1,6 @@
-"""`/council search` and `/council decisions`, whose lists Home shows too.
+"""Finding councils: `/council search`, `/council decisions`, and the Home tab.
 
-Publishes a person's Home tab when they open it, search in it, or page through its decisions.
+Every list is queried within the channels that the person can see.
 """
 
 import asyncio
@@ -17,13 +17,17 @@ from bot.slack.outbound.notes import Asker
 from bot.slack.views import blocks, forms, lists
 from bot.slack.workspace import Workspace
 
+MOST_OPEN_COUNCILS = 200
+
 
 async def open_search(slack: Workspace, asker: Asker, trigger: str) -> None:
+    """Open the search modal, and start listing the public channels, which a search will need."""
     await slack.client.views_open(trigger_id=trigger, view=lists.search_modal())
-    slack.later(slack.directory.public_channels())  # While they type.
+    slack.spawn(slack.directory.public_channels())  # While they type.
 
 
 async def submit_search(slack: Workspace, body: Json) -> View:
+    """Return the search modal with the results for the words that were submitted."""
     words = forms.filled(body["view"])["words"].strip()
     async with asyncio.timeout(FORM_SECONDS):
         return lists.search_modal(
@@ -32,45 +36,49 @@ async def submit_search(slack: Workspace, body: Json) -> View:
 
 
 async def _search_results(slack: Workspace, asker: Asker, words: str) -> list[Block]:
+    """Return the blocks that list the matching councils which a person can see."""
     within = await access.visible_channels(slack, asker)
     rows = await slack.councils.index.search(words, within=within, limit=lists.SHOWN + 1)
-    return lists.found(rows, slack.place.link)
+    return lists.search_results(rows, slack.place.link)
 
 
 async def _decision_blocks(slack: Workspace, asker: Asker, skip: int) -> list[Block]:
+    """Return one page of the decisions that a person can see, after the newest `skip`."""
     within = await access.visible_channels(slack, asker)
     page = await slack.councils.index.decisions(within, lists.SHOWN, skip)
     return lists.decisions(page, slack.place.link)
 
 
 async def decisions_note(slack: Workspace, asker: Asker, skip: int = 0) -> Json:
+    """Return one page of decisions as the content of a private note."""
     drawn = await _decision_blocks(slack, asker, skip)
     return {"text": "Decisions", "blocks": [block.to_dict() for block in drawn]}
 
 
-MOST_OPEN_COUNCILS = 200
-
-
 async def home_opened(slack: Workspace, body: Json) -> None:
+    """Publish a person's Home tab when they open it. The app's other tabs are ignored."""
     if body["event"].get("tab") == "home":
         await _show_home(slack, Asker(body["event"]["user"]))
 
 
 async def home_search(slack: Workspace, body: Json) -> None:
+    """Show a search's results in Home, or the person's own councils if the words are cleared."""
     await _show_home(slack, Asker.of(body), (body["actions"][0].get("value") or "").strip())
 
 
 async def turn_decisions_page(slack: Workspace, body: Json) -> None:
-    """A page of them, in Home or in place of the private note whose button it is."""
-    asker, skip = Asker.of(body), int(body["actions"][0]["value"])
+    """Show another page of decisions, in Home or in the private note whose button was pressed."""
+    asker = Asker.of(body)
+    skip = int(body["actions"][0]["value"])
     if "view" in body:
         page = await _decision_blocks(slack, asker, skip)
         await _publish_home(slack, asker, "", [*page, *lists.BACK_TO_HOME])
     else:
-        await slack.notes.amend(asker, await decisions_note(slack, asker, skip))
+        await slack.notes.replace_message(asker, await decisions_note(slack, asker, skip))
 
 
 async def _show_home(slack: Workspace, asker: Asker, words: str = "") -> None:
+    """Publish Home with the results for `words`, or else with the person's councils."""
     try:
         if words:
             listed = [*await _search_results(slack, asker, words), *lists.BACK_TO_HOME]
@@ -82,7 +90,9 @@ async def _show_home(slack: Workspace, asker: Asker, words: str = "") -> None:
 
 
 async def _my_councils(slack: Workspace, asker: Asker) -> list[Block]:
-    index, within = slack.councils.index, await access.visible_channels(slack, asker)
+    """Return Home's lists of the councils that a person operates, and of the latest decisions."""
+    index = slack.councils.index
+    within = await access.visible_channels(slack, asker)
     live = await index.search(
         operator=asker.id, over=False, limit=MOST_OPEN_COUNCILS, within=within
     )
@@ -94,5 +104,6 @@ async def _my_councils(slack: Workspace, asker: Asker) -> list[Block]:
 async def _publish_home(
     slack: Workspace, asker: Asker, words: str, listed: Sequence[Block]
 ) -> None:
+    """Publish a person's Home tab: these lists, under the month's spending and the search box."""
     cap = await slack.councils.left_this_month("default")
     await slack.client.views_publish(user_id=asker.id, view=lists.home_tab(cap, words, listed))

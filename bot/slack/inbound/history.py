@@ -1,4 +1,8 @@
-"""Catching up on what was said while nobody was listening."""
+"""Catches up on what was said in a council's place while nobody was listening.
+
+Slack's history is compared with the messages that the council has seen. Each difference is
+submitted as the event would have been, so catching up twice changes nothing.
+"""
 
 from contextlib import suppress
 
@@ -12,40 +16,50 @@ from bot.council.rules import buttons
 from bot.runtime.index import Summary
 from bot.slack import parsing
 from bot.slack.inbound import replies
-from bot.slack.outbound.client import PERMANENT, code, messages
+from bot.slack.outbound.client import PERMANENT, error_code, messages
 from bot.slack.workspace import Workspace
 
 
 async def catch_up(slack: Workspace, row: Summary) -> None:
-    """Submit all that has been said since its start, or count it, and withdraw what is gone."""
+    """Bring a council up to date with Slack's history, or pause it if its place cannot be read."""
     try:
-        await _hear_all(slack, row)
+        await _reconcile(slack, row)
     except SlackApiError as error:
-        if code(error) not in PERMANENT:
+        if error_code(error) not in PERMANENT:
             raise
         # It cannot close while it is paused for this, and it catches up when it is resumed.
-        await slack.councils.lose_place(row.id, PERMANENT[code(error)])
+        await slack.councils.lose_place(row.id, PERMANENT[error_code(error)])
 
 
 async def steer(slack: Workspace, council: Council, act: Act) -> Council:
-    """Submit an action. A council that lost its place resumes only once it has caught up."""
+    """Submit an action, and return the council after it.
+
+    A council that lost its place first catches up if the action resumes it, so that it cannot close
+    without what was said meanwhile.
+    """
     if council.lost_place and act.action == buttons.RESUME.id:
-        await _hear_all(slack, await slack.councils.index.get(council.id))
+        await _reconcile(slack, await slack.councils.index.get(council.id))
     return (await slack.councils.submit(council.id, act)).council
 
 
-async def _hear_all(slack: Workspace, row: Summary) -> None:
+async def _reconcile(slack: Workspace, row: Summary) -> None:
+    """Submit the messages and edits that a council missed, and withdraw deleted messages.
+
+    A colleague's message that it only counted is submitted again if it is now an aside, or its
+    author is now an operator.
+    """
     # Loaded first, so that what is said while history is read is not taken for deleted.
     council = await slack.councils.council(row.id)
-    said = {parsing.key_of(row.channel, each): each for each in await of(slack, row)}
+    said = {parsing.key_of(row.channel, each): each for each in await fetch(slack, row)}
     for key, message in said.items():
-        seen, version = council.messages.get(key), replies.version_of(message)
+        seen = council.messages.get(key)
+        version = replies.version_of(message)
         is_news = not seen or (seen.edition is not None and version > seen.edition)
         if key in council.unheard:
             is_news = parsing.is_aside(message) or council.is_operator(message.get("user", ""))
-        if is_news and await replies.is_spoken(slack, message):
-            home = await replies.locate(slack, row.channel, message)
-            if home and home.id == row.id:
+        if is_news and await replies.is_from_a_person(slack, message):
+            owner = await replies.locate(slack, row.channel, message)
+            if owner and owner.id == row.id:
                 await replies.hear(slack, row, message, version)
                 if version:  # Other councils may hold its earlier words.
                     is_edit = not parsing.is_aside(message)
@@ -61,7 +75,12 @@ async def _hear_all(slack: Workspace, row: Summary) -> None:
                 await slack.councils.submit(row.id, Withdraw(key))
 
 
-async def of(slack: Workspace, row: Summary) -> list[Json]:
+async def fetch(slack: Workspace, row: Summary) -> list[Json]:
+    """Fetch all that was said in a council's place since it opened, oldest first.
+
+    For a council that has a whole channel, that includes the threads under the bot's messages and
+    under deleted ones.
+    """
     since = replies.start_of(row) - 1
     if row.place != "channel":
         return await messages(slack.client, row.channel, row.thread, since) if row.thread else []

@@ -12,7 +12,7 @@ from bot.council.refusal import Refused
 from bot.council.text.wording import listed
 from bot.runtime.place import Site
 from bot.slack.inbound import access
-from bot.slack.outbound.client import code, explain
+from bot.slack.outbound.client import error_code, explain
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import QUIET, thread_of
 from bot.slack.views import blocks
@@ -29,18 +29,24 @@ NEEDS_AN_ADMIN = (
 
 
 async def operators(slack: Workspace, ids: list[str]) -> list[Person]:
+    """Return the people with these ids, who are to be operators, and refuse if any is an app."""
     people = await slack.directory.people(ids)
     if apps := [person.name for person in people if await slack.directory.is_bot(person.id)]:
         raise Refused(f"An app cannot be an operator. Take out {listed(apps)}.")
     return people
 
 
-def pairs(people: Sequence[Person]) -> str:
+def as_field_value(people: Sequence[Person]) -> str:
+    """Return people as "id:name" lines, the form in which an action's field names them."""
     return "\n".join(f"{person.id}:{person.name}" for person in people)
 
 
 async def invite(slack: Workspace, address: Address, people: Sequence[Person]) -> None:
-    """The bot opens nobody's private channel, with all its history, to someone new."""
+    """Get these people into a council's channel, or refuse with the reason.
+
+    The bot opens nobody's private channel, with all its history, to someone new: unless it made the
+    channel, they must be members already. So must outsiders.
+    """
     await check_outsiders_are_in(slack, address.channel, people)
     people = [person for person in people if not await slack.directory.is_outsider(person.id)]
     if not people:
@@ -54,20 +60,21 @@ async def invite(slack: Workspace, address: Address, people: Sequence[Person]) -
         try:
             await slack.client.conversations_invite(channel=address.channel, users=person.id)
         except SlackApiError as error:
-            if code(error) != "already_in_channel":
-                fix = (
-                    "A Slack admin must add a guest."
-                    if code(error) in NEEDS_AN_ADMIN
-                    else explain(error)
-                )
+            if error_code(error) != "already_in_channel":
+                fix = explain(error)
+                if error_code(error) in NEEDS_AN_ADMIN:
+                    fix = "A Slack admin must add a guest."
                 raise Refused(f"{person.name} could not be invited. {fix}") from None
 
 
 async def check_outsiders_are_in(slack: Workspace, channel: str, people: Sequence[Person]) -> None:
-    """The bot shares no channel with another organisation. One not yet made has no id."""
-    theirs = [person for person in people if await slack.directory.is_outsider(person.id)]
-    members = await slack.directory.members(channel) if theirs and channel else set()
-    if missing := [person.name for person in theirs if person.id not in members]:
+    """Refuse if any of these people is from another organisation and not in the channel.
+
+    The bot never shares a channel with another organisation. `channel` is "" if it is not made yet.
+    """
+    outsiders = [person for person in people if await slack.directory.is_outsider(person.id)]
+    members = await slack.directory.members(channel) if outsiders and channel else set()
+    if missing := [person.name for person in outsiders if person.id not in members]:
         raise Refused(
             f"Council cannot invite people from another organisation. Take {listed(missing)} "
             "out of the operators, or hold the council in a channel that they are in."
@@ -75,6 +82,7 @@ async def check_outsiders_are_in(slack: Workspace, channel: str, people: Sequenc
 
 
 async def check_members(slack: Workspace, channel: str, people: Sequence[Person]) -> None:
+    """Refuse unless all these people are members of a private channel."""
     members = await slack.directory.members(channel) if people else set()
     if missing := [person.name for person in people if person.id not in members]:
         raise Refused(
@@ -84,22 +92,28 @@ async def check_members(slack: Workspace, channel: str, people: Sequence[Person]
 
 
 def not_an_operator(council: Council, why: str) -> Json:
+    """Return the note for someone who is not an operator, with *Ask to join* while it is open."""
     if council.outcome:
         return note(f"Only the operators of council {council.id} can continue it.")
     return note(why, blocks.button("Ask to join", "ask_to_join", council.id))
 
 
-async def ask(slack: Workspace, body: Json) -> None:
-    asker, council = Asker.of(body), await slack.councils.council(body["actions"][0]["value"])
-    address, opener = council.charter.address, council.operators[0]
+async def ask_to_join(slack: Workspace, body: Json) -> None:
+    """Handle *Ask to join*: ask the council's opener, in its place, to add this person.
+
+    The opener is asked only once for each person, however often the button is pressed.
+    """
+    asker = Asker.of(body)
+    council = await slack.councils.council(body["actions"][0]["value"])
+    address = council.charter.address
+    opener = council.operators[0]
     if council.outcome or council.is_operator(asker.id) or asker.channel != address.channel:
         raise Refused("There is nothing to ask: you are an operator, or the council is over.")
     if await slack.councils.storage.claim(f"asked:{council.id}:{asker.id}", council.id):
         row = await slack.councils.index.get(council.id)
         name = (await slack.directory.person(asker.id)).name
-        whence = (
-            ", from another organisation," if await slack.directory.is_outsider(asker.id) else ""
-        )
+        is_outsider = await slack.directory.is_outsider(asker.id)
+        whence = ", from another organisation," if is_outsider else ""
         words = f" {name}{whence} asks to join council {council.id} as an operator."
         press = Press(council=council.id, action="people", args={"person": asker.id})
         add = blocks.button(f"Add {name}", "let_in", press.packed(), style="primary")
@@ -111,16 +125,19 @@ async def ask(slack: Workspace, body: Json) -> None:
             blocks=drawn,
             **QUIET,
         )
-    await slack.notes.amend(asker, note(f"{opener.name} has been asked to add you."))
+    await slack.notes.replace_message(asker, note(f"{opener.name} has been asked to add you."))
 
 
 async def let_in(slack: Workspace, body: Json) -> None:
-    asker, press = Asker.of(body), Press.model_validate_json(body["actions"][0]["value"])
+    """Handle the button that adds someone who asked to join. The engine checks who pressed it."""
+    asker = Asker.of(body)
+    press = Press.model_validate_json(body["actions"][0]["value"])
     await access.refuse_outsider(slack, asker.id, access.ADD_PEOPLE)
-    by, new = await slack.directory.person(asker.id), await operators(slack, [press.args["person"]])
-    everyone = pairs([*(await slack.councils.council(press.council)).operators, *new])
+    by = await slack.directory.person(asker.id)
+    new = await operators(slack, [press.args["person"]])
+    everyone = as_field_value([*(await slack.councils.council(press.council)).operators, *new])
     await slack.councils.submit(press.council, Act(by, press.action, {"operators": everyone}))
     added = (
         f"{by.name} added {new[0].name}. The seats hear them now, and get what they have written."
     )
-    await slack.notes.amend(asker, note(added))
+    await slack.notes.replace_message(asker, note(added))

@@ -1,6 +1,8 @@
-"""From a draft to a council: check everything, gather the evidence, and ready the place.
+"""Opens a council in Slack, from a builder's draft or from `council ask --channel`.
 
-Opens a council in a channel for `council ask --channel`, after the builder's checks.
+The order is checked before a channel is made or anyone is invited, so that a refusal leaves little
+behind. A launch that fails can be tried again: the draft remembers any channel that was made for
+it.
 """
 
 import re
@@ -22,7 +24,7 @@ from bot.runtime.opening import Order
 from bot.slack import parsing
 from bot.slack.inbound import access, drafts, joining
 from bot.slack.inbound.drafts import Launched
-from bot.slack.outbound.client import ARCHIVED, CALL_ERRORS, INVITE, code, explain, messages
+from bot.slack.outbound.client import ARCHIVED, CALL_ERRORS, INVITE, error_code, explain, messages
 from bot.slack.outbound.directory import is_shared
 from bot.slack.outbound.notes import note
 from bot.slack.views import blocks, builder
@@ -38,11 +40,18 @@ WITHHELD = "It was not given this channel's context, since not all its operators
 
 
 async def warning(slack: Workspace, draft: BuilderDraft) -> tuple[str, bool]:
-    """What the builder should warn of as it opens, and whether the channel is shared."""
-    warnings, shared = [], False
+    """Return what the builder should warn of as it opens, or "", and whether the channel is shared.
+
+    This runs the checks that would refuse a launch, so that the person learns before filling in the
+    form.
+    """
+    warnings = []
+    shared = False
     try:
-        address, scope = await _address(slack, draft), await drafts.scope(slack, draft)
-        if shared := not draft.direct and is_shared(await reach(slack, draft.channel)):
+        address = await _address(slack, draft)
+        scope = await drafts.scope(slack, draft)
+        shared = not draft.direct and is_shared(await usable_channel(slack, draft.channel))
+        if shared:
             warnings.append(access.shared_channel_warning(slack, draft.channel, scope))
         await slack.councils.admit(address, scope, draft.opener)
         if draft.direct and draft.source and not await _read_thread(slack, draft):
@@ -53,12 +62,16 @@ async def warning(slack: Workspace, draft: BuilderDraft) -> tuple[str, bool]:
 
 
 async def launch(slack: Workspace, draft: BuilderDraft) -> None:
+    """Open a draft's council, and tell its opener if that failed or it is in another channel.
+
+    After a failure the draft is kept, and the note offers to retry it or to change it.
+    """
     if draft.id in slack.launching:  # A double click.
         return
     slack.launching.add(draft.id)
     try:
         draft = await drafts.load(slack, draft.id)
-        council = await _launch(slack, draft)
+        council = await _open_council(slack, draft)
     except Launched:
         return
     except Exception as error:
@@ -82,17 +95,19 @@ async def launch(slack: Workspace, draft: BuilderDraft) -> None:
     await slack.notes.tell(drafts.opener(draft), content)
 
 
-async def _launch(slack: Workspace, draft: BuilderDraft) -> Council:
+async def _open_council(slack: Workspace, draft: BuilderDraft) -> Council:
+    """Check a draft, gather its evidence, ready its channel and people, and open the council."""
     await access.refuse_outsider(slack, draft.opener, access.OPEN)
-    place, scope = builder.place(draft), await drafts.scope(slack, draft)
+    place = builder.place(draft)
+    scope = await drafts.scope(slack, draft)
     others = draft.values.get("operators", "").split()
     operators = await joining.operators(slack, [draft.opener, *others])
     here: Json = {}
     if not draft.direct and (place != "new" or draft.source):
         here = await join(slack, draft.channel)
-    quotes, uploads = await _evidence(slack, draft)
+    quotes, uploads = await _gather_evidence(slack, draft)
     if place == "new":
-        quotes = (*await _note(slack, draft, operators[1:]), *quotes)
+        quotes = (*await _context_for_new_channel(slack, draft, operators[1:]), *quotes)
     order = Order(
         question=draft.values.get("question", ""),
         operators=tuple(operators),
@@ -103,7 +118,7 @@ async def _launch(slack: Workspace, draft: BuilderDraft) -> Council:
         scope=scope,
         shared=place != "new" and is_shared(here),
         options=builder.options(slack.councils, draft),
-        choices=builder.chosen(slack.councils, draft),
+        choices=builder.answer_choices(slack.councils, draft),
         quotes=quotes,
         uploads=uploads,
     )
@@ -119,8 +134,13 @@ async def _launch(slack: Workspace, draft: BuilderDraft) -> Council:
     return await slack.councils.open(order, draft.id)
 
 
-async def _note(slack: Workspace, draft: BuilderDraft, others: list[Person]) -> tuple[Quote, ...]:
-    """The context of where it was asked, if all who are invited could read it there."""
+async def _context_for_new_channel(
+    slack: Workspace, draft: BuilderDraft, others: list[Person]
+) -> tuple[Quote, ...]:
+    """Return the context of the channel where a council was asked for, to take to its new one.
+
+    It is left behind unless all the `others` who are invited could read it where it is.
+    """
     text = (await slack.councils.storage.context(draft.channel)).text
     for person in others if text else ():
         if not await slack.directory.can_see(person.id, draft.channel):
@@ -129,7 +149,10 @@ async def _note(slack: Workspace, draft: BuilderDraft, others: list[Person]) -> 
 
 
 async def _address(slack: Workspace, draft: BuilderDraft) -> Address:
-    """A new channel has no id until it is made."""
+    """Return the address that a draft's council will have.
+
+    A new channel's id is "" until it is made.
+    """
     ours = await slack.councils.storage.channel_scope(draft.channel) is not None
     here = Address(front="slack", kind="channel", channel=draft.channel, made_by_bot=ours)
     return {
@@ -140,8 +163,9 @@ async def _address(slack: Workspace, draft: BuilderDraft) -> Address:
     }[builder.place(draft)]
 
 
-async def reach(slack: Workspace, channel: str) -> Json:
-    if not (info := await slack.directory.channel_lately(channel)):
+async def usable_channel(slack: Workspace, channel: str) -> Json:
+    """Return Slack's record of a channel, or refuse if the bot cannot see it or it is archived."""
+    if not (info := await slack.directory.cached_channel(channel)):
         raise Refused(INVITE)
     if info.get("is_archived"):
         raise Refused(ARCHIVED)
@@ -149,28 +173,40 @@ async def reach(slack: Workspace, channel: str) -> Json:
 
 
 async def join(slack: Workspace, channel: str) -> Json:
-    info = await reach(slack, channel)
+    """Make the bot a member of a channel if it is not one, and return the channel's record."""
+    info = await usable_channel(slack, channel)
     if not info.get("is_member"):
         await slack.client.conversations_join(channel=channel)
     return info
 
 
 async def _read_thread(slack: Workspace, draft: BuilderDraft) -> list[Json]:
+    """Fetch the thread of a draft's source, or [] in a direct message closed to the bot."""
     try:
         return await messages(slack.client, draft.channel, draft.thread)
     except SlackApiError as error:
-        if draft.direct and code(error) in ("channel_not_found", "missing_scope", "not_in_channel"):
+        if draft.direct and error_code(error) in (
+            "channel_not_found",
+            "missing_scope",
+            "not_in_channel",
+        ):
             return []
-        if code(error) == "thread_not_found":
+        if error_code(error) == "thread_not_found":
             raise Refused("That message was deleted. Start again with /council.") from None
         raise
 
 
-async def _evidence(
+async def _gather_evidence(
     slack: Workspace, draft: BuilderDraft
 ) -> tuple[tuple[Quote, ...], tuple[Upload, ...]]:
+    """Return the quotations and files that a draft's council starts with.
+
+    They are the builder's files, and the source message with its thread unless only the message was
+    chosen. Links in the rest of the thread are not followed.
+    """
     quotes: list[Quote] = []
-    uploads, alone = list(draft.uploads), draft.values.get("evidence") == builder.ALONE.value
+    uploads = list(draft.uploads)
+    alone = draft.values.get("evidence") == builder.ALONE.value
     if draft.source:
         for message in await _read_thread(slack, draft) or [draft.source]:
             is_source = message["ts"] == draft.source["ts"]
@@ -192,11 +228,15 @@ async def _evidence(
 
 
 async def _make_channel(slack: Workspace, draft: BuilderDraft, scope: str) -> str:
+    """Create a private channel for a draft's council, and return its id.
+
+    The id is saved in the draft, so that a retry does not make another.
+    """
     name = channel_name(draft.values["question"])
     try:
         made = await slack.client.conversations_create(name=name, is_private=True)
     except SlackApiError as error:
-        if code(error) != "name_taken":
+        if error_code(error) != "name_taken":
             raise
         name = f"{name}-{secrets.token_hex(2)}"
         made = await slack.client.conversations_create(name=name, is_private=True)
@@ -207,6 +247,7 @@ async def _make_channel(slack: Workspace, draft: BuilderDraft, scope: str) -> st
 
 
 def channel_name(question: str) -> str:
+    """Return a name that Slack accepts for a channel, from a question's first telling words."""
     letters = unicodedata.normalize("NFKD", question[:500]).encode("ascii", "ignore").decode()
     words = re.findall(r"[a-z0-9]+", FILLER.sub("", letters.lower().replace("'", "")))
     return "-".join(["council", *(words[:TOPIC_WORDS] or ["question"])])[:70].rstrip("-")
@@ -215,7 +256,10 @@ def channel_name(question: str) -> str:
 async def open_from_terminal(
     councils: Councils, channel: str, ids: Sequence[str], order: Order, blobs: Sequence[bytes]
 ) -> Council:
-    """The first of `ids` is its opener."""
+    """Open a council in a channel for `council ask --channel`, after the builder's checks.
+
+    `ids` are its operators' Slack ids, the opener first.
+    """
     if not re.fullmatch(r"[CG][A-Z0-9]+", channel):
         raise Refused(
             f"{channel!r} is no channel's id. Copy it from the channel's details, as in C0123ABCD."
@@ -231,6 +275,7 @@ async def open_from_terminal(
 async def _order_for_channel(
     slack: Workspace, channel: str, ids: Sequence[str], order: Order
 ) -> Order:
+    """Check the people and the channel, invite the operators, and return the completed order."""
     for id in ids:
         await _check_person(slack, id)
     await access.refuse_outsider(slack, ids[0], access.OPEN)
@@ -252,10 +297,11 @@ async def _order_for_channel(
 
 
 async def _check_person(slack: Workspace, id: str) -> None:
+    """Refuse an id that was typed at a terminal unless it is that of an active Slack user."""
     try:
         user = await slack.directory.look_up(id)
     except SlackApiError as error:
-        if code(error) != "user_not_found":
+        if error_code(error) != "user_not_found":
             raise
         user = {}
     if not user or user.get("deleted"):

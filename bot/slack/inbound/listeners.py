@@ -1,4 +1,9 @@
-"""The Bolt app: which listener takes which request, and when Slack is acknowledged."""
+"""The Bolt app: which listener takes which request, and when Slack is acknowledged.
+
+Slack shows an error, or sends an event again, unless it is acknowledged within three seconds. What
+changes a council is stored first, so that an acknowledged request is never lost. What is slow or
+only shows something is acknowledged first.
+"""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -30,7 +35,10 @@ BoltListener = Callable[[AsyncAck, Json], Awaitable[None]]
 
 
 def build(slack: Workspace, signing_secret: str) -> AsyncApp:
+    """Return the Bolt app with every listener registered. `signing_secret` is "" in Socket Mode."""
+
     async def authorize() -> AuthorizeResult:
+        """Give Bolt the one workspace's identity, so that it need not ask Slack for it."""
         return AuthorizeResult(
             enterprise_id=None,
             team_id=slack.identity["team_id"],
@@ -39,28 +47,37 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
             bot_token=slack.client.token,
         )
 
-    async def answered(listener: Listener, body: Json) -> None:
+    async def run_or_explain(listener: Listener, body: Json) -> None:
+        """Run a listener, and tell the person privately if it refuses or fails."""
         try:
             await listener(slack, body)
         except Exception as error:
-            slack.later(slack.notes.tell(Asker.of(body), note(explain(error))))
+            slack.spawn(slack.notes.tell(Asker.of(body), note(explain(error))))
 
     def stored_first(listener: Listener) -> BoltListener:
+        """Wrap a listener so that Slack is acknowledged only after its work is stored."""
+
         async def run(ack: AsyncAck, body: Json) -> None:
-            await answered(listener, body)
+            await run_or_explain(listener, body)
             await ack()
 
         return run
 
     def acknowledged_first(listener: Listener) -> BoltListener:
+        """Wrap a listener so that it runs in the background, and Slack is acknowledged at once."""
+
         async def run(ack: AsyncAck, body: Json) -> None:
-            slack.later(answered(listener, body))
+            slack.spawn(run_or_explain(listener, body))
             await ack()
 
         return run
 
     def form(listener: Listener) -> BoltListener:
-        """A refusal keeps the modal open, with all that was typed. So does a view, in its place."""
+        """Wrap a listener for a modal's submission, which closes the modal by returning None.
+
+        A view that it returns replaces the modal. An error is shown under an input, and all that
+        was typed stays.
+        """
 
         async def run(ack: AsyncAck, body: Json) -> None:
             try:
@@ -75,17 +92,17 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
         return run
 
     async def message(body: Json) -> None:
-        # If this fails Slack gets no acknowledgement, and sends the event again.
+        """Handle a message. If this fails Slack gets no acknowledgement, and sends it again."""
         try:
-            await _message(slack, body)
+            await _on_message(slack, body)
         except Damaged as damaged:  # Sending it again would not help.
-            slack.later(replies.tell_of_damage(slack, body["event"], damaged))
+            slack.spawn(replies.tell_of_damage(slack, body["event"], damaged))
 
     async def removed(body: Json) -> None:
-        await _removed(slack, body["event"]["channel"])
+        await _on_bot_removed(slack, body["event"]["channel"])
 
     async def home_opened(body: Json) -> None:
-        slack.later(finding.home_opened(slack, body))
+        slack.spawn(finding.home_opened(slack, body))
 
     app = AsyncApp(
         name="council",
@@ -116,7 +133,7 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
     app.action(re.compile("^act:"))(stored_first(buttons.press))
     app.action(re.compile("^page:"))(acknowledged_first(buttons.turn_page))
     app.view("form")(form(buttons.submit))
-    app.action("ask_to_join")(acknowledged_first(joining.ask))
+    app.action("ask_to_join")(acknowledged_first(joining.ask_to_join))
     app.action("let_in")(stored_first(joining.let_in))
     app.view("pass_on")(form(colleagues.submit))
     app.view("share")(form(sharing.submit))
@@ -130,34 +147,45 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
     return app
 
 
-async def _message(slack: Workspace, body: Json) -> None:
-    """A `message` or an `app_mention`. Either may come twice, late or out of order."""
+async def _on_message(slack: Workspace, body: Json) -> None:
+    """Route a message that was posted, edited or deleted to the council that it concerns.
+
+    In an open council's place it is heard. Elsewhere, one that addresses the bot is offered a
+    council, and one under a finished council a next round. An event may come twice, late or out of
+    order.
+    """
     event = body["event"]
-    channel, before = event["channel"], event.get("previous_message", {})
+    channel = event["channel"]
+    before = event.get("previous_message", {})
     message = event.get("message", event) if event.get("subtype") == "message_changed" else event
     if event.get("subtype") == "message_deleted" or message.get("subtype") == "tombstone":
         await replies.withdraw(slack, channel, before)
         return
-    if not await replies.is_spoken(slack, message):
+    if not await replies.is_from_a_person(slack, message):
         return
     # An edit's own `ts` has only whole seconds, and a file's removal has none.
     changed = before and parsing.substance(before) != parsing.substance(message)
     version = float(event["ts"]) if changed else replies.version_of(message)
     row = await replies.locate(slack, channel, message)
-    calls = channel.startswith("D") or f"<@{slack.directory.bot}>" in message.get("text", "")
+    addresses_bot = channel.startswith("D") or f"<@{slack.directory.bot}>" in message.get(
+        "text", ""
+    )
     if row and row.is_open:
         await replies.hear(slack, row, message, version)
-    elif calls and (message is event or changed):
+    elif addresses_bot and (message is event or changed):
         await convening.offer(slack, channel, message)
     elif message is event and row:
-        slack.later(replies.offer_next_round(slack, row, message))
+        slack.spawn(replies.offer_next_round(slack, row, message))
     elif message is event and message.get("parent_user_id") == slack.directory.bot:
-        slack.later(replies.trace(slack, channel, message))
+        slack.spawn(replies.hear_under_unknown_head(slack, channel, message))
     if changed:
         await replies.withdraw_by_edit(slack, channel, before, message, version)
 
 
-async def _removed(slack: Workspace, channel: str) -> None:
-    """Nothing said there reaches us now, and a council could close before any post failed."""
+async def _on_bot_removed(slack: Workspace, channel: str) -> None:
+    """Pause the open councils in a channel that the bot was removed from.
+
+    Nothing said there reaches us now, and a council could otherwise close before any post failed.
+    """
     for row in await slack.councils.index.search(channel=channel, over=False):
         await slack.councils.lose_place(row.id, INVITE)

@@ -1,4 +1,10 @@
-"""One message in a council's place: whose it is, and what it means for the council."""
+"""One message in a council's place: which council it belongs to, and what it means there.
+
+An operator's message is posted to the council, and gets a tick once it is stored. Anyone else's is
+only counted, until an operator passes it on. An aside is ignored. Editing or deleting a message
+withdraws what it said from every council that holds it. Each message has a key and a version, by
+which a repeated or late event changes nothing.
+"""
 
 import asyncio
 from contextlib import suppress
@@ -16,7 +22,7 @@ from bot.runtime.index import Summary
 from bot.runtime.replay import Damaged
 from bot.slack import parsing
 from bot.slack.inbound import joining
-from bot.slack.outbound.client import CALL_ERRORS, code
+from bot.slack.outbound.client import CALL_ERRORS, error_code
 from bot.slack.outbound.files import upload_of
 from bot.slack.outbound.notes import Asker, note
 from bot.slack.outbound.place import label_of
@@ -26,39 +32,56 @@ from bot.slack.workspace import Workspace
 # A reply with a file, or one also sent to the channel, has a subtype. Joins and topics do too.
 SPOKEN = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
 HEAD_SECONDS = 1.5  # A thread's head is looked up before Slack is acknowledged.
-STORED = "white_check_mark"
+STORED_REACTION = "white_check_mark"
 
 
 def version_of(message: Json) -> float:
+    """Return when a message was last edited, which orders its versions, or 0 if it never was."""
     return float(message.get("edited", {}).get("ts", 0))
 
 
-async def is_spoken(slack: Workspace, message: Json) -> bool:
+async def is_from_a_person(slack: Workspace, message: Json) -> bool:
+    """Whether a person wrote a message, as opposed to an app or one of Slack's own notices."""
     return message.get("subtype") in SPOKEN and bool(await slack.directory.sender(message))
 
 
-def _thread(message: Json) -> str:
+def _parent_ts(message: Json) -> str:
+    """Return the `ts` of the thread that a message replies in, or "" if it is not a reply."""
     thread: str = message.get("thread_ts", "")
     return "" if thread == message["ts"] else thread
 
 
 def start_of(row: Summary) -> float:
-    """The card's time is by Slack's clock, which ours may be ahead of."""
+    """Return the time from which messages in a council's place belong to it.
+
+    That is the earlier of its opening and its card, whose time is by Slack's clock, which ours may
+    be ahead of.
+    """
     return min(row.opened_at, float(row.card or "inf"))
 
 
 async def locate(slack: Workspace, channel: str, message: Json) -> Summary | None:
-    """The council, open or not, in whose place this was said."""
-    thread = _thread(message)
+    """Return the council, open or not, in whose place a message was written, or None.
+
+    A council that has a whole channel also has the replies under its own messages there, and no
+    other thread.
+    """
+    thread = _parent_ts(message)
     row = await slack.councils.index.at(channel, thread)
-    if thread and not row and (whole := await slack.councils.index.at(channel, "")):
+    if thread and not row:
+        row = await slack.councils.index.at(channel, "")
         in_channel = message.get("subtype") == "thread_broadcast"
-        row = whole if in_channel or await _is_under_ours(slack, whole, message) else None
+        if row and not in_channel and not await _is_under_ours(slack, row, message):
+            return None
     return row if row and float(message["ts"]) >= start_of(row) else None
 
 
 async def _is_under_ours(slack: Workspace, row: Summary, message: Json) -> bool:
-    """A reply does not say whose thread it is in if the head has no `user`, as a seat's has not."""
+    """Whether a reply is in a thread under one of the bot's messages since a council opened.
+
+    A reply does not say whose thread it is in if the head has no `user`, as a seat's message has
+    not. Then the head is fetched, and if that fails the council is marked as needing to catch up.
+    """
     if float(message["thread_ts"]) < start_of(row):
         return False
     if message.get("parent_user_id") == slack.directory.bot:
@@ -72,13 +95,14 @@ async def _is_under_ours(slack: Workspace, row: Summary, message: Json) -> bool:
         return False
     try:
         async with asyncio.timeout(HEAD_SECONDS):
-            return slack.directory.is_ours(await _head(slack, row.channel, message))
+            return slack.directory.is_ours(await _thread_head(slack, row.channel, message))
     except CALL_ERRORS:  # It is then read from history, and the council does not close before that.
         await slack.councils.fall_behind(row.id)
         return False
 
 
-async def _head(slack: Workspace, channel: str, message: Json) -> Json:
+async def _thread_head(slack: Workspace, channel: str, message: Json) -> Json:
+    """Fetch the first message of the thread that a reply is in, with its metadata."""
     thread = await slack.client.conversations_replies(
         channel=channel, ts=message["thread_ts"], limit=1, include_all_metadata=True
     )
@@ -87,83 +111,92 @@ async def _head(slack: Workspace, channel: str, message: Json) -> Json:
 
 
 async def hear(slack: Workspace, row: Summary, message: Json, version: float) -> None:
-    council, key = (
-        await slack.councils.council(row.id, row.seq),
-        key_of(row.channel, message),
-    )
-    asker = Asker(message["user"], row.channel, _thread(message))
-    is_operator, mark_at = council.is_operator(asker.id), (slack, row.channel, message)
+    """Submit one version of a message to an open council, and let its author know the result.
+
+    An operator's is posted, anyone else's is counted as unheard, and one that was edited into an
+    aside is withdrawn. An author whose words did not reach the seats is told why, once.
+    """
+    council = await slack.councils.council(row.id, row.seq)
+    key = key_of(row.channel, message)
+    asker = Asker(message["user"], row.channel, _parent_ts(message))
+    is_operator = council.is_operator(asker.id)
     said = await parsing.parse(message, slack.directory) if is_operator else None
     try:
         if parsing.is_aside(message):
             if version and (await slack.councils.submit(row.id, Withdraw(key, version))).events:
-                slack.later(mark(*mark_at, is_stored=False))
+                slack.spawn(mark(slack, row.channel, message, is_stored=False))
         elif said:
             by = await slack.directory.person(asker.id)
             post = Post(by, key, said.text, version, said.quotes, said.uploads)
             if (await slack.councils.submit(row.id, post)).events:
-                slack.later(mark(*mark_at))
+                slack.spawn(mark(slack, row.channel, message))
         elif (await slack.councils.submit(row.id, CountUnheard(key, version))).reply:
-            slack.later(mark(*mark_at, is_stored=False))
+            slack.spawn(mark(slack, row.channel, message, is_stored=False))
             why = "You edited it, so the seats have lost it until an operator passes it on again."
-            slack.later(_tell_once(slack, f"edited:{key}:{version}", row.id, asker, note(why)))
+            slack.spawn(_tell_once(slack, f"edited:{key}:{version}", row.id, asker, note(why)))
         elif not version:
             why = (
                 f"The seats did not get that: council {row.id} hears only its operators. "
                 "They can pass it on."
             )
             content = joining.not_an_operator(council, why)
-            slack.later(_tell_once(slack, f"unheard:{row.id}:{asker.id}", row.id, asker, content))
+            slack.spawn(_tell_once(slack, f"unheard:{row.id}:{asker.id}", row.id, asker, content))
     except engine.Over:
-        slack.later(offer_next_round(slack, row, message))
+        slack.spawn(offer_next_round(slack, row, message))
     except Refused as refusal:
         content = note(f"The seats did not get that. {refusal}")
-        slack.later(_tell_once(slack, f"refused:{key}:{version}", row.id, asker, content))
+        slack.spawn(_tell_once(slack, f"refused:{key}:{version}", row.id, asker, content))
 
 
 async def withdraw(slack: Workspace, channel: str, message: Json) -> None:
+    """Take a deleted message back from every council that holds it.
+
+    The council in whose place it was is told too, in case the deletion overtook the message.
+    """
     key = key_of(channel, message)
     await slack.councils.withdraw(key)
-    row = await locate(slack, channel, message) if await is_spoken(slack, message) else None
+    row = await locate(slack, channel, message) if await is_from_a_person(slack, message) else None
     if row and row.is_open:
         with suppress(engine.Over):  # The message itself may yet arrive.
             await slack.councils.submit(row.id, Withdraw(key))
 
 
 async def withdraw_by_edit(
-    slack: Workspace, channel: str, before: Json, now: Json, version: float
+    slack: Workspace, channel: str, before: Json, after: Json, version: float
 ) -> None:
     """Take back what an edit removed, wherever it is held: the earlier words, or only a file."""
-    key = key_of(channel, now)
-    if parsing.is_aside(now):
+    key = key_of(channel, after)
+    if parsing.is_aside(after):
         await slack.councils.withdraw(key, version)
-    elif parsing.wording(before) != parsing.wording(now):
+    elif parsing.wording(before) != parsing.wording(after):
         affected = await slack.councils.withdraw(key, version, is_edit=True)
         # Its author is told of no council elsewhere, whose place they may be unable to see.
         here = [council for council in affected if council.charter.address.channel == channel]
         for council in here:
-            slack.later(mark(slack, channel, now, is_stored=False))
+            slack.spawn(mark(slack, channel, after, is_stored=False))
             why = (
                 f"You edited it, so council {council.id} has lost it. "
                 "An operator can forward it to the council."
             )
-            asker = Asker(now["user"], channel, _thread(now))
+            asker = Asker(after["user"], channel, _parent_ts(after))
             once = f"edited:{council.id}:{key}:{version}"
-            slack.later(_tell_once(slack, once, council.id, asker, note(why)))
-    for source in _sources(before) - _sources(now):
+            slack.spawn(_tell_once(slack, once, council.id, asker, note(why)))
+    for source in _file_sources(before) - _file_sources(after):
         await slack.councils.withdraw(key_within(key, source))
 
 
-def _sources(message: Json) -> set[str]:
+def _file_sources(message: Json) -> set[str]:
+    """Return the sources by which councils know the files that a message has."""
     return {upload_of(file).source for file in message.get("files", ())}
 
 
-async def trace(slack: Workspace, channel: str, message: Json) -> None:
-    """A reply under a message of ours that is not known as a place.
+async def hear_under_unknown_head(slack: Workspace, channel: str, message: Json) -> None:
+    """Handle a reply under one of the bot's messages that the index does not know as a place.
 
-    That is an outcome standing in the channel, or a card whose posting is not confirmed yet.
+    That message is an outcome standing in the channel, or a card whose posting is not confirmed
+    yet. Its metadata names the council.
     """
-    id = label_of(await _head(slack, channel, message)).get("council", "")
+    id = label_of(await _thread_head(slack, channel, message)).get("council", "")
     row = await slack.councils.index.find(id)
     if not row or row.aside:
         return
@@ -174,7 +207,10 @@ async def trace(slack: Workspace, channel: str, message: Json) -> None:
 
 
 async def offer_next_round(slack: Workspace, row: Summary, message: Json) -> None:
-    """To an operator who writes on after the close, with their words filled in."""
+    """Offer *Continue* to an operator who writes after the close, with their words filled in.
+
+    Each operator is offered it once for a council. Outsiders are not, as they cannot open one.
+    """
     council = await slack.councils.council(row.id)
     sender = message["user"]
     if not council.is_operator(sender) or await slack.directory.is_outsider(sender):
@@ -190,28 +226,31 @@ async def offer_next_round(slack: Workspace, row: Summary, message: Json) -> Non
         "Continue opens a next round with it.",
         actions=(buttons.CONTINUE.but(fields=fields, style="primary"),),
     )
-    asker = Asker(sender, row.channel, _thread(message))
+    asker = Asker(sender, row.channel, _parent_ts(message))
     if await slack.councils.storage.claim(f"offer:{council.id}:{asker.id}", council.id):
-        await slack.notes.tell(asker, await slack.place.drawn(offer))
+        await slack.notes.tell(asker, await slack.place.render(offer))
 
 
 async def tell_of_damage(slack: Workspace, event: Json, damaged: Damaged) -> None:
+    """Tell a message's author, once, that it was not heard because the council's log is damaged."""
     damaged.log_once()
     if "user" in event:  # An edit or a deletion has none.
-        asker = Asker(event["user"], event["channel"], _thread(event))
+        asker = Asker(event["user"], event["channel"], _parent_ts(event))
         content = note(f"The seats did not get that. {damaged}")
         await _tell_once(slack, f"damaged:{damaged.id}:{asker.id}", damaged.id, asker, content)
 
 
 async def _tell_once(slack: Workspace, key: str, council: str, asker: Asker, content: Json) -> None:
+    """Send a private note, unless one was already sent under this key, by any process."""
     if await slack.councils.storage.claim(key, council):
         await slack.notes.tell(asker, content)
 
 
 async def mark(slack: Workspace, channel: str, message: Json, is_stored: bool = True) -> None:
+    """Add the tick that shows that the seats have a message, or remove it if not `is_stored`."""
     react = slack.client.reactions_add if is_stored else slack.client.reactions_remove
     try:
-        await react(channel=channel, timestamp=message["ts"], name=STORED)
+        await react(channel=channel, timestamp=message["ts"], name=STORED_REACTION)
     except SlackApiError as error:
-        if code(error) not in ("already_reacted", "no_reaction", "message_not_found"):
+        if error_code(error) not in ("already_reacted", "no_reaction", "message_not_found"):
             raise

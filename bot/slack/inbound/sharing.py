@@ -17,11 +17,14 @@ from bot.slack.workspace import Workspace
 
 
 async def form(slack: Workspace, council: Council) -> View:
+    """Return a council's *Share* modal, which asks for confirmation if its channel is private."""
     return dialogs.share_modal(council.id, await _is_private(slack, council))
 
 
 async def submit(slack: Workspace, body: Json) -> None:
-    view, asker = body["view"], Asker.of(body)
+    """Check a submitted *Share* modal, and post the outcome in the background, once."""
+    view = body["view"]
+    asker = Asker.of(body)
     council = await slack.councils.council(view["private_metadata"])
     operators.require(council, asker.id)
     await access.refuse_outsider(slack, asker.id, access.RESERVED[actions.SHARE.id])
@@ -31,18 +34,21 @@ async def submit(slack: Workspace, body: Json) -> None:
         raise Refused("This council is private. Press Share on the outcome again, and confirm.")
     to = view["state"]["values"]["to"]["value"]["selected_conversation"]
     if not to.startswith(("U", "W")):  # A person gets it from the bot, by direct message.
-        await _enter(slack, asker, to)
+        await _join_destination(slack, asker, to)
     if await slack.councils.storage.claim(f"share:{view['id']}", council.id):
-        slack.later(_share(slack, asker, council, to))
+        slack.spawn(_post_outcome(slack, asker, council, to))
 
 
 async def _is_private(slack: Workspace, council: Council) -> bool:
-    info = await slack.directory.channel_lately(council.charter.address.channel)
+    """Whether a council's channel is private. One that the bot cannot see counts as private."""
+    info = await slack.directory.cached_channel(council.charter.address.channel)
     return not info or bool(info["is_private"])
 
 
-async def _enter(slack: Workspace, asker: Asker, channel: str) -> None:
-    if not (info := await slack.directory.channel(channel)):
+async def _join_destination(slack: Workspace, asker: Asker, channel: str) -> None:
+    """Have the bot join the channel to share to, and refuse unless the sharer is in it."""
+    info = await slack.directory.channel(channel)
+    if not info:
         raise Refused(INVITE)
     if info.get("is_archived"):
         raise Refused(ARCHIVED)
@@ -52,8 +58,13 @@ async def _enter(slack: Workspace, asker: Asker, channel: str) -> None:
         await slack.client.conversations_join(channel=channel)
 
 
-async def _share(slack: Workspace, asker: Asker, council: Council, to: str) -> None:
-    by, outcome = await slack.directory.person(asker.id), messages.outcome_message(council)
+async def _post_outcome(slack: Workspace, asker: Asker, council: Council, to: str) -> None:
+    """Post a council's outcome, without its buttons, to `to`, with the reports in its thread.
+
+    The sharer is told if any of that fails.
+    """
+    by = await slack.directory.person(asker.id)
+    outcome = messages.outcome_message(council)
     message = outcome.but(
         title=f"{cards.title(council)} · {outcome.title}",
         footer=f"Council {council.id}, shared by {by.name}. {outcome.footer}",
@@ -64,7 +75,7 @@ async def _share(slack: Workspace, asker: Asker, council: Council, to: str) -> N
     )
     try:
         await slack.client.paces.post(to, urgent=lambda: True)
-        content = await slack.place.drawn(message)
+        content = await slack.place.render(message)
         posted = await slack.client.chat_postMessage(channel=to, **content, **QUIET)
         await send_reports(slack, council.id, posted["channel"], posted["ts"])
     except Exception as error:
@@ -74,6 +85,7 @@ async def _share(slack: Workspace, asker: Asker, council: Council, to: str) -> N
 
 
 async def send_reports(slack: Workspace, id: str, channel: str, thread: str | None = None) -> None:
+    """Upload a council's Markdown and HTML reports to a conversation."""
     for format in report.FOR_PEOPLE:
         written = (await slack.councils.export(id, format)).encode()
         await slack.client.files_upload_v2(
@@ -82,6 +94,7 @@ async def send_reports(slack: Workspace, id: str, channel: str, thread: str | No
 
 
 async def archive(slack: Workspace, council: Council) -> None:
+    """Archive a council's channel, unless a council there is still open or still posting."""
     channel = council.charter.address.channel
     here = await slack.councils.index.search(channel=channel)
     if row := next((row for row in here if row.is_open), None):

@@ -23,7 +23,8 @@ PATTERN = re.compile(
     r"(?P<alone>help|list|search|decisions|context)"
     r"|(?P<verb>status|pause|resume|end|export)(\s+(?P<id>[a-z]\d[a-z\d]{2,10}))?"
 )
-DONE = {"pause": "is paused", "resume": "goes on", "end": "has ended"}
+# The subcommands that steer a council, with what is then said of it.
+STEERED = {"pause": "is paused", "resume": "goes on", "end": "has ended"}
 LISTED = 15
 HELP = note(
     "Council puts several models to work on your decision, "
@@ -57,7 +58,9 @@ or on the id that you add
 async def run(
     slack: Workspace, asker: Asker, command: re.Match[str], trigger: str, direct: bool
 ) -> None:
-    verb, id = command["alone"] or command["verb"], command["id"]
+    """Carry out a subcommand that `PATTERN` matched, and answer the person privately."""
+    verb = command["alone"] or command["verb"]
+    id = command["id"]
     if verb == "search":
         return await finding.open_search(slack, asker, trigger)
     if verb == "context":
@@ -67,25 +70,31 @@ async def run(
     elif verb == "decisions":
         content = await finding.decisions_note(slack, asker)
     elif verb == "list":
-        content = await _list(slack, asker)
-    elif verb in DONE:
-        content = await _steer(slack, asker, verb, id or await _only_one(slack, asker, verb))
+        content = await _list_note(slack, asker)
+    elif verb in STEERED:
+        content = await _steer(slack, asker, verb, id or await _implied_council(slack, asker, verb))
     else:
-        id = await _visible(slack, asker, id or await _only_one(slack, asker, verb))
+        id = await _visible_id(slack, asker, id or await _implied_council(slack, asker, verb))
         if verb == "export":
             return await _export(slack, asker, id)
         council = await slack.councils.council(id)
-        content = drawing.compose(actions.added_to(cards.card(council), council.charter.address))
+        content = drawing.compose(
+            actions.with_slack_only(cards.card(council), council.charter.address)
+        )
     return await slack.notes.tell(asker, content)
 
 
-async def _only_one(slack: Workspace, asker: Asker, verb: str) -> str:
-    """The open council in this channel or, to read, its latest. An aside needs its id."""
+async def _implied_council(slack: Workspace, asker: Asker, verb: str) -> str:
+    """Return the id of the council that a subcommand with no id means, or refuse if unclear.
+
+    That is the one open council in this channel or, for a subcommand that only reads, the latest.
+    An aside is never implied.
+    """
     here = [
         row for row in await slack.councils.index.search(channel=asker.channel) if not row.aside
     ]
     rows = [row for row in here if row.is_open]
-    if not rows and verb not in DONE:
+    if not rows and verb not in STEERED:
         rows = here[:1]
     if not rows:
         raise Refused(
@@ -97,8 +106,11 @@ async def _only_one(slack: Workspace, asker: Asker, verb: str) -> str:
     return rows[0].id
 
 
-async def _visible(slack: Workspace, asker: Asker, id: str) -> str:
-    """A council that they cannot see gets the same answer as one that does not exist."""
+async def _visible_id(slack: Workspace, asker: Asker, id: str) -> str:
+    """Return a council's id if the person can see it, and otherwise refuse.
+
+    One that they cannot see gets the same answer as one that does not exist, which reveals nothing.
+    """
     row = await slack.councils.index.find(id)
     if not row or not await access.can_see(slack, asker, row.channel):
         raise Refused(f"There is no council {id} that you can see. /council list shows those.")
@@ -106,8 +118,12 @@ async def _visible(slack: Workspace, asker: Asker, id: str) -> str:
 
 
 async def _steer(slack: Workspace, asker: Asker, verb: str, id: str) -> Json:
+    """Pause, resume or end a council, and return the note that says so.
+
+    An admin may steer one whose channel they cannot see.
+    """
     admin = asker.id in slack.settings.admins
-    council = await slack.councils.council(id if admin else await _visible(slack, asker, id))
+    council = await slack.councils.council(id if admin else await _visible_id(slack, asker, id))
     action = next((action for action in controls.offered(council) if action.id == verb), None)
     if not action:
         state = engine.status(council)
@@ -116,10 +132,14 @@ async def _steer(slack: Workspace, asker: Asker, verb: str, id: str) -> Json:
         )
     by = await slack.directory.person(asker.id)
     await history.steer(slack, council, Act(by, verb, admin=admin))
-    return note(f"Council {id} {DONE[verb]}.")
+    return note(f"Council {id} {STEERED[verb]}.")
 
 
-async def _list(slack: Workspace, asker: Asker) -> Json:
+async def _list_note(slack: Workspace, asker: Asker) -> Json:
+    """Return the note for `/council list`: the councils that a person can see, open ones first.
+
+    Within the open and the finished, this channel's come first, and then the person's own.
+    """
     within = await access.visible_channels(slack, asker)
     search = partial(slack.councils.index.search, within=within, limit=LISTED + 1)
     rows: dict[str, Summary] = {}
@@ -140,7 +160,7 @@ async def _list(slack: Workspace, asker: Asker) -> Json:
 
 
 async def _export(slack: Workspace, asker: Asker, id: str) -> None:
-    """A private note cannot hold a file, so the report goes by direct message."""
+    """Send a council's reports by direct message, since a private note cannot hold a file."""
     cover = note(f"The report of council {id}:")
     direct = (await slack.client.chat_postMessage(channel=asker.id, **cover, **QUIET))["channel"]
     await sharing.send_reports(slack, id, direct)

@@ -1,6 +1,8 @@
-"""Slack's Web API, at the pace that Slack allows.
+"""Slack's Web API at the pace that Slack allows, and what its errors mean for a person.
 
-What a failed call to Slack means for a person, and what mends it.
+Slack limits each method for the whole workspace, and posting for each channel too. A call waits for
+its method's `Pace`, so that a busy process is seldom throttled, and what a person is waiting for
+can go first.
 """
 
 import asyncio
@@ -20,7 +22,9 @@ from bot.council.model.value import Json
 from bot.council.refusal import Refused
 
 # Calls a minute and the burst, for the whole workspace. Together they stay within the tier.
-TIER_2, TIER_3, TIER_4 = (15, 5), (40, 10), (80, 20)
+TIER_2 = (15, 5)
+TIER_3 = (40, 10)
+TIER_4 = (80, 20)
 AWAITED = (25, 25)  # Tier 3 too, for calls that are few and that a person is waiting on.
 LIMITS = {
     "conversations.archive": TIER_2,
@@ -41,152 +45,16 @@ LIMITS = {
     "files.info": TIER_4,
     "views.publish": TIER_4,
 }
-# Their callers wait for a turn first, and only then decide what to send.
+# The callers of these wait for the pace themselves, and only then decide what to send.
 SELF_PACED = {"chat.postMessage": (270, 30), "chat.update": TIER_3}
 IN_A_CHANNEL = (60, 3)
-RESERVED_TURNS = 2
-LOOK_AGAIN_SECONDS = 0.2  # For whether one that waits has become urgent.
-PAGE, PAGE_OF_CHANNELS = 200, 999
+RESERVED_CALLS = 2  # The part of a burst that is kept for urgent calls.
+RECHECK_SECONDS = 0.2  # How often to ask whether a waiting call has become urgent.
+PAGE = 200
+PAGE_OF_CHANNELS = 999
 FORM_SECONDS = 2.5  # For calls that a form's answer waits on. Slack allows it three.
 
 CALL_ERRORS = (SlackApiError, aiohttp.ClientError, TimeoutError)
-
-
-class Pace:
-    """A token bucket with a queue. The urgent go first, and otherwise the earliest.
-
-    While several wait, the others leave a part of the burst unspent, for the next urgent one.
-    """
-
-    def __init__(self, a_minute: float, burst: int) -> None:
-        self._interval = 60 / a_minute
-        self._head_start = self._interval * (burst - 1)
-        self._reserve = min(self._head_start, self._interval * RESERVED_TURNS)
-        self._next = 0.0  # When the next turn would be due, if there were no bursts.
-        self._waiting: dict[asyncio.Future[bool], Callable[[], bool]] = {}
-        self._timer: asyncio.TimerHandle | None = None
-
-    async def turn(self, urgent: Callable[[], bool] = bool) -> bool:
-        """True if others are left waiting."""
-        mine = asyncio.get_running_loop().create_future()
-        self._waiting[mine] = urgent
-        self._give_turns()
-        return bool(await mine)
-
-    def hold(self, seconds: float) -> None:
-        """Give no turn for this long."""
-        self._next = max(self._next, time.monotonic() + seconds + self._head_start)
-
-    def _give_turns(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        while self._waiting:
-            now, waiter = time.monotonic(), next(iter(self._waiting))
-            if (wait := self._next - self._head_start - now) <= 0:
-                urgent = (each for each, is_urgent in self._waiting.items() if is_urgent())
-                if first := next(urgent, None):
-                    waiter = first
-                elif len(self._waiting) > 1:
-                    wait = min(wait + self._reserve, LOOK_AGAIN_SECONDS)
-            if wait > 0:
-                self._timer = asyncio.get_running_loop().call_later(wait, self._give_turns)
-                return
-            del self._waiting[waiter]
-            if not waiter.cancelled():
-                self._next = max(self._next, now) + self._interval
-                waiter.set_result(bool(self._waiting))
-
-
-class Paces:
-    """Every client of one process shares these."""
-
-    def __init__(self, on: bool) -> None:
-        limits = (LIMITS | SELF_PACED) if on else {}
-        self._on = on
-        self._methods = {method: Pace(*limit) for method, limit in limits.items()}
-        self._channels: dict[str, Pace] = defaultdict(lambda: Pace(*IN_A_CHANNEL))
-
-    async def call(self, method: str, urgent: Callable[[], bool] = bool) -> bool:
-        pace = self._methods.get(method)
-        return await pace.turn(urgent) if pace else False
-
-    async def post(self, channel: str, urgent: Callable[[], bool]) -> bool:
-        """True if others are left waiting to post."""
-        is_crowded = self._on and await self._channels[channel].turn(urgent)
-        return await self.call("chat.postMessage", urgent) or is_crowded
-
-    def hold(self, method: str, channel: str, seconds: float) -> None:
-        if self._on and method == "chat.postMessage":
-            self._channels[channel].hold(seconds)
-        elif pace := self._methods.get(method):
-            pace.hold(seconds)
-
-
-class PacedClient(AsyncWebClient):
-    def __init__(self, paces: Paces, **options: Any) -> None:
-        super().__init__(**options)
-        self.paces = paces
-
-    async def api_call(self, api_method: str, **request: Any) -> AsyncSlackResponse:
-        if api_method in LIMITS:
-            await self.paces.call(api_method)
-        try:
-            return await super().api_call(api_method, **request)
-        except SlackApiError as error:
-            if wait := retry_after(error):
-                self.paces.hold(api_method, request.get("json", {}).get("channel", ""), wait)
-            raise
-
-
-def code(error: Exception) -> str:
-    """Slack's name for what went wrong, or nothing if Slack gave no proper answer."""
-    if not isinstance(error, SlackApiError) or not isinstance(error.response, AsyncSlackResponse):
-        return ""
-    answer = error.response
-    if answer.status_code == HTTPStatus.TOO_MANY_REQUESTS:
-        return "ratelimited"
-    # Whatever a 5xx says, the work may have been done.
-    is_proper = answer.status_code < 500 and isinstance(answer.data, dict)
-    return str(answer.get("error", "")) if is_proper else ""
-
-
-def retry_after(error: Exception) -> float:
-    """The seconds that Slack asks us to wait. A proxy may give a date, which counts as none."""
-    asked = (
-        error.response.headers.get("Retry-After", "") if isinstance(error, SlackApiError) else ""
-    )
-    return int(asked) if asked.isdecimal() else 0
-
-
-async def paged(
-    method: Callable[..., Awaitable[AsyncSlackResponse]],
-    items: str,
-    limit: int = PAGE,
-    **arguments: Any,
-) -> AsyncIterator[Any]:
-    """Every item of every page. The SDK's own iterator would go round the pacing."""
-    cursor = None
-    while True:
-        page = await method(**arguments, limit=limit, cursor=cursor)
-        for item in page[items]:
-            yield item
-        if not (cursor := (page["response_metadata"] or {}).get("next_cursor")):
-            return
-
-
-async def messages(
-    client: AsyncWebClient, channel: str, thread: str = "", since: float = 0
-) -> list[Json]:
-    """A thread with its head, or else a channel without its threads, oldest first."""
-    method = client.conversations_replies if thread else client.conversations_history
-    where: Json = {"channel": channel, **({"ts": thread} if thread else {})}
-    oldest = f"{since:.6f}" if since > 0 else None
-    found = paged(method, "messages", **where, oldest=oldest, include_all_metadata=True)
-    # A thread's head comes again on every page.
-    by_ts = {message["ts"]: message async for message in found}
-    return [by_ts[ts] for ts in sorted(by_ts, key=float)]
-
-
 logger = logging.getLogger(__name__)
 INVITE = "Council is not in this channel. Type /invite @Council there."
 ARCHIVED = "The channel is archived. Unarchive it."
@@ -195,6 +63,7 @@ TOKEN = (
 )
 FORBIDDEN = "The workspace does not let Council do that here. Ask a Slack admin to allow it."
 DELETED = "The message that this council hangs from was deleted. End it, and open a new one."
+# Errors that last until a person acts, with what to tell that person.
 PERMANENT = {
     "channel_not_found": INVITE,
     "not_in_channel": INVITE,
@@ -222,14 +91,172 @@ PERMANENT = {
 TRANSIENT = {"", "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
 
 
+class Pace:
+    """One rate limit: a token bucket with a queue. Urgent calls go first, then the earliest.
+
+    While several wait, those that are not urgent leave a part of the burst unspent, so that the
+    next urgent one need not wait.
+    """
+
+    def __init__(self, per_minute: float, burst: int) -> None:
+        self._interval = 60 / per_minute
+        self._head_start = self._interval * (burst - 1)
+        self._reserve = min(self._head_start, self._interval * RESERVED_CALLS)
+        self._next = 0.0  # When the next call would be due, if there were no bursts.
+        self._waiting: dict[asyncio.Future[bool], Callable[[], bool]] = {}
+        self._timer: asyncio.TimerHandle | None = None
+
+    async def acquire(self, urgent: Callable[[], bool] = bool) -> bool:
+        """Wait until a call may be made, and return whether others are still waiting.
+
+        `urgent` is asked again and again, since a call can become urgent while it waits.
+        """
+        released = asyncio.get_running_loop().create_future()
+        self._waiting[released] = urgent
+        self._release_waiters()
+        return bool(await released)
+
+    def hold(self, seconds: float) -> None:
+        """Let no call through for this long, as Slack asks when it throttles one."""
+        self._next = max(self._next, time.monotonic() + seconds + self._head_start)
+
+    def _release_waiters(self) -> None:
+        """Release each waiter that the limit allows now, and set a timer for the next."""
+        if self._timer:
+            self._timer.cancel()
+        while self._waiting:
+            now = time.monotonic()
+            waiter = next(iter(self._waiting))
+            if (wait := self._next - self._head_start - now) <= 0:
+                urgent = (each for each, is_urgent in self._waiting.items() if is_urgent())
+                if first := next(urgent, None):
+                    waiter = first
+                elif len(self._waiting) > 1:
+                    wait = min(wait + self._reserve, RECHECK_SECONDS)
+            if wait > 0:
+                self._timer = asyncio.get_running_loop().call_later(wait, self._release_waiters)
+                return
+            del self._waiting[waiter]
+            if not waiter.cancelled():
+                self._next = max(self._next, now) + self._interval
+                waiter.set_result(bool(self._waiting))
+
+
+class Paces:
+    """All of Slack's rate limits, which every client in a process shares.
+
+    If not `on`, none waits.
+    """
+
+    def __init__(self, on: bool) -> None:
+        limits = (LIMITS | SELF_PACED) if on else {}
+        self._on = on
+        self._methods = {method: Pace(*limit) for method, limit in limits.items()}
+        self._channels: dict[str, Pace] = defaultdict(lambda: Pace(*IN_A_CHANNEL))
+
+    async def call(self, method: str, urgent: Callable[[], bool] = bool) -> bool:
+        """Wait until a method may be called, and return whether others are still waiting for it."""
+        pace = self._methods.get(method)
+        return await pace.acquire(urgent) if pace else False
+
+    async def post(self, channel: str, urgent: Callable[[], bool]) -> bool:
+        """Wait for the channel's limit on posts and the workspace's. Return whether others wait."""
+        is_crowded = self._on and await self._channels[channel].acquire(urgent)
+        return await self.call("chat.postMessage", urgent) or is_crowded
+
+    def hold(self, method: str, channel: str, seconds: float) -> None:
+        """Stop calls to a method that Slack throttled. Posts are stopped only in that channel."""
+        if self._on and method == "chat.postMessage":
+            self._channels[channel].hold(seconds)
+        elif pace := self._methods.get(method):
+            pace.hold(seconds)
+
+
+class PacedClient(AsyncWebClient):
+    """Slack's client, which waits for a method's rate limit and honours Retry-After."""
+
+    def __init__(self, paces: Paces, **options: Any) -> None:
+        super().__init__(**options)
+        self.paces = paces
+
+    async def api_call(self, api_method: str, **request: Any) -> AsyncSlackResponse:
+        if api_method in LIMITS:
+            await self.paces.call(api_method)
+        try:
+            return await super().api_call(api_method, **request)
+        except SlackApiError as error:
+            if wait := retry_after(error):
+                self.paces.hold(api_method, request.get("json", {}).get("channel", ""), wait)
+            raise
+
+
+def error_code(error: Exception) -> str:
+    """Return Slack's name for an error, or "" if Slack gave no proper answer.
+
+    With "" it is unknown whether the call was carried out.
+    """
+    if not isinstance(error, SlackApiError) or not isinstance(error.response, AsyncSlackResponse):
+        return ""
+    answer = error.response
+    if answer.status_code == HTTPStatus.TOO_MANY_REQUESTS:
+        return "ratelimited"
+    # Whatever a 5xx says, the work may have been done.
+    is_proper = answer.status_code < 500 and isinstance(answer.data, dict)
+    return str(answer.get("error", "")) if is_proper else ""
+
+
+def retry_after(error: Exception) -> float:
+    """Return the seconds that Slack asks us to wait, or 0. A proxy's date counts as 0."""
+    if not isinstance(error, SlackApiError):
+        return 0
+    asked = error.response.headers.get("Retry-After", "")
+    return int(asked) if asked.isdecimal() else 0
+
+
+async def paged(
+    method: Callable[..., Awaitable[AsyncSlackResponse]],
+    items: str,
+    limit: int = PAGE,
+    **arguments: Any,
+) -> AsyncIterator[Any]:
+    """Yield what a listing method gives under the key `items`, from every page.
+
+    The SDK's own iterator is not used, since it would go round the pacing.
+    """
+    cursor = None
+    while True:
+        page = await method(**arguments, limit=limit, cursor=cursor)
+        for item in page[items]:
+            yield item
+        if not (cursor := (page["response_metadata"] or {}).get("next_cursor")):
+            return
+
+
+async def messages(
+    client: AsyncWebClient, channel: str, thread: str = "", since: float = 0
+) -> list[Json]:
+    """Return a thread with its head, or else a channel without its threads, oldest first."""
+    method = client.conversations_replies if thread else client.conversations_history
+    where: Json = {"channel": channel, **({"ts": thread} if thread else {})}
+    oldest = f"{since:.6f}" if since > 0 else None
+    found = paged(method, "messages", **where, oldest=oldest, include_all_metadata=True)
+    # A thread's head comes again on every page.
+    by_ts = {message["ts"]: message async for message in found}
+    return [by_ts[ts] for ts in sorted(by_ts, key=float)]
+
+
 def explain(error: Exception) -> str:
-    """One line for the person. An error that nothing here foresees is logged too."""
+    """Return one line that tells a person what went wrong, and what to do about it.
+
+    An error that is neither a refusal nor Slack's is a bug, so it is logged and its words are not
+    shown.
+    """
     if isinstance(error, Refused):
         return str(error)
     if not isinstance(error, CALL_ERRORS):
         logger.error("a request from Slack failed", exc_info=error)
         return "Council ran into an error, which is in its log. Try again, or tell its admin."
-    name = code(error)
+    name = error_code(error)
     if isinstance(error, SlackApiError) and name == "missing_scope":
         scope = error.response.get("needed", "that this needs")
         return f"The app lacks the scope {scope}. Add it under OAuth & Permissions, and reinstall."

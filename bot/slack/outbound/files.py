@@ -1,6 +1,7 @@
-"""People's files: where they are, and fetching them.
+"""Downloads the files that people attach. A voice or video clip is read as Slack's transcript.
 
-Voice and video clips, as the transcripts that Slack makes of them.
+The bot's token is sent only to Slack's own hosts. A refusal's reason is written to follow the words
+"could not be read:".
 """
 
 import asyncio
@@ -16,56 +17,74 @@ from bot.council.model.charter import Upload
 from bot.council.model.value import Json
 from bot.council.refusal import Refused
 from bot.runtime.place import NotSent
-from bot.slack.outbound.client import CALL_ERRORS, code, retry_after
+from bot.slack.outbound.client import CALL_ERRORS, error_code, retry_after
 
 FILE_HOSTS = {
     URL(f"https://{host}")
     for host in ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
 }
-SLOWEST = aiohttp.ClientTimeout(total=300, sock_read=30)
+DOWNLOAD_TIMEOUT = aiohttp.ClientTimeout(total=300, sock_read=30)
 TRANSCRIPT_WAITS = (1, 2, 4, 8, 15, 30, 30, 30)  # Seconds. A clip is posted before it has one.
 SITE_PAGE = re.compile(rb"<(script|form)\b", re.IGNORECASE)  # A canvas has neither.
-# Each reason follows the words "could not be read:".
 NO_SCOPE = (
     "Slack sent its sign-in page and not the file. "
     "Give the app the scope files:read, and reinstall it"
 )
 DELETED = "it was deleted, or Slack no longer shows it. Send it again"
+TRANSCRIPT_HEADING = (
+    "[Slack's automatic transcript of a clip. It may have misheard names and numbers.]"
+)
+CUT_SHORT = "[This is only its start. Slack did not give the rest.]"
+NO_TRANSCRIPT = (
+    "Slack has no transcript of the clip. Have Slack generate one and share the clip again, "
+    "or type what matters"
+)
+STILL_TRANSCRIBING = (
+    "Slack is still transcribing the clip. Share it again when its transcript shows"
+)
+CUE = re.compile(r"-->.*\n((?:.+\n?)+)")
+CUE_MARKUP = re.compile(r"<[^<>]*>|^- ", re.MULTILINE)
 
 
 def upload_of(file: Json) -> Upload:
-    """An id in place of an address means: ask Slack about it when it is read.
+    """Return the `Upload` by which a council can later download a file in a Slack message.
 
-    A file from another workspace arrives as no more than that.
+    Its source is an address, or else the file's id, which means that Slack is asked about it when
+    it is read. That is so for canvases, clips and files from another workspace.
     """
     name = file.get("name") or file.get("title") or file["id"]
     if _is_canvas(file):
         return Upload(name=f"{unescape(file.get('title') or name)}.html", source=file["id"])
     if _is_clip(file):
         return Upload(name=f"transcript of {name}.txt", source=file["id"])
-    return Upload(name=name, source=_address(file) or file["id"], size=file.get("size") or 0)
+    return Upload(name=name, source=_download_url(file) or file["id"], size=file.get("size") or 0)
 
 
 async def download(
     client: AsyncWebClient, session: aiohttp.ClientSession, upload: Upload, limit: int
 ) -> bytes:
+    """Return an upload's bytes, if there are no more than `limit`.
+
+    Raises `Refused` if it cannot be read, and `NotSent` if a later try may work.
+    """
     try:
         if "/" in upload.source:
             return await _fetch(client, session, upload.source, upload.size, limit)
-        file = await _described(client, upload.source)
+        file = await _file_info(client, upload.source)
         if _is_clip(file):
-            return await _transcript(client, session, file, limit)
+            return await _download_transcript(client, session, file, limit)
         size = None if _is_canvas(file) else file.get("size") or 0
-        return await _fetch(client, session, _address(file), size, limit)
+        return await _fetch(client, session, _download_url(file), size, limit)
     except CALL_ERRORS as error:
-        if code(error) == "missing_scope":
+        if error_code(error) == "missing_scope":
             raise Refused(NO_SCOPE) from None
-        if code(error) in ("file_not_found", "file_deleted", "access_denied"):
+        if error_code(error) in ("file_not_found", "file_deleted", "access_denied"):
             raise Refused(DELETED) from None
         raise NotSent(retry_after(error) or 1) from None
 
 
-async def _described(client: AsyncWebClient, id: str) -> Json:
+async def _file_info(client: AsyncWebClient, id: str) -> Json:
+    """Return Slack's description of a file, waiting while a clip is still being transcribed."""
     for wait in (0, *TRANSCRIPT_WAITS):
         await asyncio.sleep(wait)
         file: Json = (await client.files_info(file=id))["file"]
@@ -74,9 +93,10 @@ async def _described(client: AsyncWebClient, id: str) -> Json:
     raise Refused(STILL_TRANSCRIBING)
 
 
-async def _transcript(
+async def _download_transcript(
     client: AsyncWebClient, session: aiohttp.ClientSession, file: Json, limit: int
 ) -> bytes:
+    """Return a clip's transcript, or only its start if the rest cannot be fetched."""
     captions = b""
     if url := _captions_url(file):
         with suppress(Refused):  # Its start is still worth having.
@@ -91,7 +111,12 @@ async def _fetch(
     size: int | None,
     limit: int,
 ) -> bytes:
-    """A canvas has no `size`: the one that Slack gives is not that of the page which it serves."""
+    """Download a file from one of Slack's hosts with the bot's token, up to `limit` bytes.
+
+    Without the right scope Slack answers 200 with its sign-in page, which is told from a real HTML
+    file by `size`. For a canvas that is None, since the size that Slack gives is not that of the
+    page which it serves.
+    """
     too_large = Refused(f"it is over the limit of {limit / 2**20:g} MB a file. Send a part of it")
     url = URL(address)
     if not url.absolute:
@@ -102,7 +127,9 @@ async def _fetch(
         raise too_large
     # aiohttp drops this header at a redirect to another host.
     headers = {"Authorization": f"Bearer {client.token}"}
-    async with session.get(url, headers=headers, proxy=client.proxy, timeout=SLOWEST) as response:
+    async with session.get(
+        url, headers=headers, proxy=client.proxy, timeout=DOWNLOAD_TIMEOUT
+    ) as response:
         if response.status in (404, 410):
             raise Refused(DELETED)
         if response.status in (401, 403):
@@ -114,8 +141,8 @@ async def _fetch(
             if len(data) > limit:
                 raise too_large
         # A person's own HTML file has the size that Slack gave for it.
-        page = response.content_type == "text/html" and not response.content_disposition
-        if page and (SITE_PAGE.search(data) if size is None else len(data) != size):
+        is_page = response.content_type == "text/html" and not response.content_disposition
+        if is_page and (SITE_PAGE.search(data) if size is None else len(data) != size):
             raise Refused(NO_SCOPE)
     return bytes(data)
 
@@ -124,24 +151,8 @@ def _is_canvas(file: Json) -> bool:
     return file.get("filetype") in ("quip", "canvas")
 
 
-def _address(file: Json) -> str:
+def _download_url(file: Json) -> str:
     return str(file.get("url_private_download") or file.get("url_private") or "")
-
-
-TRANSCRIPT_HEADING = (
-    "[Slack's automatic transcript of a clip. It may have misheard names and numbers.]"
-)
-CUT_SHORT = "[This is only its start. Slack did not give the rest.]"
-# Each reason follows the words "could not be read:".
-NO_TRANSCRIPT = (
-    "Slack has no transcript of the clip. Have Slack generate one and share the clip again, "
-    "or type what matters"
-)
-STILL_TRANSCRIBING = (
-    "Slack is still transcribing the clip. Share it again when its transcript shows"
-)
-CUE = re.compile(r"-->.*\n((?:.+\n?)+)")
-CUE_MARKUP = re.compile(r"<[^<>]*>|^- ", re.MULTILINE)
 
 
 def _is_clip(file: Json) -> bool:
@@ -153,23 +164,26 @@ def _is_being_transcribed(file: Json) -> bool:
 
 
 def _captions_url(file: Json) -> str:
-    """Where the whole transcript is, if the file's description lacks some of it."""
-    preview = _preview(file)
+    """Return the address of a clip's captions, or "" if it has none or its preview is whole."""
+    preview = _transcript_preview(file)
     is_whole = preview.get("content") and not preview.get("has_more")
     return "" if is_whole else file.get("vtt") or ""
 
 
 def _transcript_text(file: Json, captions: bytes) -> str:
-    """`captions` is the WebVTT file, or empty."""
+    """Return a clip's words under a heading that warns of mishearing.
+
+    `captions` is its WebVTT file. If that is empty, the preview in the file's description is used.
+    """
     cues = CUE.findall(captions.decode(errors="replace").replace("\r\n", "\n"))
     lines = [" ".join(unescape(CUE_MARKUP.sub("", cue)).split()) for cue in cues]
     if not any(lines):
-        preview = _preview(file)
+        preview = _transcript_preview(file)
         if not preview.get("content"):
             raise Refused(NO_TRANSCRIPT)
         lines = [preview["content"], *([CUT_SHORT] if preview.get("has_more") else [])]
     return "\n".join([TRANSCRIPT_HEADING, *lines])
 
 
-def _preview(file: Json) -> Json:
+def _transcript_preview(file: Json) -> Json:
     return (file.get("transcription") or {}).get("preview") or {}

@@ -1,4 +1,8 @@
-"""A council's place in Slack: where each thing goes, and what a failure means for the outbox."""
+"""A council's place in Slack: where each message goes, and what a failure means for the outbox.
+
+Every post carries its council's id and its outbox key as metadata. So after an unclear answer the
+outbox can look for the message before it posts again, and none is posted twice.
+"""
 
 import time
 from collections.abc import Awaitable, Callable, Iterator
@@ -12,54 +16,72 @@ from bot.council.model.view import Card, Message
 from bot.runtime.place import Gone, Links, NotSent, Rejected, Site, Unclear
 from bot.runtime.storage import Storage
 from bot.slack.outbound import client, directory, files
-from bot.slack.outbound.client import CALL_ERRORS, PacedClient, code, messages, retry_after
+from bot.slack.outbound.client import CALL_ERRORS, PacedClient, error_code, messages, retry_after
 from bot.slack.views import actions, drawing
 
+# Keeps Slack from previewing a message's links and from parsing its fallback text.
 QUIET: Json = {"unfurl_links": False, "unfurl_media": False, "mrkdwn": False}
 METADATA = "council_message"
 CLOCK_SKEW = 60  # Seconds by which our clock may be ahead of Slack's.
-UNSHARED_SECONDS = 10  # How long that answer is trusted: seats read in bursts.
+UNSHARED_SECONDS = 10  # How long a channel is trusted to stay unshared: seats read in bursts.
 
 
 class SlackPlace:
-    """The client must not retry: a post whose answer was lost may have arrived."""
+    """Implements `Place` for Slack.
+
+    Its client must not retry, since a lost post may have arrived.
+    """
 
     links: Links | None  # Set once the workspace is known.
 
     def __init__(
         self, client: PacedClient, session: aiohttp.ClientSession, storage: Storage, url: str
     ) -> None:
-        self._client, self._session, self._storage = client, session, storage
+        self._client = client
+        self._session = session
+        self._storage = storage
         self._url = url.rstrip("/")  # The workspace's.
         self._unshared_until: dict[str, float] = {}
 
-    async def drawn(self, message: Message, *, edit: bool = False) -> Json:
-        """Its `text` and `blocks`. One with buttons is kept, since they refer back to it."""
+    async def render(self, message: Message, *, edit: bool = False) -> Json:
+        """Return a message's `text` and `blocks`, and store the message if it has buttons.
+
+        A button carries only the message's hash, by which a press finds the message again.
+        """
         content = drawing.compose(message, edit=edit)
         if any(block["type"] == "actions" for block in content["blocks"]):
             body = message.model_dump_json().encode()
             await self._storage.keep(message.council, body)
         return content
 
-    async def recall(self, origin: drawing.Origin) -> Message:
+    async def stored_message(self, origin: drawing.Origin) -> Message:
+        """Return the stored message on which a pressed button was drawn."""
         body = await self._storage.blob(origin.council, origin.key)
         return Message.model_validate_json(body)
 
     def link(self, site: Site) -> str:
+        """Return the address of a council's card, or of its channel until the card is posted."""
         address = site.address
         link = f"{self._url}/archives/{address.channel}"
-        link += f"/p{site.card.replace('.', '')}" if site.card else ""
+        if site.card:
+            link += f"/p{site.card.replace('.', '')}"
         return link + (f"?thread_ts={address.thread}" if address.kind == "thread" else "")
 
     async def pace(self, site: Site, urgent: Callable[[], bool]) -> bool:
+        """Wait until a post is allowed in a council's channel. Return whether others wait too."""
         return await self._client.paces.post(site.address.channel, urgent)
 
     async def post(self, site: Site, key: str, item: Card | Message) -> str:
+        """Post a card or a message once, labelled with the outbox's `key`, and return its `ts`.
+
+        Cards and outcomes stand at the top level of the place. Other messages go in its current
+        thread.
+        """
         in_channel = isinstance(item, Card) or item.is_outcome
         if isinstance(item, Card):
             content = _drawn_card(site, item)
         else:
-            content = await self.drawn(actions.added_to(item, site.address))
+            content = await self.render(actions.with_slack_only(item, site.address))
             content |= drawing.signature(item.speaker)
         label = {"council": item.council, "key": key}
         with _one_attempt():
@@ -73,6 +95,7 @@ class SlackPlace:
         return str(posted["ts"])
 
     async def update(self, site: Site, card: Callable[[], Card]) -> None:
+        """Redraw a council's card. `card` is called after the rate limit's wait, so it is fresh."""
         await self._client.paces.call("chat.update")
         content = _drawn_card(site, card())
         with _one_attempt("message_not_found"):
@@ -81,8 +104,9 @@ class SlackPlace:
             )
 
     async def edit(self, site: Site, reference: str, message: Callable[[], Message]) -> None:
+        """Redraw a posted message, which `reference_to` names. One that was deleted is skipped."""
         await self._client.paces.call("chat.update")
-        content = await self.drawn(actions.added_to(message(), site.address), edit=True)
+        content = await self.render(actions.with_slack_only(message(), site.address), edit=True)
         channel, _, ts = reference.rpartition("/")
         with _one_attempt("message_not_found"):
             await self._client.chat_update(
@@ -90,6 +114,7 @@ class SlackPlace:
             )
 
     async def find(self, site: Site, key: str, since: float) -> str | None:
+        """Return the `ts` of the post with this outbox key, or None if it never arrived."""
         with _one_attempt():
             for thread in dict.fromkeys([thread_of(site), site.address.thread]):
                 found = await messages(
@@ -103,7 +128,11 @@ class SlackPlace:
     async def upload(
         self, site: Site, name: str, data: bytes, remember: Callable[[str], Awaitable[None]]
     ) -> None:
-        # These are the steps of `files_upload_v2`, which gives no chance to store the id.
+        """Share a file in a council's thread, giving its id to `remember` before it shows.
+
+        After a crash the id tells whether the file was shared. These are the steps of
+        `files_upload_v2`, which gives no chance to store it.
+        """
         data = data or b"\n"  # Slack takes no empty file.
         with _one_attempt():
             slot = await self._client.files_getUploadURLExternal(filename=name, length=len(data))
@@ -118,6 +147,7 @@ class SlackPlace:
             )
 
     async def uploaded(self, reference: str) -> bool:
+        """Whether the file with this id was shared, so that it need not be uploaded again."""
         with _one_attempt("file_not_found"):
             return bool((await self._client.files_info(file=reference))["file"].get("shares"))
         return False
@@ -126,6 +156,7 @@ class SlackPlace:
         return await files.download(self._client, self._session, upload, limit)
 
     async def is_shared(self, address: Address) -> bool:
+        """Whether another organisation can read a channel now. A no is cached briefly."""
         if time.monotonic() < self._unshared_until.get(address.channel, 0):
             return False
         with _one_attempt():
@@ -136,10 +167,11 @@ class SlackPlace:
         return False
 
     async def tell(self, person: str, message: Message) -> str:
+        """Send a person a direct message, and return a reference by which it can be edited."""
         await self._client.paces.post(person, urgent=lambda: True)
         # An outcome comes here when its place is lost, and can still be shared.
-        content = await self.drawn(
-            actions.added_to(message, Address(front="slack", kind="channel"))
+        content = await self.render(
+            actions.with_slack_only(message, Address(front="slack", kind="channel"))
         )
         with _one_attempt():
             told = await self._client.chat_postMessage(channel=person, **content, **QUIET)
@@ -147,26 +179,27 @@ class SlackPlace:
 
 
 def reference_to(channel: str, ts: str, own_channel: str = "") -> str:
-    """A message's `ts`, after its channel if that is not the council's own."""
+    """Return how a message is stored: its `ts`, after its channel unless that is the council's."""
     return ts if channel == own_channel else f"{channel}/{ts}"
 
 
 def thread_of(site: Site) -> str:
-    """The thread that is being written to, or nothing where the council has the whole channel."""
+    """Return the `ts` of the thread that a council posts in, or "" if it has the whole channel."""
     return site.address.thread or site.closing or (site.card if site.address.kind == "card" else "")
 
 
 def label_of(message: Json) -> Json:
-    """The `council` and the outbox's `key`, if this is one of a council's messages."""
+    """Return the `council` id and outbox `key` in a message's metadata, or {} if it has none."""
     metadata = message.get("metadata", {})
     return metadata["event_payload"] if metadata.get("event_type") == METADATA else {}
 
 
 def _drawn_card(site: Site, card: Card) -> Json:
-    return drawing.compose(actions.added_to(card, site.address), _how_to_reply(site))
+    return drawing.compose(actions.with_slack_only(card, site.address), _how_to_reply(site))
 
 
 def _how_to_reply(site: Site) -> str:
+    """Return the card's hint on how to speak to the seats, or "" where they cannot hear."""
     if site.address.aside:
         return ""
     how = "Write in this channel" if site.address.kind == "channel" else "Reply in this thread"
@@ -175,16 +208,25 @@ def _how_to_reply(site: Site) -> str:
 
 @contextmanager
 def _one_attempt(*harmless: str) -> Iterator[None]:
+    """Turn a failed call to Slack into the error that tells the outbox what to do next.
+
+    - `NotSent`: nothing happened, so try again later.
+    - `Unclear`: it may have happened, so look before trying again.
+    - `Gone`: the place is unusable until a person acts.
+    - `Rejected`: Slack will not take this one request.
+
+    An error whose code is among `harmless` is ignored.
+    """
     try:
         yield
     except aiohttp.ClientConnectorError:
         raise NotSent(5) from None
     except CALL_ERRORS as error:
-        if code(error) in harmless:
+        if error_code(error) in harmless:
             return
-        if code(error) in ("ratelimited", "rate_limited"):
+        if error_code(error) in ("ratelimited", "rate_limited"):
             raise NotSent(retry_after(error) or 5) from None
-        if code(error) in client.TRANSIENT:
+        if error_code(error) in client.TRANSIENT:
             raise Unclear(retry_after(error)) from None
-        lasts = code(error) in (*client.PERMANENT, "missing_scope")
+        lasts = error_code(error) in (*client.PERMANENT, "missing_scope")
         raise (Gone if lasts else Rejected)(client.explain(error)) from None

@@ -16,20 +16,27 @@ ARCHIVE = Action(
 )
 
 
-def own(address: Address) -> list[Action]:
+def slack_only(address: Address) -> list[Action]:
+    """Return Slack's own buttons for a finished council.
+
+    Only a channel the bot made is archived.
+    """
     if address.front != "slack":
         return []
     return [SHARE, ARCHIVE] if address.made_by_bot else [SHARE]
 
 
 def offered(council: Council) -> list[Action]:
-    """Every action that can be taken now, in Slack."""
-    return controls.offered(council) + (own(council.charter.address) if council.outcome else [])
+    """Return every action that can be taken on a council now, Slack's own among them."""
+    return controls.offered(council) + (
+        slack_only(council.charter.address) if council.outcome else []
+    )
 
 
-def added_to(item: Shown, address: Address) -> Shown:
+def with_slack_only(item: Shown, address: Address) -> Shown:
+    """Return an outcome or a finished card with Slack's own buttons added, and others unchanged."""
     if not (item.is_over if isinstance(item, Card) else item.is_outcome):
         return item
     there = {action.id for action in item.actions}  # Format 0001 queued outcomes with them.
-    more: list[Action] = [action for action in own(address) if action.id not in there]
+    more: list[Action] = [action for action in slack_only(address) if action.id not in there]
     return item.but(actions=(*item.actions, *more))

@@ -1,6 +1,7 @@
-"""The builder's two modals: the council, and one of its seats.
+"""The builder: the modal in which a person sets up a council, and the draft that it edits.
 
-A council that is being put together. Its id is also the key of the request that opens it.
+A second modal, pushed on top, edits one seat. Slack keeps nothing between requests but what is in
+the inputs, so the seats, the files and where it was asked for are kept in a `BuilderDraft`.
 """
 
 from collections.abc import Sequence
@@ -26,7 +27,7 @@ from bot.slack.views import blocks, context, forms
 
 LETTERS = "ABCDEFGH"
 FILES_AT_ONCE = 10
-OPTION = "option:"  # Before the id of a protocol's own field.
+OPTION_PREFIX = "option:"  # Before the id of a protocol's own field.
 USUAL = "-"  # An option cannot have an empty value.
 CARD = Option(value="card", label="Here, in the thread of a new card")
 THREAD = Option(value="thread", label="In this message's thread")
@@ -43,13 +44,15 @@ CHOICES = Field(
 
 
 class BuilderDraft(Value):
+    """A council that is being set up. Its id is also the key of the request that opens it."""
+
     id: str
     # Where it was asked for. Only Slack's own account of that is ever written here.
     opener: str
     channel: str
-    direct: bool
+    direct: bool  # In a direct message or in Home, where no council can run.
     source: Json | None = None  # The message that was picked, or that mentioned the bot.
-    mentioned: bool = False
+    mentioned: bool = False  # `source` is addressed to the bot, so its words are the question.
     # What the builder holds.
     values: dict[str, str] = pydantic.Field(default_factory=dict)
     seats: tuple[SeatChoice, ...] | None = None  # None: the defaults for its kind.
@@ -60,39 +63,51 @@ class BuilderDraft(Value):
 
     @property
     def thread(self) -> str:
+        """The `ts` of the thread that the source message is in or would start, or ""."""
         return str(self.source.get("thread_ts") or self.source["ts"]) if self.source else ""
 
 
-def places(draft: BuilderDraft) -> tuple[Option, ...]:
-    """The usual one first. None is open to more people than where it was asked for."""
-    return (NEW,) if draft.direct else (THREAD if draft.source else CARD, WHOLE, NEW)
+def _offered_places(draft: BuilderDraft) -> tuple[Option, ...]:
+    """Return the places where a draft's council may run, the default first.
+
+    None is open to more people than the conversation in which it was asked for.
+    """
+    if draft.direct:
+        return (NEW,)
+    return THREAD if draft.source else CARD, WHOLE, NEW
 
 
 def place(draft: BuilderDraft) -> str:
-    offered = [option.value for option in places(draft)]
-    if (chosen := draft.values.get("place") or offered[0]) not in offered:
+    """Return the kind of place that a draft has chosen, and refuse one that was not offered."""
+    offered = [option.value for option in _offered_places(draft)]
+    answer_choices = draft.values.get("place") or offered[0]
+    if answer_choices not in offered:
         raise Refused("A council cannot run there. Choose one of the places in the builder.")
-    return chosen
+    return answer_choices
 
 
 def protocol(councils: Councils, draft: BuilderDraft) -> str:
+    """Return the name of the protocol that a draft has chosen, or else of the first."""
     return draft.values.get("kind") or next(iter(councils.protocols()))
 
 
 def seats(councils: Councils, draft: BuilderDraft, scope: str) -> tuple[SeatChoice, ...]:
+    """Return the seats that a draft has chosen, or else the defaults for its protocol and scope."""
     names = councils.default_seats(protocol(councils, draft), scope)
     return draft.seats or tuple(SeatChoice(name=name) for name in names)
 
 
 def options(councils: Councils, draft: BuilderDraft) -> Json:
-    """The values of the chosen protocol's own fields."""
+    """Return what was entered in the chosen protocol's own fields, leaving out the empty ones."""
     typed = {
-        field.id: draft.values.get(OPTION + field.id) for field in _own_fields(councils, draft)
+        field.id: draft.values.get(OPTION_PREFIX + field.id)
+        for field in _protocol_fields(councils, draft)
     }
     return {id: value for id, value in typed.items() if value}
 
 
-def chosen(councils: Councils, draft: BuilderDraft) -> tuple[str, ...]:
+def answer_choices(councils: Councils, draft: BuilderDraft) -> tuple[str, ...]:
+    """Return the answers that the council must choose among, if any. Refuses an invalid list."""
     typed = draft.values.get(CHOICES.id, "") if _takes_choices(councils, draft) else ""
     return choices.checked(choices.typed(typed)) if typed.strip() else ()
 
@@ -100,25 +115,31 @@ def chosen(councils: Councils, draft: BuilderDraft) -> tuple[str, ...]:
 def council_modal(
     councils: Councils, draft: BuilderDraft, scope: str, cap: Cap, costs: Sequence[float], note: str
 ) -> View:
-    """`costs` are of past councils of its kind, and `note` is the channel's context."""
+    """Return the builder's main modal, filled in from a draft.
+
+    `cap` is the month's spending cap, `costs` are the dollars that past councils of this kind cost,
+    and `note` is the channel's context.
+    """
 
     def inputs(*fields: Field) -> list[Block]:
         return forms.inputs([f.but(initial=draft.values.get(f.id, f.initial)) for f in fields])
 
     question = Field(id="question", label="Question", kind="paragraph")
-    evidence = _choice("evidence", "Evidence", (WITH_THREAD, ALONE))
-    kinds = [_kind(name, k.purpose, k.flaw) for name, k in councils.protocols().items()]
-    kind = _redrawing(
-        _choice("kind", "Kind of council", kinds).but(initial=protocol(councils, draft))
+    evidence = _choice_field("evidence", "Evidence", (WITH_THREAD, ALONE))
+    kinds = [_protocol_option(name, k.purpose, k.flaw) for name, k in councils.protocols().items()]
+    kind = _input_that_redraws(
+        _choice_field("kind", "Kind of council", kinds).but(initial=protocol(councils, draft))
     )
-    own = [field.but(id=OPTION + field.id) for field in _own_fields(councils, draft)]
+    protocol_fields = [
+        field.but(id=OPTION_PREFIX + field.id) for field in _protocol_fields(councils, draft)
+    ]
     budgets = [
         Option(value=name, label=f"{name.title()}: {p.turns_a_seat} turns a seat, {dollars(p.usd)}")
         for name, p in PRESETS.items()
     ]
     left = f"At a cap it pauses. {dollars(cap.left)} is left this month, until {cap.resets}."
-    budget = _choice("budget", "Budget", budgets).but(
-        initial="standard", hint=f"{_likely(costs)} {left}".strip()
+    budget = _choice_field("budget", "Budget", budgets).but(
+        initial="standard", hint=f"{_likely_cost(costs)} {left}".strip()
     )
     table = councils.settings.scope(scope)
     file = table.context if table.lends_to(draft.channel, draft.shared) else None
@@ -132,94 +153,104 @@ def council_modal(
     drawn = [
         *([blocks.warning(draft.warning)] if draft.warning else []),
         *inputs(question, *([evidence] if draft.source else [])),
-        *_files(draft),
-        *context.given(note, PurePath(file or "").name, draft.direct),
+        *_file_blocks(draft),
+        *context.builder_lines(note, PurePath(file or "").name, draft.direct),
         kind,
-        *inputs(*own, *([CHOICES] if _takes_choices(councils, draft) else [])),
-        *_roster(seats(councils, draft, scope)),
-        *inputs(budget, operators, _choice("place", "Place", places(draft))),
+        *inputs(*protocol_fields, *([CHOICES] if _takes_choices(councils, draft) else [])),
+        *_seat_blocks(seats(councils, draft, scope)),
+        *inputs(budget, operators, _choice_field("place", "Place", _offered_places(draft))),
     ]
     return blocks.modal("Convene a council", drawn, id="builder", carries=draft.id, submit="Submit")
 
 
-def seat_modal(catalogue: Catalogue, draft_id: str, index: int, now: SeatChoice) -> View:
+def seat_modal(catalogue: Catalogue, draft_id: str, index: int, seat: SeatChoice) -> View:
+    """Return the modal that sets the model, effort and persona of a draft's seat at `index`."""
     presets = resources.personas()
     models = [Option(value=s.name, label=f"{s.name} · {s.model}") for s in catalogue.offered()]
-    taken = catalogue.efforts(now.name) if now.name in catalogue.allowed else ()
+    taken = catalogue.efforts(seat.name) if seat.name in catalogue.allowed else ()
     efforts = [Option(value=effort, label=effort.capitalize()) for effort in taken]
     personas = [Option(value=name, label=name.capitalize()) for name in presets]
     usual = Option(value=USUAL, label="The seat's usual")
     # Slack keeps what was chosen in an input whose id stays, even if it is no longer offered.
-    effort = _choice(f"effort#{now.name}", "Effort", [usual, *efforts])
+    effort = _choice_field(f"effort#{seat.name}", "Effort", [usual, *efforts])
     fields = [
-        *([effort.but(initial=now.effort if now.effort in taken else USUAL)] if taken else []),
-        _choice("preset", "Persona", [usual, *personas]).but(
-            initial=now.persona if now.persona in presets else USUAL,
+        *([effort.but(initial=seat.effort if seat.effort in taken else USUAL)] if taken else []),
+        _choice_field("preset", "Persona", [usual, *personas]).but(
+            initial=seat.persona if seat.persona in presets else USUAL,
             hint="Two seats on one model are given different personas.",
         ),
         Field(
             id="persona",
             label="Or write a persona",
             kind="paragraph",
-            initial="" if now.persona in presets else now.persona,
+            initial="" if seat.persona in presets else seat.persona,
             hint="For example: You run the on-call rota, and judge every plan by its worst night.",
             optional=True,
         ),
     ]
-    title, carries = f"Seat {LETTERS[index]}", f"{draft_id}:{index}"
-    model = _redrawing(_choice("name", "Model", models).but(initial=now.name))
+    title = f"Seat {LETTERS[index]}"
+    carries = f"{draft_id}:{index}"
+    model = _input_that_redraws(_choice_field("name", "Model", models).but(initial=seat.name))
     return blocks.modal(
         title, [model, *forms.inputs(fields)], id="seat", carries=carries, submit="Save"
     )
 
 
-def seat_in(view: Json) -> SeatChoice:
+def seat_from_modal(view: Json) -> SeatChoice:
+    """Return the seat that a seat's modal now describes. A written persona outranks a preset."""
     values = {id: "" if value == USUAL else value for id, value in forms.filled(view).items()}
     persona = values["persona"].strip() or values["preset"]
     return SeatChoice(name=values["name"], effort=values.get("effort", ""), persona=persona)
 
 
-def _likely(costs: Sequence[float]) -> str:
+def _likely_cost(costs: Sequence[float]) -> str:
+    """Return a sentence on what past councils of a kind cost, or "" if there were none."""
     if not costs:
         return ""
     if len(costs) == 1:
         return f"Likely cost: {dollars(costs[0])}, from 1 past council of this kind."
-    least, most = dollars(min(costs)), dollars(max(costs))
+    least = dollars(min(costs))
+    most = dollars(max(costs))
     spread = f" ({least} to {most})" if least != most else ""
     basis = f"from {len(costs)} past councils of this kind{spread}"
     return f"Likely cost: {dollars(median(costs))}, {basis}."
 
 
-def _redrawing(field: Field) -> Block:
-    """An input that other inputs depend on, so Slack tells us at once when it changes."""
+def _input_that_redraws(field: Field) -> Block:
+    """Return an input whose every change Slack reports, since other inputs depend on it."""
     (block,) = forms.inputs([field])
     assert isinstance(block, InputBlock)
     block.dispatch_action = True
     return block
 
 
-def _choice(id: str, label: str, offered: Sequence[Option]) -> Field:
+def _choice_field(id: str, label: str, offered: Sequence[Option]) -> Field:
+    """Return a field for picking one of these options, with the first one picked."""
     initial = offered[0].value
     return Field(id=id, label=label, kind="choice", options=tuple(offered), initial=initial)
 
 
-def _kind(name: str, purpose: str, flaw: str) -> Option:
+def _protocol_option(name: str, purpose: str, flaw: str) -> Option:
+    """Return a protocol as an option. A known flaw takes the hint's place, so it is seen."""
     if flaw:
         return Option(value=name, label=f"{name.capitalize()}: {purpose}", hint=f"Flaw: {flaw}")
     return Option(value=name, label=name.capitalize(), hint=purpose)
 
 
-def _own_fields(councils: Councils, draft: BuilderDraft) -> tuple[Field, ...]:
+def _protocol_fields(councils: Councils, draft: BuilderDraft) -> tuple[Field, ...]:
+    """Return the extra fields that a draft's protocol adds to the builder."""
     kind = councils.protocols().get(protocol(councils, draft))
     return kind.builder_fields if kind else ()
 
 
 def _takes_choices(councils: Councils, draft: BuilderDraft) -> bool:
+    """Whether a draft's protocol reaches a verdict, and so can be given answers to pick from."""
     kind = councils.protocols().get(protocol(councils, draft))
     return kind is not None and not kind.no_verdict
 
 
-def _files(draft: BuilderDraft) -> list[Block]:
+def _file_blocks(draft: BuilderDraft) -> list[Block]:
+    """Return the file picker, and a list of the files that an earlier submission attached."""
     picker = FileInputElement(action_id="value", max_files=FILES_AT_ONCE)
     drawn: list[Block] = [
         InputBlock(block_id="files", label="Files", element=picker, optional=True)
@@ -230,7 +261,8 @@ def _files(draft: BuilderDraft) -> list[Block]:
     return drawn
 
 
-def _roster(seated: Sequence[SeatChoice]) -> list[Block]:
+def _seat_blocks(seated: Sequence[SeatChoice]) -> list[Block]:
+    """Return a row of buttons for each seat, to change or remove it, and one to add a seat."""
     drawn: list[Block] = [blocks.heading("Seats")]
     for index, seat in enumerate(seated[:MAX_SEATS]):
         effort = seat.effort and f"{seat.effort} effort"

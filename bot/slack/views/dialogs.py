@@ -1,6 +1,7 @@
-"""The modal in which an operator picks colleagues' messages for the seats.
+"""The modals behind two of a council's buttons: *Pass on* and *Share*.
 
-The modal in which an outcome is shared.
+In the first an operator picks colleagues' messages for the seats. In the second they choose where
+an outcome is posted.
 """
 
 from collections.abc import Mapping
@@ -22,7 +23,8 @@ from bot.council.text.wording import gist
 from bot.slack.views import blocks, forms
 
 PASS_ON_TITLE = "Pass on"
-BOXES_IN_A_GROUP, MOST_MESSAGES = 10, 200  # Slack takes ten boxes in one input.
+BOXES_IN_A_GROUP = 10  # Slack takes ten boxes in one input.
+MOST_MESSAGES = 200
 CONFIRM_SHARE = Field(
     id="sure",
     label="This council is in a private channel. Share it outside?",
@@ -34,19 +36,19 @@ CONFIRM_SHARE = Field(
 
 
 def pass_on_notice(text: str) -> View:
+    """Return the *Pass on* modal with only a sentence in it, as while it loads."""
     return blocks.modal(PASS_ON_TITLE, [blocks.paragraph(text)])
 
 
 def pass_on_modal(council: str, said: Mapping[str, str], is_over: bool) -> View:
+    """Return a modal with a checkbox for each message. `said` maps their ids to their words."""
     if not said:
         return pass_on_notice("Nothing is left to pass on.")
     options = [_checkbox(name, message) for name, message in said.items()][-MOST_MESSAGES:]
     how = "The seats get each one whole, with its files, as a quotation from its author."
-    drawn: list[Block] = [
-        blocks.paragraph(
-            f"This council is over, so this opens a next round. {how}" if is_over else how
-        )
-    ]
+    if is_over:
+        how = f"This council is over, so this opens a next round. {how}"
+    drawn = [blocks.paragraph(how)]
     for start in range(0, len(options), BOXES_IN_A_GROUP):
         boxes = CheckboxesElement(
             action_id="value", options=options[start : start + BOXES_IN_A_GROUP]
@@ -61,12 +63,13 @@ def pass_on_modal(council: str, said: Mapping[str, str], is_over: bool) -> View:
 
 
 def picked_messages(view: Json) -> list[str]:
+    """Return the ids of the messages that were ticked in a submitted *Pass on* modal."""
     groups = (group["value"] for group in view["state"]["values"].values())
     return [option["value"] for group in groups for option in group.get("selected_options") or ()]
 
 
 def _checkbox(name: str, said: str) -> Option:
-    """Each of an option's two lines holds 75 characters."""
+    """Return a message as an option, spread over its two lines of 75 characters each."""
     words = gist(said, 140)
     first = words if len(words) <= 75 else words[:75].rsplit(" ", 1)[0]
     rest = words[len(first) :].strip()
@@ -75,6 +78,7 @@ def _checkbox(name: str, said: str) -> Option:
 
 
 def share_modal(council: str, is_private: bool) -> View:
+    """Return the modal that asks where to share an outcome. A private one must be confirmed."""
     only = ConversationFilter(
         include=["public", "private", "im"],
         exclude_bot_users=True,

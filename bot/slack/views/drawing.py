@@ -1,4 +1,9 @@
-"""A card or a message as Block Kit: abridged for a channel, and in full for a modal."""
+"""Draws a card or a message as Block Kit: abridged for a channel, and in full for a modal.
+
+Either is first made a list of passages, each with its lines and buttons. `compose` shortens them
+until Slack will take the message, and adds "Show all", which opens `in_full`. A button cannot carry
+much, so it carries an `Origin`, from which what it was drawn on is found again.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,10 +20,14 @@ from bot.slack.views import blocks, prose
 from bot.slack.views.prose import Line, Span, bold
 
 # Slack refuses a message of over 50 blocks, and from about 13,000 characters.
-MOST_BLOCKS, MOST_CHARACTERS = 50, 12_000
+MOST_BLOCKS = 50
+MOST_CHARACTERS = 12_000
 # How much of a passage is shown before "Show all", by `prose.weight`.
-GLANCE, READ, LEAST = 1_800, 8_000, 250
-BLOCK_WEIGHT, PAGE_BLOCKS = 3_000, 30
+SHORT_ROOM = 1_800  # For a message that is only skimmed.
+LONG_ROOM = 8_000  # For a card, an answer, or a message that asks something of a person.
+LEAST_ROOM = 250
+BLOCK_WEIGHT = 3_000
+PAGE_BLOCKS = 30
 ICONS = {
     "A": ":large_blue_square:",
     "B": ":large_orange_square:",
@@ -32,7 +41,7 @@ ICONS = {
 
 
 class Origin(Value):
-    """What a button is drawn on: a council's card, or the message that has this hash."""
+    """What a button was drawn on: a council's card, or the stored message whose hash is `key`."""
 
     council: str
     seq: int = 0
@@ -40,11 +49,12 @@ class Origin(Value):
     page: int = 0
 
     def packed(self) -> str:
+        """Return this as compact JSON, for a button's value or a modal's metadata."""
         return self.model_dump_json(exclude_defaults=True)
 
 
 class Press(Origin):
-    """What an action's button carries."""
+    """What an action's button carries: the action, and the card or message that it was on."""
 
     action: str
     args: dict[str, str] = Field(default_factory=dict)
@@ -52,6 +62,8 @@ class Press(Origin):
 
 @dataclass(frozen=True)
 class DrawnPassage:
+    """One stretch of a card or a message, which is abridged and drawn as a unit."""
+
     lines: Sequence[Line] = ()
     actions: Sequence[Action] = ()
     note: str = ""  # Small print, between the lines and the buttons.
@@ -60,14 +72,20 @@ class DrawnPassage:
 
 
 def compose(item: Card | Message, how_to_reply: str = "", *, edit: bool = False) -> Json:
-    """The `text` and `blocks` of a message. Whatever is left out is behind "Show all"."""
+    """Return the `text` and `blocks` of a card or a message, shortened until Slack will take it.
+
+    First each passage is abridged, then the last passages are dropped, and at worst some buttons.
+    Whatever is left out is behind "Show all". With `edit`, addresses are not made links, since an
+    edit cannot ask Slack not to preview them.
+    """
     *body, end = _passages(item, how_to_reply)
     is_an_answer = isinstance(item, Message) and (item.is_outcome or item.is_whole)
-    room = (
-        READ if is_an_answer or isinstance(item, Card) or item.mention or item.actions else GLANCE
-    )
-    body = _with_a_table(body) if is_an_answer else body
-    origin, links = origin_of(item), isinstance(item, Message) and not edit
+    is_read_closely = is_an_answer or isinstance(item, Card) or item.mention or item.actions
+    room = LONG_ROOM if is_read_closely else SHORT_ROOM
+    if is_an_answer:
+        body = _with_a_table(body)
+    origin = _origin_of(item)
+    links = isinstance(item, Message) and not edit
     whole = True
     while True:
         shown = [_abridged(passage, room) for passage in body]
@@ -76,39 +94,47 @@ def compose(item: Card | Message, how_to_reply: str = "", *, edit: bool = False)
         content = [block.to_dict() for block in (*drawn, *_draw(end, origin, links, more))]
         if len(content) <= MOST_BLOCKS and blocks.size(content) <= MOST_CHARACTERS:
             return {"text": _notification(item), "blocks": content}
-        if room > LEAST:
+        if room > LEAST_ROOM:
             room = room * 2 // 3
         elif len(body) > 1:
-            body, whole = body[: len(body) * 3 // 4], False
+            body = body[: len(body) * 3 // 4]
+            whole = False
         else:
-            end, whole = DrawnPassage(actions=end.actions[: len(end.actions) // 2]), False
+            end = DrawnPassage(actions=end.actions[: len(end.actions) // 2])
+            whole = False
 
 
 def in_full(item: Card | Message, origin: Origin) -> View:
-    """One page of all of it. Later pages are not parsed, for a transcript can be very long."""
-    pieces = (piece for passage in _passages(item) for piece in _pieces(passage))
-    page, origin = origin.page, origin.but(seq=item.seq, page=0)
+    """Return a modal with one page, `origin.page`, of the whole of a card or a message.
+
+    Later pages are not parsed, since a transcript can be very long.
+    """
+    pieces = (piece for passage in _passages(item) for piece in _split_for_modal(passage))
+    page = origin.page
+    origin = origin.but(seq=item.seq, page=0)
     shown = list(islice(pieces, page * PAGE_BLOCKS, (page + 1) * PAGE_BLOCKS))
     drawn = [block for piece in shown for block in _draw(piece, origin, links=True)]
-    turns = [_page_button("Previous", origin, page - 1)] if page else []
-    turns += [_page_button("Next", origin, page + 1)] if next(pieces, None) else []
-    if turns:
-        drawn += [blocks.small(f"Page {page + 1}"), *blocks.rows(turns)]
+    paging = [_page_button("Previous", origin, page - 1)] if page else []
+    paging += [_page_button("Next", origin, page + 1)] if next(pieces, None) else []
+    if paging:
+        drawn += [blocks.small(f"Page {page + 1}"), *blocks.rows(paging)]
     return blocks.modal(f"Council {item.council}", drawn or [blocks.small("Nothing yet.")])
 
 
-def origin_of(item: Card | Message) -> Origin:
+def _origin_of(item: Card | Message) -> Origin:
+    """Return what an item's buttons must carry for it to be found again."""
     key = "" if isinstance(item, Card) else sha256(item.model_dump_json().encode()).hexdigest()
     return Origin(council=item.council, seq=item.seq, key=key)
 
 
 def byline(speaker: Speaker) -> str:
+    """Return the name under which a speaker is shown, such as "Seat A · opus"."""
     role = f"Seat {speaker.label}" if speaker.label in ICONS else speaker.label.capitalize()
     return f"{role} · {speaker.name}"
 
 
 def signature(speaker: Speaker | None) -> Json:
-    """The name and the icon under which it is posted."""
+    """Return the arguments that post a message under a speaker's name and icon, if it has one."""
     if not speaker:
         return {}
     return {
@@ -118,10 +144,10 @@ def signature(speaker: Speaker | None) -> Json:
 
 
 def _passages(item: Card | Message, how_to_reply: str = "") -> Iterator[DrawnPassage]:
-    """From top to bottom. The last holds only the small print and the buttons."""
+    """Yield an item's passages from top to bottom. The last has only small print and buttons."""
     if isinstance(item, Card):
         yield DrawnPassage([Line((bold(item.title),), "label"), Line((Span(item.status),))])
-        yield from _rows(item)
+        yield from _card_rows(item)
         note = how_to_reply if item.takes_replies else ""
     else:
         opening = [Span(item.mention, kind="person"), Span(" ")] if item.mention else []
@@ -133,18 +159,18 @@ def _passages(item: Card | Message, how_to_reply: str = "") -> Iterator[DrawnPas
     # A reader should see at once where the answer ends, or the seats' rows.
     for nth, section in enumerate(item.sections):
         ruled = nth == 0 and (isinstance(item, Card) or item.is_outcome)
-        yield replace(_section(section), ruled=ruled)
+        yield replace(_section_passage(section), ruled=ruled)
     yield DrawnPassage(actions=item.actions, note=note)
 
 
-def _section(section: Section) -> DrawnPassage:
+def _section_passage(section: Section) -> DrawnPassage:
     title = [Line((bold(section.title),), "label")] if section.title else []
     actions = section.actions if isinstance(section, Prompt) else ()
     return DrawnPassage([*title, *prose.parse(section.text)], actions)
 
 
-def _rows(card: Card) -> Iterator[DrawnPassage]:
-    """Rows stand close together, until one has buttons to go under it."""
+def _card_rows(card: Card) -> Iterator[DrawnPassage]:
+    """Yield a card's rows, joined into one passage until a row has buttons to go under it."""
     lines: list[Line] = []
     for row in card.rows:
         lines.append(Line((bold(row.who), Span(f"  {row.doing}")), "label"))
@@ -155,7 +181,10 @@ def _rows(card: Card) -> Iterator[DrawnPassage]:
 
 
 def _with_a_table(passages: list[DrawnPassage]) -> list[DrawnPassage]:
-    """The first that Slack can hold becomes a real one. It takes one a message."""
+    """Return the passages with the first table that Slack can hold made a real table block.
+
+    Slack takes only one in a message, so any others stay as text.
+    """
     for nth, passage in enumerate(passages):
         for start, line in enumerate(passage.lines):
             if line.table and blocks.fits_a_table(line.table):
@@ -167,6 +196,7 @@ def _with_a_table(passages: list[DrawnPassage]) -> list[DrawnPassage]:
 
 
 def _abridged(passage: DrawnPassage, room: int) -> DrawnPassage:
+    """Return a passage cut to `room` and ending in an ellipsis, unless it nearly fits already."""
     if prose.weight(passage.lines) <= room * 1.25:  # A click should bring more than a few words.
         return passage
     (*lines, last), _ = prose.split(passage.lines, room)
@@ -174,8 +204,8 @@ def _abridged(passage: DrawnPassage, room: int) -> DrawnPassage:
     return replace(passage, lines=[*lines, marked])
 
 
-def _pieces(passage: DrawnPassage) -> Iterator[DrawnPassage]:
-    """The same, in parts of one block of text or one row of buttons each."""
+def _split_for_modal(passage: DrawnPassage) -> Iterator[DrawnPassage]:
+    """Yield a passage in parts that each make one block of text, or one row of buttons."""
     rest = passage.lines
     while rest:
         lines, rest = prose.split(rest, BLOCK_WEIGHT)
@@ -187,6 +217,7 @@ def _pieces(passage: DrawnPassage) -> Iterator[DrawnPassage]:
 def _draw(
     passage: DrawnPassage, origin: Origin, links: bool, first: Sequence[ButtonElement] = ()
 ) -> list[Block]:
+    """Return a passage's blocks. The buttons in `first` go before the passage's own."""
     buttons = [_button(action, index, origin) for index, action in enumerate(passage.actions)]
     return [
         *([DividerBlock()] if passage.ruled else []),
@@ -198,6 +229,7 @@ def _draw(
 
 
 def _button(action: Action, index: int, origin: Origin) -> ButtonElement:
+    """Return the button for an action, carrying what is needed to check and run it when pressed."""
     press = Press(**origin.model_dump(), action=action.id, args=action.args)
     # A form can be cancelled, so it asks its own question.
     confirm = "" if action.fields else action.confirm
@@ -207,10 +239,15 @@ def _button(action: Action, index: int, origin: Origin) -> ButtonElement:
 
 
 def _page_button(label: str, origin: Origin, page: int) -> ButtonElement:
+    """Return a button that shows one page of the full text in a modal."""
     return blocks.button(label, f"page:{page}", origin.but(page=page).packed())
 
 
 def _notification(item: Card | Message) -> str:
+    """Return the line that a notification shows: the title and how the text starts.
+
+    Only the person whom the message is addressed to is mentioned.
+    """
     if isinstance(item, Card):
         return blocks.notification(f"{item.title} · {item.status}")
     lines = prose.parse(item.text)

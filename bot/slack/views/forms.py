@@ -1,4 +1,8 @@
-"""Fields as a modal's inputs, and the filled-in inputs as values again."""
+"""Draws a council's `Field`s as a modal's inputs, and reads what was entered back as values.
+
+Slack's text input holds 3,000 characters. A longer text is spread over several, whose block ids,
+"field#separator#n", say how to join it again.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -21,8 +25,9 @@ from bot.slack.views.blocks import plain
 
 LONGEST_INPUT = 3000
 PIECE = 2500  # Text that fills several inputs leaves room in each to type.
-MOST_RADIO_BUTTONS, MOST_OPTIONS = 10, 100
-GLUE = {"line": "\n", "paragraph": "\n\n", "word": " ", "": ""}
+MOST_RADIO_BUTTONS = 10
+MOST_OPTIONS = 100
+SEPARATORS = {"line": "\n", "paragraph": "\n\n", "word": " ", "": ""}
 
 
 class WrongField(Refused):
@@ -34,11 +39,16 @@ class WrongField(Refused):
 
 
 def inputs(fields: Sequence[Field]) -> list[Block]:
-    return [block for field in fields for block in _inputs(field)]
+    """Return the input blocks for these fields, with their initial values."""
+    return [block for field in fields for block in _field_inputs(field)]
 
 
 def filled(view: Json) -> dict[str, str]:
-    """What was typed and chosen, by field. People are their ids, one to a line."""
+    """Return what was typed and chosen in a modal, by field id.
+
+    People are ids, one to a line. A text that was spread over several inputs is joined again. File
+    inputs are left out.
+    """
     values: dict[str, str] = {}
     for block in view["blocks"]:
         if block["type"] != "input" or block["element"]["type"] == "file_input":
@@ -49,26 +59,27 @@ def filled(view: Json) -> dict[str, str]:
             or (state.get("selected_option") or {}).get("value")
             or "\n".join(state.get("selected_users") or [])
         )
-        id, _, glue = block["block_id"].partition("#")
+        id, _, suffix = block["block_id"].partition("#")
         if id not in values:
             values[id] = value
         elif value:
-            values[id] += GLUE[glue.partition("#")[0]] + value
+            values[id] += SEPARATORS[suffix.partition("#")[0]] + value
     return values
 
 
 def input_at_fault(view: Json, error: Exception) -> str:
-    """The first, unless the error names another."""
+    """Return the id of the input to show an error under: the one it names, or the first."""
     if isinstance(error, WrongField):
         return error.id
     return next(str(block["block_id"]) for block in view["blocks"] if block["type"] == "input")
 
 
-def _inputs(field: Field) -> Iterator[Block]:
-    pieces = list(_pieces(field.initial)) if field.kind in ("line", "paragraph") else []
-    for index, (glue, initial) in enumerate(pieces or [("", field.initial)]):
+def _field_inputs(field: Field) -> Iterator[Block]:
+    """Yield a field's input, and further ones if its initial text is too long for one."""
+    pieces = list(_split_long_text(field.initial)) if field.kind in ("line", "paragraph") else []
+    for index, (separator, initial) in enumerate(pieces or [("", field.initial)]):
         yield InputBlock(
-            block_id=f"{field.id}#{glue}#{index}" if index else field.id,
+            block_id=f"{field.id}#{separator}#{index}" if index else field.id,
             label=plain(f"{field.label}, continued" if index else field.label, 2000),
             element=_element(field, initial),
             hint=plain(field.hint, 2000) if field.hint and not index else None,
@@ -76,21 +87,26 @@ def _inputs(field: Field) -> Iterator[Block]:
         )
 
 
-def _pieces(text: str) -> Iterator[tuple[str, str]]:
-    """A text too long for one input, cut at its largest joints, each with the joint before it."""
+def _split_long_text(text: str) -> Iterator[tuple[str, str]]:
+    """Yield a text in pieces that fit an input, each after the name of the separator before it.
+
+    It is cut between paragraphs if possible, then lines, then words.
+    """
     before = ""
     while len(text) > LONGEST_INPUT:
-        for joint in ("paragraph", "line", "word", ""):
-            if (end := text.rfind(GLUE[joint], PIECE // 2, PIECE)) > 0:
+        for separator in ("paragraph", "line", "word", ""):
+            if (end := text.rfind(SEPARATORS[separator], PIECE // 2, PIECE)) > 0:
                 break
         yield before, text[:end]
-        before, text = joint, text[end + len(GLUE[joint]) :]
+        before = separator
+        text = text[end + len(SEPARATORS[separator]) :]
     yield before, text
 
 
 def _element(field: Field, initial: str) -> InputInteractiveElement:
+    """Return the control for a field: a choice, a picker of people, or a text box."""
     if field.kind == "choice":
-        return _choice(field)
+        return _choice_element(field)
     if field.kind == "people":
         ids = [pair.partition(":")[0] for pair in initial.splitlines()]
         return UserMultiSelectElement(action_id="value", initial_users=ids or None)
@@ -99,7 +115,11 @@ def _element(field: Field, initial: str) -> InputInteractiveElement:
     )
 
 
-def _choice(field: Field) -> InputInteractiveElement:
+def _choice_element(field: Field) -> InputInteractiveElement:
+    """Return radio buttons if the options are few and all have hints, and otherwise a menu.
+
+    A menu with more options than Slack allows in one list is split into groups.
+    """
     options = [
         Option(
             value=option.value,

@@ -1,6 +1,6 @@
-"""Councils and decisions as rows: the question, a sentence, and a small line that says when.
+"""Draws lists of councils and decisions, and the Home tab and search modal that hold them.
 
-The Home tab: what waits for a person, their councils, the decisions, and a search.
+Each row is a council's question as a link, one sentence, and a small line that says when and where.
 """
 
 from collections.abc import Callable, Sequence
@@ -32,9 +32,12 @@ SHOWN = 10
 LONGEST_SEARCH = 200
 STATES = {"held": "Held up", "failed": "Did not hold up"}
 Link = Callable[[Site], str]
+DECISIONS_AT_HOME = 5
+BACK_TO_HOME = blocks.rows([blocks.button("Back to my councils", "search:clear", " ")])
 
 
 def councils(title: str, rows: Sequence[Summary], link: Link) -> list[Block]:
+    """Return a heading and the first few councils as rows, or nothing if there are none."""
     drawn: list[Block] = [HeaderBlock(text=title)] if rows else []
     for row in rows[:SHOWN]:
         state = row.answer.partition("\n")[0] or row.status.capitalize()
@@ -42,7 +45,8 @@ def councils(title: str, rows: Sequence[Summary], link: Link) -> list[Block]:
     return drawn
 
 
-def found(rows: Sequence[Summary], link: Link) -> list[Block]:
+def search_results(rows: Sequence[Summary], link: Link) -> list[Block]:
+    """Return a search's results, with a hint if there are none or more than are shown."""
     if not rows:
         return [blocks.paragraph("No council that you can see has all those words. Try fewer.")]
     more = [blocks.small("There are more. Add a word to narrow it.")] if rows[SHOWN:] else []
@@ -50,6 +54,7 @@ def found(rows: Sequence[Summary], link: Link) -> list[Block]:
 
 
 def search_modal(results: Sequence[Block] = ()) -> View:
+    """Return the modal for `/council search`, with the last search's results under its box."""
     box = PlainTextInputElement(action_id="value", max_length=LONGEST_SEARCH, focus_on_load=True)
     hint = None if results else "From its question or its outcome, in any form."
     words = InputBlock(block_id="words", label="Words", element=box, hint=hint)
@@ -57,24 +62,29 @@ def search_modal(results: Sequence[Block] = ()) -> View:
 
 
 def decisions(decided: DecisionPage, link: Link) -> list[Block]:
+    """Return one page of decisions, with a tally of those that held up and buttons for paging."""
     if not decided.total:
         text = "There are no decisions that you can see. Press Adopt or Reject on an outcome."
         return [blocks.paragraph(text)]
-    tally = f"{decided.held:,} of {decided.reviewed:,} reviewed held up."
-    tally = f"{count(decided.total, 'decision')}. {tally if decided.reviewed else 'None reviewed.'}"
+    held = f"{decided.held:,} of {decided.reviewed:,} reviewed held up."
+    tally = f"{count(decided.total, 'decision')}. {held if decided.reviewed else 'None reviewed.'}"
     drawn = [HeaderBlock(text="Decisions"), blocks.small(tally)]
-    for row, its in decided.page:
-        drawn += _row(row, link, _day(date.fromtimestamp(its.decided_at)), _state(its))
-    turns, end = [], decided.skipped + len(decided.page)
+    for row, decision in decided.page:
+        drawn += _row(
+            row, link, _day(date.fromtimestamp(decision.decided_at)), _decision_state(decision)
+        )
+    paging = []
+    end = decided.skipped + len(decided.page)
     if decided.skipped:
         newer = str(max(0, decided.skipped - SHOWN))
-        turns.append(blocks.button("Newer decisions", "decisions:newer", newer))
+        paging.append(blocks.button("Newer decisions", "decisions:newer", newer))
     if end < decided.total:
-        turns.append(blocks.button("Older decisions", "decisions:older", str(end)))
-    return [*drawn, *blocks.rows(turns)]
+        paging.append(blocks.button("Older decisions", "decisions:older", str(end)))
+    return [*drawn, *blocks.rows(paging)]
 
 
-def _state(decided: Decided) -> str:
+def _decision_state(decided: Decided) -> str:
+    """Return a decision's state in words, with its review's result or date if it has one."""
     state = STATES.get(decided.state, decided.state.capitalize())
     if decided.reviewed in STATES and decided.reviewed != decided.state:
         return f"{state}, {STATES[decided.reviewed].lower()}"
@@ -88,7 +98,9 @@ def _day(day: date) -> str:
 
 
 def _row(row: Summary, link: Link, day: str, state: str) -> list[Block]:
-    url, title = link(Site(row.address, row.opened_at, row.card)), prose.inert(row.title)
+    """Return one council's row: its linked title, what it waits for or found, and a small line."""
+    url = link(Site(row.address, row.opened_at, row.card))
+    title = prose.inert(row.title)
     lines: list[RichTextElement] = [Parts.Link(url=url, text=title, style={"bold": True})]
     if news := prose.inert(gist(row.waiting_for or row.sentence, 200)):
         lines.append(Parts.Text(text=f"\n{news}"))
@@ -99,11 +111,8 @@ def _row(row: Summary, link: Link, day: str, state: str) -> list[Block]:
     ]
 
 
-DECISIONS_AT_HOME = 5
-BACK_TO_HOME = blocks.rows([blocks.button("Back to my councils", "search:clear", " ")])
-
-
 def home_tab(cap: Cap, words: str, listed: Sequence[Block]) -> View:
+    """Return the Home tab: the month's spending, a search box with `words`, then `listed`."""
     spend = (
         f"{dollars(cap.spent)} of {dollars(cap.usd)} spent this month. It resets on {cap.resets}."
     )
@@ -125,10 +134,14 @@ def home_tab(cap: Cap, words: str, listed: Sequence[Block]) -> View:
 def my_councils(
     live: Sequence[Summary], recent: Sequence[Summary], decided: DecisionPage, link: Link
 ) -> list[Block]:
-    none = blocks.paragraph("You have no councils yet. Start one here, or with /council.")
+    """Return Home's lists: what waits for the person, what is working, decisions, and the rest.
+
+    A finished council that is listed among the decisions is not listed again.
+    """
+    empty = blocks.paragraph("You have no councils yet. Start one here, or with /council.")
     listed = {row.id for row, _ in decided.page}
     return [
-        *([] if live or recent else [none]),
+        *([] if live or recent else [empty]),
         *_titled_list("Waiting for you", [row for row in live if row.waiting_for], link),
         *_titled_list("Working", [row for row in live if not row.waiting_for], link),
         *(decisions(decided, link) if decided.total else []),
@@ -137,6 +150,7 @@ def my_councils(
 
 
 def _titled_list(title: str, rows: Sequence[Summary], link: Link) -> list[Block]:
+    """Return a heading, the first few councils, and a count of those that are not shown."""
     more = len(rows[SHOWN:])
     return [
         *councils(title, rows, link),

@@ -35,11 +35,14 @@ UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\u202a-\u202e\u2066-\u2069\ud800-\
 WIDEST_TABLE = 72
 DEEPEST_LIST = 4
 # What a line and a span add to a message's size, beside their words.
-LINE_WEIGHT, SPAN_WEIGHT = 60, 50
+LINE_WEIGHT = 60
+SPAN_WEIGHT = 50
 
 
 @dataclass(frozen=True)
 class Span:
+    """A run of text in one style. For a person or a channel, `text` is the Slack id."""
+
     text: str
     styles: frozenset[str] = frozenset()
     kind: Literal["text", "link", "person", "channel"] = "text"
@@ -53,11 +56,14 @@ class Line:
     kind: Literal["text", "label", "bullet", "ordered", "quote", "code"] = "text"
     depth: int = 0
     number: int = 1
-    table: Sequence[Sequence[str]] = ()  # The cells of the one that this line stands in for.
+    table: Sequence[Sequence[str]] = ()  # The cells of the table that this line is drawn from.
 
 
 def inert(text: str) -> str:
-    """The same words, which stay harmless even where they are pasted into parsed text."""
+    """Return a text without control characters, and with Slack's mention and link markup broken.
+
+    It looks the same, and stays harmless even if it is pasted where Slack does parse it.
+    """
     return MARKUP.sub("<\N{WORD JOINER}", UNPRINTABLE.sub("", text))
 
 
@@ -67,18 +73,22 @@ def bold(text: str) -> Span:
 
 @lru_cache(maxsize=256)  # A message is parsed twice, and a card again at every change.
 def parse(markdown: str) -> Sequence[Line]:
+    """Return Markdown as lines of styled spans, without the blank ones."""
     tree = SyntaxTreeNode(MARKDOWN.parse(markdown))
     return [line for line in _lines(tree) if any(span.text.strip() for span in line.spans)]
 
 
 def weight(lines: Sequence[Line]) -> int:
-    """Roughly the room that they take, both on a screen and in a request."""
+    """Estimate the room that lines take, both on a screen and in a request, in characters."""
     spans = (span for line in lines for span in line.spans)
     return LINE_WEIGHT * len(lines) + sum(SPAN_WEIGHT + len(span.text) for span in spans)
 
 
 def split(lines: Sequence[Line], room: int) -> tuple[list[Line], list[Line]]:
-    """As much as fits in `room`, ending between lines or else between words, and the rest."""
+    """Return as much of the lines as fits in `room`, by `weight`, and the rest.
+
+    The cut falls between lines, or inside one if over half the room would otherwise be wasted.
+    """
     left = room
     for index, line in enumerate(lines):
         if weight([line]) > left:
@@ -92,37 +102,44 @@ def split(lines: Sequence[Line], room: int) -> tuple[list[Line], list[Line]]:
 
 
 def draw(lines: Sequence[Line], *, links: bool = True) -> RichTextBlock:
-    """Without `links` an address is shown as code: an edit cannot ask Slack not to unfurl it."""
+    """Return lines as one rich text block.
+
+    Without `links` an address is shown as code, for an edit, which cannot ask Slack not to preview
+    it.
+    """
     elements: list[RichTextElement] = []
     for (kind, depth), group in groupby(lines, _grouping):
         run = list(group)
         if kind in ("bullet", "ordered"):
-            items = [RichTextSectionElement(elements=_parts([line], links)) for line in run]
+            items = [RichTextSectionElement(elements=_elements([line], links)) for line in run]
             offset = run[0].number - 1 if run[0].number > 1 else None
             elements.append(
                 RichTextListElement(elements=items, style=kind, indent=depth, offset=offset)
             )
         elif kind == "quote":
-            elements.append(RichTextQuoteElement(elements=_parts(run, links)))
+            elements.append(RichTextQuoteElement(elements=_elements(run, links)))
         elif kind == "code":
-            elements.append(RichTextPreformattedElement(elements=_parts(run, links)))
+            elements.append(RichTextPreformattedElement(elements=_elements(run, links)))
         else:
-            elements.append(RichTextSectionElement(elements=_parts(run, links)))
+            elements.append(RichTextSectionElement(elements=_elements(run, links)))
     return RichTextBlock(elements=elements)
 
 
 def _grouping(line: Line) -> tuple[str, int]:
+    """Return the key by which neighbouring lines are drawn as one element, such as one list."""
     return "text" if line.kind == "label" else line.kind, line.depth
 
 
-def _parts(lines: Sequence[Line], links: bool) -> list[RichTextElement]:
+def _elements(lines: Sequence[Line], links: bool) -> list[RichTextElement]:
+    """Return lines as inline elements, with a blank line between them, except after a label."""
     spans: list[Span] = []
     for line in lines:
         spans += [*line.spans, Span("\n" if line.kind == "label" else "\n\n")]
-    return [_part(span, links) for span in _joined(spans[:-1])]
+    return [_element(span, links) for span in _merge_spans(spans[:-1])]
 
 
-def _part(span: Span, links: bool) -> RichTextElement:
+def _element(span: Span, links: bool) -> RichTextElement:
+    """Return a span as Slack's inline element. Without `links`, an address is drawn as code."""
     if span.kind == "person":
         return RichTextElementParts.User(user_id=span.text)
     if span.kind == "channel":
@@ -134,7 +151,8 @@ def _part(span: Span, links: bool) -> RichTextElement:
     return RichTextElementParts.Text(text=inert(span.text) or " ", style=style or None)
 
 
-def _joined(spans: Sequence[Span]) -> tuple[Span, ...]:
+def _merge_spans(spans: Sequence[Span]) -> tuple[Span, ...]:
+    """Join neighbouring text spans of one style, and drop empty ones, to keep a message small."""
     joined: list[Span] = []
     for (kind, styles), group in groupby(spans, lambda span: (span.kind, span.styles)):
         run = list(group)
@@ -143,6 +161,10 @@ def _joined(spans: Sequence[Span]) -> tuple[Span, ...]:
 
 
 def _split_spans(spans: tuple[Span, ...], room: int) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
+    """Return the spans that fit in `room` and the rest, cutting at a line break or a space.
+
+    Something is always taken, so that repeated splitting ends.
+    """
     for index, span in enumerate(spans):
         room -= SPAN_WEIGHT
         if len(span.text) > room:
@@ -152,13 +174,15 @@ def _split_spans(spans: tuple[Span, ...], room: int) -> tuple[tuple[Span, ...], 
             end = span.text.rfind("\n", room // 2, room) + 1
             end = end or span.text.rfind(" ", room // 2, room) + 1 or room
             # Half an address must not be a link.
-            start, rest = Span(span.text[:end], span.styles), Span(span.text[end:], span.styles)
-            return (*spans[:index], start), _joined([rest, *spans[index + 1 :]])
+            start = Span(span.text[:end], span.styles)
+            rest = Span(span.text[end:], span.styles)
+            return (*spans[:index], start), _merge_spans([rest, *spans[index + 1 :]])
         room -= len(span.text)
     return spans, ()
 
 
 def _lines(parent: SyntaxTreeNode, depth: int = 0) -> Iterator[Line]:
+    """Yield the lines of a Markdown node's blocks. `depth` is how many lists it is inside."""
     for node in parent.children:
         match node.type:
             case "paragraph":
@@ -171,12 +195,13 @@ def _lines(parent: SyntaxTreeNode, depth: int = 0) -> Iterator[Line]:
                 for line in _lines(node, depth):
                     yield replace(line, kind="quote") if line.kind == "text" else line
             case "bullet_list" | "ordered_list":
-                yield from _items(node, depth)
+                yield from _list_lines(node, depth)
             case "table":
-                yield from _table(node)
+                yield from _table_lines(node)
 
 
-def _items(node: SyntaxTreeNode, depth: int) -> Iterator[Line]:
+def _list_lines(node: SyntaxTreeNode, depth: int) -> Iterator[Line]:
+    """Yield a Markdown list's items as lines, each followed by whatever is nested in it."""
     ordered = node.type == "ordered_list"
     for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
         lines = list(_lines(item, min(depth + 1, DEEPEST_LIST)))
@@ -188,8 +213,11 @@ def _items(node: SyntaxTreeNode, depth: int) -> Iterator[Line]:
         yield from lines
 
 
-def _table(node: SyntaxTreeNode) -> Iterator[Line]:
-    """Aligned columns where they fit a narrow window, and otherwise an item for each row."""
+def _table_lines(node: SyntaxTreeNode) -> Iterator[Line]:
+    """Yield a table as aligned columns if they fit a narrow window, or else as a list of rows.
+
+    Each line keeps the cells, so that it can be replaced with a real table where Slack allows one.
+    """
     rows = [
         ["".join(span.text for span in _spans(cell)) for cell in row.children]
         for part in node.children
@@ -205,30 +233,35 @@ def _table(node: SyntaxTreeNode) -> Iterator[Line]:
         cells = [
             f"{head}: {cell}" if head else cell for head, cell in zip(rows[0], row, strict=True)
         ]
-        yield Line(
-            (bold(cells[0]), *(Span(f"\n{cell}") for cell in cells[1:])), "bullet", table=rows
-        )
+        spans = (bold(cells[0]), *(Span(f"\n{cell}") for cell in cells[1:]))
+        yield Line(spans, "bullet", table=rows)
 
 
 def _spans(node: SyntaxTreeNode, styles: frozenset[str] = frozenset()) -> tuple[Span, ...]:
-    return _joined([span for child in node.children for span in _inline(child, styles)])
+    """Return a Markdown node's inline content as spans, with `styles` added to their own."""
+    return _merge_spans([span for child in node.children for span in _inline_spans(child, styles)])
 
 
-def _linked(text: str, styles: frozenset[str]) -> Span:
+def _link_or_text(text: str, styles: frozenset[str]) -> Span:
+    """Return a link if the text is an address that Slack will accept, and otherwise plain text."""
     return Span(text, styles, "link" if LINKABLE.fullmatch(text) else "text")
 
 
-def _inline(node: SyntaxTreeNode, styles: frozenset[str]) -> Iterator[Span]:
+def _inline_spans(node: SyntaxTreeNode, styles: frozenset[str]) -> Iterator[Span]:
+    """Yield the spans of one inline Markdown node.
+
+    A link's address is always shown after its label, and an image is named and never loaded.
+    """
     match node.type:
         case "text" | "text_special":
-            yield from (_linked(piece, styles) for piece in URL.split(node.content))
+            yield from (_link_or_text(piece, styles) for piece in URL.split(node.content))
         case "softbreak" | "hardbreak":
             yield Span("\n", styles)
         case "code_inline":
             yield Span(node.content, styles | {"code"})
         case "link" | "image":
             url = str(node.attrs.get("href") or node.attrs.get("src") or "")
-            address = _linked(url, styles)
+            address = _link_or_text(url, styles)
             label = [replace(span, kind="text") for span in _spans(node, styles)]
             if node.type == "image":
                 yield from (Span("Image: ", styles), *label, Span(f" ({url})", styles))

@@ -28,7 +28,7 @@ async def test_share_is_added_once_to_a_finished_card_and_outcome(bot, models, o
     assert card.buttons.count("Share") == outcome.buttons.count("Share") == 1
     council = await bot.council(card)
     queued_by_format_0001 = messages.outcome_message(council).but(actions=(actions.SHARE,))
-    assert actions.added_to(queued_by_format_0001, council.charter.address).actions == (
+    assert actions.with_slack_only(queued_by_format_0001, council.charter.address).actions == (
         actions.SHARE,
     )
 
