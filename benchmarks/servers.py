@@ -66,7 +66,7 @@ def ollama(folder, model, threads):
     }
     # It refuses links, which is what the hub's cache holds.
     shutil.copytree(
-        hub.folder(model) or hub.download(model, hub.listing(model)), folder / "weights"
+        hub.folder(model) or hub.download(model, hub.listing(model), print), folder / "weights"
     )
     (folder / "Modelfile").write_text(f"FROM ./weights\nPARAMETER num_thread {threads}\n")
     with serving(["ollama", "serve"], port, folder, env) as url:

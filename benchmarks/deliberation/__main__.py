@@ -59,11 +59,11 @@ async def seated(chosen):
     with tempfile.TemporaryDirectory() as folder:
         own = {"DATABASE_URL": f"sqlite:///{folder}/run.db", "COUNCIL_MONTHLY_USD": str(chosen.usd)}
         async with harness(dict(settings.load().variables) | own) as bot:
-            bot.councils.models.say = say
+            bot.councils.models.on_progress = say
             catalogue = Catalogue(bot.councils.settings)
             names = chosen.seats.split(",") if chosen.seats else catalogue.lineup().seats
             for name in names:
-                await bot.councils.models.ready(catalogue.seat(SeatChoice(name=name)))
+                await bot.councils.models.prepare_or_refuse(catalogue.seat(SeatChoice(name=name)))
             yield bot, names, None
 
 

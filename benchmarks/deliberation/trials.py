@@ -148,7 +148,7 @@ async def baseline(bot, task, names, which):
 
 
 async def _alone(councils, task, choice):
-    seat = await councils.models.ready(Catalogue(councils.settings).seat(choice))
+    seat = await councils.models.prepare_or_refuse(Catalogue(councils.settings).seat(choice))
     wanted = schema.record(reasoning=schema.text(), answer=schema.one_of(task.possible_answers))
     system = f"{NO_TALK}\n\n{seat.persona}"
     request = ModelRequest(

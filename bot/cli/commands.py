@@ -73,7 +73,7 @@ def ask(
 ) -> None:
     """Open a council."""
     from bot.cli import asking
-    from bot.council.rules.choices import checked, typed
+    from bot.council.rules.choices import parse, validated
 
     ratings = {"impact": impact, "uncertainty": uncertainty}
     pairs = [*(f"{name}={level}" for name, level in ratings.items() if level), *(option or ())]
@@ -87,7 +87,7 @@ def ask(
             scope=scope,
             folder=str(folder or ""),
             options=asking.options(pairs),
-            choices=() if choices is None else checked(typed(choices)),
+            choices=() if choices is None else validated(parse(choices)),
             lock=yes or unattended,
             unattended=unattended,
         )

@@ -66,7 +66,7 @@ def run(
 
     async def with_councils() -> int:
         councils = Councils(settings.load())
-        councils.models.say = say
+        councils.models.on_progress = say
         try:
             return await command(councils, *args, **kwargs)
         finally:

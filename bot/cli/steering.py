@@ -52,7 +52,7 @@ async def carry_on(
     councils: Councils, id: str, button: str, values: dict[str, str], yes: bool, as_json: bool
 ) -> int:
     opener = (await councils.council(id)).operators[0]
-    council = await councils.carry_on(id, opener, values, button, lock=yes)
+    council = await councils.open_follow_up(id, opener, values, button, lock=yes)
     return await run_on(councils, council, as_json, may_prompt=not yes)
 
 

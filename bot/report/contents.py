@@ -46,7 +46,7 @@ def of(council: Council, log: Sequence[Stored]) -> Json:
         "outcome": _outcome(council) if council.outcome else None,
         "sources": _sources(council) if council.outcome else [],
         "page": PAGE,
-        "objective": framing.wording(council),
+        "objective": framing.objective_text(council),
         "members": [m for m in council.members.values() if m.votes or m.label in workers],
         "transcript": _transcript(council, log),
         "stances": STANCES,

@@ -19,7 +19,7 @@ def of(council: Council, decided: Decided | None = None) -> Json:
         "status": engine.status(council),
         "waiting_for": engine.waiting_for(council),
         "question": council.charter.question,
-        "objective": framing.wording(council),
+        "objective": framing.objective_text(council),
         "choices": list(council.charter.choices),
         "continues": council.charter.parent,
         "seats": [_seat(council, member) for member in council.seats],

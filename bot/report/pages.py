@@ -18,7 +18,7 @@ from bot.council.display import cards, messages
 from bot.council.engine import framing
 from bot.council.model.state import Council
 from bot.council.refusal import Refused
-from bot.council.text.wording import gist, inert
+from bot.council.text.wording import defuse_markdown, gist
 from bot.report import changes, contents, decision, prose, timeline
 from bot.store.decisions import Decided
 from bot.store.log import Stored
@@ -27,16 +27,18 @@ SECTION_CHARACTERS = 500
 
 
 def quoted(text: str) -> str:
-    return "\n".join(f"> {line}".rstrip() for line in inert(text).splitlines())
+    return "\n".join(f"> {line}".rstrip() for line in defuse_markdown(text).splitlines())
 
 
 def cell(text: str) -> str:
-    return " ".join(inert(text).split()).replace("|", "\\|")
+    return " ".join(defuse_markdown(text).split()).replace("|", "\\|")
 
 
 def markdown_report(council: Council, log: Sequence[Stored]) -> str:
     template = resources.templates().get_template("report/report.md")
-    text = template.render(contents.of(council, log), inert=inert, quoted=quoted, cell=cell)
+    text = template.render(
+        contents.of(council, log), inert=defuse_markdown, quoted=quoted, cell=cell
+    )
     return text.rstrip() + "\n"
 
 
@@ -71,14 +73,14 @@ def decision_record(council: Council, log: Sequence[Stored], decided: Decided | 
         date=datetime.fromtimestamp(decided.decided_at if decided else log[-1].at, UTC).date(),
         problem=f"{council.charter.question}\n\n{framed.get('context', '')}".strip()
         if framed.get("question")
-        else framing.wording(council),
+        else framing.objective_text(council),
         drivers=[*framed.get("criteria", ()), *framed.get("limits", ())],
         options=council.charter.choices or framed.get("options", ()),
         decided=decided,
         history=decided and decision.history(decided),
         more=messages.outcome_message(council).sections,
         brief=lambda text: cell(gist(text, SECTION_CHARACTERS)),
-        yaml=lambda text: json.dumps(inert(gist(text, 500)), ensure_ascii=False),
+        yaml=lambda text: json.dumps(defuse_markdown(gist(text, 500)), ensure_ascii=False),
         cell=cell,
         quoted=quoted,
     )

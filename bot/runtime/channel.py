@@ -161,7 +161,7 @@ def _summary_of(heading: str, given: list[tuple[Council, Decided]], parent: str 
         review = decision.REVIEWS.get(decided.reviewed, "")
         lines.append(f"- {day}, council {earlier.id}. Asked: {question} Adopted: {answer} {review}")
         # Nor may the 26 of a date pass as the source of "$26".
-        unsourced += [*sources.as_written(earlier, answer), day]
+        unsourced += [*sources.unsourced_as_written(earlier, answer), day]
     return Quote(
         source="the channel's decision log",
         text="\n".join(line.rstrip() for line in lines),

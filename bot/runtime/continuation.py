@@ -113,7 +113,9 @@ def outcome_of(earlier: Council, source: str) -> Quote:
     parts = [earlier.outcome.headline, earlier.outcome.text]
     parts += [f"{section.title}:\n{section.text}" for section in earlier.outcome.sections]
     summary = without_models(earlier, "\n\n".join(parts))
-    return Quote(source=source, text=summary, unsourced=sources.as_written(earlier, summary))
+    return Quote(
+        source=source, text=summary, unsourced=sources.unsourced_as_written(earlier, summary)
+    )
 
 
 def _quotes(earlier: Council) -> tuple[Quote, ...]:
@@ -130,5 +132,5 @@ def _quotes(earlier: Council) -> tuple[Quote, ...]:
             quotes.append(Quote(source=source, text=entry.text, key=entry.key))
         elif entry.kind == "question" and "number" in entry.data:
             quote = Quote(source="a seat's question in the earlier round", text=entry.text)
-            quotes.append(quote.but(unsourced=sources.as_written(earlier, entry.text)))
+            quotes.append(quote.but(unsourced=sources.unsourced_as_written(earlier, entry.text)))
     return tuple(quotes)

@@ -96,7 +96,7 @@ class Councils:
         self.check_file_count(len(uploads) + len(order.files) + len(order.unreadable))
         return opening.command_for(self.settings, order, self._kinds)
 
-    async def carry_on(
+    async def open_follow_up(
         self,
         id: str,
         by: Person,
@@ -183,7 +183,7 @@ class Councils:
             raise decision.refusal
         return decision
 
-    async def look_after(self, reference: str, message: Message) -> None:
+    async def track_message(self, reference: str, message: Message) -> None:
         """Have a message's buttons kept up to date from now on, if they are not already.
 
         This is for a message that was posted before the outbox kept track of such messages.

@@ -146,9 +146,9 @@ class Opener:
             self.committer.admit, wanted.address, wanted.scope, wanted.operators[0].id
         )
         ready = wanted.but(
-            seats=tuple([await self.models.ready(seat) for seat in wanted.seats]),
-            facilitator=await self.models.ready(wanted.facilitator),
-            chairman=await self.models.ready(wanted.chairman),
+            seats=tuple([await self.models.prepare_or_refuse(seat) for seat in wanted.seats]),
+            facilitator=await self.models.prepare_or_refuse(wanted.facilitator),
+            chairman=await self.models.prepare_or_refuse(wanted.chairman),
         )
         return replace(command, charter=ready)
 

@@ -220,5 +220,5 @@ async def _is_there(council: Council, cite: Citation, blob: Blob) -> bool:
     elif entry := council.entry_or_work(cite.entry):
         text = entry.text
     else:
-        text = f"{council.charter.question}\n\n{framing.wording(council)}"
+        text = f"{council.charter.question}\n\n{framing.objective_text(council)}"
     return await asyncio.to_thread(lambda: quotations.SourceText(text).find(cite.quote) is not None)

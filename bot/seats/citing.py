@@ -165,7 +165,9 @@ async def _sources_named(visible: Sources, name: str) -> list[_Source]:
         elif _THE_QUESTION.match(name):
             # A blind seat has not been sent the operator's own words, which may lean one way.
             question = council.charter.question if visible.brief.own_words else ""
-            found.append(_Source("the question", f"{framing.wording(council)}\n\n{question}"))
+            found.append(
+                _Source("the question", f"{framing.objective_text(council)}\n\n{question}")
+            )
         elif not found:
             raise
     return found

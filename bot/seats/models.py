@@ -38,19 +38,19 @@ class Models:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.say: Callable[[str], None] = logger.info  # Reports a download's progress.
+        self.on_progress: Callable[[str], None] = logger.info  # Reports a download's progress.
         self._connections: dict[str, Connection] = {}
         self._fetched: dict[str, str] = {}  # By the local model asked for, the one on disk.
         self._connecting = asyncio.Lock()
 
-    async def ready(self, seat: Seat) -> Seat:
-        """Return `fetched(seat)` for a council that is opening, or refuse if it cannot run."""
+    async def prepare_or_refuse(self, seat: Seat) -> Seat:
+        """Return the seat as it will run in a council that is opening, or refuse if it cannot."""
         try:
-            return await self.fetched(seat)
+            return await self.with_local_model(seat)
         except ProviderError as error:
             raise Refused(f"{seat.name} cannot sit: {error}.") from None
 
-    async def fetched(self, seat: Seat) -> Seat:
+    async def with_local_model(self, seat: Seat) -> Seat:
         """Return the seat with the model that will really run, downloading a local one if needed.
 
         That may be a fallback for the model that was asked for. Raises `ProviderError` if the
@@ -61,10 +61,12 @@ class Models:
         async with self._connecting:
             if seat.model not in self._fetched:
                 model = hub.DEFAULT_MODEL if seat.model == "default" else seat.model
-                self._fetched[seat.model] = await asyncio.to_thread(hub.fetch, model, self.say)
+                self._fetched[seat.model] = await asyncio.to_thread(
+                    hub.fetch, model, self.on_progress
+                )
         return seat.but(model=self._fetched[seat.model])
 
-    def as_set_now(self, seat: Seat) -> tuple[Seat, Json]:
+    def with_current_settings(self, seat: Seat) -> tuple[Seat, Json]:
         """Return the seat updated from council.toml as it is now, and its `extra_body`.
 
         A seat is stored when its council opens. Reading `small` and the context size again lets an

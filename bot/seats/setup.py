@@ -70,7 +70,7 @@ class Setup:
             prompt.render(template, council, member, brief, seat.small)
             for template in (brief.system, brief.status)
         )
-        texts = [task, framing.wording(council), *(entry.sent for entry in brief.entries)]
+        texts = [task, framing.objective_text(council), *(entry.sent for entry in brief.entries)]
         is_long = sum(prompt.size(text) + 80 for text in texts) > window * LONG_RECORD
         has_files = council.charter.has_folder or any(entry.files for entry in brief.entries)
         may_work = brief.may_work and brief.may_read and not seat.small
@@ -153,7 +153,7 @@ def _notes_for(council: Council, brief: Briefing, room: int, can_read: bool) -> 
     """
     notes = [f"Not read:\n{quote(each)}" for each in council.missed]
     question = council.charter.question
-    if brief.own_words and question != framing.wording(council):
+    if brief.own_words and question != framing.objective_text(council):
         words = (
             f"The question in the operator's own words, which may lean one way:\n{quote(question)}"
         )

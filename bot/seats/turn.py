@@ -99,7 +99,7 @@ class _Turn:
         False means that it stopped early, at a pause or at the most calls that a turn may make, and
         will go on in a new turn.
         """
-        self.seat = await self.models.fetched(self.seat)
+        self.seat = await self.models.with_local_model(self.seat)
         connection = await self.models.connection(self.seat.provider)
         for _ in range(CALLS_A_TURN):
             prepared, response = await self._call_with_retries(connection)
@@ -151,7 +151,9 @@ class _Turn:
             if not self.is_running:
                 raise TurnGivenUp
             # Written only now, so that it has all that was said during the wait.
-            prepared = await self.conversation.prepare(*self.models.as_set_now(self.seat))
+            prepared = await self.conversation.prepare(
+                *self.models.with_current_settings(self.seat)
+            )
             usd = self.models.input_cost(self.seat, prepared.input_tokens)
             await self._submit(StartCall(self.turn.id, prepared.seq, prepared.before is None, usd))
             self.streamed = {}

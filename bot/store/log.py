@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection, select
 
 from bot.council.model.entries import key_within, message_of, tails_of
-from bot.council.model.events import Event, revive
+from bot.council.model.events import Event, deserialize
 from bot.council.refusal import Refused
 from bot.store.database import upsert
 from bot.store.tables import BlobRow, CouncilRow, EventRow, ExchangeRow, MessageRow, table
@@ -85,7 +85,7 @@ def tail(db: Connection, id: str, after: int = 0) -> list[Stored]:
         if row.seq != seq:
             break
         try:
-            event = revive(row.kind, row.version, json.loads(row.body))
+            event = deserialize(row.kind, row.version, json.loads(row.body))
             stored.append(Stored(seq, float(row.at), event))
         except Refused:
             raise BadEvent(seq, "is of a kind that this version does not know") from None

@@ -139,7 +139,7 @@ async def test_nothing_from_slack_is_served_found_or_quoted(agent, variables, mo
         address = Address(front="slack", kind="card", channel="C1")
         held = await bot.open(question="Whom do we let go?", address=address)
         await bot.councils.submit(held.id, Act(OPERATOR, "end"))
-        about = await bot.councils.carry_on(held.id, OPERATOR, {"text": "Why?"}, "explain")
+        about = await bot.councils.open_follow_up(held.id, OPERATOR, {"text": "Why?"}, "explain")
     async with agent() as it:
         assert (await it.call("search", words=""))["result"] == []
         for id in (held.id, about.id):
@@ -155,7 +155,9 @@ async def test_an_answer_about_a_slack_council_is_not_quoted(agent, variables, m
     async with harness(variables) as bot:
         address = Address(front="slack", kind="card", channel="C1")
         held = await bot.act(await bot.open(address=address, lock=False), "end")
-        about = await bot.councils.carry_on(held.id, OPERATOR, {"text": "Why zebras?"}, "explain")
+        about = await bot.councils.open_follow_up(
+            held.id, OPERATOR, {"text": "Why zebras?"}, "explain"
+        )
         await bot.councils.submit(about.id, Act(OPERATOR, "end"))
     async with agent() as it:
         council = await it.call("convene", question=f"Is council {about.id} right?")
@@ -174,7 +176,7 @@ async def test_no_text_of_a_scope_that_restricts_its_seats_is_served(
     async with harness(variables) as bot:
         secret = await bot.ask(question="Whom do we let go?", scope="board")
         quoting = await bot.ask(question=f"Is council {secret.id} right?", scope="agent")
-        next_round = await bot.councils.carry_on(quoting.id, OPERATOR, {"text": "And now?"})
+        next_round = await bot.councils.open_follow_up(quoting.id, OPERATOR, {"text": "And now?"})
         served = [(await bot.open(scope=scope)).id for scope in ("agent", "open")]
     if board == "removed":
         (tmp_path / "council.toml").write_text(others)

@@ -161,7 +161,7 @@ class Checked:
 
     def _state_is_the_fold_of_its_events(self, events):
         stored = [
-            ev.revive(e.stored_as, e.version, json.loads(e.model_dump_json())) for e in events
+            ev.deserialize(e.stored_as, e.version, json.loads(e.model_dump_json())) for e in events
         ]
         self.replayed = self.replayed or engine.start(self.council.id, stored[0])
         for event in stored:

@@ -89,7 +89,7 @@ def test_how_they_opened_is_never_ambiguous(named, words):
 
 @pytest.mark.parametrize("text", ["ship,hold", " ship , hold,", "ship; hold", "ship,\r\nhold\n"])
 def test_a_list_is_read_as_it_is_typed(text):
-    assert choices.checked(choices.typed(text)) == SHIP_OR_HOLD
+    assert choices.validated(choices.parse(text)) == SHIP_OR_HOLD
 
 
 @pytest.mark.parametrize(

@@ -320,5 +320,7 @@ def test_only_a_message_raises_the_turn_cap_and_an_old_log_keeps_its_own():
     table.do(Withdraw("m"))
     assert table.council.spending.budget.turns == 6 + 3
 
-    as_released = (ev.revive(e.stored_as, min(e.version, 2), e.model_dump()) for e in table.log)
+    as_released = (
+        ev.deserialize(e.stored_as, min(e.version, 2), e.model_dump()) for e in table.log
+    )
     assert engine.fold("t3st", as_released).spending.budget.turns == 6 + 6 * 3

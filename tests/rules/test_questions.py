@@ -79,7 +79,7 @@ def test_in_an_old_log_any_reply_still_closes_every_question():
     table = asked_twice()
     table.say("brb")
     old = [
-        events.revive("Said", 1, each.model_dump()) if isinstance(each, events.Said) else each
+        events.deserialize("Said", 1, each.model_dump()) if isinstance(each, events.Said) else each
         for each in table.log
     ]
     assert engine.fold("t3st", old).questions.open == []

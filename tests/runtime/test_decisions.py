@@ -37,7 +37,7 @@ async def states(bot):
 
 async def test_a_later_round_supersedes_until_it_is_deleted_and_no_log_changes(bot):
     first = await decided(bot)
-    second = await bot.run(await bot.councils.carry_on(first.id, OPERATOR, {}, lock=True))
+    second = await bot.run(await bot.councils.open_follow_up(first.id, OPERATOR, {}, lock=True))
     assert await bot.councils.decisions.decide(second, OPERATOR, "adopted") == [first.id]
     assert await states(bot) == ["superseded", "adopted"]
     assert f"superseded by council {second.id}" in await bot.councils.export(first.id, "adr")

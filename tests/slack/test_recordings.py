@@ -85,7 +85,7 @@ async def test_it_is_as_recorded(installation, slack, models, operator, channel,
     for button in ("continue", "explain") if kind == "room" else ():
         by = council.operators[0]
         more = {"lock": True, "aside_at": await bot.councils.aside_address(council)}
-        later = await bot.councils.carry_on(council.id, by, {"text": "Why?"}, button, **more)
+        later = await bot.councils.open_follow_up(council.id, by, {"text": "Why?"}, button, **more)
         await run(later.id)
     posted = [(m.username, m.data.get("text"), m.data.get("blocks")) for m in channel.messages]
     now, path = plain([sent, posted]), FOLDER / f"{kind}.json"

@@ -124,7 +124,7 @@ class Calls:
         return replace(self._request("Answer in JSON.", [Sent(text=text)]), schema=ANSWER)
 
     def _request(self, system: str, messages: list[Sent | Reply]) -> ModelRequest:
-        seat, extra_body = self.models.as_set_now(self.seat)
+        seat, extra_body = self.models.with_current_settings(self.seat)
         return ModelRequest(seat, system, messages, cache_key="doctor", extra_body=extra_body)
 
     async def _call(self, request: ModelRequest) -> ModelResponse:

@@ -103,7 +103,9 @@ def _open_matters(council: Council) -> list[Section]:
     """
     sections = []
     if not council.objective:
-        sections.append(Section(title="Objective, not yet locked", text=framing.wording(council)))
+        sections.append(
+            Section(title="Objective, not yet locked", text=framing.objective_text(council))
+        )
     for question in council.questions.open:
         entry = council.entries[question.entry]
         title = f"Question {question.number}, from {council.author(entry)}"

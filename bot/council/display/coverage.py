@@ -204,7 +204,7 @@ def _not_read_to_the_end(council: Council, label: str) -> set[int]:
     short = set()
     for seq in council.seen_in_part.get(label, ()):
         if seq == THE_OBJECTIVE:
-            is_short = read[OBJECTIVE_PAGES] < pages_in(len(framing.wording(council)))
+            is_short = read[OBJECTIVE_PAGES] < pages_in(len(framing.objective_text(council)))
         else:
             entry = council.entries[seq]
             is_short = read[entry.page_key] < pages_in(len(entry.words))

@@ -39,7 +39,9 @@ def for_events(council: Council, events: Sequence[ev.Event]) -> list[Message]:
                 need = next(need for need in needs if need.key == event.need)
                 if need.entry is None:
                     found.append(need_message(council, need))
-            case ev.Failed() if not engine.blocks(council, actor_of(event.conversation)):
+            case ev.Failed() if not engine.failure_needs_operator(
+                council, actor_of(event.conversation)
+            ):
                 member = council.members[actor_of(event.conversation)]
                 text = f"{member} was lost: {event.reason.rstrip('.')}. The others go on."
                 found.append(Message(council=council.id, seq=seq, text=text))

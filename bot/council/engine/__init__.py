@@ -92,7 +92,7 @@ def checked_charter(charter: Charter) -> Charter:
         able = listed((k.name for k in protocols.REGISTERED if not k.no_verdict), "or")
         raise Refused(f"{charter.protocol} takes no choices: {kind.no_verdict}. Use {able}.")
     if charter.choices:
-        charter = charter.but(choices=choices.checked(charter.choices))
+        charter = charter.but(choices=choices.validated(charter.choices))
     kind.rules.begin(charter)  # A protocol may have limits of its own.
     return charter
 
@@ -228,7 +228,7 @@ def needs(council: Council) -> list[Need]:
         found.append(Need(key, sentence, "Paused", actions=actions, cause=cause))
     for name, (seq, reason) in council.failures.items():
         member = council.members[actor_of(name)]
-        if not member.excused and blocks(council, member.label):
+        if not member.excused and failure_needs_operator(council, member.label):
             framing_actions = [] if council.objective else framing.actions(council)
             actions = (*buttons.for_member(council, member), *framing_actions)
             sentence = f"{member} failed: {reason.rstrip('.')}."
@@ -250,7 +250,7 @@ def needs(council: Council) -> list[Need]:
     return [Need(key, sentence, "Stalled", actions=(buttons.END,), cause=f"It stalled. {cause}")]
 
 
-def blocks(council: Council, label: str) -> bool:
+def failure_needs_operator(council: Council, label: str) -> bool:
     """Whether this member's failure leaves the council needing its operator.
 
     Some protocols go on without a seat, but none without its facilitator or chairman.

@@ -54,7 +54,7 @@ def _close(council: Council, outcome: Outcome) -> None:
         if not outcome.concluded or outcome.choice not in council.charter.legal_choices:
             raise BrokenRule(f"{council.charter.protocol} reported a choice that was not made")
         outcome = outcome.but(headline=f"{outcome.headline} · choice: {outcome.choice}")
-    outcome = outcome.but(unsourced=sources.as_written(council, outcome.text))
+    outcome = outcome.but(unsourced=sources.unsourced_as_written(council, outcome.text))
     if outcome.why:
         text = f"{outcome.why} Nobody was attending, so it ended there.\n\n{outcome.text}"
         outcome = outcome.but(text=text.strip())

@@ -41,7 +41,7 @@ HEADINGS = {
 }
 
 
-def wording(council: Council) -> str:
+def objective_text(council: Council) -> str:
     """Return the objective as it stands: the locked text, the last draft, or else the question."""
     if council.objective:
         return council.objective.text
@@ -134,7 +134,7 @@ def lock(council: Council, seen: int | None) -> str:
 
 def actions(council: Council) -> list[Action]:
     """Return the buttons that lock or edit the objective."""
-    text = Field(id="text", label="Objective", kind="paragraph", initial=wording(council))
+    text = Field(id="text", label="Objective", kind="paragraph", initial=objective_text(council))
     return [
         Action(id="lock", label="Lock objective", style="primary"),
         Action(id="edit", label="Edit", fields=(text,)),

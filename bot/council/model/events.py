@@ -11,7 +11,7 @@ from bot.council.model.entries import Call, Citation, Entry, Outcome, Position, 
 from bot.council.model.value import Json, Value
 from bot.council.refusal import Refused
 
-Ending = Literal["done", "unfinished", "lost", "failed"]
+TurnEnding = Literal["done", "unfinished", "lost", "failed"]
 
 _BY_NAME: dict[str, type["Event"]] = {}
 
@@ -26,7 +26,7 @@ class Event(Value):
     stored_as: ClassVar[str]
 
     def __init_subclass__(cls, *, name: str, was: str = "", **options: Any) -> None:
-        """Register an event class under its stored name, so that `revive` can find it.
+        """Register an event class under its stored name, so that `deserialize` can find it.
 
         A protocol's events must be named `protocol.Event`, and only those of this module have no
         dot. `was` is the name that format 0001 stored.
@@ -43,7 +43,7 @@ class Event(Value):
         return body
 
 
-def revive(name: str, version: int, body: Json) -> Event:
+def deserialize(name: str, version: int, body: Json) -> Event:
     """Rebuild an event from its stored form. Raises `Refused` if a newer release wrote it."""
     kind = _BY_NAME.get(name)
     if kind is None or version > kind.version:
@@ -251,7 +251,7 @@ class TurnEnded(Event, name="TurnEnded"):
 
     turn: int
     conversation: str
-    how: Ending
+    how: TurnEnding
 
 
 class Failed(Event, name="Failed"):

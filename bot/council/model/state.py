@@ -328,7 +328,7 @@ class Council(Forkable):
         entry = Entry(kind=kind, author=OPERATOR, name=name, text=text, **more)
         return self.record(ev.Said(entry=entry))
 
-    def end(self, turn: Turn, how: ev.Ending) -> None:
+    def end(self, turn: Turn, how: ev.TurnEnding) -> None:
         """Record the end of a turn. `how` decides whether it goes on later, and is refunded."""
         self.record(ev.TurnEnded(turn=turn.id, conversation=turn.conversation, how=how))
 
@@ -630,7 +630,7 @@ class Council(Forkable):
         self.page_counts |= call.page_counts
         self.links = self.links.union(call.links)
 
-    def _on_turn_ended(self, turn: Turn, how: ev.Ending) -> None:
+    def _on_turn_ended(self, turn: Turn, how: ev.TurnEnding) -> None:
         """Update the conversation and the budget for a turn that has ended.
 
         An unfinished or lost turn goes on in a new one, and a lost or failed one is refunded. After

@@ -18,13 +18,13 @@ MOST = 10
 LONGEST = 60
 
 
-def typed(text: str) -> tuple[str, ...]:
+def parse(text: str) -> tuple[str, ...]:
     """Split a list of choices as a person types it: at line ends, semicolons or else commas."""
     separator = next((mark for mark in "\n;" if mark in text.strip()), ",")
     return tuple(filter(None, (part.strip(" ,\r") for part in text.strip().split(separator))))
 
 
-def checked(names: Iterable[str]) -> tuple[str, ...]:
+def validated(names: Iterable[str]) -> tuple[str, ...]:
     """Return an operator's choices with tidy spacing. Raises `Refused` if they cannot be used."""
     names = tuple(" ".join(name.split()) for name in names)
     if not FEWEST <= len(names) <= MOST:

@@ -85,7 +85,7 @@ def unsourced(council: Council, text: str) -> list[Figure]:
     return [figure for figure in claimed if not known.has(figure)]
 
 
-def as_written(council: Council, text: str) -> tuple[str, ...]:
+def unsourced_as_written(council: Council, text: str) -> tuple[str, ...]:
     """Return a text's figures with no source, as the text spells them."""
     return tuple(dict.fromkeys(figure.written for figure in unsourced(council, text)))
 
@@ -112,7 +112,7 @@ def unsourced_operands(council: Council, new_work: Sequence[Entry]) -> Iterator[
 def warning(council: Council) -> str:
     """Return a warning for seats that lists the current revision's unsourced figures, or ""."""
     revision = council.revision
-    found = as_written(council, revision.entry.text) if revision else ()
+    found = unsourced_as_written(council, revision.entry.text) if revision else ()
     if not revision or not found:
         return ""
     return (

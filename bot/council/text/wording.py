@@ -46,7 +46,7 @@ def labelled(answer: Mapping[str, object]) -> dict[str, str]:
     return {name: text for name, text in found.items() if text}
 
 
-def inert(text: str) -> str:
+def defuse_markdown(text: str) -> str:
     """Return Markdown in which no viewer finds HTML to run or an image to load.
 
     Viewers disagree on where code begins, so code is not spared. A zero-width space does the job

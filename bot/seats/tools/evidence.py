@@ -77,7 +77,9 @@ class ReadTools:
         if wanted.entry:
             return _entries(entries, wanted)
         if wanted.file == OBJECTIVE_PAGES:
-            return _page("The objective", framing.wording(council), wanted.page, OBJECTIVE_PAGES)
+            return _page(
+                "The objective", framing.objective_text(council), wanted.page, OBJECTIVE_PAGES
+            )
         if wanted.file == prompt.QUESTION and brief.own_words:
             return _page("The question", council.charter.question, wanted.page)
         if wanted.file == prompt.TASK:

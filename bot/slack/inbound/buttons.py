@@ -38,7 +38,7 @@ async def press(slack: Workspace, body: Json) -> None:
         # Earlier formats kept no record of their messages, so a press is how we learn of one.
         council_channel = council.charter.address.channel
         reference = reference_to(asker.channel, container["message_ts"], council_channel)
-        await slack.councils.look_after(reference, await slack.place.stored_message(pressed))
+        await slack.councils.track_message(reference, await slack.place.stored_message(pressed))
     try:
         action = await _allowed_action(slack, council, pressed, asker)
     except NotAnOperator as refusal:
@@ -134,7 +134,7 @@ async def _carry_out(
     by = await slack.directory.person(asker.id)
     if action.opens:
         channel = await slack.directory.cached_channel(council.charter.address.channel)
-        await slack.councils.carry_on(
+        await slack.councils.open_follow_up(
             council.id,
             by,
             values,

@@ -84,7 +84,7 @@ async def _pass_on(
     try:
         unheard = await _unheard_messages(slack, council)
         if council.outcome and unheard.keys() & picked:
-            council = await slack.councils.carry_on(
+            council = await slack.councils.open_follow_up(
                 council.id,
                 by,
                 {"text": "Weigh what colleagues said, which the earlier round did not hear."},

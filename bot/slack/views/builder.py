@@ -109,7 +109,7 @@ def options(councils: Councils, draft: BuilderDraft) -> Json:
 def answer_choices(councils: Councils, draft: BuilderDraft) -> tuple[str, ...]:
     """Return the answers that the council must choose among, if any. Refuses an invalid list."""
     typed = draft.values.get(CHOICES.id, "") if _takes_choices(councils, draft) else ""
-    return choices.checked(choices.typed(typed)) if typed.strip() else ()
+    return choices.validated(choices.parse(typed)) if typed.strip() else ()
 
 
 def council_modal(

@@ -26,9 +26,11 @@ async def test_the_argument_is_there_only_with_choices_and_peers_see_it(bot, mod
     offered = {json.dumps(choice_in(seen, t)) for seen in models.seen for t in ("post", "propose")}
     assert [json.loads(each)["enum"] for each in offered] == [["ship", "hold", "none"]]
     assert 'Move to Postgres.\nIts choice: "hold".' in models.seen[-1].text
-    again = await bot.councils.carry_on(council.id, OPERATOR, {}, lock=True)
+    again = await bot.councils.open_follow_up(council.id, OPERATOR, {}, lock=True)
     assert (await bot.run(again)).outcome.choice == "hold"
-    assert not (await bot.councils.carry_on(council.id, OPERATOR, {}, "work_order")).charter.choices
+    assert not (
+        await bot.councils.open_follow_up(council.id, OPERATOR, {}, "work_order")
+    ).charter.choices
     models.script = s.agreeable
     await bot.ask()
     assert choice_in(models.seen[-1], "post") is choice_in(models.seen[-1], "propose") is None

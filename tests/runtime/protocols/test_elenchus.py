@@ -265,7 +265,7 @@ async def test_at_the_gate_an_admin_stops_it_and_does_not_declare_it_done(bot, a
 async def test_the_next_round_has_the_questions_and_no_models_names(bot, models, asked):
     council = await bot.act(await bot.reply(asked, ALL), "done")
     question = document.of(council)["questions"][0]["text"]
-    await bot.run(await bot.councils.carry_on(council.id, OPERATOR, {}, lock=True))
+    await bot.run(await bot.councils.open_follow_up(council.id, OPERATOR, {}, lock=True))
     sent = calls(models, "items")[-1].text
     assert f"**Q1.** {question}" in sent
     assert not re.search("opus|gpt|sonnet", sent)

@@ -86,7 +86,7 @@ async def test_a_review_starts_while_its_own_advice_is_still_being_written(bot, 
     assert not any("Prefer plan" in seen.text for seen in models.seen)
     note = next(message for message in bot.board.messages if "not used" in message.text)
     assert note.actions[0].label == "Continue"
-    await bot.run(await bot.councils.carry_on(council.id, OPERATOR, {}, lock=True))
+    await bot.run(await bot.councils.open_follow_up(council.id, OPERATOR, {}, lock=True))
     assert "Prefer plan 3!" in calls(models, "recommendation")[-1].text
 
 
@@ -172,7 +172,7 @@ async def test_the_trigger(bot, models, impact, uncertainty, kind, made):
     assert (council.outcome.kind, len(models.seen)) == (kind, made)
     if kind != "decision":
         assert cards.card(council).actions[0].label == "Convene anyway"
-        full = await bot.run(await bot.councils.carry_on(council.id, OPERATOR, {}, lock=True))
+        full = await bot.run(await bot.councils.open_follow_up(council.id, OPERATOR, {}, lock=True))
         assert (full.outcome.kind, full.charter.question) == ("decision", "Which database?")
 
 

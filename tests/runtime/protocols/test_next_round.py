@@ -61,12 +61,12 @@ async def test_a_continuation_has_what_came_before_and_changes_none_of_it(bot, m
     bot.board.files["F1"] = b"rows,40000"
     first = await bot.open(uploads=(Upload(name="sizes.csv", source="F1"),))
     with pytest.raises(Refused, match="still open"):
-        await bot.councils.carry_on(first.id, OPERATOR, {})
+        await bot.councils.open_follow_up(first.id, OPERATOR, {})
     await bot.councils.submit(first.id, Post(OPERATOR, "m", "We have until March."))
     first = await bot.run(first)
     before = [await bot.councils.export(first.id, format) for format in ("md", "json")]
     with pytest.raises(Refused, match="Only this council's operators"):
-        await bot.councils.carry_on(first.id, Person(id="U9", name="colleague"), {})
+        await bot.councils.open_follow_up(first.id, Person(id="U9", name="colleague"), {})
 
     def reads_back(seen):
         if s.is_blind(seen) and "page 1 of 1" not in seen.last:
@@ -76,7 +76,7 @@ async def test_a_continuation_has_what_came_before_and_changes_none_of_it(bot, m
     models.seen.clear()
     models.script = reads_back
     second = await bot.run(
-        await bot.councils.carry_on(first.id, OPERATOR, {"text": "Now the dates."}, lock=True)
+        await bot.councils.open_follow_up(first.id, OPERATOR, {"text": "Now the dates."}, lock=True)
     )
     for part in ("Now the dates.", "Move to Postgres.", "rows,40000", "We have until March."):
         assert part in models.seen[0].text
@@ -115,7 +115,7 @@ async def test_a_work_order_gets_a_number_only_when_it_is_valid(
 
         models.script = script
         council = await bot.run(
-            await bot.councils.carry_on(first.id, OPERATOR, {}, "work_order", lock=True)
+            await bot.councils.open_follow_up(first.id, OPERATOR, {}, "work_order", lock=True)
         )
     told = [seen for seen in models.seen if s.label(seen) == "A"][-1].text
     for error in ("must be JSON", "form a cycle", "not tasks: z", "No task may be called drop."):
@@ -132,5 +132,5 @@ async def test_a_continuation_cannot_keep_a_seat_that_its_scope_has_lost(variabl
     config('[scopes.default]\nseats = ["opus", "haiku"]')
     async with harness(variables) as bot:
         with pytest.raises(Refused, match="gpt is no longer allowed"):
-            await bot.councils.carry_on(first.id, OPERATOR, {})
+            await bot.councils.open_follow_up(first.id, OPERATOR, {})
     assert engine.status(first) == "concluded"

@@ -268,7 +268,7 @@ async def test_figures_with_no_source_are_shown_before_a_stance_and_in_the_outco
     assert told(models, "B").count("No source has these figures of revision 1: $9,100 and 18%") == 1
 
     models.script = proposing("Support is $750, of $4.6k, and it saves $9,100.")
-    second = await bot.run(await bot.councils.carry_on(council.id, OPERATOR, {}, lock=True))
+    second = await bot.run(await bot.councils.open_follow_up(council.id, OPERATOR, {}, lock=True))
     assert second.outcome.unsourced == ("$9,100",)
 
 

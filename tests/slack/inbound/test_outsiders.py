@@ -191,7 +191,7 @@ async def test_the_builder_warns_and_the_folder_is_off_unless_the_scope_names_th
     assert any("team has a folder" in seen.system for seen in models.seen) == named
 
     by = (await bot.council(card)).operators[0]
-    from_a_terminal = await bot.councils.carry_on(id_on(second), by, {})
+    from_a_terminal = await bot.councils.open_follow_up(id_on(second), by, {})
     assert from_a_terminal.charter.has_folder == named
 
 

@@ -52,7 +52,7 @@ def field(council: Council) -> Field:
     )
 
 
-def typed(text: str) -> list[RosterLine]:
+def parse(text: str) -> list[RosterLine]:
     """Parse a roster as the operator types it, in lines of `name | lens | what it looks at`."""
     lines = filter(str.strip, text.splitlines())
     return [RosterLine(*map(str.strip, line.split("|", 2))) for line in lines]

@@ -23,7 +23,7 @@ from bot.council.protocols.elenchus.inquiry import (
 )
 from bot.council.rules import buttons
 from bot.council.rules.protocol import Brief, Need, Rules
-from bot.council.text.wording import count, inert, labelled
+from bot.council.text.wording import count, defuse_markdown, labelled
 
 
 @dataclass
@@ -194,7 +194,7 @@ class Elenchus(Rules):
             headline=title,
             text=text,
             sections=(*left, *pages.absences(inquiry)),
-            documents={file_name: inert("\n\n".join([f"# {title}", text, *whole]))},
+            documents={file_name: defuse_markdown("\n\n".join([f"# {title}", text, *whole]))},
         )
 
     def cut_short(self, council: Council) -> Outcome:

@@ -68,7 +68,7 @@ class ElenchusSteering(Steering[Elenchus]):
             raise Refused("That button belongs to an earlier round. Use the card.")
         match act.action:
             case "approve" | "roster":
-                lines = lenses.typed(act.values.get("roster", "")) or lenses.suggested(council)
+                lines = lenses.parse(act.values.get("roster", "")) or lenses.suggested(council)
                 council.record(ev.RosterChanged(seats=lenses.seats(council, lines)))
                 self.rules.advance(council, "seats")
             case "answer":

@@ -22,7 +22,7 @@ from bot.council.protocols.room.rules import Room
 from bot.council.refusal import Refused
 from bot.council.rules import moves, protocol
 from bot.council.rules.protocol import Brief, FollowUp, Kind
-from bot.council.text.wording import bullets, inert, listed
+from bot.council.text.wording import bullets, defuse_markdown, listed
 
 PACKAGE = schema.record(
     goal=schema.text(),
@@ -118,7 +118,7 @@ class WorkOrder(Room):
         if (agreed := super().outcome(council)) is None:
             return None
         text = markdown(agreed.text)
-        documents = {"work-order.json": agreed.text, "work-order.md": inert(text)}
+        documents = {"work-order.json": agreed.text, "work-order.md": defuse_markdown(text)}
         return agreed.but(text=text, documents=documents)
 
 
