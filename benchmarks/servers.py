@@ -118,7 +118,7 @@ def write_settings(folder, url, window, small):
 def council(folder, *arguments):
     env = {"DATABASE_URL": f"sqlite:///{folder}/council.db", "PATH": os.environ["PATH"]}
     command = [sys.executable, "-m", "bot", *arguments, "--json"]
-    ran = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=3600)
+    ran = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     if not ran.stdout:
         sys.exit(f"council {arguments[0]} printed no JSON:\n{ran.stderr[-2000:]}")
     return json.loads(ran.stdout)
