@@ -26,7 +26,7 @@ def messages(outcome: Message) -> list[Message]:
 
 def _one_screen(outcome: Message) -> Message:
     lead, footer = _lead(outcome.text), f"The whole of it is in the thread. {outcome.footer}"
-    cautions = {s.title: _items(s.text) for s in outcome.sections if not s.is_detail}
+    cautions = {s.title: _items(s.summary or s.text) for s in outcome.sections if not s.is_detail}
     room = SCREEN - sum(map(len, [outcome.title, lead, footer, *cautions]))
     lengths = [len(item) + 3 for items in cautions.values() for item in items]
     widths = range(LEAD, SHORTEST, -5)

@@ -2,11 +2,12 @@
 
 from bot.council import engine
 from bot.council.display import coverage, messages
+from bot.council.display.points import notes
 from bot.council.engine import controls, framing
 from bot.council.model.entries import Citation, Entry
 from bot.council.model.state import Council, Member
 from bot.council.model.value import Json
-from bot.council.rules import choices, citations, protocol
+from bot.council.rules import choices, citations, points, protocol
 from bot.report import decision
 from bot.store.decisions import Decided
 
@@ -35,6 +36,7 @@ def of(council: Council, decided: Decided | None = None) -> Json:
             }
             for revision in council.revisions
         ],
+        "points": _points(council),
         "questions": [
             {
                 "number": question.number,
@@ -99,6 +101,26 @@ def _citation(cite: Citation) -> Json:
     return cite.model_dump(include={"source", "quote", "where"}) | {"entry": cite.entry or None}
 
 
+def _points(council: Council) -> list[Json]:
+    """List every point in the order raised, with what the last revision did with it."""
+    fates = {p.id: fate for fate in points.fates(council, council.revision) for p in fate.points}
+    return [
+        {
+            "id": point.id,
+            "author": entry.name,
+            "text": point.text,
+            "weight": point.weight,
+            "where": point.where or None,
+            "state": fates[point.id].state,
+            "quote": fates[point.id].quote or None,
+            "why": fates[point.id].why or None,
+            "same_as": [other.id for other in fates[point.id].points if other != point],
+        }
+        for entry in council.entries.values()
+        for point in entry.points
+    ]
+
+
 def _unfound(cite: Citation) -> Json:
     return {"source": cite.source, "quote": cite.quote}
 
@@ -107,6 +129,7 @@ def _outcome(council: Council) -> Json | None:
     if council.outcome is None:
         return None
     message = messages.outcome_message(council)
+    added = points.added(council)
     return {
         "kind": council.outcome.kind,
         "revision": council.outcome.revision,
@@ -116,6 +139,16 @@ def _outcome(council: Council) -> Json | None:
         "sources": [
             _citation(cite) | {"in_answer": in_answer}
             for cite, in_answer in citations.found(council).items()
+        ],
+        "added": added
+        and {
+            "points": added.points,
+            "from_one_seat": added.from_one_seat,
+            "best_opening": added.best_opening,
+        },
+        "notes": [
+            {"author": council.members[label].seat.name, "text": text}
+            for label, text in notes(council).items()
         ],
         "unsourced": list(council.outcome.unsourced),
         "unfound": [_unfound(cite) for cite in citations.unfound(council)],

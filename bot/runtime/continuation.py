@@ -11,8 +11,9 @@ from bot import evidence
 from bot.config.catalogue import Catalogue, why_barred
 from bot.config.settings import Settings
 from bot.council import protocols
+from bot.council.display import points
 from bot.council.engine import operators
-from bot.council.model.charter import Address, Charter, Person, Quote
+from bot.council.model.charter import PRESETS, Address, Charter, Person, Quote
 from bot.council.model.commands import Open
 from bot.council.model.state import Council
 from bot.council.refusal import Refused
@@ -61,6 +62,7 @@ def next_charter(
         parent=earlier.id,
         address=aside_at if kind.is_aside else old.address,
         choices=() if kind.no_verdict else charter.choices,
+        challenges_first=old.budget.usd == PRESETS["deep"].usd,
         unattended=False,
     )
     for seat in (*charter.seats, charter.facilitator, charter.chairman):
@@ -110,8 +112,9 @@ def outcome_of(earlier: Council, source: str) -> Quote:
     Its figures that had no source are marked, so that quoting them does not give them one.
     """
     assert earlier.outcome is not None
+    sections = (*earlier.outcome.sections, *points.missing(earlier))
     parts = [earlier.outcome.headline, earlier.outcome.text]
-    parts += [f"{section.title}:\n{section.text}" for section in earlier.outcome.sections]
+    parts += [f"{section.title}:\n{section.text}" for section in sections]
     summary = without_models(earlier, "\n\n".join(parts))
     return Quote(
         source=source, text=summary, unsourced=sources.unsourced_as_written(earlier, summary)

@@ -92,6 +92,7 @@ def charter(settings: Settings, order: Order, kind: Kind) -> Charter:
         has_tools=bool(scope.tools) and is_lent,
         options=kind.charter_options(order.options),
         choices=order.choices,
+        challenges_first=order.budget == "deep",
         unattended=order.unattended,
     )
 

@@ -22,7 +22,7 @@ from bot.council.model.entries import Citation, Entry
 from bot.council.model.state import Council, actor_of
 from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.council.rules import protocol
+from bot.council.rules import points, protocol
 from bot.council.text import quotations
 from bot.council.text.wording import gist
 from bot.seats import arguments, quoting
@@ -144,6 +144,8 @@ class _Replay:
             named = entry.alias or f"Entry {seq}"
             if f"[{named}]" not in sent or not any(quoting.quote(text) in sent for text in texts):
                 yield f"entry {seq} is on record as delivered to {name}, and is not in its request."
+            elif any(quoting.quote(point.text) not in sent for point in entry.listed_points):
+                yield f"a point of entry {seq} is not in the request that carried it to {name}."
 
 
 def _stances(reply: Reply | None) -> list[Json]:
@@ -185,6 +187,10 @@ async def faults_in_sources(council: Council, blob: Blob, limits: Limits) -> Asy
     for work in council.work.values():
         if work.kind == "calculation" and (fault := await _check_calculation(work, blob, limits)):
             yield f"Calculation {work.seq} {fault}"
+    for revision in council.revisions:
+        texts = [await blob(file.text_sha256) for file in revision.entry.files if file.text_sha256]
+        for fault in points.faults(revision, [text.decode() for text in texts]):
+            yield fault
     for cite in dict.fromkeys(council.cites):
         if not await _is_there(council, cite, blob):
             yield f"“{gist(cite.quote)}” is cited from {cite.source}, and is not in it."

@@ -12,6 +12,7 @@ from bot.council.engine import framing
 from bot.council.model.commands import Move
 from bot.council.model.entries import Citation, Entry
 from bot.council.model.schema import many, record, text
+from bot.council.model.value import Json
 from bot.council.refusal import Refused
 from bot.council.rules import echoes, sources
 from bot.council.text.quotations import SourceText
@@ -24,16 +25,20 @@ from bot.seats.sources import Sources
 MOST_CITES = 20
 MOST_CHECKED = 100  # A seat may give more than it was asked for.
 LONGEST_QUOTE = 1_000
-CITES = many(record(source=text(), quote=text()), MOST_CITES) | {
-    "description": "Where the facts that decide the matter come from. `source` is a file's name, a "
-    'path in the folder or in a diff, "question", or the number of an entry that holds evidence, '
-    "the operator's words, a calculation or a lookup. `quote` is a short passage of it, word for "
-    "word. Code looks for it, and marks it for all to see if it is not there. What a seat wrote is "
-    "no source, and nor is what only you were told: use those without a citation."
-}
+_CITATION = record(
+    source=text()
+    | {
+        "description": 'A file, a path, "question", or the number of an entry with evidence, the '
+        "operator's words, a calculation or a lookup. A seat's words are no source."
+    },
+    quote=text() | {"description": "A short passage, word for word."},
+)
+CITES = many(_CITATION, MOST_CITES) | {"description": "Code marks any that it does not find."}
 
 _ENTRY = re.compile(r"\b(?:entry|calculation|lookup) ?#?(\d{1,9})\b|^\W*(\d{1,9})\W*(?:\(|$)", re.I)
-_A_SEAT = re.compile(r"\W*(?i:seat [a-h]|advice [a-e]|a review|revision \d+|r\d+|[a-h]$)\b")
+_A_SEAT = re.compile(
+    r"\W*(?i:seat [a-h]|advice [a-e]|a review|revision \d+|r\d+|[a-h]$|(?:point )?[a-h]\d+$)\b"
+)
 _THE_QUESTION = re.compile(r"\W*(?:the )?(?:operator's )?(?:question|objective|operator)\b", re.I)
 _A_PLACE = re.compile(
     r"(?:[:#]L?\d+|,? \(?(?:lines?|rows?|pages?|pp?\.|sheet|slide|section|clause)\s).*", re.I
@@ -55,12 +60,14 @@ class _Source:
 async def with_citations(visible: Sources, move: Move) -> Move:
     """Take `cites` out of a move's arguments, and attach what became of each."""
     arguments = dict(move.arguments)
-    given = _as_pairs(fitted(arguments.pop("cites"), CITES) or [])
+    given = [(0, *pair) for pair in _as_pairs(arguments.pop("cites", None))]
+    for position, point in enumerate(_points_of(move), 1):
+        given += [(position, *pair) for pair in _as_pairs(point.get("cites"))]
     citations = []
     remarks = []
-    for name, words in given[:MOST_CHECKED]:
+    for position, name, words in given[:MOST_CHECKED]:
         citation, remark = await _check(visible, name, words)
-        citations.append(citation)
+        citations.append(citation.but(point=position))
         remarks.append(remark)
     if any(citation.status == "not_found" for citation in citations):
         remarks.append("Do not send the move again for that. If a claim was wrong, correct it.")
@@ -72,10 +79,23 @@ async def with_citations(visible: Sources, move: Move) -> Move:
     )
 
 
-def _as_pairs(cites: list[object]) -> list[tuple[str, str]]:
+def has_citations(move: Move) -> bool:
+    """Whether a move or any of its points gives `cites`."""
+    return "cites" in move.arguments or any("cites" in point for point in _points_of(move))
+
+
+def _points_of(move: Move) -> list[Json]:
+    """Return a post's points in their places. One that is not an object has no fields."""
+    given = move.arguments.get("points") if move.name == "post" else None
+    if not isinstance(given, list):
+        return []
+    return [point if isinstance(point, dict) else {} for point in given]
+
+
+def _as_pairs(cites: object) -> list[tuple[str, str]]:
     """Read the argument as sources and quotations. An item of another shape is only a source."""
     pairs = []
-    for item in cites:
+    for item in fitted(cites, CITES) or []:
         fields = item if isinstance(item, dict) else {"source": item}
         name = gist(str(fields.get("source") or ""), 200)
         words = str(fields.get("quote") or "").strip()

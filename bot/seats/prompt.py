@@ -88,6 +88,10 @@ def render(template: str, council: Council, member: Member, brief: Brief, small:
     facts = {
         "label": member.label,
         "persona": member.seat.persona,
+        "has_own_brief": member.seat.persona not in council.charter.lenses.values(),
+        "has_sources": council.charter.has_folder
+        or council.charter.has_tools
+        or bool(council.files),
         "tier": member.seat.tier,
         "small": small,
         "labels": [seat.label for seat in council.seated],

@@ -5,6 +5,7 @@ quoted can pass for a header, an operator's post or the status line.
 """
 
 import json
+from collections.abc import Iterable, Iterator
 
 from bot.council.model.entries import Citation, Entry
 from bot.council.model.state import Council
@@ -69,9 +70,22 @@ def block(entry: Entry, reader: str = "") -> str:
         lines.append(f"Its choice: {name(entry.choice)}.")
     if entry.issue:
         lines += ["The unresolved issue:", quote(entry.issue)]
-    for cite in entry.citations:
-        lines += [_about(cite) + (":" if cite.quote else "."), quote(cite.quote)]
+    if entry.points and not entry.listed_points:
+        lines.append(f"All of that is point {entry.points[0].id}.")
+    positions = {point.position for point in entry.listed_points}
+    lines += _citation_lines(cite for cite in entry.citations if cite.point not in positions)
+    for point in entry.listed_points:
+        place = f", at {name(point.where)}" if point.where else ""
+        lines += [f"{point.id}, {point.weight}{place}:", quote(point.text)]
+        lines += _citation_lines(cite for cite in entry.citations if cite.point == point.position)
     return "\n".join(filter(None, lines))
+
+
+def _citation_lines(cites: Iterable[Citation]) -> Iterator[str]:
+    """Yield, for each citation, the line that introduces it and then its quoted passage."""
+    for cite in cites:
+        yield _about(cite) + (":" if cite.quote else ".")
+        yield quote(cite.quote)
 
 
 def _about(cite: Citation) -> str:
@@ -100,5 +114,5 @@ def _in_a_transcript(entry: Entry) -> str:
     if entry.kind == "calculation":
         return f"{header(entry)}, which you can run again:\n{quote(entry.input)}"
     cited = [f"It cites {name(cite.source)}, {name(cite.where)}." for cite in entry.cites]
-    whole = entry.but(text=entry.words, excerpt="", issue="", citations=())
+    whole = entry.but(text=entry.words, excerpt="", issue="", citations=(), points=())
     return "\n".join([block(whole), *cited])

@@ -30,6 +30,8 @@ LONG_RECORD = 0.15
 LONG_TASK = 0.5
 LONG_QUESTION = 0.1
 
+TABLES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".csv", ".tsv", ".txt", "stdin")
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -74,15 +76,24 @@ class Setup:
         is_long = sum(prompt.size(text) + 80 for text in texts) > window * LONG_RECORD
         has_files = council.charter.has_folder or any(entry.files for entry in brief.entries)
         may_work = brief.may_work and brief.may_read and not seat.small
-        # Among moves the tools are there from the start, so that they never change.
         has_evidence = has_files or any(entry.kind == "evidence" for entry in brief.entries)
         offers_work = may_work and (brief.schema is None or has_evidence or bool(lookups))
         needs_reading = is_long or (has_files and brief.may_read) or bool(brief.work)
-        toolsets: list[Toolset] = [MoveTools(context, brief, turn, seat.small, offers_work)]
-        if can_read := not seat.small and (needs_reading or offers_work or brief.schema is None):
+        needs_reading |= any(entry.excerpt for entry in brief.entries) or bool(lookups)
+        # A tool or an argument that this council cannot use would be paid for on every call.
+        offers_cites = offers_work and (has_evidence or bool(lookups) or bool(brief.work))
+        unused = {"where"} if not has_files else set()
+        unused |= {"answered"} if council.charter.unattended else set()
+        toolsets: list[Toolset] = [
+            MoveTools(context, brief, turn, seat.small, offers_cites, frozenset(unused))
+        ]
+        can_read = needs_reading and not seat.small
+        if can_read:
             toolsets.append(ReadTools(context, conversation, task, needs_reading))
         if offers_work:
-            toolsets.append(CalculationTools(context, conversation, turn, has_files))
+            toolsets.append(
+                CalculationTools(context, conversation, turn, has_files, _has_tables(council))
+            )
             toolsets.append(LookupTools(context, turn, lookups))
         schema = brief.schema
         if schema and "cites" in schema.get("properties", {}):  # A front end's own field.
@@ -161,4 +172,10 @@ def _notes_for(council: Council, brief: Briefing, room: int, can_read: bool) -> 
         notes.append(prompt.both_ends(words, room, can_read, prompt.QUESTION) if is_long else words)
     if council.revision and council.revision.entry.seq in brief.shows:
         notes += filter(None, [sources.warning(council)])
-    return notes
+    return [*notes, *brief.notes]
+
+
+def _has_tables(council: Council) -> bool:
+    """Whether `rows` may have something to read: a workbook, a delimited file, or the folder."""
+    names = (name.lower() for name in council.files)
+    return council.charter.has_folder or any(name.endswith(TABLES) for name in names)

@@ -308,7 +308,7 @@ class _Turn:
 
     async def _with_citations(self, prepared: PreparedRequest, waiting: PendingMove) -> PendingMove:
         """Check a move's citations, and add to its blobs the folder's files that they quote."""
-        if "cites" not in waiting.move.arguments or not prepared.setup.may_cite:
+        if not citing.has_citations(waiting.move) or not prepared.setup.may_cite:
             return waiting
         sources = Sources(self.context, self.turn.conversation)
         move = await citing.with_citations(sources, waiting.move)
@@ -364,7 +364,7 @@ def _ends_the_turn(prepared: PreparedRequest, call: ToolCall) -> bool:
         given = arguments.parse(call.arguments, tool.spec.parameters)
         agrees = given.get("position") == "agree" or given.get("agree") is True
         if given.get("done") is None:
-            return call.name == "wait" or agrees
+            return call.name in ("wait", *prepared.setup.brief.ends_turn) or agrees
         return moves.parse_arguments(moves.Ending, call.name, given).done or call.name == "wait"
     except Refused:
         return call.name == "wait"

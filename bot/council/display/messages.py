@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Sequence
 
 from bot.council import engine
-from bot.council.display import caveats
+from bot.council.display import caveats, points
 from bot.council.display.cards import choice_section, cost
 from bot.council.engine import controls
 from bot.council.model import events as ev
@@ -157,7 +157,12 @@ def outcome_message(council: Council) -> Message:
         seq=council.seq,
         title=outcome.headline,
         text=outcome.text,
-        sections=(*choice_section(council), *outcome.sections, *caveats.sections(council)),
+        sections=(
+            *choice_section(council),
+            *outcome.sections,
+            *points.sections(council),
+            *caveats.sections(council),
+        ),
         footer=" ".join(footer),
         files=(*outcome.files, *(_as_file(name, text) for name, text in outcome.documents.items())),
         actions=tuple(controls.for_council(council)),

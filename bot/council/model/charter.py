@@ -197,6 +197,7 @@ class Charter(Value):
     parent: str | None = None  # The council that this one continues.
     options: Json = {}  # Settings that only the protocol reads.
     choices: tuple[str, ...] = ()  # If there are any, the answer names one.
+    challenges_first: bool = False  # In a room, each seat has a turn to challenge before the draft.
     unattended: bool = False  # It ends where it would wait for its operator.
 
     @property

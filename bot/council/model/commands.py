@@ -152,6 +152,7 @@ class Move:
     work: Entry | None = None  # A calculation or a lookup. No protocol is asked about it.
     cites: tuple[Citation, ...] = ()  # Its citations, already looked for in their sources.
     remark: str = ""  # What its author is told of the citations, whatever becomes of the move.
+    quotes_in_files: frozenset[str] = frozenset()  # Of a proposal's accounting.
     faults: str = ""  # What the scope's check command said against it.
     refusal: str = ""  # Why it could not even be put to the protocol.
 

@@ -9,7 +9,7 @@ is written.
 """
 
 from dataclasses import dataclass, field
-from typing import Literal, TypedDict
+from typing import Literal, TypedDict, get_args
 
 from bot.council.model.charter import File
 from bot.council.model.value import Forkable, Json, Value
@@ -38,6 +38,8 @@ EntryKind = Literal[
     "advice", "review", "bottom_line", "explanation", "draft", "plan", "result", "summary",
     "position", "revision_request", "response", "resolution",
 ]  # fmt: skip
+Weight = Literal["deciding", "important", "minor"]
+WEIGHTS: tuple[Weight, ...] = get_args(Weight)  # The weightiest first.
 Position = Literal["agree", "reserve", "object", "abstain"]
 
 
@@ -84,8 +86,36 @@ class Citation(Value):
     quote: str
     where: str = ""
     status: Literal["found", "not_found", "seat"] = "found"
+    point: int = 0  # The position of the point that it supports in its post, or 0 for the text.
     sha256: str = ""  # Of a file's text.
     entry: int = 0  # The entry cited, or that brought the file. 0 means a file in the folder.
+
+
+class Point(Value):
+    """One claim of a post, which every revision must account for."""
+
+    id: str  # Its author's label and a number, as in "A2". It is never used again.
+    author: str
+    text: str
+    weight: Weight = "important"
+    where: str = ""  # A `path:line` or a file's page, as its author gave it.
+    position: int = 0  # In the list that its author sent, from 1. 0: it is the whole post.
+    opening: int = 0  # The number of its entry if that is a blind opening, or else 0.
+
+    @property
+    def in_words(self) -> str:
+        """The point as Markdown for people, word for word, with its id, weight and place."""
+        place = f", {self.where}" if self.where else ""
+        return f"**{self.id}** ({self.weight}{place}): {self.text}"
+
+
+class PointGroup(Value):
+    """Points that say the same, and what a proposal says that it did with them."""
+
+    points: tuple[str, ...]
+    quote: str = ""  # The words that they went into.
+    is_found: bool = False  # Code found those words in the revision or its files.
+    why: str = ""  # The reason for leaving them out.
 
 
 class Entry(Value):
@@ -106,6 +136,8 @@ class Entry(Value):
     alias: str = ""  # In a brief: all that its reader may know of where it came from.
     data: Json = {}
     citations: tuple[Citation, ...] = ()
+    points: tuple[Point, ...] = ()
+    accounting: tuple[PointGroup, ...] = ()  # Of a proposal. No point is in two groups.
     # What a seat typed to get it: code or arguments. Its figures have no source in `text`.
     input: str = ""
     rests_on: tuple[int, ...] = ()  # Entries with which it is withdrawn.
@@ -126,7 +158,13 @@ class Entry(Value):
         """All that the entry says, as a seat reads it: its text, and its issue or its input."""
         if self.input and not self.is_by_a_person:
             return f"{self.text}\n\nThat is the result of:\n{self.input}"
-        return f"{self.text}\n{self.issue}".strip()
+        listed = (f"{point.id} ({point.weight}): {point.text}" for point in self.listed_points)
+        return "\n".join([f"{self.text}\n{self.issue}".strip(), *listed])
+
+    @property
+    def listed_points(self) -> tuple[Point, ...]:
+        """Its points, unless its only one is the whole of its text."""
+        return tuple(point for point in self.points if point.position)
 
     @property
     def cites(self) -> tuple[Citation, ...]:
@@ -173,6 +211,8 @@ class EntryDetails(TypedDict, total=False):
     key: str
     data: Json
     input: str
+    points: tuple[Point, ...]
+    accounting: tuple[PointGroup, ...]
 
 
 QuestionState = Literal["open", "answered", "dismissed"]

@@ -52,7 +52,18 @@ def deserialize(name: str, version: int, body: Json) -> Event:
 
 
 class Opened(Event, name="Opened"):
+    """The first event of every council."""
+
+    version = 2
+
     charter: Charter
+
+    @classmethod
+    def upgrade(cls, version: int, body: Json) -> Json:
+        """Under version 1 every seat had a turn between the openings and the draft."""
+        if version < 2:
+            return body | {"charter": body["charter"] | {"challenges_first": True}}
+        return body
 
 
 class Said(Event, name="Said"):
@@ -275,6 +286,8 @@ class StanceTaken(Event, name="StanceTaken"):
     position: Position
     reason: str
     entry: int | None = None
+    note: str = ""
+    moved_by: tuple[str, ...] = ()
 
 
 class AgreementVoided(Event, name="AgreementVoided"):

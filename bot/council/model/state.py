@@ -111,6 +111,8 @@ class Stance:
     reason: str
     heard: frozenset[int]  # The entries that the seat had been sent when it took the stance.
     entry: int | None  # The entry that gives its reason. An agreement has none.
+    note: str = ""  # A caution given with an agreement. Peers never see it.
+    moved_by: tuple[str, ...] = ()  # The points that changed its mind, by its own account.
 
 
 @dataclass(frozen=True)
@@ -174,6 +176,7 @@ class Council(Forkable):
     page_counts: dict[str, int] = field(default_factory=dict)  # For folder files and lookups.
     posts: dict[str, dict[str, int]] = field(default_factory=dict)  # The index for `said_before`.
     drafts: list[Entry] = field(default_factory=list)  # Drafts of the objective.
+    entries_with_deciding_points: frozenset[int] = frozenset()
     operator_posts: frozenset[int] = frozenset()
     questions: Questions = field(default_factory=Questions)
     unheard: frozenset[str] = frozenset()  # The keys of colleagues' messages.
@@ -439,7 +442,15 @@ class Council(Forkable):
             case ev.StanceTaken():
                 heard = self.conversation(event.conversation).delivered
                 name = self.members[event.label].seat.name
-                stance = Stance(name, event.position, event.reason, heard, event.entry)
+                stance = Stance(
+                    name,
+                    event.position,
+                    event.reason,
+                    heard,
+                    event.entry,
+                    event.note,
+                    event.moved_by,
+                )
                 self._set_stances({**self.revisions[-1].stances, event.label: stance})
             case ev.AgreementVoided(label=label):
                 self._drop_stance(label)
@@ -503,6 +514,8 @@ class Council(Forkable):
         if entry.kind in POSTS and entry.author in self.members:
             key = self._post_key(entry.author, entry.text)
             self.posts[key[0]] = {key: entry.seq} | self.posts.get(key[0], {})
+        if any(point.weight == "deciding" for point in entry.points):
+            self.entries_with_deciding_points |= {entry.seq}
         if entry.kind in ("file", "attachment"):
             self.files[entry.files[0].name] = entry
         people = [to for to in entry.to if to in PEOPLE]

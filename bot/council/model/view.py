@@ -11,6 +11,8 @@ from bot.council.model.charter import File
 from bot.council.model.value import Value
 from bot.council.text.wording import bullets
 
+POINTS = "Points"  # The title of the section that lists a post's points, the weightiest first.
+
 
 class Option(Value):
     value: str
@@ -52,6 +54,7 @@ class Section(Value):
     title: str
     text: str
     is_detail: bool = False  # It holds no caution, so an outcome's short form can leave it out.
+    summary: str = ""  # If set, it stands for `text` in an outcome's short form.
 
 
 class Prompt(Section):

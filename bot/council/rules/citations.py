@@ -25,7 +25,7 @@ def record(council: Council, move: Move, since: int, is_accepted: bool) -> None:
     cites = [cite for cite in move.cites if not council.is_withdrawn(cite.entry)]
     if made:
         entry = council.entries[made[0]]
-        if entry.kind == "proposal" and move.arguments.get("edits"):
+        if entry.kind == "proposal" and not str(move.arguments.get("text") or "").strip():
             cites += _uncorrected(council.revisions[-2].entry.unfound, cites)
         if cites:
             council.record(ev.Cited(entry=entry.seq, cites=tuple(dict.fromkeys(cites))))

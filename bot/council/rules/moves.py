@@ -12,19 +12,22 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import StringConstraints, ValidationError
+from pydantic import Field, StringConstraints, ValidationError
 
 from bot.council.model.charter import File
 from bot.council.model.commands import Move
-from bot.council.model.entries import OPERATOR, EntryKind, Position
+from bot.council.model.entries import OPERATOR, EntryKind, PointGroup, Position
 from bot.council.model.events import Proposed, StanceTaken
 from bot.council.model.state import POSTS, Council, Turn
 from bot.council.model.value import Json, Value
 from bot.council.refusal import Refused
-from bot.council.rules import choices
+from bot.council.rules import choices, points
 from bot.council.text.wording import bullets
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Choice = Annotated[str, Field(description="The one that your words recommend.")]
+Answered = Annotated[list[int], Field(description="Your questions that the operator has answered.")]
+Done = Annotated[bool, Field(description="Ends your turn.")]
 T = TypeVar("T", bound=Value)
 STANCE_ENTRIES: dict[Position, EntryKind] = {
     "object": "objection",
@@ -34,8 +37,8 @@ STANCE_ENTRIES: dict[Position, EntryKind] = {
 
 
 class Edit(Value):
-    old: str
-    new: str
+    old: str = Field(description="Words that occur once.")
+    new: str = Field(description="Their replacement.")
 
 
 class Repeat(Refused):
@@ -49,32 +52,38 @@ class Answering(Value):
 
 
 class PostArguments(Value):
-    kind: Literal["finding", "question", "challenge"]
-    text: Words
-    notify: list[str] = []
-    issue: str = ""
-    choice: str = ""
-    answered: list[int] = []
-    done: bool = False
+    kind: Literal["finding", "question", "challenge"] = Field(
+        description="An opening is a finding."
+    )
+    text: Words = Field(description="What you say.")
+    notify: list[str] = Field(
+        [], description='Letters of seats to wake, or "operator" to ask them.'
+    )
+    issue: str = Field("", description="Of a challenge: what is unresolved.")
+    choice: Choice = ""
+    answered: Answered = []
+    done: Done = False
 
 
 class ProposeArguments(Value):
-    base: int
-    text: str = ""
-    edits: list[Edit] = []
-    files: list[str] = []
-    agree: bool = False
-    choice: str = ""
-    answered: list[int] = []
-    done: bool = False
+    base: int = Field(description="The current revision, or 0.")
+    text: str = Field("", description="The whole answer.")
+    edits: list[Edit] = Field([], description="In place of text, to mend the base.")
+    files: list[str] = Field([], description="Attached files that belong to it.")
+    agree: bool = Field(False, description="You stand behind it.")
+    choice: Choice = ""
+    answered: Answered = []
+    done: Done = False
 
 
 class StanceArguments(Value):
-    revision: int
-    position: Position
-    reason: str = ""
-    answered: list[int] = []
-    done: bool = False
+    revision: int = Field(description="The current one.")
+    position: Position = Field(description="reserve: nearly. object: wrong. abstain: cannot judge.")
+    reason: str = Field(
+        "", description="To reserve or object: the issue, and what would settle it."
+    )
+    answered: Answered = []
+    done: Done = False
 
 
 class WaitArguments(Value):
@@ -82,14 +91,14 @@ class WaitArguments(Value):
 
 
 class AttachArguments(Value):
-    name: Words
-    text: Words
+    name: Words = Field(description="As in plan.md.")
+    text: Words = Field(description="Its content.")
 
 
 class Ending(Value):
     """The argument of any tool by which a seat says that its turn is done."""
 
-    done: bool = False
+    done: Done = False
 
 
 def parse(tool: type[T], move: Move) -> T:
@@ -163,7 +172,9 @@ def post(council: Council, turn: Turn, move: Move, is_opening: bool) -> str:
     post = parse(PostArguments, move)
     if post.kind == "challenge" and not post.issue.strip():
         raise Refused("A challenge must name the unresolved issue, in `issue`.")
-    if earlier := council.said_before(turn.actor, post.text):
+    given = move.arguments.get("points")
+    raised = points.of_a_post(council, turn.actor, post.text, given, is_opening)
+    if not raised and (earlier := council.said_before(turn.actor, post.text)):
         # After a retry or a restart it cannot know that its post took effect.
         if not council.conversation(turn.conversation).knows(earlier):
             return f"Already posted, as entry {earlier}."
@@ -171,9 +182,13 @@ def post(council: Council, turn: Turn, move: Move, is_opening: bool) -> str:
     to, unknown = addressees(council, turn, post.notify)
     issue = post.issue.strip() if post.kind == "challenge" else ""
     choice = choices.named(council.charter, post.choice) if is_opening else ""
-    seq = council.say(turn, post.kind, post.text, move.streamed, to=to, issue=issue, choice=choice)
+    seq = council.say(
+        turn, post.kind, post.text, move.streamed, to=to, issue=issue, choice=choice, points=raised
+    )
     number = council.entries[seq].data.get("number")
     told = f"Posted as entry {seq}."
+    if raised:
+        told += f" Its points: {', '.join(point.id for point in raised)}."
     if number:
         told += f" The operator has it as question {number}."
     if unknown:
@@ -209,7 +224,12 @@ def files_named(council: Council, turn: Turn, names: list[str]) -> tuple[File, .
 
 
 def propose(
-    council: Council, turn: Turn, text: str, files: tuple[File, ...] = (), choice: str = ""
+    council: Council,
+    turn: Turn,
+    text: str,
+    files: tuple[File, ...] = (),
+    choice: str = "",
+    accounting: tuple[PointGroup, ...] = (),
 ) -> int:
     """Record the next revision, which has no stances, and return its number.
 
@@ -217,15 +237,29 @@ def propose(
     """
     base = council.revision
     is_same_text = base and base.entry.text == text and base.entry.choice == choice
-    if base and is_same_text and set(base.entry.files) == set(files):
+    if (
+        base
+        and is_same_text
+        and (set(base.entry.files), base.entry.accounting) == (set(files), accounting)
+    ):
         raise Repeat(f"That is identical to revision {base.number}. Take a stance on it instead.")
     number = len(council.revisions) + 1
-    seq = council.say(turn, "proposal", text, files=files, revision=number, choice=choice)
+    seq = council.say(
+        turn, "proposal", text, files=files, revision=number, choice=choice, accounting=accounting
+    )
     council.record(Proposed(entry=seq))
     return number
 
 
-def take_stance(council: Council, turn: Turn, revision: int, position: Position, why: str) -> str:
+def take_stance(
+    council: Council,
+    turn: Turn,
+    revision: int,
+    position: Position,
+    why: str,
+    note: str = "",
+    moved_by: tuple[str, ...] = (),
+) -> str:
     """Record a seat's stance on the current revision, and return what to tell it.
 
     The seat must have been sent that revision. An objection to an older one is refused, but kept as
@@ -254,7 +288,13 @@ def take_stance(council: Council, turn: Turn, revision: int, position: Position,
     elif position != "agree":
         entry = council.say(turn, STANCE_ENTRIES[position], why, revision=revision)
     stance = StanceTaken(
-        label=turn.actor, conversation=turn.conversation, position=position, reason=why, entry=entry
+        label=turn.actor,
+        conversation=turn.conversation,
+        position=position,
+        reason=why,
+        entry=entry,
+        note=note if position == "agree" else "",
+        moved_by=moved_by,
     )
     council.record(stance)
     return f"Recorded: {position}, on revision {revision}."

@@ -24,8 +24,9 @@ VERBS = {
 
 
 def must_read(council: Council) -> frozenset[int]:
-    """Return the entries that a stance must rest on: the revision, and every operator post."""
-    return council.operator_posts | ({council.revision.entry.seq} if council.revision else set())
+    """Return what a stance must rest on: the revision, every operator post and deciding point."""
+    revision = {council.revision.entry.seq} if council.revision else set()
+    return council.operator_posts | council.entries_with_deciding_points | revision
 
 
 def is_informed(council: Council, label: str) -> bool:
@@ -60,6 +61,8 @@ def agreed(council: Council) -> Outcome:
     """Return the outcome for when all remaining seats agree with the current revision."""
     revision = council.revisions[-1]
     who = f"{listed(map(str, council.seated))} agreed to revision {revision.number}."
+    if not excused(council):
+        who = ""  # The headline says that all did.
     untested = "No seat challenged or objected." if _unchallenged(council) else ""
     summary = view.sections({"Who agreed": who, "Agreed without challenge": untested})
     return Outcome(
@@ -143,7 +146,10 @@ def objections(council: Council) -> list[Section]:
 
 
 def _unchallenged(council: Council) -> bool:
-    """Whether no seat ever challenged, objected or reserved, which leaves an agreement untested."""
+    """Whether the first revision was agreed with no doubt raised and no choice changed."""
+    chosen = {entry.choice for entry in council.entries.values() if entry.choice}
+    if len(council.revisions) > 1 or len(chosen) > 1:
+        return False
     doubts = ("challenge", "objection", "reservation")
     return not any(entry.kind in doubts for entry in council.entries.values())
 

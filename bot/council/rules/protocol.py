@@ -25,13 +25,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
+from bot.council.model import view
 from bot.council.model.charter import Charter
 from bot.council.model.commands import Act, Move
-from bot.council.model.entries import CODE, OPERATOR, Entry, Outcome
+from bot.council.model.entries import CODE, OPERATOR, WEIGHTS, Entry, Outcome
 from bot.council.model.events import Event
 from bot.council.model.state import Council, Facts, Follower, Member, Turn
 from bot.council.model.value import Json, Value
-from bot.council.model.view import Action, Message, Section, Speaker
+from bot.council.model.view import POINTS, Action, Message, Section, Speaker
 from bot.council.refusal import Refused
 from bot.council.rules import choices
 from bot.council.text.wording import listed
@@ -59,6 +60,8 @@ class Brief:
     choices: tuple[str, ...] = ()  # For the argument `choice`, which a move has only with these.
     schema: Json | None = None  # Asks for one answer instead of moves.
     needs_move: bool = False  # Only a move can take the council on from here, and prose cannot.
+    ends_turn: Collection[str] = ()  # Moves that end the turn even if the seat forgets `done`.
+    notes: Sequence[str] = ()  # Each is sent to a conversation once, before the status.
     may_read: bool = True  # It may read files and the folder.
     may_work: bool = True  # It may calculate, look up and cite, if it may read.
     web_search: bool = True  # It may search the web, if the scope allows that.
@@ -214,13 +217,16 @@ def as_message(council: Council, entry: Entry) -> Message:
         title += " for " + ", ".join("you" if to == OPERATOR else to for to in entry.to)
     if entry.choice:
         title += f" · choice: {entry.choice}"
+    weightiest = sorted(entry.listed_points, key=lambda point: WEIGHTS.index(point.weight))
     return Message(
         council=council.id,
         seq=entry.seq,
         speaker=Speaker(label=entry.author, name=council.author(entry).name),
         title=title,
         text=entry.text,
-        sections=(Section(title="Unresolved", text=entry.issue),) if entry.issue else (),
+        sections=view.sections(
+            {"Unresolved": entry.issue, POINTS: [p.in_words for p in weightiest]}
+        ),
         files=entry.files if entry.kind == "attachment" else (),
     )
 

@@ -12,6 +12,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from bot.config.settings import Limits
+from pydantic import Field
+
+from bot import resources
 from bot.council import engine
 from bot.council.engine import framing
 from bot.council.model.charter import PAGE, File, pages_in
@@ -30,11 +33,11 @@ from bot.seats.tools import PendingMove, Reading, Tool, spec_of
 
 
 class Read(Value):
-    file: str = ""
-    entry: int = 0
-    through: int = 0
-    search: str = ""
-    page: int = 1
+    file: str = Field("", description='A file, or a path in the folder ("." lists it).')
+    entry: int = Field(0, description="An entry's number.")
+    through: int = Field(0, description="A later one, for a run of entries.")
+    search: str = Field("", description="Words to find in the folder.")
+    page: int = Field(1, description="From 1.")
 
 
 @dataclass(frozen=True)
@@ -126,7 +129,7 @@ def _page(title: str, text: str, number: int, key: str = "") -> Reading:
 
 
 class Calculate(Value):
-    code: moves.Words
+    code: moves.Words = Field(description="Print each figure with a label.")
 
 
 @dataclass(frozen=True)
@@ -137,12 +140,20 @@ class CalculationTools:
     conversation: str
     turn: int
     has_files: bool
+    has_tables: bool
+
+    @property
+    def _spec(self) -> ToolSpec:
+        """The tool, with help on files and tables only if the council has any."""
+        template = resources.templates().get_template("tools/calculate.md")
+        text = template.render(has_files=self.has_files, has_tables=self.has_tables)
+        return spec_of("calculate", Calculate).but(description=text.strip())
 
     def tools(self) -> list[Tool]:
-        return [Tool(spec_of("calculate", Calculate), self._calculate)]
+        return [Tool(self._spec, self._calculate)]
 
     def legal(self) -> list[ToolSpec]:
-        return [spec_of("calculate", Calculate)] if self.has_files else []
+        return [self._spec] if self.has_files else []
 
     async def _calculate(self, arguments: Json) -> PendingMove:
         """Run a seat's code, and return the move that keeps its result with the files that it rests

@@ -8,12 +8,14 @@ from bot.council.model.commands import Move
 from bot.council.model.schema import one_of, unfenced
 from bot.council.model.value import Json, Value, merged
 from bot.council.refusal import Refused
-from bot.council.rules import moves
+from bot.council.rules import moves, points
 from bot.council.rules.protocol import Brief
+from bot.council.text.quotations import SourceText
 from bot.seats.arguments import parse
 from bot.seats.citing import CITES
 from bot.seats.context import TurnContext
 from bot.seats.exchange import ToolSpec
+from bot.seats.providers.schemas import rewrite
 from bot.seats.tools import PendingMove, Tool, spec_of
 
 
@@ -28,6 +30,7 @@ class MoveTools:
     turn: int
     only_legal: bool
     may_cite: bool = False
+    unused: frozenset[str] = frozenset()  # Arguments that are of no use in this council.
     attached: set[str] = field(default_factory=set)  # In this response, and not yet stored.
 
     def tools(self) -> list[Tool]:
@@ -35,7 +38,9 @@ class MoveTools:
         streams.
         """
         brief = self.brief
-        whole = (_whole(*move, self.may_cite, brief.choices) for move in brief.moves.items())
+        whole = (
+            _whole(*move, self.may_cite, brief.choices, self.unused) for move in brief.moves.items()
+        )
         return [
             # Any other move rests on delivery, which only the end of the response can prove.
             Tool(spec, partial(self._prepare, spec.name), streams=spec.name == "post")
@@ -61,9 +66,28 @@ class MoveTools:
             file, blobs = self.context.admit_file(given.name, given.text, self.attached)
             self.attached.add(file.name)
             return PendingMove(replace(move, file=file), blobs)
+        if name == "propose":
+            move = replace(move, quotes_in_files=await self._quotes_in_files(arguments))
         if text := self.brief.checked(name, arguments):
             move = replace(move, faults=await self.context.check(text))
         return PendingMove(move)
+
+    async def _quotes_in_files(self, arguments: Json) -> frozenset[str]:
+        """Return the quotations of a proposal's accounting, or of its base's, that its
+        files have.
+        """
+        council = self.context.council
+        quotes = points.quotes_in(arguments)
+        named = arguments.get("files")
+        files = [council.file(str(name)) for name in named or ()]
+        if council.revision and not arguments.get("text"):
+            quotes += [group.quote for group in council.revision.entry.accounting]
+            files += council.revision.entry.files if named is None else ()
+        found: set[str] = set()
+        for sha256 in {file.text_sha256 for file in files if file and file.text_sha256}:
+            source = SourceText((await self.context.blob(sha256)).decode())
+            found.update(quote.strip() for quote in quotes if source.find(quote))
+        return frozenset(found)
 
 
 def from_text(turn: int, text: str, schema: Json | None) -> list[PendingMove]:
@@ -83,13 +107,29 @@ def from_text(turn: int, text: str, schema: Json | None) -> list[PendingMove]:
 
 
 @lru_cache(maxsize=256)
-def _whole(name: str, arguments: type[Value], may_cite: bool, choices: tuple[str, ...]) -> ToolSpec:
+def _whole(
+    name: str,
+    arguments: type[Value],
+    may_cite: bool,
+    choices: tuple[str, ...],
+    unused: frozenset[str],
+) -> ToolSpec:
     """Describe a move with all its arguments, and with `choice` only if the council has choices."""
     spec = spec_of(name, arguments)
     properties = dict(spec.parameters["properties"])
     if properties.pop("choice", None) and choices:
-        properties["choice"] = one_of(choices)
-    spec = spec.but(parameters=spec.parameters | {"properties": properties})
+        properties["choice"] = spec.parameters["properties"]["choice"] | one_of(choices)
+
+    def without_unused(node: Json) -> Json:
+        if "properties" not in node:
+            return node
+        return node | {
+            "properties": {k: v for k, v in node["properties"].items() if k not in unused}
+        }
+
+    spec = spec.but(
+        parameters=rewrite(spec.parameters | {"properties": properties}, without_unused)
+    )
     return _citing(spec) if may_cite else spec
 
 
@@ -99,7 +139,10 @@ def _citing(spec: ToolSpec) -> ToolSpec:
     """
     if "text" not in spec.parameters["properties"] or spec.name == "attach":
         return spec
-    return spec.but(parameters=merged(spec.parameters, {"properties": {"cites": CITES}}))
+    cites = {"properties": {"cites": CITES}}
+    if "points" in spec.parameters["properties"]:  # There it is the points that make the claims.
+        cites = {"properties": {"points": {"items": cites}}}
+    return spec.but(parameters=merged(spec.parameters, cites))
 
 
 def _narrowed(name: str, arguments: type[Value], legal: Mapping[str, Sequence[object]]) -> ToolSpec:

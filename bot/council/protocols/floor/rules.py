@@ -8,6 +8,8 @@ on it to open a gate. Code in that role is called the conductor.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from pydantic import Field
+
 from bot.council.model import events as ev
 from bot.council.model import view
 from bot.council.model.commands import Move
@@ -26,33 +28,33 @@ ITEMS = ("question", "challenge", "revision_request")  # The kinds of entry that
 
 
 class StateArguments(Ending):
-    text: Words
-    ready: bool = False
+    text: Words = Field(description="Your position.")
+    ready: bool = Field(False, description="You are ready for a proposal.")
 
 
 class AddressArguments(Ending):
-    seat: str
-    text: Words
+    seat: str = Field(description="Its letter.")
+    text: Words = Field(description="What you ask of it.")
 
 
 class ChallengeArguments(Ending):
-    entry: int
-    issue: Words
+    entry: int = Field(description="Its number.")
+    issue: Words = Field(description="What is wrong with it.")
 
 
 class RespondArguments(Ending):
-    item: int
-    text: Words
+    item: int = Field(description="Its entry's number.")
+    text: Words = Field(description="What you say.")
 
 
 class DraftArguments(Ending):
-    text: Words
+    text: Words = Field(description="The whole answer.")
 
 
 class ReviewArguments(Ending):
-    revision: int
-    accept: bool
-    text: Words
+    revision: int = Field(description="The current one.")
+    accept: bool = Field(description="False asks for changes.")
+    text: Words = Field(description="What you checked, or what must change.")
 
 
 TOOLS: dict[str, type[Value]] = {

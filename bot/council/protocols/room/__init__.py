@@ -3,8 +3,8 @@
 A room goes through these steps, and no seat waits for a turn in a queue:
 
 1. Each seat posts an *opening*. Until then it is blind: it sees only what people gave.
-2. Once more than half have opened, those seats are woken to read each other's openings, and one is
-   drawn to write the first revision.
+2. Once all have opened, one is drawn to write the first revision, and to account in it for every
+   point that was raised. With the deep budget each seat first has a turn to challenge a peer.
 3. A revision wakes every seat, to take a stance or to propose a better one. A new revision has no
    stances, so all must agree again.
 4. The room closes when every seat's agreement with the current revision counts.

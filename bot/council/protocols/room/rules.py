@@ -3,38 +3,32 @@
 Three rules keep a room honest:
 
 - A seat is blind until its opening, so that first views are independent.
-- An agreement counts only if the request that produced it carried the revision, every other opening
-  and every operator post.
+- An agreement counts only if the request that produced it carried the revision, every other
+  opening, every deciding point and every operator post.
 - A proposal must build on the current revision. One that crossed with another is refused and kept
   as a finding, so that no seat overwrites what it has not read, and no work is lost.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.council.model import events as ev
 from bot.council.model.charter import File
 from bot.council.model.commands import Move
-from bot.council.model.entries import OPERATOR, Entry, Outcome
+from bot.council.model.entries import OPERATOR, Entry, Outcome, Point
 from bot.council.model.state import POSTS, Council, Turn
-from bot.council.model.value import Value
+from bot.council.protocols.room.arguments import TOOLS
 from bot.council.protocols.room.schedule import DraftAsked, Drafting, wakes
 from bot.council.refusal import Refused
-from bot.council.rules import buttons, choices, moves, positions
+from bot.council.rules import buttons, choices, moves, points, positions
 from bot.council.rules.moves import ProposeArguments
 from bot.council.rules.protocol import Brief, Need, Rules
-from bot.council.text.wording import gist, listed
+from bot.council.text.wording import gist, listed, quote
 
-TOOLS: dict[str, type[Value]] = {
-    "post": moves.PostArguments,
-    "propose": moves.ProposeArguments,
-    "stance": moves.StanceArguments,
-    "wait": moves.WaitArguments,
-    "attach": moves.AttachArguments,
-}
 TURNS_TO_OPEN = 2  # A seat that has posted no opening after this many turns has failed.
 LONG_DRAFT = 600  # A late proposal with more characters is sent to the others as an excerpt.
 EXCERPT_LENGTH = 240
+BOOKKEEPING = ("points", "covers", "leaves_out")
 
 
 class Nudged(ev.Event, name="room.Nudged", was="Nudged"):
@@ -57,7 +51,6 @@ class Room(Rules):
     opened: set[str] = field(default_factory=set)  # The seats that have posted an opening.
     openings: frozenset[int] = frozenset()  # Entries, those of replaced and excused seats too.
     silent_turns: dict[str, int] = field(default_factory=dict)  # Turns ended with no opening.
-    introduced: set[str] = field(default_factory=set)  # Woken once to read the other openings.
     wakes: dict[str, frozenset[int]] = field(default_factory=dict)  # Entries still to be read.
     nudged: set[str] = field(default_factory=set)  # Seats woken because all had fallen idle.
     repeated: dict[str, frozenset[str]] = field(default_factory=dict)  # Moves, in this turn.
@@ -71,21 +64,11 @@ class Room(Rules):
     def evolve(self, council: Council, event: ev.Event) -> None:
         """Update the room's state for an event, and wake the seats that have something to read."""
         self._track_progress(council, event)
-        self.drafting.evolve(council, event)
-        if isinstance(event, ev.Said | ev.Seated | ev.Retried | ev.Excused):
-            self._introduce(council)
+        self.drafting.evolve(council, event, self.opened)
         agreed = [label for label, position in self.positions.items() if position == "agree"]
         for labels, entries in wakes(council, event, self.openings, agreed):
             for label in set(labels) - {OPERATOR}:
                 self._wake(council, label, entries)
-
-    def _introduce(self, council: Council) -> None:
-        """Once more than half the seats have opened, wake each of those to read the openings."""
-        opened = self.opened.intersection(council.seated_labels)
-        if len(opened) * 2 > len(council.seated):
-            for label in opened - self.introduced:
-                self._wake(council, label, self.openings)
-            self.introduced |= opened
 
     def _wake(self, council: Council, label: str, entries: Iterable[int]) -> None:
         """Add entries to what a seat has yet to read, and drop those that it knows by now.
@@ -128,7 +111,6 @@ class Room(Rules):
                 self.silent_turns.pop(event.label, None)
                 if isinstance(event, ev.Seated):
                     self.opened.discard(event.label)
-                    self.introduced.discard(event.label)
             case ev.QuestionsPassed() | ev.QuestionChanged(to="dismissed"):
                 self.progress_at = council.seq
             case Nudged():
@@ -141,6 +123,7 @@ class Room(Rules):
         """Return the seats that have yet to open, have something to read, or were asked to act."""
         woken = {label for label, unread in self.wakes.items() if unread}
         wanted = woken | self.nudged | council.unfinished | {self.drafting.drafter}
+        wanted |= self.drafting.challengers
         return [k for k in council.seated_labels if k in wanted or k not in self.opened]
 
     def settle(self, council: Council) -> None:
@@ -153,22 +136,20 @@ class Room(Rules):
             if silent and label not in council.failures:
                 reason = f"it posted no opening in {TURNS_TO_OPEN} turns"
                 council.record(ev.Failed(conversation=label, reason=reason))
-        if self.introduced and not council.revision and not self.nudged:
-            drafter = self.drafting.next(council, self.opened, self.due(council))
-            if drafter:
-                council.record(DraftAsked(label=drafter))
+        is_quiet = not (council.running or council.awaits_an_answer or self._able_and_due(council))
+        if not self.nudged and (drafter := self.drafting.next(council, self.opened, is_quiet)):
+            council.record(DraftAsked(label=drafter))
         behind = self._idle_and_behind(council) if self.nudged_at < self.progress_at else []
         if behind:
             council.record(Nudged(labels=tuple(behind)))
 
     def awaited(self, council: Council) -> int:
-        """Return the event at which the drafter was asked, if another could take over, or else 0.
+        """Return the event that began a wait for a slow seat, or 0, for the driver to time."""
+        return 0 if self.nudged else self.drafting.awaited(council, self.opened)
 
-        The driver times that wait, so that one slow seat does not hold up the rest.
-        """
-        has_another = council.running and self.drafting.others(council, self.opened)
-        waits = has_another and not self.nudged and not self.drafting.is_pressing
-        return self.drafting.asked_at if waits else 0
+    def _able_and_due(self, council: Council) -> list[str]:
+        """Return the seats that want a turn and have not failed."""
+        return [label for label in self.due(council) if label not in council.failures]
 
     def _idle_and_behind(self, council: Council) -> list[str]:
         """Return the seats to nudge: those that have not failed and whose agreement is missing.
@@ -177,9 +158,9 @@ class Room(Rules):
         """
         if council.running or council.reading or council.awaits_an_answer or len(self.openings) < 2:
             return []
-        able = [label for label in council.seated_labels if label not in council.failures]
-        if set(able).intersection(self.due(council)):
+        if self._able_and_due(council):
             return []
+        able = [label for label in council.seated_labels if label not in council.failures]
         return [label for label in able if not self.has_agreed(council, label)]
 
     def needs(self, council: Council) -> list[Need]:
@@ -221,7 +202,12 @@ class Room(Rules):
         if move.name == "propose":
             return self._propose(council, turn, move)
         stance = moves.parse(moves.StanceArguments, move)
-        return moves.take_stance(council, turn, stance.revision, stance.position, stance.reason)
+        note = str(move.arguments.get("note") or "").strip()
+        known = {point.id for point in points.every(council)}
+        moved_by = points.ids_in(move.arguments.get("moved_by"), known)
+        return moves.take_stance(
+            council, turn, stance.revision, stance.position, stance.reason, note, moved_by
+        )
 
     def _propose(self, council: Council, turn: Turn, move: Move) -> str:
         """Make a seat's proposal the next revision, and return what to tell the seat.
@@ -232,7 +218,7 @@ class Room(Rules):
         if not council.revision:  # The first has no base, whatever its author calls it.
             move = replace(move, arguments=move.arguments | {"base": 0})
         proposal = moves.parse(moves.ProposeArguments, move)
-        _check_form(proposal)
+        _check_form(proposal, move)
         if not self._has_read_a_peer(council, turn.actor):
             raise Refused(
                 "You have not read another seat yet. If none follows below, `wait`: "
@@ -248,15 +234,17 @@ class Room(Rules):
                 f"The current revision is {len(council.revisions)}, and you did not build on it. "
                 f"{kept} Read what you missed, then take a stance or propose again."
             )
-        if current and proposal.edits:
-            if current.entry.seq > conversation.last_seq:  # The scope's check has not seen it.
+        base = current.entry if current and not proposal.text.strip() else None
+        if base:
+            if base.seq > conversation.last_seq:  # The scope's check has not seen it.
                 raise Refused("You made that revision in this same response. Edit it in the next.")
-            files = files if "files" in proposal.model_fields_set else current.entry.files
+            files = files if "files" in proposal.model_fields_set else base.files
         text = self.validate_text(whole_text(council, proposal))
-        choice = choices.named(council.charter, proposal.choice)
+        choice = choices.named(council.charter, proposal.choice or (base.choice if base else ""))
         if move.faults:
             raise Refused(f"The team's check rejected this package:\n{move.faults}")
-        number = moves.propose(council, turn, text, files, choice)
+        accounting = points.account(council, move.arguments, text, base, move.quotes_in_files)
+        number = moves.propose(council, turn, text, files, choice, accounting)
         if proposal.agree:
             moves.take_stance(council, turn, number, "agree", "")
         return f"That is revision {number}" + (", and you agree." if proposal.agree else ".")
@@ -330,12 +318,14 @@ class Room(Rules):
                 "counts": self.has_agreed(council, label),
                 "nudged": label in self.nudged,
                 "drafter": self.drafting.drafter,
-                "draws_soon": not self.introduced,
+                "is_challenging": label in self.drafting.challengers,
                 "author": council.revision.entry.author if council.revision else "",
                 "is_disputed": any(s.position in ("object", "reserve") for s in stances),
                 "unopened": [other for other in council.seated_labels if other not in self.opened],
             },
             moves=TOOLS,
+            ends_turn=["post"] if blind else [],
+            notes=[] if blind or member.seat.small else _points_to_check(council, label),
             needs_move=self._needs_move(council, label),
             choices=council.charter.legal_choices,
             own_words=not blind,
@@ -360,24 +350,72 @@ class Room(Rules):
 
         A move that it has repeated in this turn is left out, as it would only say the same again.
         """
+        # A small seat gives no points, and accounts for none.
+        is_small = council.members[label].seat.small
+        no_points: dict[str, Sequence[object]] = dict.fromkeys(BOOKKEEPING if is_small else (), ())
         if label not in self.opened:
-            return {"post": {"kind": ["finding"], "notify": [], "issue": []}}
+            return {"post": {"kind": ["finding"], "notify": [], "issue": [], **no_points}}
         others = [o for o in council.seated_labels if o != label]
         number = len(council.revisions)
         legal: dict[str, dict[str, Sequence[object]]] = {}
-        if self.drafting.drafter not in ("", label):
+        if self.drafting.drafter not in ("", label) or label in self.drafting.challengers:
             legal["wait"] = {}
         if number:
-            legal["stance"] = {"revision": [number]}
+            legal["stance"] = {"revision": [number], "note": [], "moved_by": []}
         if len(self.openings) > 1:
-            legal["propose"] = {"base": [number], "files": list(council.files), "edits": []}
-        legal["post"] = {"notify": [*others, OPERATOR], "choice": []}
+            legal["propose"] = {
+                "base": [number],
+                "files": list(council.files),
+                "edits": [],
+                **no_points,
+            }
+        legal["post"] = {"notify": [*others, OPERATOR], "choice": [], **no_points}
         return {move: legal[move] for move in legal if move not in self.repeated.get(label, ())}
 
 
-def _check_form(proposal: ProposeArguments) -> None:
-    """Refuse a proposal unless it has either a whole text, or edits to an existing revision."""
-    if bool(proposal.text.strip()) == bool(proposal.edits):
+def _points_to_check(council: Council, label: str) -> list[str]:
+    """Show a seat what the revision did with the points, since code cannot judge a quotation.
+
+    It gets every point that is not in, and the quotation for its own points and for those whose
+    author cannot check them any more.
+    """
+    revision = council.revision
+    if not revision or not points.were_checked(council):
+        return []
+    active = {other for other in council.seated_labels if not council.failure(other)}
+    lines = []
+    for fate in points.fates(council, revision):
+        ids = ", ".join(point.id for point in fate.points)
+        if fate.state != "in":
+            lines += [f"{ids}: {'left out' if fate.why else 'NOT ACCOUNTED FOR'}. It said:"]
+            lines += [quote(point.text) for point in fate.points]
+            lines += ["The reason given:", quote(fate.why)] if fate.why else []
+        elif revision.entry.author != label:
+            to_check = [
+                p.id for p in fate.points if p.author == label or _is_orphaned(council, p, active)
+            ]
+            lines += [f"{', '.join(to_check)} went into:", quote(fate.quote)] if to_check else []
+    if not lines:
+        return []
+    return ["\n".join([f"What revision {revision.number} did with the points:", *lines])]
+
+
+def _is_orphaned(council: Council, point: Point, active: Collection[str]) -> bool:
+    """Whether a point's author has failed, left or been replaced, so that others must check it."""
+    if point.author not in active:
+        return True
+    since = council.members[point.author].since
+    earlier = (entry for entry in council.entries.values() if entry.seq < since)
+    return any(point in entry.points for entry in earlier)
+
+
+def _check_form(proposal: ProposeArguments, move: Move) -> None:
+    """Refuse a proposal unless it has a whole text, or changes the text or accounting of
+    its base.
+    """
+    only_accounts = proposal.base and any(move.arguments.get(name) for name in BOOKKEEPING)
+    has_text = bool(proposal.text.strip())
+    if (has_text and proposal.edits) or not (has_text or proposal.edits or only_accounts):
         raise Refused("Give the whole answer as `text`, or changes as `edits`: one of the two.")
     if proposal.edits and not proposal.base:
         raise Refused("`edits` need a revision as their `base`. Give the first whole, as `text`.")
@@ -385,7 +423,7 @@ def _check_form(proposal: ProposeArguments) -> None:
 
 def whole_text(council: Council, proposal: ProposeArguments) -> str:
     """Return the text that a proposal would give: its own, or the current revision as edited."""
-    if proposal.edits and council.revision:
+    if not proposal.text.strip() and council.revision:
         return moves.apply_edits(council.revision.entry.text, proposal.edits)
     return proposal.text.strip()
 
@@ -398,6 +436,8 @@ def _keep_late_proposal(
     A long one is sent to the others only as an excerpt, and the same words are not saved twice.
     """
     text = proposal.text.strip()
+    if not text and not proposal.edits:
+        return ""
     if proposal.edits:
         text = f"I would change revision {proposal.base}:\n{moves.describe_edits(proposal.edits)}"
     seq = council.said_before(turn.actor, text)
