@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from bot.config.settings import Limits
 from pydantic import Field
 
 from bot import resources
+from bot.config.settings import Limits
 from bot.council import engine
 from bot.council.engine import framing
 from bot.council.model.charter import PAGE, File, pages_in
