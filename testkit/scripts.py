@@ -7,6 +7,8 @@ import re
 from testkit.filling import fill
 from testkit.servers.models import Say, Use
 
+SEED = 94  # With it, seats of one tier are asked to draft in the order of their letters.
+ASKED_TO_DRAFT = re.compile('You are asked to draft|"propose", for one plan')
 OBJECTIVE = {
     "question": "Which database should billing use?",
     "context": "",
@@ -44,8 +46,20 @@ def finding(text, **more):
     return Use("post", kind="finding", text=text, **{"done": True} | more)
 
 
+def is_drafter(seen):
+    return bool(ASKED_TO_DRAFT.search(status(seen)))
+
+
+def point_ids(seen):
+    """The ids of the points that it was sent, and that of its own opening."""
+    return sorted({f"{label(seen)}1", *re.findall(r"\b[A-H]\d+\b", seen.text)})
+
+
 def propose(seen, text, **more):
-    return Use("propose", base=revision(seen), text=text, **{"agree": True, "done": True} | more)
+    """Proposes, agrees, and claims that every point went into the first words."""
+    covers = [{"points": point_ids(seen), "quote": " ".join(text.split()[:5])}]
+    usual = {"agree": True, "done": True, "covers": covers}
+    return Use("propose", base=revision(seen), text=text, **usual | more)
 
 
 def stance(seen, position="agree", reason=""):
@@ -53,14 +67,14 @@ def stance(seen, position="agree", reason=""):
 
 
 def agreeable(seen):
-    """A room in which A proposes as soon as it may, and everyone agrees."""
+    """A room in which the drafter proposes, and everyone agrees."""
     if is_facilitator(seen):
         return [Say(OBJECTIVE)]
     if is_blind(seen):
         return [finding(f"Opening of {label(seen)}.")]
     if revision(seen):
         return [stance(seen)]
-    if label(seen) == "A" and "No other seat has opened" not in status(seen):
+    if is_drafter(seen) or (label(seen) == "A" and "Nobody has proposed" in status(seen)):
         return [propose(seen, "Move to Postgres.")]
     return []
 

@@ -1,4 +1,5 @@
 import gc
+import secrets
 import shlex
 import shutil
 
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from bot.store.database import Database
 from testkit import forked
 from testkit.harness import variables_for
+from testkit.scripts import SEED
 from testkit.servers import postgres
 from testkit.servers.models import ModelServer
 
@@ -42,6 +44,12 @@ def pytest_collection_modifyitems(items):
 
 def pytest_sessionfinish():
     gc.freeze()  # pytest and Python both collect on the way out, for seconds.
+
+
+@pytest.fixture(autouse=True)
+def one_draw(monkeypatch):
+    """Councils that a test opens in its own process all draw alike, so that A drafts."""
+    monkeypatch.setattr(secrets, "randbits", lambda bits: SEED)
 
 
 @pytest.fixture

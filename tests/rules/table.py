@@ -9,6 +9,7 @@ from bot.council.display import messages
 from bot.council.model.charter import Budget, Charter, Person, Seat
 from bot.council.model.commands import Act, EndTurn, FailTurn, Move, Open, Post, Respond, StartTurns
 from bot.council.model.entries import Call
+from testkit.scripts import SEED
 
 OPERATOR = Person(id="U1", name="operator")
 COLLEAGUE = Person(id="U2", name="colleague")
@@ -23,7 +24,7 @@ FRONT_ENDS = front_ends.load(settings.load({"COUNCIL_CONFIG": os.devnull}))
 KINDS = protocols.offered(FRONT_ENDS)
 
 
-def charter(protocol="room", seats=3, turns=100, usd=10, options=None, seed=7, **more):
+def charter(protocol="room", seats=3, turns=100, usd=10, options=None, seed=SEED, **more):
     return Charter(
         protocol=protocol,
         question="Which database?",
