@@ -57,7 +57,7 @@ class Committer:
 
     database: Database
     settings: Settings
-    # Called on the event loop after a commit.
+    # Called on the event loop after a commit. `Drivers.running` sets it, to wake or start a driver.
     on_change: Callable[[Council], None] = lambda council: None
     _cache: OrderedDict[str, Council] = field(default_factory=OrderedDict)
     _cache_lock: threading.Lock = field(default_factory=threading.Lock)
@@ -85,10 +85,10 @@ class Committer:
             self._cache.pop(id, None)
 
     async def open(self, command: Open, request_key: str, blobs: Sequence[bytes] = ()) -> Council:
-        """Store a new council. A repeat of `request_key`, as when Slack retries,
-        regains_place the first.
-        """
+        """Store a new council and return it.
 
+        A repeat of `request_key`, as when Slack retries, returns the council that was opened first.
+        """
         transaction = partial(self._open, command=command, request_key=request_key, blobs=blobs)
         try:
             return (await self._write(transaction)).council
@@ -103,7 +103,8 @@ class Committer:
         A driver passes the `epoch` at which it took the council, so that its command fails with
         `Superseded` once another driver has taken over.
         """
-        if isinstance(command, StartCall):  # Its response would be paid for, and lost.
+        if isinstance(command, StartCall):
+            # Otherwise we would pay for a response that we cannot store.
             await self.database.until_writable()
         return await self._write(lambda db: self._commit(db, id, command, epoch, payload))
 
@@ -202,14 +203,16 @@ class Committer:
             spending.add(db, council.charter.scope, command.usd)
         result = engine.decide(council, command)
         after = result.council
-        # Nothing that was said in a lost place was heard, whoever resumes the council.
+        # Slack's history must be read for what was said while the place was lost, and for what a
+        # new operator wrote before they became one.
         regains_place = council.lost_place and not after.lost_place
-        # What a new operator has already written is heard by catching up.
-        if regains_place or not all(council.is_operator(who.id) for who in after.operators):
+        gains_operator = not all(council.is_operator(who.id) for who in after.operators)
+        if regains_place or gains_operator:
             listener.fall_behind(db, id)
-        closes = after.outcome and not council.outcome and council.charter.address.can.be_heard
-        if closes and (regains_place or not listener.hears(db, head.heard_period)):
-            result = engine.decide(council, command, hearing=False)
+        if after.outcome and not council.outcome and council.charter.address.can.be_heard:
+            may_have_missed_replies = regains_place or not listener.hears(db, head.heard_period)
+            if may_have_missed_replies:
+                result = engine.decide(council, command, hearing=False)
         if result.events:
             self._store(
                 db, result, payload or Payload(), head.pending, council.spending.committed_usd

@@ -178,10 +178,10 @@ class Councils:
             self._check_length(command.text, "reply")
         if isinstance(command, Act):
             await self._check_act(id, command)
-        decision = await self.committer.commit(id, command)
-        if decision.refusal:
-            raise decision.refusal
-        return decision
+        result = await self.committer.commit(id, command)
+        if result.refusal:
+            raise result.refusal
+        return result
 
     async def track_message(self, reference: str, message: Message) -> None:
         """Have a message's buttons kept up to date from now on, if they are not already.
@@ -204,11 +204,11 @@ class Councils:
             try:
                 council = await self.council(id)
                 for command in operators.withdrawals(council, key, version, is_edit):
-                    decision = await self.committer.commit(id, command)
-                    if isinstance(decision.refusal, engine.Over):
+                    result = await self.committer.commit(id, command)
+                    if isinstance(result.refusal, engine.Over):
                         await self.database.write(log.mark_withdrawn, id, command.key)
-                    if any(isinstance(event, Withdrawn) for event in decision.events):
-                        affected[id] = decision.council
+                    if any(isinstance(event, Withdrawn) for event in result.events):
+                        affected[id] = result.council
             except replay.Damaged as damaged:
                 damaged.log_once()
         return list(affected.values())

@@ -57,6 +57,17 @@ class PreparedRequest:
     input_tokens: int  # By estimate.
 
 
+@dataclass(frozen=True)
+class _Base:
+    """A request's new words, and the earlier messages that they follow. A beginning has none."""
+
+    written: MessageWriter
+    history: Sequence[Sent | Reply] = ()
+    before: calls.ConversationState | None = None
+    bytes_used: int = 0
+    pictures: dict[str, bytes] = field(default_factory=dict)  # Those in the history, by hash.
+
+
 @dataclass
 class Conversation:
     """The messages between one seat and its model, for the length of a turn."""
@@ -69,9 +80,9 @@ class Conversation:
     pages: list[tuple[str, int]] = field(default_factory=list)
     page_counts: dict[str, int] = field(default_factory=dict)
     remark: str = ""
-    paused: bool = False
+    provider_paused: bool = False  # It broke off a long response, and wants it sent back as is.
     trust: float = 1  # In the stated context size. It halves whenever the provider disagrees.
-    must_rebuild: bool = False
+    was_too_long: bool = False  # The provider said so of the last request.
 
     @property
     def name(self) -> str:
@@ -108,62 +119,74 @@ class Conversation:
         long.
         """
         self.trust = self.trust / 2
-        self.must_rebuild = True
+        self.was_too_long = True
 
     async def prepare(self, seat: Seat, extra_body: Json) -> PreparedRequest:
         """Write the next request: the history and one new message, or else a new beginning."""
         seat = seat.but(context_tokens=int(seat.context_tokens * self.trust))
         setup = await self._setup(seat)
         council = self.context.council
-        member = replace(council.members[self.turn.actor], seat=seat)
         today = f"Today is {datetime.now(UTC):%A %Y-%m-%d}."
         fixed = setup.size + size(self.remark + today)
-        holds_withdrawn = council.must_rebuild(self.name)
-        if holds_withdrawn:  # The results that it is owed may repeat that too.
+        holds_withdrawn = council.may_hold_withdrawn(self.name)
+        if holds_withdrawn:  # Pending tool results may quote the withdrawn text too.
             self.results = []
             self.pages = []
-        earlier = [(p, await self.context.blob(p.sha256)) for p in _pictures(self.history)]
+        member = replace(council.members[self.turn.actor], seat=seat)
 
-        def writer(share: float, used: int = 0, pictured: int = 0) -> MessageWriter:
-            room = int(seat.context_tokens * BYTES_A_TOKEN * share) - fixed - used
-            pictures = int(PICTURES_A_REQUEST * self.trust) - pictured
-            return MessageWriter(self.context, member, room, setup.can_read, pictures)
+        def writer(share: float, bytes_used: int = 0, picture_bytes_used: int = 0) -> MessageWriter:
+            """Return a writer that may fill this share of the context, less what is used."""
+            room = int(seat.context_tokens * BYTES_A_TOKEN * share) - fixed - bytes_used
+            picture_room = int(PICTURES_A_REQUEST * self.trust) - picture_bytes_used
+            return MessageWriter(self.context, member, room, setup.can_read, picture_room)
 
-        before = council.conversation(self.name)
-        used = self._bytes_used(before, fixed, earlier)
-        written = writer(FULL, used, sum(len(data) for _, data in earlier))
-        is_stale = holds_withdrawn or self.must_rebuild or self._is_stale(setup, seat)
-        continues = bool(self.history) and not is_stale
-        if continues and not self.paused:
-            continues = await written.add_news(setup.brief, before)
-        if not continues:
-            written = await self._begin(writer, setup.brief)
-            used = 0
+        base = None
+        if self.history and not (
+            holds_withdrawn or self.was_too_long or self._is_stale(setup, seat)
+        ):
+            base = await self._continue(writer, setup.brief, council.conversation(self.name), fixed)
+        if base is None:
+            base = _Base(await self._begin(writer, setup.brief))
+        written = base.written
         if setup.task_in_part:
             written.in_part.append(THE_OBJECTIVE)
-        history = self.history if continues else []
-        sent = self._message(history, written, setup, today)
-        new: list[Sent | Reply] = [] if continues and self.paused else [sent]
-        shown = {picture.sha256: data for picture, data in earlier if continues}
-        shown |= {p.sha256: await self.context.blob(p.sha256) for p in _pictures(new)}
+        new: list[Sent | Reply] = []
+        if not (base.history and self.provider_paused):
+            new.append(self._message(base.history, written, setup, today))
+        pictures = {p.sha256: await self.context.blob(p.sha256) for p in _pictures(new)}
         request = ModelRequest(
             seat=seat,
             system=setup.system,
-            messages=[*history, *new],
+            messages=[*base.history, *new],
             cache_key=f"{council.id}-{self.name}",
             tools=setup.specs,
             legal=setup.legal,
             moves_by_schema=member.moves_by_schema,
             schema=setup.schema,
-            pictures=shown,
+            pictures=base.pictures | pictures,
             web_search=setup.web_search,
             extra_body=extra_body,
             on_text=partial(self.context.writing, self.name),
         )
-        pictured = sum(prompt.picture_cost(p.media_type, shown[p.sha256]) for p in _pictures(new))
-        tokens = (fixed + used + size(written.text) + pictured) // BYTES_A_TOKEN
-        continued = before if continues else None
-        return PreparedRequest(request, setup, written, new, continued, council.seq, tokens)
+        costs = (prompt.picture_cost(p.media_type, pictures[p.sha256]) for p in _pictures(new))
+        tokens = (fixed + base.bytes_used + size(written.text) + sum(costs)) // BYTES_A_TOKEN
+        return PreparedRequest(request, setup, written, new, base.before, council.seq, tokens)
+
+    async def _continue(
+        self,
+        writer: Callable[[float, int, int], MessageWriter],
+        brief: Briefing,
+        before: calls.ConversationState,
+        fixed: int,
+    ) -> _Base | None:
+        """Write what is new since the last call, or return None if it no longer fits."""
+        earlier = [(p, await self.context.blob(p.sha256)) for p in _pictures(self.history)]
+        used = self._bytes_used(before, fixed, earlier)
+        written = writer(FULL, used, sum(len(data) for _, data in earlier))
+        if not self.provider_paused and not await written.add_news(brief, before):
+            return None
+        pictures = {picture.sha256: data for picture, data in earlier}
+        return _Base(written, self.history, before, used, pictures)
 
     async def _setup(self, seat: Seat) -> Setup:
         """Work out the call's prompts and tools, once the scope's tools and folder are checked."""
@@ -270,8 +293,8 @@ class Conversation:
         self.pages = []
         self.remark = ""
         self.page_counts = {}
-        self.paused = response.stop == "paused" and not response.reply.calls
-        self.must_rebuild = False
+        self.provider_paused = response.stop == "paused" and not response.reply.calls
+        self.was_too_long = False
 
 
 def _was_cut(prepared: PreparedRequest, reported: int, layout: str, provider: Provider) -> bool:

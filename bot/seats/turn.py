@@ -141,9 +141,7 @@ class _Turn:
                 await asyncio.sleep(max(asked, wait * random.uniform(0.75, 1.25)))
 
     async def _attempt(self, connection: Connection) -> tuple[PreparedRequest, ModelResponse]:
-        """Wait for a slot with the provider, write the request, get the engine's leave, and send
-        it.
-        """
+        """Wait for a slot, write the request, ask the engine's permission, and send it."""
         if connection.slots.locked():
             self.context.note(self.turn.conversation, "in line for its provider")
         async with connection.slots:
@@ -155,7 +153,10 @@ class _Turn:
                 *self.models.with_current_settings(self.seat)
             )
             usd = self.models.input_cost(self.seat, prepared.input_tokens)
-            await self._submit(StartCall(self.turn.id, prepared.seq, prepared.before is None, usd))
+            afresh = prepared.before is None
+            await self._submit(
+                StartCall(self.turn.id, written_at=prepared.seq, afresh=afresh, usd=usd)
+            )
             self.streamed = {}
 
             async def on_call(call: ToolCall) -> None:
@@ -187,8 +188,8 @@ class _Turn:
         """
         waiting = await self._run_tool(prepared, call)
         assert isinstance(waiting, PendingMove)
-        decision = await self._submit(replace(waiting.move, streamed=True), blobs=waiting.blobs)
-        return _result(call, str(decision.refusal or decision.reply), bool(decision.refusal))
+        result = await self._submit(replace(waiting.move, streamed=True), blobs=waiting.blobs)
+        return _result(call, str(result.refusal or result.reply), bool(result.refusal))
 
     # The response.
 
@@ -228,9 +229,9 @@ class _Turn:
         )
         exchange = self.conversation.exchange([*prepared.new, reply])
         blobs = [blob for each in waiting for blob in each.blobs]
-        decision = await self._submit(command, exchange, blobs)
+        result = await self._submit(command, exchange, blobs)
         self.conversation.add_response(prepared, response)
-        self._keep_results(reply, ran, decision.said)
+        self._keep_results(reply, ran, result.said)
 
         conversation = self.conversation
         if not self.is_running or self.context.council.conversation(conversation.name).is_stuck:
@@ -242,7 +243,7 @@ class _Turn:
         if is_unfinished:
             return False
         if schema is not None:
-            why = decision.said[0].text
+            why = result.said[0].text
             conversation.remark += f" That answer was refused. {why} Answer again, in full."
             return False
         if self._moves_by_schema and not was_by_schema:
@@ -335,13 +336,13 @@ class _Turn:
 
         A response that came too late is still charged for.
         """
-        decision = await self.context.submit(command, exchange, blobs)
-        if isinstance(decision.refusal, Over | TurnGivenUp | WriteAgain):
+        result = await self.context.submit(command, exchange, blobs)
+        if isinstance(result.refusal, Over | TurnGivenUp | WriteAgain):
             if isinstance(command, Respond) and command.call:  # Too late, and paid for.
                 usd = self.models.cost(self.seat, Tokens(0, command.call.output_tokens)) or 0
                 await self.context.submit(BreakCall(self.turn.id, True, usd))
-            raise decision.refusal
-        return decision
+            raise result.refusal
+        return result
 
 
 def _result(call: ToolCall, text: str, refused: bool = False) -> ToolResult:

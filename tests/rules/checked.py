@@ -62,6 +62,8 @@ class Checked:
         self.sent = defaultdict(set)  # Entries, by conversation.
         self.wrote = defaultdict(set)  # Entries, by the label's present holder.
         self.posts = set()
+        self.points = {}  # By id.
+        self.deciding = set()  # The entries that hold a deciding point.
         self.wasted = Counter()  # Responses in a row, by turn.
         self.wasted_turns = Counter()  # By conversation.
         self.heard_from = set()  # The messages that have made an entry.
@@ -98,7 +100,7 @@ class Checked:
             entry.seq: " ".join([quoting.block(entry), *(file.name for file in entry.files)])
             for entry in brief.entries
         }
-        fixed = f"{system}\n{status}\n{brief.schema}\n{brief.legal}"
+        fixed = f"{system}\n{status}\n{brief.schema}\n{brief.legal}\n" + "\n".join(brief.notes)
         whole = "\n".join([fixed, *blocks.values()])
         readable = [*brief.entries, *brief.work]
         unsent = f"{brief.facts} {[(entry.text, entry.data) for entry in readable]}"
@@ -208,6 +210,12 @@ class Checked:
         match event:
             case ev.Said(entry=entry) if entry.author != OPERATOR:
                 self.wrote[entry.author].add(seq)
+                for point in entry.points:
+                    assert point.id not in self.points, "a point's id was used again"
+                    self.points[point.id] = point
+                    self.seen[f"{point.weight} point"] += 1
+                    if point.weight == "deciding":
+                        self.deciding.add(seq)
             case ev.Said(entry=entry) if entry.kind != "objective":
                 self.posts.add(seq)
                 message = message_of(entry.key)
@@ -272,6 +280,7 @@ class Checked:
             assert str(member) in said, "the outcome does not say that a seat was lost"
         sources = document.of(council)["outcome"]["sources"]
         assert all(each["source"] == "found" for each in sources), "what was not found is a source"
+        self._no_point_is_lost(said)
         continued = f"{outcome} {quoting.transcript(council)}"
         self._nothing_withdrawn(continued, "a continuation would be sent withdrawn words")
         if outcome.concluded:
@@ -286,7 +295,21 @@ class Checked:
                 revision, had_read = self.agreed.get(member.label, (None, set()))
                 assert revision == council.revision.entry.seq, "a seat had not agreed"
                 assert {revision, *self.posts} <= had_read, "a seat agreed to what it had not read"
+                assert self.deciding <= had_read, "it closed over an undelivered deciding point"
                 assert not council.failure(member.label), "a failed seat was counted as agreeing"
+
+    def _no_point_is_lost(self, outcome_text):
+        listed = document.of(self.council)["points"]
+        assert sorted(each["id"] for each in listed) == sorted(self.points), "a point was lost"
+        for each in listed:
+            self.seen[f"point {each['state']}"] += 1
+            if each["state"] == "in":
+                assert each["quote"] in self.council.revision.entry.text, "its words are not there"
+            else:
+                assert each["state"] in ("left_out", "unaccounted"), "a point has no state"
+                assert bool(each["why"]) == (each["state"] == "left_out"), "it has no reason"
+                is_printed = f"**{each['id']}" in outcome_text or each["weight"] == "minor"
+                assert is_printed, "the outcome does not print a point that is not in"
 
     # Budgets.
 

@@ -7,7 +7,17 @@ from bot.config import front_ends, settings
 from bot.council import engine, protocols
 from bot.council.display import messages
 from bot.council.model.charter import Budget, Charter, Person, Seat
-from bot.council.model.commands import Act, EndTurn, FailTurn, Move, Open, Post, Respond, StartTurns
+from bot.council.model.commands import (
+    Act,
+    EndTurn,
+    FailTurn,
+    Move,
+    Open,
+    Post,
+    Respond,
+    StartTurns,
+    StopWaiting,
+)
 from bot.council.model.entries import Call
 from testkit.scripts import SEED
 
@@ -120,6 +130,10 @@ class Table:
         for label in labels:
             self.move(label, "post", kind="finding", text=f"Opening of {label}.")
             self.end(label)
+
+    def stop_waiting(self):
+        """The driver's clock runs out on a slow seat."""
+        self.do(StopWaiting(engine.awaited(self.council)))
 
     def propose(self, label, text="Use Postgres.", **more):
         base = len(self.council.revisions)

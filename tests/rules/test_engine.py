@@ -74,6 +74,7 @@ def test_an_answer_that_does_not_fit_is_asked_for_once_more():
 
 def test_at_the_cap_running_turns_finish_and_can_still_close():
     table = proposed(turns=6)
+    table.do(StartTurns())
     assert table.council.spending.usage.turns == 6
     table.stance("B")
     assert table.status == "working"
@@ -300,6 +301,7 @@ def test_a_deleted_file_leaves_the_revision_that_named_it():
 def test_a_seat_cannot_propose_a_file_that_a_peer_has_swapped():
     table = Table(seats=2)
     table.open("A", "B")
+    table.say("Attach a plan.")
     for label in "AB":
         table.call(label)
     for label in "AB":

@@ -41,6 +41,8 @@ def test_the_shared_rules_hold(name):
                 every_seat_had_read_every_opening(checked)
     assert seen.keys() >= TO_REACH
     assert seen["concluded"] >= WALKS / 2
+    if issubclass(KINDS[name].rules, Room):
+        assert seen.keys() >= {"deciding point", "point in", "point left_out", "point unaccounted"}
     assert seen["agreed"] or not seen["StanceTaken"]
 
 

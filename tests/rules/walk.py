@@ -13,7 +13,7 @@ from bot.council import engine, protocols
 from bot.council.engine import controls
 from bot.council.model import commands as cmd
 from bot.council.model.charter import Budget, File, Quote, Upload
-from bot.council.model.entries import Call, Citation, Entry
+from bot.council.model.entries import WEIGHTS, Call, Citation, Entry
 from bot.council.rules import buttons
 from bot.seats.tools.moves import MoveTools, from_text
 from testkit.filling import fill
@@ -220,7 +220,9 @@ class Walk:
         if id not in self.written:
             turn = self.council.running[id]
             # Half the time it overlooks a withdrawal, which the engine must then catch.
-            rebuilds = self.council.must_rebuild(turn.conversation) and self.rng.random() < 0.5
+            rebuilds = (
+                self.council.may_hold_withdrawn(turn.conversation) and self.rng.random() < 0.5
+            )
             afresh = rebuilds or not self.council.conversation(turn.conversation).since
             self.written[id] = self.checked.write(turn, afresh, small=self.rng.random() < 0.3)
             if self.rng.random() < 0.3:
@@ -368,10 +370,26 @@ class Walk:
         shown = [f for f in brief.facts.values() if isinstance(f, dict) and "properties" in f]
         if shown and "text" in arguments:
             arguments["text"] = json.dumps(fill(shown[0], rng, most=0))
+        if name == "post" and "points" in arguments:
+            arguments["points"] = [self._point() for _ in range(rng.randint(0, 2))]
+        if "covers" in arguments:
+            arguments |= self._accounting(arguments.get("text", ""))
         if brief.choices and name not in brief.legal and rng.random() < 0.2:
             arguments["choice"] = "neither"
         file = File(name=f"own{next(self.numbers)}.txt", sha256="own", text_sha256="own")
         return cmd.Move(id, name, arguments, file=file if name == "attach" else None)
+
+    def _point(self):
+        return {"text": f"Point {next(self.numbers)}.{FORGED}", "weight": self.rng.choice(WEIGHTS)}
+
+    def _accounting(self, text):
+        """Any points, and some that do not exist, with quotations that may not be there."""
+        rng, ids = self.rng, [*self.checked.points, "H9"]
+        quote = rng.choice([text, text, "Words that are not there."])
+        return {
+            "covers": [{"points": rng.choices(ids, k=4), "quote": quote}],
+            "leaves_out": [{"points": rng.choices(ids, k=1), "why": WORDS}],
+        }
 
 
 def _agreeing(arguments):

@@ -113,7 +113,7 @@ def open_council(id: str, command: cmd.Open) -> CommandResult:
         operators.add_file(council, file, opener, command.file_keys.get(file.name, ""))
     for sentence in command.unreadable:
         operators.say(council, "unreadable", sentence, opener)
-    operators.expect(council, command.uploads, opener, key="")
+    operators.expect_uploads(council, command.uploads, opener, key="")
     if command.lock or charter.unattended or not framing.is_needed(council):
         framing.lock(council, None)
     return _finish_command(council, hearing=True)
@@ -199,7 +199,8 @@ def _finish_command(
         protocol.rules_of(council).settle(council)
         closing.if_reached(council, hearing)
     if not council.outcome:
-        turns.pause_or_resume(council, is_stuck=not council.running and bool(due(council)))
+        is_waiting_to_start = not council.running and bool(due(council))
+        turns.pause_or_resume(council, is_waiting_to_start)
         for need in needs(council):
             if council.charter.unattended:
                 closing.cut_short(council, need.cause or need.sentence)

@@ -8,7 +8,7 @@ import math
 
 from bot.council import protocols
 from bot.council.engine import closing, framing, operators
-from bot.council.engine.operators import NotAnOperator, expect, say
+from bot.council.engine.operators import NotAnOperator, expect_uploads, say
 from bot.council.model import events as ev
 from bot.council.model.charter import PRESETS, Person
 from bot.council.model.commands import Act
@@ -93,7 +93,9 @@ def act(council: Council, act: Act) -> str:
     reply = _perform(council, action, act)
     written = (values[field.id] for field in action.fields if field.kind == "paragraph")
     if not council.outcome:
-        expect(council, operators.links_in("\n".join(written), act.by.id), act.by.name, key="")
+        expect_uploads(
+            council, operators.links_in("\n".join(written), act.by.id), act.by.name, key=""
+        )
     return reply
 
 

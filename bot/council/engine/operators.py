@@ -110,7 +110,7 @@ def post(council: Council, post: Post) -> str:
     if gone := [key_within(post.key, source) for source in old_sources if source not in sources]:
         _withdraw_keys(council, gone)
     new_uploads = [upload for upload in uploads if _source_path(upload) not in old_sources]
-    expect(council, new_uploads, post.by.name, post.key)
+    expect_uploads(council, new_uploads, post.by.name, post.key)
     return "Stored."
 
 
@@ -231,7 +231,8 @@ def say(
 ) -> int:
     """Record an operator's entry, and return its number.
 
-    Once the objective is locked, the entry may answer seats' questions, and the protocol hears it.
+    Recording it runs `Rules.evolve`, which is what wakes the seats. Once the objective is locked,
+    the entry may also answer seats' questions, and `Steering.hear` may react to it.
     """
     seq = council.say_as_operator(kind, text, name, **more)
     if council.objective:
@@ -252,7 +253,7 @@ def add_evidence(council: Council, quotes: Iterable[Quote], key: str = "") -> No
         say(council, "evidence", quote.text, quote.source, key=path, input=typed)
 
 
-def expect(council: Council, uploads: Iterable[Upload], by: str, key: str) -> None:
+def expect_uploads(council: Council, uploads: Iterable[Upload], by: str, key: str) -> None:
     """Record that these files and links are to be read.
 
     A link is skipped if it was followed already or names this council, and those past the limit are
@@ -293,7 +294,7 @@ def finish_link(council: Council, command: FinishLink) -> None:
         raise Refused("That link has been read already, or was withdrawn.")
     council.record(ev.FileDone(upload=command.upload, scopes=command.scopes))
     add_evidence(council, command.quotes, expected.key)
-    expect(council, command.uploads, expected.by, expected.key)
+    expect_uploads(council, command.uploads, expected.by, expected.key)
 
 
 def finish_reading(council: Council, command: FinishReading) -> str:

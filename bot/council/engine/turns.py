@@ -49,24 +49,24 @@ def brief(council: Council, conversation: str) -> Briefing:
     send words that were withdrawn. The bot's notes to people are left out.
     """
     if conversation == FACILITATOR:
-        named = framing.brief(council)
+        wanted = framing.brief(council)
     else:
-        named = protocol.rules_of(council).brief(council, conversation)
+        wanted = protocol.rules_of(council).brief(council, conversation)
 
-    def shown(entry: Entry) -> Entry:
+    def as_shown(entry: Entry) -> Entry:
         """Return an entry as this reader may see it: reworded or under an alias, if so asked."""
-        if named.reword and entry.kind != "withdrawn":
-            entry = entry.but(text=named.reword(entry))
-        return entry.but(alias=named.aliases[entry.seq]) if entry.seq in named.aliases else entry
+        if wanted.reword and entry.kind != "withdrawn":
+            entry = entry.but(text=wanted.reword(entry))
+        if entry.seq in wanted.aliases:
+            entry = entry.but(alias=wanted.aliases[entry.seq])
+        return entry
 
-    shows = [
-        *named.shows,
-        *(s for s in _inherited_objections(council, conversation) if s not in named.shows),
-    ]
-    entries = map(council.entries.__getitem__, shows)
-    seen = [shown(entry) for entry in entries if entry.author != CODE]
-    work = sources.readable_work(council, conversation, seen)
-    return Briefing(**vars(named), entries=seen, work=work)
+    inherited = _inherited_objections(council, conversation)
+    seqs = [*wanted.shows, *(seq for seq in inherited if seq not in wanted.shows)]
+    named = (council.entries[seq] for seq in seqs)
+    entries = [as_shown(entry) for entry in named if entry.author != CODE]
+    work = sources.readable_work(council, conversation, entries)
+    return Briefing(**vars(wanted), entries=entries, work=work)
 
 
 def _inherited_objections(council: Council, conversation: str) -> list[int]:
@@ -132,28 +132,30 @@ def start_call(council: Council, call: cmd.StartCall) -> None:
     or short of money, it ends the turn and raises `TurnGivenUp`.
     """
     turn = running(council, call.turn)
-    usd = call.usd or 0
     if call.barred:
         council.fail(turn, call.barred)
         raise TurnGivenUp(call.barred)
     if council.conversation(turn.conversation).is_stuck:
         end(council, cmd.EndTurn(turn.id))
         raise TurnGivenUp("That turn has wasted too many responses.")
-    is_stale = not call.afresh and council.must_rebuild(turn.conversation)
+    is_stale = not call.afresh and council.may_hold_withdrawn(turn.conversation)
     if is_stale or call.written_at < council.withdrawn_at:
         raise WriteAgain
-    month = call.month
     if not council.paused:
-        if not can_afford(council, usd):
-            council.record(ev.CallUnaffordable(usd=usd))
-        elif month and (usd > month.left or not month.left):
-            needs = f" The next call needs at least {dollars(usd)}." if month.left else ""
-            council.record(ev.Paused(cause="month", reason=month.sentence + needs))
-        else:
-            council.record(ev.CallStarted(turn=turn.id, usd=call.usd))
-            return
-    council.end(turn, "lost")
-    raise TurnGivenUp("The council cannot make a call now.")
+        _record_any_shortfall(council, call.usd or 0, call.month)
+    if council.paused or not can_afford(council, call.usd or 0):
+        council.end(turn, "lost")
+        raise TurnGivenUp("The council cannot make a call now.")
+    council.record(ev.CallStarted(turn=turn.id, usd=call.usd))
+
+
+def _record_any_shortfall(council: Council, usd: float, month: cmd.MonthLeft | None) -> None:
+    """Record it if a call's input would pass the council's cap, or what is left of the month's."""
+    if not can_afford(council, usd):
+        council.record(ev.CallUnaffordable(usd=usd))
+    elif month and (usd > month.left or not month.left):
+        needs = f" The next call needs at least {dollars(usd)}." if month.left else ""
+        council.record(ev.Paused(cause="month", reason=month.sentence + needs))
 
 
 def end(council: Council, command: cmd.EndTurn) -> None:
@@ -315,15 +317,15 @@ def why_out_of_budget(council: Council) -> str:
     return ""
 
 
-def pause_or_resume(council: Council, is_stuck: bool) -> None:
+def pause_or_resume(council: Council, is_waiting_to_start: bool) -> None:
     """Pause a council that a cap has stopped, or resume one that has budget again.
 
-    `is_stuck` means that a turn is due and none is running. The pause waits for that, since a
-    running turn may still close the council.
+    `is_waiting_to_start` means that a turn is due and none is running. The pause waits for that,
+    since a running turn may still close the council.
     """
     spent = why_out_of_budget(council)
     if council.paused:
         if council.paused.cause == "budget" and not spent:
             council.record(ev.Resumed())
-    elif spent and is_stuck and not council.held:
+    elif spent and is_waiting_to_start and not council.held:
         council.record(ev.Paused(cause="budget", reason=spent))

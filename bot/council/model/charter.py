@@ -205,6 +205,10 @@ class Charter(Value):
         """The choices that a seat may name, with "none". It is empty if the operator gave none."""
         return (*self.choices, NO_CHOICE) if self.choices else ()
 
+    def has_custom_persona(self, seat: Seat) -> bool:
+        """Whether a person wrote this seat's persona, which is then none of the stock lenses."""
+        return bool(seat.persona) and seat.persona not in self.lenses.values()
+
 
 def shuffled(items: Iterable[T], seed: int, purpose: str = "") -> list[T]:
     """Return the items in an order that looks random, and that the seed fixes for every replay.

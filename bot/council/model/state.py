@@ -250,7 +250,7 @@ class Council(Forkable):
         entry = self.entry_or_work(seq)
         return entry is not None and entry.kind == "withdrawn"
 
-    def must_rebuild(self, conversation: str) -> bool:
+    def may_hold_withdrawn(self, conversation: str) -> bool:
         """Whether a conversation was written before the last withdrawal, and may still hold it."""
         return self.conversation(conversation).written_at < self.withdrawn_at
 

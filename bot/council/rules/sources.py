@@ -117,7 +117,7 @@ def warning(council: Council) -> str:
         return ""
     return (
         f"No source has these figures of revision {revision.number}: {listed(found)}. "
-        "That is right for a target or an estimate, and wrong for a fact."
+        "That is right for a target, an estimate or plain arithmetic, and wrong for a fact."
     )
 
 

@@ -48,6 +48,7 @@ _ELLIPSIS = re.compile(r"\[?(?:\.{3,}|…|\. \. \.)\]?")
 _CLOSING_PUNCTUATION = ".,;:!?。、，；：！？"
 _HUNK = re.compile(r"\n@@ -\d")
 _PAGE_BREAK = re.compile(r"\[pdf page \d+ of \d+\](?:\n\[[^\n]* not shown[^\n]*\])?")
+_LAST_BRACKETS = re.compile(r"""(?:\(\)|["']?[)\]}])+""")
 _EDGE_LINES = 2  # At the top and at the bottom of a page, where a running header can be.
 
 # Chinese, Japanese and Thai put no space between words, so a quotation can start anywhere in them.
@@ -126,8 +127,11 @@ class SourceText:
     def _passage(self, start: int, end: int) -> Passage:
         """Return the source's own text for a matched span.
 
-        In a diff it starts with the line's sign, or a removed line could pass for a new one.
+        In a diff it starts with the line's sign, or a removed line could pass for a new one. It
+        keeps the brackets at its end, which matching ignores, since code looks broken without them.
         """
+        if brackets := _LAST_BRACKETS.match(self._text, end):
+            end = brackets.end()
         line = self._text.count("\n", 0, start)
         line_start = self._text.rfind("\n", 0, start) + 1
         sign = self._text[line_start]

@@ -157,7 +157,8 @@ async def _on_message(slack: Workspace, body: Json) -> None:
     event = body["event"]
     channel = event["channel"]
     before = event.get("previous_message", {})
-    message = event.get("message", event) if event.get("subtype") == "message_changed" else event
+    is_new = event.get("subtype") != "message_changed"
+    message = event if is_new else event.get("message", event)
     if event.get("subtype") == "message_deleted" or message.get("subtype") == "tombstone":
         await replies.withdraw(slack, channel, before)
         return
@@ -167,16 +168,15 @@ async def _on_message(slack: Workspace, body: Json) -> None:
     changed = before and parsing.substance(before) != parsing.substance(message)
     version = float(event["ts"]) if changed else replies.version_of(message)
     row = await replies.locate(slack, channel, message)
-    addresses_bot = channel.startswith("D") or f"<@{slack.directory.bot}>" in message.get(
-        "text", ""
-    )
+    mentions_bot = f"<@{slack.directory.bot}>" in message.get("text", "")
+    addresses_bot = mentions_bot or channel.startswith("D")  # That is a direct message.
     if row and row.is_open:
         await replies.hear(slack, row, message, version)
-    elif addresses_bot and (message is event or changed):
+    elif addresses_bot and (is_new or changed):
         await convening.offer(slack, channel, message)
-    elif message is event and row:
+    elif is_new and row:
         slack.spawn(replies.offer_next_round(slack, row, message))
-    elif message is event and message.get("parent_user_id") == slack.directory.bot:
+    elif is_new and message.get("parent_user_id") == slack.directory.bot:
         slack.spawn(replies.hear_under_unknown_head(slack, channel, message))
     if changed:
         await replies.withdraw_by_edit(slack, channel, before, message, version)

@@ -31,6 +31,7 @@ from bot.slack.workspace import Workspace
 
 # A reply with a file, or one also sent to the channel, has a subtype. Joins and topics do too.
 SPOKEN = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
+UNEDITED = 0  # The version of a message that has never been edited.
 HEAD_SECONDS = 1.5  # A thread's head is looked up before Slack is acknowledged.
 STORED_REACTION = "white_check_mark"
 
@@ -79,8 +80,8 @@ async def locate(slack: Workspace, channel: str, message: Json) -> Summary | Non
 async def _is_under_ours(slack: Workspace, row: Summary, message: Json) -> bool:
     """Whether a reply is in a thread under one of the bot's messages since a council opened.
 
-    A reply does not say whose thread it is in if the head has no `user`, as a seat's message has
-    not. Then the head is fetched, and if that fails the council is marked as needing to catch up.
+    Slack omits `parent_user_id` under a seat's message, which has no `user`. The thread's first
+    message is then fetched, and if that fails the council is marked as needing to catch up.
     """
     if float(message["thread_ts"]) < start_of(row):
         return False
@@ -119,33 +120,57 @@ async def hear(slack: Workspace, row: Summary, message: Json, version: float) ->
     council = await slack.councils.council(row.id, row.seq)
     key = key_of(row.channel, message)
     asker = Asker(message["user"], row.channel, _parent_ts(message))
-    is_operator = council.is_operator(asker.id)
-    said = await parsing.parse(message, slack.directory) if is_operator else None
     try:
         if parsing.is_aside(message):
-            if version and (await slack.councils.submit(row.id, Withdraw(key, version))).events:
-                slack.spawn(mark(slack, row.channel, message, is_stored=False))
-        elif said:
-            by = await slack.directory.person(asker.id)
-            post = Post(by, key, said.text, version, said.quotes, said.uploads)
-            if (await slack.councils.submit(row.id, post)).events:
-                slack.spawn(mark(slack, row.channel, message))
-        elif (await slack.councils.submit(row.id, CountUnheard(key, version))).reply:
-            slack.spawn(mark(slack, row.channel, message, is_stored=False))
-            why = "You edited it, so the seats have lost it until an operator passes it on again."
-            slack.spawn(_tell_once(slack, f"edited:{key}:{version}", row.id, asker, note(why)))
-        elif not version:
-            why = (
-                f"The seats did not get that: council {row.id} hears only its operators. "
-                "They can pass it on."
-            )
-            content = joining.not_an_operator(council, why)
-            slack.spawn(_tell_once(slack, f"unheard:{row.id}:{asker.id}", row.id, asker, content))
+            await _hear_aside(slack, row, message, version)
+        elif council.is_operator(asker.id):
+            await _hear_operator(slack, row, message, version)
+        else:
+            await _hear_colleague(slack, row, message, version, asker)
     except engine.Over:
         slack.spawn(offer_next_round(slack, row, message))
     except Refused as refusal:
         content = note(f"The seats did not get that. {refusal}")
         slack.spawn(_tell_once(slack, f"refused:{key}:{version}", row.id, asker, content))
+
+
+async def _hear_aside(slack: Workspace, row: Summary, message: Json, version: float) -> None:
+    """Ignore a new aside, and withdraw a message that was edited into one."""
+    if version == UNEDITED:
+        return
+    result = await slack.councils.submit(row.id, Withdraw(key_of(row.channel, message), version))
+    if result.events:
+        slack.spawn(mark(slack, row.channel, message, is_stored=False))
+
+
+async def _hear_operator(slack: Workspace, row: Summary, message: Json, version: float) -> None:
+    """Post an operator's message to the council, and tick it unless it was stored before."""
+    said = await parsing.parse(message, slack.directory)
+    by = await slack.directory.person(message["user"])
+    post = Post(by, key_of(row.channel, message), said.text, version, said.quotes, said.uploads)
+    result = await slack.councils.submit(row.id, post)
+    if result.events:
+        slack.spawn(mark(slack, row.channel, message))
+
+
+async def _hear_colleague(
+    slack: Workspace, row: Summary, message: Json, version: float, asker: Asker
+) -> None:
+    """Count the message of someone who is no operator, and tell them that no seat has it."""
+    key = key_of(row.channel, message)
+    result = await slack.councils.submit(row.id, CountUnheard(key, version))
+    was_passed_on = bool(result.reply)
+    if was_passed_on:
+        slack.spawn(mark(slack, row.channel, message, is_stored=False))
+        why = "You edited it, so the seats have lost it until an operator passes it on again."
+        slack.spawn(_tell_once(slack, f"edited:{key}:{version}", row.id, asker, note(why)))
+    elif version == UNEDITED:
+        why = (
+            f"The seats did not get that: council {row.id} hears only its operators. "
+            "They can pass it on."
+        )
+        content = joining.not_an_operator(result.council, why)
+        slack.spawn(_tell_once(slack, f"unheard:{row.id}:{asker.id}", row.id, asker, content))
 
 
 async def withdraw(slack: Workspace, channel: str, message: Json) -> None:

@@ -36,6 +36,7 @@ WIDEST_TABLE = 72
 DEEPEST_LIST = 4
 # What a line and a span add to a message's size, beside their words.
 LINE_WEIGHT = 60
+SHORTEST_PIECE = 20  # Characters. No shorter piece is split off a span.
 SPAN_WEIGHT = 50
 
 
@@ -163,17 +164,18 @@ def _merge_spans(spans: Sequence[Span]) -> tuple[Span, ...]:
 def _split_spans(spans: tuple[Span, ...], room: int) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
     """Return the spans that fit in `room` and the rest, cutting at a line break or a space.
 
+    `room` is in characters, and each span takes `SPAN_WEIGHT` more for the JSON around it.
     Something is always taken, so that repeated splitting ends.
     """
     for index, span in enumerate(spans):
         room -= SPAN_WEIGHT
         if len(span.text) > room:
-            if index and (span.kind != "text" or room < 20):
+            if index and (span.kind != "text" or room < SHORTEST_PIECE):
                 return spans[:index], spans[index:]
-            room = max(room, 20)
+            room = max(room, SHORTEST_PIECE)
             end = span.text.rfind("\n", room // 2, room) + 1
             end = end or span.text.rfind(" ", room // 2, room) + 1 or room
-            # Half an address must not be a link.
+            # Both halves become plain text, so that half a URL is not drawn as a link.
             start = Span(span.text[:end], span.styles)
             rest = Span(span.text[end:], span.styles)
             return (*spans[:index], start), _merge_spans([rest, *spans[index + 1 :]])

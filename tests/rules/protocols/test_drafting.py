@@ -7,7 +7,7 @@ from bot.council.display import messages
 from bot.council.model.commands import StartTurns, StopWaiting
 from bot.council.refusal import Refused
 from bot.seats import prompt, quoting
-from tests.rules.table import Table, proposed
+from tests.rules.table import Table, proposed, seat
 
 
 def status(table, label):
@@ -20,72 +20,100 @@ def drafter(table):
     return table.council.rules.drafting.drafter
 
 
-def at_work(seats=5, late=0):
-    """All but the last `late` have opened, and every seat has a turn running."""
-    table = Table(seats=seats)
-    table.open(*table.due[: seats - late])
-    table.do(StartTurns())
-    return (
-        table,
-        drafter(table),
-        [label for label in sorted(table.running) if label != drafter(table)],
-    )
+def all_opened(seats=5, **more):
+    table = Table(seats=seats, **more)
+    table.open(*table.due)
+    return table
 
 
-def test_one_that_has_opened_is_drawn_by_the_seed_and_the_others_are_told():
-    table, first, others = at_work(late=2)
-    assert first in "ABC" and "You are asked to draft" in status(table, first)
-    assert all(f"Seat {first} is drafting" in status(table, o) for o in others if o in "ABC")
-    assert "drafting" not in status(table, "E"), "it is blind"
-    drawn = set()
-    for seed in range(20):
-        table = Table(seats=5, seed=seed)
-        table.open(*"ABCDE")
-        drawn.add(drafter(table))
-    assert drawn == set("ABC")
+@pytest.mark.parametrize("seats", [3, 5, 8])
+def test_a_room_that_agrees_at_once_takes_two_calls_a_seat(seats):
+    table = proposed(seats)
+    for label in table.due:
+        table.stance(label)
+    assert table.outcome.kind == "unanimous"
+    assert table.council.spending.usage.calls == 2 * seats
 
 
-def test_it_is_no_privilege_and_waiting_shows_nothing():
-    table, first, (other, quiet, *_) = at_work()
+def test_nobody_is_woken_until_every_seat_has_opened_and_then_only_the_drafter():
+    table = Table(seats=4)
+    table.open("A", "B")
+    assert not engine.awaited(table.council), "half is not most"
+    table.open("C")
+    assert table.due == [] and engine.awaited(table.council)
+    table.open("D")
+    assert table.due == ["A"]
+    assert "You are asked to draft" in status(table, "A")
+    assert {f"Opening of {label}." for label in "BCD"} < set(table.sees("A"))
+
+
+@pytest.mark.parametrize("loses", [lambda table: table.fail("C"), Table.stop_waiting])
+def test_a_seat_that_fails_or_is_too_slow_to_open_is_not_waited_for(loses):
+    table = Table()
+    table.open("A", "B")
+    loses(table)
+    assert table.due == ["A"]
+
+
+def test_a_draft_needs_two_openings():
+    table = Table(seats=2)
+    table.open("A")
+    table.fail("B")
+    assert not drafter(table)
+
+
+def test_the_drafter_is_drawn_among_the_highest_tier():
+    seats = tuple(seat(name, tier=name[:-1]) for name in ["mid1", "top1", "fast1", "top2"])
+    assert {drafter(all_opened(seats, seed=seed)) for seed in range(20)} == {"B", "D"}
+
+
+def test_with_the_deep_budget_every_seat_first_has_a_turn_to_challenge():
+    table = all_opened(3, challenges_first=True)
+    assert table.due == ["A", "B", "C"]
+    assert all("challenge the weakest deciding point" in status(table, each) for each in "ABC")
+    table.play("A", "wait")
+    table.play("B", "wait")
+    assert not drafter(table)
+    table.play("C", "wait")
+    assert table.due == ["A"] == [drafter(table)]
+
+
+def test_drafting_is_no_privilege_and_waiting_shows_nothing():
+    table = all_opened()
+    table.say("Be quick.")
+    assert "Seat A is drafting" in status(table, "B")
     shown = len(table.messages)
-    table.play(quiet, "wait")
+    table.play("C", "wait")
     assert len(table.messages) == shown
-    table.propose(other)
-    assert table.council.revision.entry.author == other
-    assert "draft" not in status(table, first)
+    table.propose("B")
+    assert table.council.revision.entry.author == "B"
+    assert "draft" not in status(table, "A")
 
 
 @pytest.mark.parametrize(
-    "loses",
-    [
-        lambda table, first: table.fail(first),
-        lambda table, first: table.do(StopWaiting(engine.awaited(table.council))),
-    ],
+    "loses", [lambda table: table.fail("A"), Table.stop_waiting, lambda table: table.play("A")]
 )
-def test_it_passes_on_at_once_from_a_failed_or_slow_drafter(loses):
-    table, first, others = at_work()
-    for label in others:
-        table.play(label, "wait")
-    assert not table.due
-    loses(table, first)
-    assert table.due == [drafter(table)] and drafter(table) in others
+def test_it_passes_on_from_a_failed_slow_or_silent_drafter(loses):
+    table = all_opened()
+    table.do(StartTurns())
+    loses(table)
+    assert table.due == ["B"] == [drafter(table)]
+
+
+def test_a_drafter_may_challenge_first_and_is_then_asked_again():
+    table = all_opened()
+    table.play("A", "post", kind="challenge", text="Why?", issue="No reason.", notify=["C"])
+    assert table.due == ["C"]
+    table.play("C", "post", kind="finding", text="Because of the cost.")
+    assert table.due == ["A"] == [drafter(table)]
 
 
 def test_a_late_clock_takes_nothing_from_the_next_drafter():
-    table, first, _ = at_work()
+    table = all_opened()
+    table.do(StartTurns())
     awaited = engine.awaited(table.council)
-    table.fail(first)
+    table.fail("A")
     assert not table.try_(StopWaiting(awaited)).events
-
-
-@pytest.mark.parametrize(("late", "woken"), [(0, 5), (2, 1)])
-def test_a_silent_drafter_keeps_nobody_waiting(late, woken):
-    table, first, others = at_work(late=late)
-    for label in [*others[: len(others) - late], first]:
-        table.play(label, "wait")
-    table.do(StopWaiting(engine.awaited(table.council)))
-    assert len(table.due) == woken
-    assert all("propose" in status(table, label) for label in table.due)
 
 
 def test_edits_make_a_whole_revision():

@@ -10,6 +10,7 @@ from tests.rules.table import Table, proposed, seat
 def test_a_seat_is_blind_until_its_opening():
     table = Table()
     table.open("A", "B")
+    table.stop_waiting()
     table.propose("A")
     table.say("We have five engineers.")
     assert table.sees("C") == ["We have five engineers."]
@@ -32,21 +33,10 @@ def test_two_turns_with_no_opening_fail_a_seat():
     assert not table.council.failure("A")
 
 
-def test_openers_are_woken_once_more_than_half_have_opened():
-    table = Table(seats=4)
-    table.open("A", "B")
-    assert table.due == []
-    table.open("C")
-    assert table.due == ["A", "B", "C"]
-    for label in "ABC":
-        table.play(label)
-    table.open("D")
-    assert table.due == ["D"]
-
-
 def test_a_late_opening_wakes_those_who_agreed_without_it_and_holds_the_close():
     table = Table(seats=4)
     table.open("A", "B", "C")
+    table.stop_waiting()
     table.propose("A")
     table.stance("B")
     table.stance("C", "abstain")
@@ -64,8 +54,6 @@ def test_a_late_opening_wakes_those_who_agreed_without_it_and_holds_the_close():
 def test_a_post_wakes_only_those_it_names_and_only_once():
     table = Table()
     table.open("A", "B", "C")
-    table.play("B")
-    table.play("C")
     for text in ("One.", "Two."):
         table.move("A", "post", kind="question", text=text, notify=["b"])
     assert table.due == ["B"]
@@ -76,8 +64,8 @@ def test_a_post_wakes_only_those_it_names_and_only_once():
 def test_a_busy_seat_that_has_read_what_woke_it_is_not_woken():
     table = Table()
     table.open("A", "B", "C")
+    table.move("A", "post", kind="finding", text="First.", notify=["B"])
     table.call("B")
-    table.play("C")
     table.move("A", "post", kind="finding", text="For B.", notify=["B"])
     table.call("B")
     table.end("B")
@@ -142,6 +130,7 @@ def test_a_proposal_needs_a_peer_to_have_been_read():
 def test_simultaneous_proposals_do_not_bury_each_other():
     table = Table()
     table.open("A", "B", "C")
+    table.say("Be quick.")
     table.call("B")
     table.propose("A")
     for base in (0, 1):  # Guessing the new number is no better than naming the old.

@@ -136,3 +136,11 @@ def test_the_nearest_passage_is_short_and_holds_what_was_meant(between):
     nearest = text.nearest("Either party may terminate on thirty days' notice")
     assert meant in nearest and len(nearest) < 800
     assert text.nearest("zzzzzz qqqqqq") == ""
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["delete(days * 3_600)", "sorted(caps, key=lambda cap: -cap.left)", 'row["a"]', "x >= today()"],
+)
+def test_quoted_code_keeps_its_closing_brackets(code):
+    assert SourceText(f"return {code}\n").find(code).text == code

@@ -24,12 +24,13 @@ def suggested(council: Council) -> list[RosterLine]:
     The list is empty unless the locked objective is the facilitator's. A persona that the operator
     wrote is kept.
     """
-    draft = council.objective and council.entries.get(council.objective.draft or 0)
+    draft_seq = council.objective.draft if council.objective else None
+    draft = council.entries[draft_seq] if draft_seq else None
     lines = []
     for member in council.seats:
         seat = member.seat
         lens = draft and draft.data.get("roster", {}).get(member.label)
-        if lens and seat.persona and seat.persona not in council.charter.lenses.values():
+        if lens and council.charter.has_custom_persona(seat):
             lines.append(RosterLine(seat.name, seat.lens, seat.persona))
         elif lens:
             lines.append(RosterLine(seat.name, gist(lens["name"], 24), gist(lens["looks_at"], 600)))

@@ -65,7 +65,7 @@ class Forge(Rules):
         roles = {"FULL": ROLES, "LIGHT": ROLES[:1] if impact == "high" else ROLES[1:2], "NONE": ()}
         advisors: list[Seat] = []
         for role, seat in zip(roles[level], cycle(charter.seats)):
-            persona = "" if seat.persona in charter.lenses.values() else seat.persona
+            persona = seat.persona if charter.has_custom_persona(seat) else ""
             advisors.append(roster.with_unique_name(seat.but(lens=role, persona=persona), advisors))
         return cls(level, charter.seats), charter.but(seats=tuple(advisors))
 

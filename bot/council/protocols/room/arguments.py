@@ -20,7 +20,7 @@ class PointArguments(Value):
 
 
 class Cover(Value):
-    points: list[str] = Field(description="Ids of points that say the same.")
+    points: list[str] = Field(description="Ids of points that say the same, and no others.")
     quote: str = Field(description="A few exact words of your answer that carry them.")
 
 

@@ -18,7 +18,7 @@ from bot.council.model.commands import Move
 from bot.council.model.entries import OPERATOR, Entry, Outcome, Point
 from bot.council.model.state import POSTS, Council, Turn
 from bot.council.protocols.room.arguments import TOOLS
-from bot.council.protocols.room.schedule import DraftAsked, Drafting, wakes
+from bot.council.protocols.room.schedule import DraftAsked, Drafting, seats_woken_by
 from bot.council.refusal import Refused
 from bot.council.rules import buttons, choices, moves, points, positions
 from bot.council.rules.moves import ProposeArguments
@@ -51,7 +51,7 @@ class Room(Rules):
     opened: set[str] = field(default_factory=set)  # The seats that have posted an opening.
     openings: frozenset[int] = frozenset()  # Entries, those of replaced and excused seats too.
     silent_turns: dict[str, int] = field(default_factory=dict)  # Turns ended with no opening.
-    wakes: dict[str, frozenset[int]] = field(default_factory=dict)  # Entries still to be read.
+    unread: dict[str, frozenset[int]] = field(default_factory=dict)  # Entries still to be read.
     nudged: set[str] = field(default_factory=set)  # Seats woken because all had fallen idle.
     repeated: dict[str, frozenset[str]] = field(default_factory=dict)  # Moves, in this turn.
     positions: dict[str, str] = field(default_factory=dict)  # On the current revision, by label.
@@ -64,20 +64,22 @@ class Room(Rules):
     def evolve(self, council: Council, event: ev.Event) -> None:
         """Update the room's state for an event, and wake the seats that have something to read."""
         self._track_progress(council, event)
+        if isinstance(event, ev.CallMade):  # What the call delivered is no longer unread.
+            self._update_unread(council, council.running[event.turn].actor, [])
         self.drafting.evolve(council, event, self.opened)
         agreed = [label for label, position in self.positions.items() if position == "agree"]
-        for labels, entries in wakes(council, event, self.openings, agreed):
+        for labels, entries in seats_woken_by(council, event, self.openings, agreed):
             for label in set(labels) - {OPERATOR}:
-                self._wake(council, label, entries)
+                self._update_unread(council, label, entries)
 
-    def _wake(self, council: Council, label: str, entries: Iterable[int]) -> None:
+    def _update_unread(self, council: Council, label: str, entries: Iterable[int]) -> None:
         """Add entries to what a seat has yet to read, and drop those that it knows by now.
 
         A seat is due for a turn while any are left.
         """
         conversation = council.conversation(label)
-        unread = self.wakes.get(label, frozenset()).union(entries).difference(conversation.unsaved)
-        self.wakes[label] = frozenset(seq for seq in unread if not conversation.knows(seq))
+        unread = self.unread.get(label, frozenset()).union(entries).difference(conversation.unsaved)
+        self.unread[label] = frozenset(seq for seq in unread if not conversation.knows(seq))
 
     def _track_progress(self, council: Council, event: ev.Event) -> None:
         """Track openings, positions, nudges and repeats, and when the room last made progress.
@@ -99,8 +101,6 @@ class Room(Rules):
                 self.progress_at = council.seq
             case ev.AgreementVoided():
                 del self.positions[event.label]
-            case ev.CallMade():
-                self._wake(council, council.running[event.turn].actor, [])
             case ev.TurnEnded(conversation=label):
                 self.nudged.discard(label)
                 self.repeated.pop(label, None)
@@ -121,7 +121,7 @@ class Room(Rules):
 
     def due(self, council: Council) -> list[str]:
         """Return the seats that have yet to open, have something to read, or were asked to act."""
-        woken = {label for label, unread in self.wakes.items() if unread}
+        woken = {label for label, unread in self.unread.items() if unread}
         wanted = woken | self.nudged | council.unfinished | {self.drafting.drafter}
         wanted |= self.drafting.challengers
         return [k for k in council.seated_labels if k in wanted or k not in self.opened]
@@ -176,9 +176,10 @@ class Room(Rules):
     # Moves.
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
-        """Decide a move.
+        """Carry out a seat's move, and return what to tell the seat.
 
-        A repeat is recorded, so that the move is not offered again in this turn.
+        A move that only says again what is on the record is refused. That fact is recorded, and is
+        kept despite the refusal, so that a small seat is not offered the move again in this turn.
         """
         try:
             return self._apply_move(council, turn, move)
@@ -271,8 +272,8 @@ class Room(Rules):
     def has_agreed(self, council: Council, label: str) -> bool:
         """Whether this seat's agreement counts towards the close.
 
-        It must not have failed, and must have agreed after it was sent the revision, every opening
-        and every operator post.
+        It must not have failed, and must have agreed after it was sent the revision, every opening,
+        every deciding point and every operator post.
         """
         stance = council.stance(label)
         if stance is None or stance.position != "agree" or label in council.failures:
@@ -387,7 +388,7 @@ def _points_to_check(council: Council, label: str) -> list[str]:
     for fate in points.fates(council, revision):
         ids = ", ".join(point.id for point in fate.points)
         if fate.state != "in":
-            lines += [f"{ids}: {'left out' if fate.why else 'NOT ACCOUNTED FOR'}. It said:"]
+            lines += [f"{ids}: {'left out' if fate.why else 'NOT ACCOUNTED FOR'}. The words:"]
             lines += [quote(point.text) for point in fate.points]
             lines += ["The reason given:", quote(fate.why)] if fate.why else []
         elif revision.entry.author != label:
@@ -410,9 +411,7 @@ def _is_orphaned(council: Council, point: Point, active: Collection[str]) -> boo
 
 
 def _check_form(proposal: ProposeArguments, move: Move) -> None:
-    """Refuse a proposal unless it has a whole text, or changes the text or accounting of
-    its base.
-    """
+    """Refuse a proposal unless it has a whole text, or changes its base's text or accounting."""
     only_accounts = proposal.base and any(move.arguments.get(name) for name in BOOKKEEPING)
     has_text = bool(proposal.text.strip())
     if (has_text and proposal.edits) or not (has_text or proposal.edits or only_accounts):

@@ -22,25 +22,31 @@ from bot.council.rules import positions
 TIERS = get_args(Tier)  # The highest first.
 
 
-def wakes(
+def seats_woken_by(
     council: Council, event: ev.Event, openings: frozenset[int], agreed: Collection[str]
 ) -> Iterator[tuple[Collection[str], Collection[int]]]:
     """Yield each group of seats that an event wakes, with the entries that they are to read.
 
     - An operator's post or a new revision wakes every seat.
     - A late opening or a new deciding point wakes the seats that had `agreed` without it.
+    - A late opening also wakes its own seat, to read the revision.
     - A seat's post wakes those that it names.
     - An objection or a reservation wakes the revision's author.
     - An agreement wakes its own seat, if that has yet to read something that it must.
     """
     match event:
         case ev.Said(entry=entry):
-            if council.seq in council.operator_posts:
-                yield council.seated_labels, [council.seq]
-            if council.seq in openings or council.seq in council.entries_with_deciding_points:
-                yield agreed, [council.seq]
+            seq = (
+                council.seq
+            )  # An entry takes the number of its event, which has just been applied.
+            if seq in council.operator_posts:
+                yield council.seated_labels, [seq]
+            if seq in openings or seq in council.entries_with_deciding_points:
+                yield agreed, [seq]
+            if seq in openings and council.revision:
+                yield [entry.author], [council.revision.entry.seq]
             if entry.kind in POSTS:
-                yield entry.to, [council.seq]
+                yield entry.to, [seq]
         case ev.Proposed():
             yield council.seated_labels, [event.entry]
         case ev.StanceTaken(position="object" | "reserve"):
@@ -131,9 +137,7 @@ class Drafting(Forkable):
                 self.has_spoken = True
 
     def candidates(self, council: Council, opened: Collection[str]) -> list[str]:
-        """Return the seats that could be asked to draft: the highest tier first, then by
-        the draw.
-        """
+        """Return the seats that could be asked to draft, by tier and then by the draw."""
         left = [label for label in _able_seats(council) if label in opened]
         drawn = shuffled(set(left) - self.asked, council.charter.seed, "drafter")
         return sorted(drawn, key=lambda label: TIERS.index(council.members[label].seat.tier))
@@ -151,9 +155,7 @@ class Drafting(Forkable):
         return next(iter(self.candidates(council, opened)), "")
 
     def awaited(self, council: Council, opened: Collection[str]) -> int:
-        """Return the event that began the present wait for a seat, if the room can go on
-        without it.
-        """
+        """Return the event that began the wait for a seat that the room can do without, or 0."""
         if council.revision or not council.running:
             return 0
         if not self.ready_at:
