@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from bot.council.model.entries import Weight
 from bot.council.model.value import Json
 
 Status = Literal["framing", "working", "waiting", "paused", "concluded", "ended"]
@@ -28,6 +29,30 @@ class QuestionResult(OpenModel):
     open: bool = Field(description="If so, ask your user, and answer with `reply`.")
 
 
+class PointResult(OpenModel):
+    id: str
+    author: str
+    text: str
+    weight: Weight
+    where: str | None
+    state: Literal["left_out", "unaccounted"] = Field(
+        description="`unaccounted`: nothing shows whether the answer has it."
+    )
+    why: str | None = Field(description="The drafter's reason for leaving it out.")
+    same_as: list[str] = Field(description="Points that say the same.")
+
+
+class AddedResult(OpenModel):
+    points: int = Field(description="In the answer, counting those that say the same as one.")
+    from_one_seat: int = Field(description="Of those, how many only one seat raised.")
+    best_opening: int = Field(description="The most of them that one seat had on its own.")
+
+
+class NoteResult(OpenModel):
+    author: str
+    text: str
+
+
 class OutcomeResult(OpenModel):
     kind: str = Field(description="Only `unanimous` means that every seat agreed.")
     headline: str
@@ -37,6 +62,8 @@ class OutcomeResult(OpenModel):
     unfound: list[Json] = Field(description="Its citations that were not found in their sources.")
     complete: bool = Field(description="Whether every part of every file reached a seat.")
     unread: list[str] = Field(description="What the seats did not read.")
+    added: AddedResult | None = Field(description="The answer, beside the best seat alone.")
+    notes: list[NoteResult] = Field(description="Cautions that seats gave with their agreement.")
     sections: list[Json] = Field(description="Dissent and cautions. Pass them on to your user.")
 
 
@@ -52,6 +79,9 @@ class CouncilResult(OpenModel):
     waiting_for: str | None = Field(description="What it needs from your user.")
     seats: list[SeatResult]
     questions: list[QuestionResult]
+    points: list[PointResult] = Field(
+        description="What seats raised that is not in the answer, or in the latest draft of it."
+    )
     outcome: OutcomeResult | None = Field(description="Null until it is over.")
     usage: UsageResult
 

@@ -176,4 +176,5 @@ class Tools:
         council = await self._council(council.id)
         whole = document.of(council, await self.councils.decisions.of(council))
         del whole["entries"]
+        whole["points"] = [point for point in whole["points"] if point["state"] != "in"]
         return results.CouncilResult(**whole)

@@ -87,6 +87,32 @@ async def test_an_agent_convenes_answers_a_question_and_reads_the_choice(agent, 
     assert "+retries = 0" in models.seen[0].text
 
 
+async def test_a_result_has_the_points_that_are_not_in_the_answer_and_fits_its_schema(
+    agent, models
+):
+    def script(seen):
+        if s.is_blind(seen):
+            return [s.finding("Move.", points=[{"text": f"Point of {s.label(seen)}."}])]
+        if s.revision(seen):
+            return [Use("stance", revision=1, position="agree", note="Mind May.", done=True)]
+        covers = [{"points": ["A1"], "quote": "Move to Postgres"}]
+        leaves_out = [{"points": ["B1"], "why": "It is out of date."}]
+        return [s.propose(seen, "Move to Postgres.", covers=covers, leaves_out=leaves_out)]
+
+    models.script = script
+    async with agent() as it:
+        schema = (await it.client.list_tools()).tools[0].output_schema
+        council = await it.call("convene", question="Which database?")  # The client validates it.
+    assert sorted((p["text"], p["state"], p["why"]) for p in council["points"]) == [
+        ("Point of B.", "left_out", "It is out of date."),
+        ("Point of C.", "unaccounted", None),
+    ]
+    assert council["outcome"]["added"] == {"points": 1, "from_one_seat": 1, "best_opening": 1}
+    assert [note["text"] for note in council["outcome"]["notes"]] == ["Mind May."] * 2
+    assert "points" in schema["required"]
+    assert {"added", "notes"} <= set(schema["$defs"]["OutcomeResult"]["required"])
+
+
 async def test_it_goes_on_between_calls_and_a_new_server_resumes_it(agent, models, tmp_path):
     go_on = asyncio.Event()
     models.script = lambda seen: [*[Wait(go_on)] * s.revision(seen), *s.choosing("ship")(seen)]
