@@ -64,18 +64,37 @@ def objective(**fields):
     return [Say(s.OBJECTIVE | fields)]
 
 
-# A room: a question for the operator, a challenge, an objection and a second revision.
+# A room: points, a question for the operator, a challenge, an objection and a second revision.
 
 SCEPTIC = (
-    "The case for moving rests on three outages, and **two of them were lock waits during schema "
-    "changes**. That is a real MySQL pain, but a migration has its own outage risk, and billing "
-    "is the one system where a silent error costs money."
+    "Move only if we can show that no invoice changes. The outages alone do not make the case."
 )
-BUILDER = (
-    "It fits in a quarter. The schema has 41 tables and no stored procedures, so the work is:\n\n"
-    "1. copy with `pgloader`, and fix the types;\n2. write to both databases for a week;\n"
-    "3. switch reads, then writes."
-)
+BUILDER = "Move. It fits in a quarter: copy with `pgloader`, write to both, and then switch."
+POINTS = {
+    "A": [
+        ("deciding", "A silent error in billing costs money, so every invoice line must match."),
+        ("important", "Two of the three outages were lock waits during schema changes."),
+        ("important", "MySQL must stay the source of truth until the switch."),
+    ],
+    "B": [
+        ("deciding", "With 41 tables and no stored procedures, two engineers can do it."),
+        ("important", "Write to both databases for a week before switching."),
+        ("minor", "Rename the legacy columns while the data is copied."),
+    ],
+    "C": [("deciding", "The saving depends on leaving before the contract renews.")],
+}
+ACCOUNTING = {
+    "covers": [
+        {"points": ["A1"], "quote": "Every line must match"},
+        {"points": ["A3", "B2"], "quote": "Write to both for one week"},
+        {"points": ["B1"], "quote": "This takes two engineers"},
+        {"points": ["C1"], "quote": "finish before the MySQL contract renews"},
+    ],
+    "leaves_out": [
+        {"points": ["A2"], "why": "It explains the outages, and changes no step."},
+        {"points": ["B3"], "why": "Renamed columns would be harder to compare."},
+    ],
+}
 ACCOUNTANT = "When does the MySQL support contract renew, and what does it cost?"
 CHALLENGE = (
     "A week of dual writes never sees a month-end invoice run, and that is where rounding and "
@@ -123,9 +142,12 @@ def room(seen):
 
     seat, revision = s.label(seen), s.revision(seen)
     if s.is_blind(seen):
-        asks = Use("post", kind="question", text=ACCOUNTANT, notify=["operator"], done=True)
+        points = [{"weight": weight, "text": text} for weight, text in POINTS[seat]]
+        if seat != "C":
+            return [s.finding(SCEPTIC if seat == "A" else BUILDER, points=points)]
+        asks = {"text": ACCOUNTANT, "notify": ["operator"], "points": points}
         # C is a little later, so that the challenge usually comes before the operator's reply.
-        return {"A": [s.finding(SCEPTIC)], "B": [s.finding(BUILDER)], "C": [Wait(0.1), asks]}[seat]
+        return [Wait(0.1), Use("post", kind="question", done=True, **asks)]
     if revision == 2:
         return [s.stance(seen)]
     if seat == "A" and knows(BUILDER) and not knows(CHALLENGE):
@@ -135,8 +157,10 @@ def room(seen):
         concedes = knows(CHALLENGE) and not knows(CONCESSION)
         moves = [s.finding(CONCESSION, done=not knows(REPLY))] * concedes
         if not revision and knows(CHALLENGE, REPLY):
-            return [*moves, s.propose(seen, FIRST)]
-        return [s.propose(seen, SECOND)] if knows(OBJECTION, RESERVATION) else moves
+            return [*moves, s.propose(seen, FIRST, **ACCOUNTING)]
+        if knows(OBJECTION, RESERVATION):
+            return [s.propose(seen, SECOND, **ACCOUNTING)]
+        return moves
     position, reason = ("object", OBJECTION) if seat == "A" else ("reserve", RESERVATION)
     return [s.stance(seen, position, reason)] if revision else []
 

@@ -1,67 +1,152 @@
-"""An outcome for a phone: one screen that leaves out no caution, and then the whole of it."""
+"""An outcome for a phone: one screen that leaves out no kind of caution, and then the rest.
+
+Each thing is said once. What the closing message gives whole is not repeated in its thread, and
+what it cuts short or leaves out is there in full. The answer comes first: it is given whole if it
+fits, and cautions are cut before they can crowd it.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
 from bot.council.model.view import Message, Section
-from bot.council.text.wording import gist
+from bot.council.text.wording import gist, shortened
 
-SCREEN, LEAD, SHORTEST = 1_200, 420, 50  # In characters.
+# In characters.
+SCREEN = 1_200
+LEAD = 420  # The most of a long answer, or of one caution, that the closing message has.
+SHORT_LEAD = 150  # So little of an answer goes on into its next paragraph.
+SHORTEST = 50  # A caution is never cut below this.
+READABLE = 110  # It is cut below this only to fit the screen, and not for a short answer's sake.
+
+ANSWER_LINES = 14  # An answer with more is never given whole.
 ITEMS = 4  # Of one section's list.
-PART, TABLE_CELLS, TABLE_ROWS = 4_000, 120, 99  # What one message of the whole holds.
+# What one message of the thread holds.
+PART = 4_000
+TABLE_CELLS = 120
+TABLE_ROWS = 99
 _MARKDOWN = MarkdownIt("js-default")
+_PROSE = ("paragraph_open", "bullet_list_open", "ordered_list_open", "blockquote_open")
+
+
+@dataclass(frozen=True)
+class Caution:
+    """A section of an outcome, divided between the closing message and its thread."""
+
+    lines: str  # What the closing message says of it, as an item of a list.
+    rest: Section | None  # What is left for the thread.
 
 
 def messages(outcome: Message) -> list[Message]:
+    """Return the closing message, and then those for its thread, if it left anything unsaid."""
+    footer = " ".join(s.summary or s.text for s in outcome.sections if s.is_small_print)
+    footer = f"{footer} {outcome.footer}".strip()
+    listed = [s for s in outcome.sections if not s.is_detail and not s.is_small_print]
+    room = SCREEN - len(outcome.title) - len(footer)
+    lead = _lead(outcome.text, room - _length([_caution(s, ITEMS, LEAD) for s in listed]))
+    cautions = _fitted(listed, room - len(lead), len(lead))
+
+    left = {section: caution.rest for section, caution in zip(listed, cautions, strict=True)}
+    rest = [left.get(s, s) for s in outcome.sections if not s.is_small_print]
+    thread = _thread(outcome, is_said=lead == outcome.text, sections=tuple(filter(None, rest)))
+    lines = "\n".join(caution.lines for caution in cautions)
+    closing = outcome.but(
+        text=lead,
+        sections=(Section(title="", text=lines),) if lines else (),
+        footer=f"The {'rest' if thread else 'report'} is in the thread. {footer}",
+        files=() if thread else outcome.files,
+    )
+    return [closing, *thread]
+
+
+def _thread(outcome: Message, is_said: bool, sections: tuple[Section, ...]) -> list[Message]:
+    """Return messages with the whole answer, unless that `is_said` already, and the `sections`."""
     plain = Message(council=outcome.council, seq=outcome.seq, is_whole=True)
-    whole = [plain.but(text=part) for part in _parts(outcome.text)]
-    if outcome.sections or not whole:
-        whole.append(plain.but(sections=outcome.sections))
-    whole[0] = whole[0].but(title="In full")
-    whole[-1] = whole[-1].but(files=outcome.files)
-    return [_one_screen(outcome), *whole]
+    thread = [] if is_said else [plain.but(text=part) for part in _parts(outcome.text)]
+    if thread:
+        thread[0] = thread[0].but(title="In full")
+    if sections:
+        thread.append(plain.but(sections=sections))
+    if thread:
+        thread[-1] = thread[-1].but(files=outcome.files)
+    return thread
 
 
-def _one_screen(outcome: Message) -> Message:
-    lead, footer = _lead(outcome.text), f"The whole of it is in the thread. {outcome.footer}"
-    cautions = {s.title: _items(s.summary or s.text) for s in outcome.sections if not s.is_detail}
-    room = SCREEN - sum(map(len, [outcome.title, lead, footer, *cautions]))
-    lengths = [len(item) + 3 for items in cautions.values() for item in items]
-    widths = range(LEAD, SHORTEST, -5)
-    width = next((w for w in widths if sum(min(n, w + 3) for n in lengths) <= room), SHORTEST)
-    lines = []
-    for title, items in cautions.items():
-        shown = [_shortened(item, width) for item in items]
-        lines.append(f"- **{title}:** {shown[0]}" if len(shown) == 1 else f"- **{title}**")
-        lines += [f"  - {item}" for item in shown if len(shown) > 1]
-    sections = (Section(title="", text="\n".join(lines)),) if lines else ()
-    return outcome.but(text=lead, sections=sections, footer=footer, files=())
+def _fitted(sections: Sequence[Section], room: int, answer: int) -> list[Caution]:
+    """Cut cautions to fit `room`, and to no more than the `answer`'s length if they stay readable.
+
+    Their items are first shortened, and only then are some left out.
+    """
+    for width in range(LEAD, SHORTEST - 1, -10):
+        cautions = [_caution(section, ITEMS, width) for section in sections]
+        limit = min(room, max(answer, LEAD)) if width > READABLE else room
+        if _length(cautions) <= limit:
+            return cautions
+    for most in range(ITEMS - 1, 0, -1):
+        cautions = [_caution(section, most, SHORTEST) for section in sections]
+        if _length(cautions) <= room:
+            break
+    return cautions
 
 
-def _items(text: str) -> list[str]:
-    items = re.split(r"^- ", text, flags=re.M)[1:] if text.startswith("- ") else [text]
-    if len(items) > ITEMS:
-        items[ITEMS - 1 :] = [f"and {len(items) - ITEMS + 1} more"]
-    return [gist(item.replace("**", ""), LEAD) for item in items]
+def _length(cautions: Sequence[Caution]) -> int:
+    return sum(len(caution.lines) for caution in cautions)
 
 
-def _shortened(text: str, width: int) -> str:
-    """Between words, since half a figure is another figure."""
-    return text if len(text) <= width else f"{text[:width].rsplit(' ', 1)[0]} …"
+def _caution(section: Section, most: int, width: int) -> Caution:
+    """Give a section in `most` lines of about `width`, or by its summary, which is short enough."""
+    if section.summary:
+        return Caution(f"- **{section.title}:** {gist(section.summary, LEAD)}", section)
+    is_a_list = section.text.startswith("- ")
+    items = re.split(r"^- ", section.text, flags=re.M)[1:] if is_a_list else [section.text]
+    chosen = items if len(items) <= most else items[: most - 1]
+    unsaid = [item for item in chosen if not _fits(item, width)] + items[len(chosen) :]
+    shown = [_on_a_line(item, width) for item in chosen]
+    if more := len(items) - len(chosen):
+        shown.append(f"and {more} more" if chosen else f"{more}, in the thread")
+    lines = f"- **{section.title}:** {shown[0]}"
+    if len(shown) > 1:
+        lines = "\n  - ".join([f"- **{section.title}**", *shown])
+    if len(unsaid) == len(items):
+        return Caution(lines, section)
+    text = "".join(f"- {item}" for item in unsaid).rstrip()
+    return Caution(lines, Section(title=f"{section.title}: the rest", text=text) if text else None)
 
 
-def _lead(text: str) -> str:
-    """The first paragraph or list that is no heading, with the list that it introduces."""
-    kinds = ("paragraph_open", "bullet_list_open", "ordered_list_open", "blockquote_open")
-    blocks = [block for kind, block in _blocks(text) if kind in kinds]
-    prose = [block for block in blocks if not re.fullmatch(r"\*\*[^*.!]{,30}\*\*:?", block)]
-    first, *rest = prose or blocks or [""]
-    lead = f"{first}\n\n{rest[0]}" if first.rstrip("*").endswith(":") and rest else first
-    if len(lead) > LEAD and (ends := re.match(r".{100,}[.!?](?=\s)", lead[:LEAD], re.S)):
+def _fits(item: str, width: int) -> bool:
+    """Whether an item loses nothing, not even its layout, on one line of `width`."""
+    return len(item.strip()) <= width and "\n" not in item.strip()
+
+
+def _on_a_line(item: str, width: int) -> str:
+    """Write an item on one line. A name in bold at its start would vie with the section's title."""
+    if _fits(item, width):
+        return re.sub(r"^\*\*(.+?)\*\*", r"\1", item.strip())
+    return shortened(gist(item.replace("**", ""), 2 * LEAD), width)
+
+
+def _lead(text: str, room: int) -> str:
+    """Return the whole answer if it fits in `room`, or else its first paragraph or list.
+
+    One that is very short, or that introduces the next, comes with the start of what follows it.
+    """
+    blocks = list(_blocks(text))
+    has_table = any(kind == "table_open" for kind, _ in blocks)
+    if len(text) <= max(room, SHORT_LEAD) and text.count("\n") < ANSWER_LINES and not has_table:
+        return text
+    prose = [nth for nth, (kind, _) in enumerate(blocks) if kind in _PROSE]
+    said = [n for n in prose if not re.fullmatch(r"\*\*[^*.!]{,30}\*\*:?", blocks[n][1])]
+    lead = ""
+    for kind, block in blocks[next(iter(said or prose), len(blocks)) :]:
+        is_enough = len(lead) >= SHORT_LEAD and not lead.rstrip("*").endswith(":")
+        if is_enough or kind not in _PROSE:
+            break
+        lead = f"{lead}\n\n{block}" if lead else block
+    if len(lead) > LEAD and (ends := re.match(r".{100,}\D[.!?](?=\s)", lead[:LEAD], re.S)):
         return f"{ends[0]} …"
-    return _shortened(lead, LEAD)
+    return shortened(lead, LEAD)
 
 
 def _blocks(text: str) -> Iterator[tuple[str, str]]:

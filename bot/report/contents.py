@@ -14,7 +14,7 @@ from bot.council.model.state import Council, actor_of
 from bot.council.model.value import Json
 from bot.council.model.view import Message, Speaker
 from bot.council.rules import citations, sources
-from bot.report import clock
+from bot.report import clock, ledger
 from bot.store.log import Stored
 
 STANCES = {"agree": "agreed", "reserve": "reserved", "object": "objected", "abstain": "abstained"}
@@ -45,6 +45,7 @@ def of(council: Council, log: Sequence[Stored]) -> Json:
         "card": cards.card(council),
         "outcome": _outcome(council) if council.outcome else None,
         "sources": _sources(council) if council.outcome else [],
+        "ledger": ledger.of(council),
         "page": PAGE,
         "objective": framing.objective_text(council),
         "members": [m for m in council.members.values() if m.votes or m.label in workers],

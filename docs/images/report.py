@@ -34,7 +34,7 @@ async def main() -> None:
         whole = Image.open(io.BytesIO(await page.screenshot(full_page=True)))
         cut, end = [
             round((await page.locator(section).bounding_box())["y"]) - 40
-            for section in ("#timeline", "#objective")
+            for section in ("#points", "#changes")
         ]
     # The top of the page, cut in two and set side by side, so that it fits on one screen.
     picture = Image.new("RGB", (2 * WIDTH, max(cut, end - cut) + 20), "white")

@@ -34,7 +34,7 @@ def failing(seen):
 @pytest.mark.parametrize(
     ("script", "more", "status", "said"),
     [
-        (s.choosing("ship", C="hold"), "", 0, "Opened 2 to 1 for ship; closed on ship"),
+        (s.choosing("ship", C="hold"), "", 0, "Opened 2 to 1 for ship, and closed on ship"),
         (s.choosing("hold"), "", 4, "chose hold"),
         (s.choosing("none"), "", 4, "chose none of the choices"),
         (stalling, "", 4, "reached no verdict. It stalled"),

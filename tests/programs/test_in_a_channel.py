@@ -55,4 +55,4 @@ async def test_the_builder_takes_choices(bot, operator, channel, models):
     await card.shows("Lock the objective to start")
     assert '"ship", "hold"' in models.seen[0].text
     await operator.click(card, "Lock objective")
-    await card.shows("Opened 2 to 1 for ship; closed on hold")
+    await card.shows("Opened 2 to 1 for ship, and closed on hold")

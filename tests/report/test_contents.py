@@ -89,3 +89,17 @@ async def test_other_kinds_of_council_need_nothing_of_their_own(bot, models, pro
     assert council.outcome.headline in markdown
     assert all(f'id="e{seq}"' in page for seq in council.entries)
     assert all(f'data-label="{member.label}"' in page for member in council.seats)
+
+
+async def test_a_passage_that_points_and_the_answer_rest_on_is_one_source(bot, models):
+    cites = [{"source": "objective", "quote": "Which database"}]
+
+    def script(seen):
+        if s.is_blind(seen):
+            points = [{"text": f"Claim {n}.", "cites": cites} for n in range(2)]
+            return [s.finding("Move.", points=points)]
+        return [s.stance(seen) if s.revision(seen) else s.propose(seen, "Move.", cites=cites)]
+
+    models.script = script
+    markdown, page = await both(bot, await bot.ask(question="Which database?"))
+    assert page.count('<details class="source') == 1 and "in the discussion" not in markdown

@@ -83,7 +83,14 @@ async def lanes(page):
 
 async def test_a_room_reads_from_the_outcome_down(bot, models, view):
     page = await view(await showcase.ROOM.play(bot, models), viewport=DESKTOP)
-    assert (await sections(page))[:4] == ["outcome", "timeline", "stances", "changes"]
+    assert (await sections(page))[:6] == [
+        "outcome",
+        "points",
+        "timeline",
+        "stances",
+        "changes",
+        "ledger",
+    ]
     assert await page.locator(".answer h2").inner_text() == "All 3 seats agreed"
     assert await page.locator(".answer li").count() == 5
     assert await lanes(page) == ["operator", "A", "B", "C", "facilitator"]
@@ -98,6 +105,28 @@ async def test_a_room_reads_from_the_outcome_down(bot, models, view):
     targets = "all => all.map(a => !!document.querySelector(a.getAttribute('href')))"
     assert all(await page.locator('a[href^="#"]').evaluate_all(targets))
     assert (len(page.requested), page.complaints) == (1, [])
+
+
+@pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
+async def test_the_grid_has_each_point_under_its_seat_and_leads_to_where_it_went(
+    bot, models, view, viewport
+):
+    page = await view(await showcase.ROOM.play(bot, models), viewport=viewport)
+    centres = """all => all.map(each => {
+        const box = each.getBoundingClientRect();
+        return [each.textContent, box.x + box.width / 2];
+    })"""
+    columns = dict(await page.locator(".points thead .badge").evaluate_all(centres))
+    chips = dict(await page.locator(".points tbody .badge").evaluate_all(centres))
+    assert sorted(chips) == ["A1", "A2", "A3", "B1", "B2", "B3", "C1"]
+    assert all(x == pytest.approx(columns[id[0]], abs=1) for id, x in chips.items())
+    assert columns["A"] + 30 < columns["B"] < columns["C"] - 30 and await fits(page)
+    states = await page.locator(".points .state").all_inner_texts()
+    assert states == ["in", "in", "in", "left out", "in", "left out"]
+
+    await page.locator(".points tr", has_text="B2").locator(".state").click()
+    shown = await page.locator(":target").inner_text()
+    assert showcase.POINTS["A"][2][1] in shown and "“Write to both for one week" in shown
 
 
 async def test_it_suits_a_phone_the_dark_and_paper(bot, models, view):
@@ -141,7 +170,7 @@ async def test_what_a_seat_writes_stays_text(bot, models, view):
 
     def script(seen):
         if s.is_blind(seen):
-            return [s.finding(words)]
+            return [s.finding(words, points=[{"text": words, "where": MARKUP}, {"text": "x" * 99}])]
         if s.label(seen) == "A" and s.revision(seen) < 2 and "No other seat" not in s.status(seen):
             return [s.propose(seen, words * s.revision(seen) or "Wait.", done=s.revision(seen) > 0)]
         return [s.stance(seen)] if s.revision(seen) == 2 else []
@@ -151,7 +180,8 @@ async def test_what_a_seat_writes_stays_text(bot, models, view):
     page = await view(await bot.councils.database.read(log.tail, council.id), viewport=PHONE)
     assert await page.locator("script, img, body style").count() == 0
     assert (await page.title()).startswith("Council k7f2 · <script>")
-    for part in (".answer", ".diff", "#objective", "#transcript"):
+    assert '<script>document.title = "ran"</script>' in await page.locator("#points").inner_text()
+    for part in (".answer", ".diff", "#ledger", "#objective", "#transcript"):
         shown = await page.locator(part).inner_text()
         assert '<script>document.title = "ran"</script>' in shown
         assert "![chart](https://pictures.example/chart.png) [run](javascript:alert(1))" in shown

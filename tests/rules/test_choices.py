@@ -34,8 +34,10 @@ def test_the_choice_is_the_agreed_revisions_whatever_its_prose_says():
     written = document.of(table.council)
     assert written["outcome"]["choice"] == "hold"
     assert [seat["opened_with"] for seat in written["seats"]] == ["ship", "ship", "hold"]
-    assert "Opened 2 to 1 for ship; closed on hold" in table.closing()
-    assert "Opened 2 to 1 for ship; closed on hold" in cards.card(table.council).sections[0].text
+    assert "Opened 2 to 1 for ship, and closed on hold" in table.closing()
+    assert (
+        "Opened 2 to 1 for ship, and closed on hold" in cards.card(table.council).sections[0].text
+    )
 
 
 @pytest.mark.parametrize("wrong", [{}, {"choice": "ship it"}])

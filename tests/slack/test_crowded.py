@@ -46,10 +46,10 @@ async def test_what_needs_a_person_goes_first_and_findings_follow_as_one(
         slack.fail("chat.postMessage", "lose")
     turns.set()
     await until(lambda: len(slack.shared(channel)) > 1)
-    question, outcome, digest, whole, *_ = channel.messages[before:]
-    assert "By when?" in question.text and "not proof" in outcome.text and "In full" in whole.text
+    question, outcome, digest, report, *_ = channel.messages[before:]
+    assert "By when?" in question.text and "not proof" in outcome.text and report.data["files"]
     assert all(f"Opening of {seat}." in digest.text for seat in "ABC")
     assert "begin before the last message for you" in digest.text
-    threads = [message.data.get("thread_ts") for message in (question, outcome, digest, whole)]
+    threads = [message.data.get("thread_ts") for message in (question, outcome, digest, report)]
     assert threads[0] == threads[2] == card.ts and threads[3] == outcome.ts
     assert await bot.councils.verify(id_on(card)) == []

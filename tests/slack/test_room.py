@@ -1,10 +1,13 @@
 """A whole room in Slack, from the command to the closing message."""
 
+import asyncio
 import logging
+import re
 from pathlib import Path
 
 import pytest
 
+from bot.slack.outbound.client import Paces
 from testkit import scripts
 from testkit.installation import QUESTION, id_on
 from testkit.scripts import finding, is_blind, is_facilitator, label, propose, revision, stance
@@ -126,6 +129,45 @@ async def test_a_long_entry_and_the_transcript_are_one_click_away(
     await colleague.sees("Last words.")
     await colleague.click(card, "Transcript")
     assert "Facilitator · haiku" in (await colleague.sees(QUESTION)).text
+
+
+@pytest.mark.parametrize("is_crowded", [False, True], ids=["alone", "in a digest"])
+async def test_an_opening_shows_its_weightiest_points_and_the_rest_on_a_click(
+    bot, models, operator, colleague, channel, card, monkeypatch, is_crowded
+):
+    weights = ["minor", "important", "deciding", "important", "important", "deciding"]
+    points = [{"text": f"Claim {n}.", "weight": weight} for n, weight in enumerate(weights, 1)]
+    points[2]["where"] = "bot/__init__.py:3"
+    points[0]["cites"] = [{"source": "nothing.txt", "quote": "Invented words"}]
+    points[4]["cites"] = [{"source": "objective", "quote": scripts.OBJECTIVE["question"]}]
+    models.script = lambda seen: (
+        [finding("Hold it.", points=points)]
+        if is_blind(seen) and label(seen) == "A"
+        else scripts.agreeable(seen)
+    )
+    may_post = asyncio.Event()
+
+    async def post(self, channel, urgent):
+        return await may_post.wait()
+
+    if is_crowded:
+        monkeypatch.setattr(Paces, "post", post)
+    await operator.click(card, "Lock objective")
+    await card.shows("All 3 seats agreed")
+    may_post.set()
+    opening = await channel.shows("Hold it.")
+    assert ("Opening of B." in opening.text) == is_crowded
+    assert re.findall(r"Claim (\d)", opening.text) == ["3", "6", "2"]
+    assert "2 deciding, 3 important and 1 minor" in opening.text
+    assert "A3 (deciding, bot/__init__.py:3)" in opening.text
+    assert "A1: Not found in nothing.txt" in opening.text
+    assert "1 passage that code found" in opening.text and "A5" not in opening.text
+
+    await colleague.click(opening, "Show all")
+    whole = (await colleague.sees("Hold it.")).text
+    assert re.findall(r"Claim (\d)", whole) == [*"362451"] and "A5: " in whole
+    await colleague.click(card, "Transcript")
+    assert "A1 (minor): Claim 1." in (await colleague.sees("Facilitator")).text
 
 
 async def test_the_objective_can_be_edited_whatever_its_length(bot, operator, channel, card):

@@ -23,10 +23,9 @@ def sections(council: Council) -> tuple[view.Section, ...]:
         "Figures with no source": _unsourced_figures(council),
         "Changes to the council": _roster_changes(council),
         "Not read": coverage.unread(council),
-        "Limits of this outcome": _limits(council),
-        SOURCES: _sources(council),
     }
-    return view.sections(parts, details=[SOURCES])
+    sources = view.sections({SOURCES: _sources(council)}, details=[SOURCES])
+    return (*view.sections(parts), *_limits(council), *sources)
 
 
 def _unfound_citations(council: Council) -> list[str]:
@@ -45,7 +44,8 @@ def _sources(council: Council) -> list[str]:
     """
     places: dict[tuple[str, bool], list[str]] = {}
     for cite, in_answer in citations.found(council).items():
-        places.setdefault((cite.source, in_answer), []).append(cite.where)
+        if in_answer or cite.where not in places.get((cite.source, True), ()):
+            places.setdefault((cite.source, in_answer), []).append(cite.where)
     lines = [
         f"{source}: {'; '.join(dict.fromkeys(wheres))}" + ("" if cited else " (in the discussion)")
         for (source, cited), wheres in places.items()
@@ -104,8 +104,8 @@ def _last_objection(council: Council, member: Member) -> str:
     return f" Its last {what} r{said[-1].revision}: {said[-1].text}"
 
 
-def _limits(council: Council) -> list[str]:
-    """Return cautions on how the council ran: seats from one vendor, and unconfirmed delivery."""
+def _limits(council: Council) -> list[view.Section]:
+    """Return any section on how the council ran: one vendor's seats, or unconfirmed delivery."""
     lines = []
     vendors = {member.seat.vendor for member in council.seated}
     if len(vendors) == 1 and len(council.seated) > 1:
@@ -113,4 +113,6 @@ def _limits(council: Council) -> list[str]:
     if calls := council.spending.usage.unconfirmed:
         why = "the server reported no usage"
         lines.append(f"Delivery is unconfirmed for {count(calls, 'call')}: {why}.")
-    return lines
+    if not lines:
+        return []
+    return [view.Section(title="Limits of this outcome", text=" ".join(lines), is_small_print=True)]

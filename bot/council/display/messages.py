@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from bot.council import engine
 from bot.council.display import caveats, points
-from bot.council.display.cards import choice_section, cost
+from bot.council.display.cards import cost
 from bot.council.engine import controls
 from bot.council.model import events as ev
 from bot.council.model import view
@@ -82,9 +82,20 @@ def entry_message(council: Council, entry: Entry, whole: bool = False) -> Messag
 
 
 def _with_citations(message: Message, entry: Entry) -> Message:
-    """Return the message with a section that lists the entry's citations, if it has any."""
-    lines = [_citation_line(cite) for cite in entry.citations]
-    return message.but(sections=(*message.sections, *view.sections({"Cites": lines})))
+    """Return the message with a section that lists the entry's citations, if it has any.
+
+    Where only some of its points are shown, the passages that were found are only counted.
+    """
+    if not entry.citations:
+        return message
+    ids = {point.position: f"**{point.id}**: " for point in entry.listed_points}
+    lines = {cite: ids.get(cite.point, "") + _citation_line(cite) for cite in entry.citations}
+    section = Section(title="Cites", text=bullets(lines.values()))
+    if entry.cites and any(each.summary for each in message.sections):
+        doubtful = [line for cite, line in lines.items() if cite.status != "found"]
+        found = f"{count(len(entry.cites), 'passage')} that code found"
+        section = section.but(summary=bullets([*doubtful, found]))
+    return message.but(sections=(*message.sections, section))
 
 
 def _citation_line(cite: Citation) -> str:
@@ -158,7 +169,7 @@ def outcome_message(council: Council) -> Message:
         title=outcome.headline,
         text=outcome.text,
         sections=(
-            *choice_section(council),
+            *points.choice(council),
             *outcome.sections,
             *points.sections(council),
             *caveats.sections(council),

@@ -4,14 +4,31 @@ These sections are worked out from the log each time that they are shown. A coun
 there were points has none, and so shows what it always did.
 """
 
+from bot.council.display.cards import choice_section
+from bot.council.model.entries import Point
 from bot.council.model.state import Council
 from bot.council.model.view import Section
 from bot.council.rules import points
 from bot.council.rules.points import Fate
-from bot.council.text.wording import bullets, count, listed
+from bot.council.text.wording import bullets, count, listed, shortened
 
 NOT_IN = "Points not in the answer"
 ADDED = "What the council added"
+QUOTED = 160  # The most characters of a point that the closing message quotes.
+
+
+def choice(council: Council) -> list[Section]:
+    """Return any section on how the seats opened and closed, with the point that moved the most."""
+    tally = choice_section(council)
+    moved = _moving_points(council)
+    if not tally or not moved:
+        return list(tally)
+    (section,) = tally
+    point, labels = moved[0]
+    text = f"{section.text} {_who_was_moved(labels)}: "
+    whole = f"{text}“{point.text}” ({point.id})"
+    short = f"{text}{_quoted(point)} ({point.id})"
+    return [section.but(text=whole, summary="" if short == whole else short)]
 
 
 def sections(council: Council) -> list[Section]:
@@ -29,6 +46,8 @@ def missing(council: Council) -> list[Section]:
 def _not_in(council: Council) -> Section | None:
     """List every point that the last revision lacks, but for the minor ones, which are counted."""
     absent = [fate for fate in points.fates(council, council.revision) if fate.state != "in"]
+    if not council.revision:
+        absent = [fate for fate in absent if not _is_in_the_outcome(council, fate.points[0])]
     if not absent:
         return None
     if not points.were_checked(council):
@@ -37,9 +56,25 @@ def _not_in(council: Council) -> Section | None:
     printed = [fate for fate in absent if fate.weight != "minor"]
     lines = [_with_its_reason(council, fate) for fate in printed]
     if minor := len(absent) - len(printed):
-        lines.append(f"{count(minor, 'minor point')}, in the report")
-    title = NOT_IN if council.revision else "Points raised"
-    return Section(title=title, text=bullets(lines), summary=_summary(council, absent))
+        lines.append(f"{count(minor, 'minor point')}, listed in the report")
+    summary = _summary(council, absent) if printed else ""
+    return Section(title=_title(council), text=bullets(lines), summary=summary)
+
+
+def _is_in_the_outcome(council: Council, point: Point) -> bool:
+    """Whether a point is a whole opening that the outcome prints already, as where a seat stood."""
+    if point.position or council.outcome is None:
+        return False
+    printed = " ".join([council.outcome.text, *(s.text for s in council.outcome.sections)])
+    return _on_one_line(point.text) in _on_one_line(printed)
+
+
+def _title(council: Council) -> str:
+    """Name the section of missing points, without calling a draft the answer."""
+    if not council.revision:
+        return "Points raised"
+    is_an_answer = council.outcome is not None and council.outcome.revision is not None
+    return NOT_IN if is_an_answer else f"Points not in r{council.revision.number}"
 
 
 def _with_its_reason(council: Council, fate: Fate) -> str:
@@ -58,11 +93,20 @@ def _summary(council: Council, missing: list[Fate]) -> str:
     counts = {"left out with a reason": left_out, "not accounted for": len(missing) - left_out}
     text = listed(f"{number} {what}" for what, number in counts.items() if number) + "."
     if not council.revision:
-        text = f"{len(missing)}."
+        text = f"{len(missing)}, and no revision to account for them."
     deciding = (point for point in missing[0].points if point.weight == "deciding")
     if first := next(deciding, None):
-        text += f" {first.author} calls this deciding: “{first.text}”"
+        text += f" {first.author} calls this deciding: {_quoted(first)}"
     return text
+
+
+def _quoted(point: Point) -> str:
+    """Quote as much of a point as the closing message has room for."""
+    return f"“{shortened(_on_one_line(point.text), QUOTED)}”"
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _added(council: Council) -> Section | None:
@@ -81,24 +125,34 @@ def _added(council: Council) -> Section | None:
             f". {added.from_one_seat or 'None'} {were} raised by one seat alone, "
             f"and no opening had more than {added.best_opening}."
         )
-    return Section(title=ADDED, text=f"{text} The grouping is the drafter's.")
+    return Section(title=ADDED, text=f"{text} The grouping is the drafter's.", is_small_print=True)
 
 
 def _moved(council: Council) -> Section | None:
-    """Give each seat's own account of the points that changed its mind."""
+    """Give the seats' own accounts of what moved them, but for the one that `choice` gives."""
+    title = "What moved the seats"
+    moved = _moving_points(council)
+    if council.charter.choices:
+        title = "What else moved the seats"
+        moved = moved[1:]
+    lines = [f"{_who_was_moved(labels)}: “{point.text}” ({point.id})" for point, labels in moved]
+    return Section(title=title, text=bullets(lines), is_detail=True) if lines else None
+
+
+def _moving_points(council: Council) -> list[tuple[Point, list[str]]]:
+    """Return each point with the peers that say it moved them, the one with the most first."""
     moved: dict[str, set[str]] = {}
     for revision in council.revisions:
         for label, stance in revision.stances.items():
             for id in stance.moved_by:
                 moved.setdefault(id, set()).add(label)
-    lines = []
-    for point in points.every(council):
-        if labels := sorted(moved.get(point.id, set()) - {point.author}):
-            claim = "says that this moved it" if len(labels) == 1 else "say that this moved them"
-            lines.append(f"{listed(labels)} {claim}: “{point.text}” ({point.id})")
-    if not lines:
-        return None
-    return Section(title="What moved the seats", text=bullets(lines), is_detail=True)
+    found = [(p, sorted(moved.get(p.id, set()) - {p.author})) for p in points.every(council)]
+    return sorted((each for each in found if each[1]), key=lambda each: -len(each[1]))
+
+
+def _who_was_moved(labels: list[str]) -> str:
+    claim = "says that this moved it" if len(labels) == 1 else "say that this moved them"
+    return f"{listed(labels)} {claim}"
 
 
 def _notes(council: Council) -> Section | None:

@@ -14,6 +14,7 @@ from typing import Literal, TypedDict, get_args
 from bot.council.model.charter import File
 from bot.council.model.value import Forkable, Json, Value
 from bot.council.model.view import Section
+from bot.council.text.wording import as_code
 
 OPERATOR = "operator"
 FACILITATOR = "facilitator"
@@ -105,7 +106,7 @@ class Point(Value):
     @property
     def in_words(self) -> str:
         """The point as Markdown for people, word for word, with its id, weight and place."""
-        place = f", {self.where}" if self.where else ""
+        place = f", {as_code(self.where)}" if self.where else ""
         return f"**{self.id}** ({self.weight}{place}): {self.text}"
 
 

@@ -54,7 +54,8 @@ class Section(Value):
     title: str
     text: str
     is_detail: bool = False  # It holds no caution, so an outcome's short form can leave it out.
-    summary: str = ""  # If set, it stands for `text` in an outcome's short form.
+    is_small_print: bool = False  # It is plain text, and joins the footer of that short form.
+    summary: str = ""  # If set, it stands for `text` where a place shows a message in short.
 
 
 class Prompt(Section):

@@ -229,7 +229,9 @@ class Chair(Rules):
             "The chair's synthesis, which was not adopted": "" if carried else synthesis,
             "Not heard before the vote": listed(map(str, _seats_never_heard(council))),
         }
-        sections = (positions.stances_section(council), *view.sections(notes))
+        # Where all agreed, the headline says so.
+        stances = positions.stances_section(council).but(is_detail=kind == "unanimous")
+        sections = (stances, *view.sections(notes))
         number = 1 if carried else None
         return Outcome(kind=kind, headline=headline, text=text, revision=number, sections=sections)
 

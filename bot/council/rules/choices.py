@@ -79,7 +79,9 @@ def tally(council: Council) -> str:
     votes = Counter(filter(None, (opened_with(council, member) for member in council.seats)))
     opened = _describe_votes(votes.most_common(), council.charter.choices)
     if outcome := council.outcome:
-        opened += f"; closed on {in_words(outcome.choice)}" if outcome.choice else "; no verdict"
+        opened += (
+            f", and closed on {in_words(outcome.choice)}" if outcome.choice else "; no verdict"
+        )
     return re.sub(r"[\\`*_~<>\[\]&|]", r"\\\g<0>", f"{opened}.")
 
 

@@ -51,7 +51,7 @@ def found(council: Council) -> dict[Citation, bool]:
     in_answer = [cite for cite in _of_the_answer(council) if cite.status == "found"]
     every = dict.fromkeys(in_answer, True)
     for cite in council.cites:
-        every.setdefault(cite, False)
+        every.setdefault(cite.but(point=0), False)  # Two points may rest on one passage.
     return every
 
 

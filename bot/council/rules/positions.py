@@ -21,6 +21,12 @@ VERBS = {
     "object": "objects to",
     "abstain": "abstains on",
 }
+UNCHALLENGED = Section(
+    title="Agreed without challenge",
+    text="No seat challenged or objected.",
+    summary="Agreed without challenge.",
+    is_small_print=True,
+)
 
 
 def must_read(council: Council) -> frozenset[int]:
@@ -63,8 +69,9 @@ def agreed(council: Council) -> Outcome:
     who = f"{listed(map(str, council.seated))} agreed to revision {revision.number}."
     if not excused(council):
         who = ""  # The headline says that all did.
-    untested = "No seat challenged or objected." if _unchallenged(council) else ""
-    summary = view.sections({"Who agreed": who, "Agreed without challenge": untested})
+    summary = view.sections({"Who agreed": who}, details=["Who agreed"])
+    if _unchallenged(council):
+        summary += (UNCHALLENGED,)
     return Outcome(
         kind="agreed_with_excused" if excused(council) else "unanimous",
         headline=agreed_headline(council),

@@ -21,6 +21,7 @@ A protocol must keep to these rules:
 """
 
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
@@ -35,7 +36,9 @@ from bot.council.model.value import Json, Value
 from bot.council.model.view import POINTS, Action, Message, Section, Speaker
 from bot.council.refusal import Refused
 from bot.council.rules import choices
-from bot.council.text.wording import listed
+from bot.council.text.wording import bullets, listed
+
+POINTS_IN_SHORT = 3  # How many of a post's points are shown where there is little room.
 
 
 @dataclass(frozen=True)
@@ -217,18 +220,30 @@ def as_message(council: Council, entry: Entry) -> Message:
         title += " for " + ", ".join("you" if to == OPERATOR else to for to in entry.to)
     if entry.choice:
         title += f" · choice: {entry.choice}"
-    weightiest = sorted(entry.listed_points, key=lambda point: WEIGHTS.index(point.weight))
     return Message(
         council=council.id,
         seq=entry.seq,
         speaker=Speaker(label=entry.author, name=council.author(entry).name),
         title=title,
         text=entry.text,
-        sections=view.sections(
-            {"Unresolved": entry.issue, POINTS: [p.in_words for p in weightiest]}
-        ),
+        sections=(*view.sections({"Unresolved": entry.issue}), *_points_section(entry)),
         files=entry.files if entry.kind == "attachment" else (),
     )
+
+
+def _points_section(entry: Entry) -> list[Section]:
+    """Return any section that lists a post's points. Its summary has only the weightiest."""
+    ranked = sorted(entry.listed_points, key=lambda point: WEIGHTS.index(point.weight))
+    if not ranked:
+        return []
+    lines = [point.in_words for point in ranked]
+    section = Section(title=POINTS, text=bullets(lines))
+    if len(lines) <= POINTS_IN_SHORT:
+        return [section]
+    weights = Counter(point.weight for point in ranked)
+    tally = listed(f"{number} {weight}" for weight, number in weights.items())
+    first = bullets(lines[:POINTS_IN_SHORT])
+    return [section.but(summary=f"{tally}. The first {POINTS_IN_SHORT}:\n{first}")]
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,11 @@ def gist(text: str, width: int = 120) -> str:
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
+def shortened(text: str, width: int) -> str:
+    """Cut a text to about `width` between words, since half a figure is another figure."""
+    return text if len(text) <= width else f"{text[:width].rsplit(' ', 1)[0]} …"
+
+
 def bullets(items: Iterable[str]) -> str:
     """Write the items as a Markdown list, with each item's later lines indented."""
     return "\n".join("- " + item.strip().replace("\n", "\n  ") for item in items)
@@ -58,6 +63,12 @@ def defuse_markdown(text: str) -> str:
 def quote(text: object) -> str:
     """Put "> " before each line, so that no text sent to a seat can pass for our instructions."""
     return "\n".join(f"> {line}" for line in str(text).splitlines())
+
+
+def as_code(text: str) -> str:
+    """Return one line as inline code, so that Markdown leaves a name such as `__init__` alone."""
+    ticks = "`" * max([1, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
 
 
 def fenced(text: str) -> str:

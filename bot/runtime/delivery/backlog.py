@@ -83,9 +83,8 @@ def _digest(run: Sequence[Queued], was_overtaken: bool) -> OutboxItem:
     sections = [
         Section(
             title=f"{m.speaker.label} {m.speaker.name} · {m.title}" if m.speaker else m.title,
-            text="\n\n".join(
-                filter(None, [m.text, *(f"**{s.title}:** {s.text}" for s in m.sections), m.footer])
-            ),
+            text=_as_one_text(m, in_short=False),
+            summary=_as_one_text(m, in_short=True) if any(s.summary for s in m.sections) else "",
         )
         for m in messages
     ]
@@ -96,6 +95,16 @@ def _digest(run: Sequence[Queued], was_overtaken: bool) -> OutboxItem:
     return OutboxItem(
         message=Message(council=last.council, seq=last.seq, title=title, sections=tuple(sections))
     )
+
+
+def _as_one_text(message: Message, in_short: bool) -> str:
+    """Join a message's text, sections and footer. `in_short` uses the sections' summaries."""
+    parts = [message.text]
+    for section in message.sections:
+        text = section.summary if in_short and section.summary else section.text
+        gap = "\n" if text.startswith("- ") else " "  # A list must start on a line of its own.
+        parts.append(f"**{section.title}:**{gap}{text}")
+    return "\n\n".join(filter(None, [*parts, message.footer]))
 
 
 _DECIDING = {action.id for action in decision.BUTTONS}

@@ -74,19 +74,20 @@ class DrawnPassage:
 def compose(item: Card | Message, how_to_reply: str = "", *, edit: bool = False) -> Json:
     """Return the `text` and `blocks` of a card or a message, shortened until Slack will take it.
 
-    First each passage is abridged, then the last passages are dropped, and at worst some buttons.
-    Whatever is left out is behind "Show all". With `edit`, addresses are not made links, since an
-    edit cannot ask Slack not to preview them.
+    A section's summary stands for it, except in an answer. Next each passage is abridged, then the
+    last passages are dropped, and at worst some buttons. Whatever is left out is behind "Show all".
+    With `edit`, addresses are not made links, since an edit cannot ask Slack not to preview them.
     """
-    *body, end = _passages(item, how_to_reply)
     is_an_answer = isinstance(item, Message) and (item.is_outcome or item.is_whole)
+    short = item if is_an_answer else _summarised(item)
+    *body, end = _passages(short, how_to_reply)
     is_read_closely = is_an_answer or isinstance(item, Card) or item.mention or item.actions
     room = LONG_ROOM if is_read_closely else SHORT_ROOM
     if is_an_answer:
         body = _with_a_table(body)
     origin = _origin_of(item)
     links = isinstance(item, Message) and not edit
-    whole = True
+    whole = short == item
     while True:
         shown = [_abridged(passage, room) for passage in body]
         more = [] if whole and shown == body else [_page_button("Show all", origin, 0)]
@@ -119,6 +120,11 @@ def in_full(item: Card | Message, origin: Origin) -> View:
     if paging:
         drawn += [blocks.small(f"Page {page + 1}"), *blocks.rows(paging)]
     return blocks.modal(f"Council {item.council}", drawn or [blocks.small("Nothing yet.")])
+
+
+def _summarised(item: Card | Message) -> Card | Message:
+    """Return an item with the summary of each section that has one in the place of its text."""
+    return item.but(sections=tuple(s.but(text=s.summary or s.text) for s in item.sections))
 
 
 def _origin_of(item: Card | Message) -> Origin:

@@ -44,7 +44,7 @@ async def test_an_opening_in_plain_words_is_not_read_for_a_choice(bot, models):
 
     models.script = script
     council = await bot.ask("opus,gpt", choices=CHOICES)
-    assert "Opened 2 to 0 for hold; closed on hold" in closing(council)
+    assert "Opened 2 to 0 for hold, and closed on hold" in closing(council)
 
 
 def forge(seen):
@@ -64,7 +64,7 @@ async def test_an_advisor_who_chose_otherwise_dissents_whatever_the_chairman_mar
     written = document.of(council)
     assert written["outcome"]["choice"] == written["record"]["verdict"]["choice"] == "hold"
     assert [each["role"] for each in written["record"]["minority_report"]] == ["Executor"]
-    assert "Opened 4 to 1 for hold; closed on hold" in closing(council)
+    assert "Opened 4 to 1 for hold, and closed on hold" in closing(council)
     jsonschema.validate(written["record"], json.loads(SCHEMA.read_text()))
 
 
