@@ -74,6 +74,6 @@ def _summary(council: Council, rows: list[LedgerRow]) -> str:
     if len(rows) < raised:
         text += f", which the drafter grouped as {len(rows)}"
     states = Counter(row.fate.state for row in rows)
-    words = STATUSES | {"in": f"in {name}"}
-    tally = listed(f"{states[state]} {words[state]}" for state in STATUSES if states[state])
-    return f"{text}: {tally}."
+    text += f". {name.capitalize()} has {states.pop('in', 'none')} of them"
+    rest = listed(f"{states[state]} {STATUSES[state]}" for state in STATUSES if states[state])
+    return f"{text}, with {rest}." if rest else f"{text}."

@@ -131,7 +131,7 @@ def test_both_reports_have_every_point_beside_what_became_of_it():
         ]
         places = [ledger.index(words) for words in in_order]
         assert places == sorted(places)
-        assert "grouped as 4: 1 in revision 1, 2 left out and 1 unaccounted." in text
+        assert "as 4. Revision 1 has 1 of them, with 2 left out and 1 unaccounted." in text
 
 
 def test_points_are_not_called_unaccounted_where_nobody_could_account_for_them():
