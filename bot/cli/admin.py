@@ -40,6 +40,8 @@ def list_councils(words: str, state: str, as_json: bool) -> None:
             title = "".join(filter(str.isprintable, row.title))
             status = decided.state if decided else row.status
             due = " (review due)" if decided and decided.is_due(today) else ""
+            if decided and decided.not_agreed:
+                title += " (not agreed)"
             print(f"{row.id:5} {day}  {row.protocol:9} {status:10} {title}{due}")
 
 

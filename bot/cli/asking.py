@@ -75,7 +75,9 @@ async def ask(councils: Councils, request: AskOptions, as_json: bool) -> int:
         say(f"Council {council.id} is open in Slack, {await steering.server_note(councils)}.")
         records.conclude(council, None, Terminal(as_json), as_json)
         return DONE
-    status = await steering.run_on(councils, council, as_json, may_prompt=not request.order.lock)
+    status = await steering.run_on(
+        councils, council, as_json, may_prompt=not request.order.lock, stays=True
+    )
     council = councils.latest(council)
     if not request.expect or not council.outcome:
         return status

@@ -58,6 +58,10 @@ def ask(
         str | None,
         Option(metavar="CHOICE", help="Exit 4 unless it read everything and chose this."),
     ] = None,
+    deadline: Annotated[
+        str | None,
+        Option(metavar="5m", help="From the lock, in s, m, h or d. It then gives its draft."),
+    ] = None,
     scope: Scope = "default",
     channel: Annotated[
         str | None, Option(metavar="ID", help="Open it in this Slack channel, and exit.")
@@ -74,6 +78,7 @@ def ask(
     """Open a council."""
     from bot.cli import asking
     from bot.council.rules.choices import parse, validated
+    from bot.runtime import deadlines
 
     ratings = {"impact": impact, "uncertainty": uncertainty}
     pairs = [*(f"{name}={level}" for name, level in ratings.items() if level), *(option or ())]
@@ -90,6 +95,7 @@ def ask(
             choices=() if choices is None else validated(parse(choices)),
             lock=yes or unattended,
             unattended=unattended,
+            deadline=0 if deadline is None else deadlines.parse(deadline),
         )
     run(asking.ask, asking.AskOptions(order, file or (), expect, channel, operator or ()), as_json)
 
@@ -142,6 +148,14 @@ def end(id: Id, as_json: AsJson = False) -> None:
     run(steering.act, id, "end", [], as_json)
 
 
+@app.command()
+def rename(id: Id, title: str, as_json: AsJson = False) -> None:
+    """Give a council another title, for lists, search and the decision log."""
+    from bot.cli import records
+
+    run(records.rename, id, title, as_json)
+
+
 @app.command("continue")
 def carry_on(
     id: Id,
@@ -188,7 +202,9 @@ def decide(
 
 @app.command("list")
 def list_councils(
-    search: Annotated[str, Option(metavar="WORDS", help="In the question or the answer.")] = "",
+    search: Annotated[
+        str, Option(metavar="WORDS", help="In the title, the question or the answer.")
+    ] = "",
     decision: Annotated[
         str, Option(metavar="STATE", help="adopted, rejected, superseded, held or failed.")
     ] = "",

@@ -98,6 +98,11 @@ def typed(action: Action) -> str:
     return " ".join([action.id, *values, *(f"{field.id}=…" for field in fields)])
 
 
+def worth_listing(actions: Iterable[Action]) -> list[Action]:
+    """Return the actions that take a council on. The rest work too, and would crowd the hints."""
+    return [a for a in actions if a.who != "reader" and a.id not in ("people", "rename")]
+
+
 def how_to(id: str, actions: Iterable[Action], takes_replies: bool) -> RenderableType:
     table = Table.grid(padding=(0, 3))
     if takes_replies:
@@ -115,6 +120,7 @@ class Terminal(Nowhere):
         self.console.width = min(self.console.width, 100)
         self.on_card: Callable[[Card], None] = lambda card: None
         self.on_message: Callable[[Message], None] = lambda message: None  # Before it is printed.
+        self.on_printed: Callable[[], None] = lambda: None
 
     @property
     def can_prompt(self) -> bool:
@@ -126,6 +132,7 @@ class Terminal(Nowhere):
         else:
             self.on_message(item)
             self._print(item)
+            self.on_printed()
         return key
 
     async def update(self, site: Site, card: Callable[[], Card]) -> None:

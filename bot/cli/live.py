@@ -6,8 +6,9 @@ The words for people in a response that is still being written.
 import asyncio
 import re
 import shlex
+import signal
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 from pydantic_core import from_json
 from rich.console import Group, RenderableType
@@ -28,6 +29,7 @@ from bot.runtime.councils import Councils
 from bot.slack.views import actions as slack_actions
 
 WRITERS_SHOWN = 3  # More would push the prompt off a small screen.
+REST_SECONDS = 0.5  # How often an idle council's deadline is checked.
 _JSON = re.compile(r'```(?:j|js|jso|json)?\s*(?:\{|$)|\{\s*(?:"|$)|^\s*`+$')
 _LABEL = re.compile(r"[\w.-]*", re.ASCII)  # A tool's name, a position, a seat's letter, a file.
 
@@ -64,28 +66,67 @@ class LiveCouncil:
         self.card = cards.card(council)
         self._agreements = messages.agreements(council)  # Those not to be shown again.
         self._posted_to = council.seq
+        self._running: asyncio.Task[object] | None = None  # What SIGTERM cancels.
         terminal.on_card, terminal.on_message = self._on_card, self._on_message
+        terminal.on_printed = self._show_agreements  # With a seat hung, nothing else may follow.
 
     @property
     def council(self) -> Council:
         return self.councils.latest(self._council)
 
-    async def run(self, may_prompt: bool) -> bool:
-        """Until it is over, or needs an operator who cannot be asked. False if it was left."""
+    async def run(self, may_prompt: bool, stays: bool = False) -> bool:
+        """Run until it is over, or needs an operator who cannot be asked. False if it was left.
+
+        With `stays`, a council that has a deadline is waited for instead. SIGTERM leaves it as
+        Ctrl-C does, so that the caller can still print where it stands.
+        """
+        self._running = asyncio.current_task()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._leave)
         try:
             async with self.drivers.running():
                 if may_prompt and self.terminal.can_prompt:
                     await self._converse()
                 else:
                     await self._watch()
+                    if stays and self.council.is_on_the_clock:
+                        await self._stay_to_the_deadline()
                 return True
         except _TakenOver:
             say(f"Another process has taken over council {self.council.id}.")
         except asyncio.CancelledError:
             task = asyncio.current_task()
             assert task is not None
-            task.uncancel()  # Ctrl-C
+            task.uncancel()  # Ctrl-C or SIGTERM
+        finally:
+            self._running = None
         return False
+
+    def _leave(self) -> None:
+        """Stop the run at the first SIGTERM. A second must not cut the output short."""
+        if self._running:
+            self._running.cancel()
+            self._running = None
+
+    async def _stay_to_the_deadline(self) -> None:
+        """Wait for a council that needs its operator to end, and then show its outcome."""
+        id = self.council.id
+        say(
+            f"Council {id} needs you, and otherwise ends at its deadline. "
+            f"From another terminal, `council show {id}` lists what you can do."
+        )
+        await self._rest(asyncio.Event())
+        await self._drive()
+
+    async def _rest(self, typed: asyncio.Event) -> None:
+        """Wait until something is `typed`, or until a council that has a deadline is over.
+
+        Loading the council is what ends it once that has passed.
+        """
+        if not self.council.charter.deadline:
+            await typed.wait()
+        while not typed.is_set() and not (await self.councils.council(self.council.id)).outcome:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(typed.wait(), REST_SECONDS)
 
     async def _drive(self) -> None:
         if not await self.drivers.drive(self.council.id):
@@ -134,7 +175,7 @@ class LiveCouncil:
                 await self._drive()
                 if self.council.outcome:
                     return
-                await typed.wait()
+                await self._rest(typed)
 
         with patch_stdout(raw=True):
             tasks = [asyncio.create_task(drive()), asyncio.create_task(self._listen(typed))]
@@ -170,7 +211,7 @@ class LiveCouncil:
             *(s for s in self.card.sections if isinstance(s, Prompt)),
         ]
         actions = [*(a for part in parts for a in part.actions), *self.card.actions]
-        shown = [f"/{drawing.typed(a)}" for a in actions if a.who != "reader" and a.id != "people"]
+        shown = [f"/{drawing.typed(a)}" for a in drawing.worth_listing(actions)]
         first = "Type to reply" if council.objective else "Type to reply, or press Enter to lock"
         with console.capture() as drawn:
             console.rule(style="dim")

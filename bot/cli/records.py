@@ -11,8 +11,10 @@ from bot.cli.running import DONE, FAILED, say
 from bot.council import engine
 from bot.council.display import cards, messages
 from bot.council.engine import controls
+from bot.council.model.commands import Act
 from bot.council.model.state import Council
 from bot.council.refusal import Refused
+from bot.council.rules import titles
 from bot.council.text.wording import count, listed
 from bot.report import decision, document
 from bot.runtime.councils import Councils
@@ -23,7 +25,7 @@ def conclude(council: Council, decided: Decided | None, terminal: Terminal, as_j
     """The last thing printed: where the council stands, and what can be done."""
     console = terminal.console
     if as_json:
-        print(json.dumps(document.of(council, decided), indent=2, ensure_ascii=False))
+        print(json.dumps(document.of(council, decided), indent=2, ensure_ascii=False), flush=True)
     elif council.outcome:
         console.print(drawing.plain(f"The full report: council export {council.id}", "dim"))
         if decision.to_decide(council, decided):
@@ -31,7 +33,7 @@ def conclude(council: Council, decided: Decided | None, terminal: Terminal, as_j
             console.print(drawing.plain(how, "dim"))
     else:
         card = cards.card(council)
-        actions = [a for a in controls.offered(council) if a.who != "reader" and a.id != "people"]
+        actions = drawing.worth_listing(controls.offered(council))
         console.print(drawing.card(card), drawing.how_to(council.id, actions, card.takes_replies))
         if engine.is_busy(council) and not council.charter.address.can.be_served:
             console.print(drawing.plain(f"\nNothing is lost. Run on: council resume {council.id}"))
@@ -101,6 +103,19 @@ async def _file(councils: Councils, id: str, name: str) -> bytes:
             f"Council {council.id} has no file {name!r}. It has {listed(files) or 'none'}."
         )
     return await councils.storage.blob(council.id, files[name].sha256)
+
+
+async def rename(councils: Councils, id: str, title: str, as_json: bool) -> int:
+    """Give a council another title, whether it is open or finished."""
+    council = await councils.council(id)
+    act = Act(council.operators[0], titles.RENAME, {"title": title})
+    receipt = (await councils.submit(council.id, act)).reply
+    terminal = Terminal(as_json)
+    terminal.console.print(drawing.plain(receipt))
+    if as_json:
+        council = await councils.council(council.id)
+        conclude(council, await councils.decisions.of(council), terminal, as_json)
+    return DONE
 
 
 async def decide(

@@ -6,6 +6,7 @@ from bot.cli.running import DONE, FAILED, WAITING, say
 from bot.council import engine, protocols
 from bot.council.model.commands import Act
 from bot.council.model.state import Council
+from bot.council.rules import titles
 from bot.report.decision import REVISIT, STATE_AFTER
 from bot.runtime import opening
 from bot.runtime.councils import Councils
@@ -37,6 +38,8 @@ async def act(councils: Councils, id: str, name: str, words: list[str], as_json:
     command = live.act(council, name, words)
     if command.action == "transcript":
         return await records.show(councils, id, as_json)
+    if command.action == titles.RENAME:
+        return await records.rename(councils, id, command.values.get("title", ""), as_json)
     if state := STATE_AFTER.get(command.action):
         note, review = command.values.get("note", ""), command.values.get("review", "")
         return await records.decide(councils, id, state, note, review, as_json, overrule=False)
@@ -45,7 +48,8 @@ async def act(councils: Councils, id: str, name: str, words: list[str], as_json:
     decision = await councils.submit(council.id, command)
     if decision.reply:
         say(decision.reply)
-    return await run_on(councils, decision.council, as_json, command.action not in ("pause", "end"))
+    may_prompt = command.action not in ("pause", "end", "answer_now")
+    return await run_on(councils, decision.council, as_json, may_prompt)
 
 
 async def carry_on(
@@ -57,14 +61,22 @@ async def carry_on(
 
 
 async def run_on(
-    councils: Councils, council: Council, as_json: bool, may_prompt: bool = True
+    councils: Councils,
+    council: Council,
+    as_json: bool,
+    may_prompt: bool = True,
+    stays: bool = False,
 ) -> int:
+    """Run a council here unless a server does, print where it stands, and return the exit status.
+
+    With `stays`, one that has a deadline is seen through to its end, even if it needs its operator.
+    """
     terminal = Terminal(as_json)
     if (address := council.charter.address).can.be_served:
         when = await server_note(councils)
         say(f"Stored. Council {council.id} is in {address.front.title()}, {when}.")
     else:
-        await live.LiveCouncil(councils, council, terminal).run(may_prompt)
+        await live.LiveCouncil(councils, council, terminal).run(may_prompt, stays)
     council = await councils.council(council.id)
     records.conclude(council, await councils.decisions.of(council), terminal, as_json)
     return _status(council)

@@ -14,9 +14,12 @@ FOR_PEOPLE = ("md", "html")
 FORMATS = (*FOR_PEOPLE, "json", "adr")
 
 
-def render(format: str, id: str, log: Sequence[Stored], decided: Decided | None = None) -> str:
-    """The same log and decision always give the same bytes."""
+def render(
+    format: str, id: str, log: Sequence[Stored], decided: Decided | None = None, title: str = ""
+) -> str:
+    """The same log, decision and `title` since the close always give the same bytes."""
     council = engine.fold(id, (stored.event for stored in log))
+    council.given_title = title or council.given_title
     match format:
         case "md":
             return pages.markdown_report(council, log)

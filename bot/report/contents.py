@@ -13,7 +13,7 @@ from bot.council.model.entries import Entry
 from bot.council.model.state import Council, actor_of
 from bot.council.model.value import Json
 from bot.council.model.view import Message, Speaker
-from bot.council.rules import citations, sources
+from bot.council.rules import citations, sources, titles
 from bot.report import clock, ledger
 from bot.store.log import Stored
 
@@ -41,7 +41,7 @@ def of(council: Council, log: Sequence[Stored]) -> Json:
     workers = {actor_of(name) for name in council.conversations}
     return {
         "council": council,
-        "title": cards.title(council),
+        "title": titles.title(council),
         "card": cards.card(council),
         "outcome": _outcome(council) if council.outcome else None,
         "sources": _sources(council) if council.outcome else [],

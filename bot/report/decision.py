@@ -32,6 +32,7 @@ REVISIT = Action(
 BUTTONS = (ADOPT, REJECT, HELD_UP, DID_NOT, REVISIT)
 STATE_AFTER = {ADOPT.id: "adopted", REJECT.id: "rejected", HELD_UP.id: "held", DID_NOT.id: "failed"}
 REVIEWS = {"held": "It held up.", "failed": "It did not hold up."}
+NOT_AGREED = "It was a draft that the seats had not agreed."
 _NO_ANSWER = ("no_agreement", "no_council_needed", "deadlock")
 _AFTERWARDS = {"adopted": [HELD_UP, DID_NOT, REVISIT], "failed": [REVISIT], "rejected": [REVISIT]}
 
@@ -43,6 +44,8 @@ def why_not(council: Council) -> str:
         return f"Council {id} is only about council {council.charter.parent}. Use that one."
     if not outcome:
         return f"Council {id} is still open, and has no answer yet. Let it finish first."
+    if outcome.leading:
+        return ""
     if not outcome.concluded or outcome.kind in _NO_ANSWER:
         return f"Council {id} ended with no answer to adopt or reject. Continue it to get one."
     return ""
@@ -68,6 +71,8 @@ def line(decided: Decided | None) -> str:
 def history(decided: Decided) -> str:
     verb = "Rejected" if decided.state == "rejected" else "Adopted"
     parts = [f"{verb} by {decided.by} on {clock.day(decided.decided_at)}."]
+    if decided.not_agreed:
+        parts.append(NOT_AGREED)
     if decided.reviewed:
         parts.append(REVIEWS[decided.reviewed])
     if decided.superseded_by:

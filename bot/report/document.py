@@ -7,7 +7,7 @@ from bot.council.engine import controls, framing
 from bot.council.model.entries import Citation, Entry
 from bot.council.model.state import Council, Member
 from bot.council.model.value import Json
-from bot.council.rules import choices, citations, points, protocol
+from bot.council.rules import choices, citations, points, protocol, titles
 from bot.report import decision
 from bot.store.decisions import Decided
 
@@ -19,9 +19,11 @@ def of(council: Council, decided: Decided | None = None) -> Json:
         "protocol": council.charter.protocol,
         "status": engine.status(council),
         "waiting_for": engine.waiting_for(council),
+        "title": titles.title(council),
         "question": council.charter.question,
         "objective": framing.objective_text(council),
         "choices": list(council.charter.choices),
+        "deadline_seconds": council.charter.deadline or None,
         "continues": council.charter.parent,
         "seats": [_seat(council, member) for member in council.seats],
         "entries": [_entry(entry) for entry in council.record_in_order],
@@ -130,12 +132,14 @@ def _outcome(council: Council) -> Json | None:
         return None
     message = messages.outcome_message(council)
     added = points.added(council)
+    leading = council.outcome.leading
     return {
         "kind": council.outcome.kind,
         "revision": council.outcome.revision,
         "text": council.outcome.text,
         "choice": council.outcome.choice or None,
         "why": council.outcome.why or None,
+        "leading": leading and leading.model_dump(mode="json"),
         "sources": [
             _citation(cite) | {"in_answer": in_answer}
             for cite, in_answer in citations.found(council).items()

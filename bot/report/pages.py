@@ -14,10 +14,11 @@ from datetime import UTC, datetime
 from markupsafe import Markup
 
 from bot import resources
-from bot.council.display import cards, messages
+from bot.council.display import messages
 from bot.council.engine import framing
 from bot.council.model.state import Council
 from bot.council.refusal import Refused
+from bot.council.rules import titles
 from bot.council.text.wording import defuse_markdown, gist
 from bot.report import changes, contents, decision, prose, timeline
 from bot.store.decisions import Decided
@@ -68,7 +69,7 @@ def decision_record(council: Council, log: Sequence[Stored], decided: Decided | 
     template = resources.templates().get_template("report/adr.md")
     text = template.render(
         council=council,
-        title=gist(framed.get("question", ""), 110) or cards.title(council),
+        title=titles.title(council),
         status=_status(decided),
         date=datetime.fromtimestamp(decided.decided_at if decided else log[-1].at, UTC).date(),
         problem=f"{council.charter.question}\n\n{framed.get('context', '')}".strip()

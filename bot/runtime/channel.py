@@ -19,7 +19,7 @@ from bot.council.model.commands import Open
 from bot.council.model.entries import CONTEXT_FILE
 from bot.council.model.state import Council
 from bot.council.refusal import Refused
-from bot.council.rules import sources
+from bot.council.rules import sources, titles
 from bot.report import clock, decision
 from bot.runtime import continuation
 from bot.runtime.commit import Committer
@@ -134,7 +134,7 @@ async def _visible_decisions(committer: Committer, command: Open) -> list[tuple[
     channel = charter.address.channel
     for decided in await committer.database.read(decisions.standing_in, channel, MOST_DECISIONS):
         try:
-            earlier = await committer.load(decided.council)
+            earlier = await committer.titled(await committer.load(decided.council))
         except (councils.NoSuchCouncil, Damaged):
             continue
         others = _scopes_held(earlier) - {charter.scope}
@@ -157,11 +157,14 @@ def _summary_of(heading: str, given: list[tuple[Council, Decided]], parent: str 
             "the earlier round's outcome." if earlier.id == parent else answer_in_short(earlier)
         )
         day = clock.day(decided.decided_at)
-        question = _shortened(earlier.charter.question)
+        question = _shortened(titles.subject(earlier))
         review = decision.REVIEWS.get(decided.reviewed, "")
-        lines.append(f"- {day}, council {earlier.id}. Asked: {question} Adopted: {answer} {review}")
+        adopted = "Adopted, though it was not agreed" if decided.not_agreed else "Adopted"
+        lines.append(
+            f"- {day}, council {earlier.id}. Asked: {question} {adopted}: {answer} {review}"
+        )
         # Nor may the 26 of a date pass as the source of "$26".
-        unsourced += [*sources.unsourced_as_written(earlier, answer), day]
+        unsourced += [*sources.unsourced_as_written(earlier, f"{question}\n{answer}"), day]
     return Quote(
         source="the channel's decision log",
         text="\n".join(line.rstrip() for line in lines),
@@ -190,6 +193,7 @@ def _full_text(earlier: Council, decided: Decided) -> str:
     """Write out one decision in full, for the file that seats can `read`."""
     parts = [
         f"# Council {earlier.id}, adopted on {clock.day(decided.decided_at)}",
+        f"Its title: {titles.title(earlier)}",
         decided.note and f"The team's note: {decided.note}",
         f"{decision.REVIEWS.get(decided.reviewed, '')} {decided.review_note}".strip(),
         f"The question was: {earlier.charter.question}",

@@ -22,17 +22,18 @@ from bot import report
 from bot.config.catalogue import why_barred
 from bot.config.settings import Settings
 from bot.council import engine
-from bot.council.display import cards, messages
+from bot.council.display import messages
 from bot.council.engine import CommandResult
 from bot.council.model import events as ev
 from bot.council.model.charter import Address
-from bot.council.model.commands import BreakCall, Command, Open, StartCall, StartTurns
+from bot.council.model.commands import Act, BreakCall, Command, Open, StartCall, StartTurns
 from bot.council.model.entries import Entry
 from bot.council.model.state import Council
 from bot.council.model.value import Json
 from bot.council.refusal import Refused
+from bot.council.rules.titles import RENAME
 from bot.report import closing
-from bot.runtime import replay, spending
+from bot.runtime import deadlines, replay, spending, titles
 from bot.store import councils, listener, log, outbox, search
 from bot.store.database import Database
 from bot.store.outbox import OutboxItem
@@ -73,6 +74,14 @@ class Committer:
         council = await self.database.read(self._fold, id)
         self._remember(council)
         return council
+
+    async def titled(self, council: Council) -> Council:
+        """Return a council as it is to be shown: a finished one may have been renamed since."""
+        if not council.outcome:
+            return council
+        return titles.titled(
+            council, await self.database.read(titles.given_since_the_close, council)
+        )
 
     def latest(self, council: Council) -> Council:
         """Return the newest state of a council that this process has seen, without any query."""
@@ -158,7 +167,7 @@ class Committer:
             request_key=request_key,
             open_place=_open_place(address),
             protocol=charter.protocol,
-            title=cards.title(council),
+            title="",
             scope=charter.scope,
             opener=charter.operators[0].id,
             front=address.front,
@@ -198,6 +207,8 @@ class Committer:
         """
         head = councils.lock(db, id, epoch)
         council = self._fold(db, id, head.seq)
+        if council.outcome and isinstance(command, Act) and command.action == RENAME:
+            return titles.rename_finished(db, council, command)
         command = self._with_outside_facts(db, council, command)
         if isinstance(command, BreakCall) and council.outcome:  # Cancelled by the close.
             spending.add(db, council.charter.scope, command.usd)
@@ -263,8 +274,11 @@ class Committer:
         for event in events:
             if isinstance(event, ev.Opened | ev.OperatorsChanged):
                 councils.set_operators(db, council.id, (who.id for who in council.operators))
-        if any(isinstance(event, ev.Opened | ev.Closed) for event in events):
-            _index_for_search(db, council)
+        if any(
+            isinstance(event, ev.Opened | ev.Locked | ev.Renamed | ev.Closed) for event in events
+        ):
+            titles.file(db, council)
+        deadlines.follow(db, council, events)
         log.index_keys(db, council.id, _message_keys(events))
         outbox.queue(db, council.id, council.seq, list(_outbox_items(council, events)), now)
         councils.update(db, council.id, **_row_values(council, now))
@@ -341,12 +355,3 @@ def _row_values(council: Council, now: float) -> Json:
             "priced": not council.spending.usage.unpriced,
         }
     return row
-
-
-def _index_for_search(db: Connection, council: Council) -> None:
-    """Put a council's question, and any outcome, in the search index."""
-    answer = rest = ""
-    if outcome := council.outcome:
-        answer = f"{outcome.headline}\n{outcome.text}"
-        rest = "\n".join(section.text for section in outcome.sections)
-    search.put(db, council.id, council.charter.question, answer, rest)

@@ -17,7 +17,8 @@ from bot.council.model.charter import PRESETS, Address, Charter, Person, Quote
 from bot.council.model.commands import Open
 from bot.council.model.state import Council
 from bot.council.refusal import Refused
-from bot.council.rules import sources
+from bot.council.rules import buttons, sources, titles
+from bot.report.decision import REVISIT
 from bot.runtime.files import describe
 from bot.seats import quoting
 from bot.store import log
@@ -64,11 +65,23 @@ def next_charter(
         choices=() if kind.no_verdict else charter.choices,
         challenges_first=old.budget.usd == PRESETS["deep"].usd,
         unattended=False,
+        deadline=0,
     )
     for seat in (*charter.seats, charter.facilitator, charter.chairman):
         if reason := why_barred(settings, charter, seat):
             raise Refused(f"{reason.partition('. ')[0]}. Open a new council without it.")
     return charter
+
+
+def title_for(earlier: Council, button: str, values: Mapping[str, str]) -> str:
+    """Return the title of a follow-up whose question is a formula, or "" if a person wrote it."""
+    if button == REVISIT.id:
+        return titles.after(earlier, REVISIT.label)
+    if button == buttons.CONTINUE.id:
+        return "" if values.get("text", "").strip() else titles.after(earlier, "")
+    action = protocols.follow_ups()[button].button
+    needs_words = any(not field.optional for field in action.fields)
+    return "" if needs_words else titles.after(earlier, action.label)
 
 
 def with_the_record(db: Connection, earlier: Council, command: Open) -> tuple[Open, list[bytes]]:

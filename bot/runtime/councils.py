@@ -13,14 +13,14 @@ from bot.config.settings import Settings
 from bot.council import engine, protocols
 from bot.council.engine import CommandResult, operators
 from bot.council.model.charter import Address, Person
-from bot.council.model.commands import Act, Command, LosePlace, Open, Post
+from bot.council.model.commands import Act, Command, LosePlace, Open, PassDeadline, Post
 from bot.council.model.events import Withdrawn
 from bot.council.model.state import Council
 from bot.council.model.view import Message
 from bot.council.refusal import Refused
 from bot.council.rules.protocol import Kind
 from bot.report.decision import REVISIT
-from bot.runtime import continuation, opening, replay, spending, verify
+from bot.runtime import continuation, deadlines, opening, replay, spending, verify
 from bot.runtime.commit import Committer
 from bot.runtime.decisions import Decisions
 from bot.runtime.index import Index, Summary
@@ -116,6 +116,7 @@ class Councils:
         for value in values.values():
             self._check_length(value, "question")
         earlier = await self.council(id)
+        title = continuation.title_for(earlier, button, values)
         if button == REVISIT.id:
             text = await self.decisions.revisiting(earlier, values.get("text", ""))
             button = "continue"
@@ -124,7 +125,7 @@ class Councils:
             self.settings, earlier, by, button, values, shared, aside_at or Address(aside=True)
         )
         linked = operators.links_in(values.get("text", ""), by.id)
-        command = Open(charter, uploads=linked, lock=lock)
+        command = Open(charter.but(title=title), uploads=linked, lock=lock)
         command, blobs = await self.database.read(continuation.with_the_record, earlier, command)
         return await self._opener.open(command, shared, request_key or secrets.token_hex(), blobs)
 
@@ -142,8 +143,15 @@ class Councils:
     async def council(self, id: str, seq: int | None = None) -> Council:
         """Return a council by its id as a person typed it. Passing its latest `seq` can save a
         query.
+
+        One whose deadline has passed is ended first, since no process may have been running then.
         """
-        return await self.committer.load(id.strip().lower(), seq)
+        council = await self.committer.load(id.strip().lower(), seq)
+        if council.is_on_the_clock:
+            ends_at = await self.database.read(deadlines.ends_at, council.id)
+            if ends_at <= deadlines.now():
+                council = (await self.committer.commit(council.id, PassDeadline())).council
+        return await self.committer.titled(council)
 
     def latest(self, council: Council) -> Council:
         """Return the newest state of a council that this process has seen, without any query."""
@@ -231,7 +239,9 @@ class Councils:
         council = await self.council(id)
         stored = await self.database.read(replay.events, council.id)
         decided = await self.decisions.of(council)
-        return await asyncio.to_thread(report.render, format, council.id, stored, decided)
+        return await asyncio.to_thread(
+            report.render, format, council.id, stored, decided, council.given_title
+        )
 
     async def verify(self, id: str) -> list[str]:
         """Return a sentence for each thing about a council that does not match its log."""

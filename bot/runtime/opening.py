@@ -42,6 +42,7 @@ class Order(Value):
     options: Json = {}
     choices: tuple[str, ...] = ()
     unattended: bool = False
+    deadline: int = 0  # In seconds from the lock, or 0 for none.
     quotes: tuple[Quote, ...] = ()
     uploads: tuple[Upload, ...] = ()
     files: tuple[File, ...] = ()
@@ -94,6 +95,7 @@ def charter(settings: Settings, order: Order, kind: Kind) -> Charter:
         choices=order.choices,
         challenges_first=order.budget == "deep",
         unattended=order.unattended,
+        deadline=order.deadline,
     )
 
 

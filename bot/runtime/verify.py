@@ -109,6 +109,11 @@ class _Replay:
                     yield "the outcome's choice is not the one that was made."
             case ev.Closed(outcome=outcome) if outcome.choice:
                 yield "it was cut short, and yet names a choice."
+            case ev.Closed(outcome=outcome) if outcome.leading:
+                yield from self._check_agreements_stand()
+                draft = protocol.rules_of(council).answer_now(council)
+                if (draft.leading, draft.text) != (outcome.leading, outcome.text):
+                    yield "the outcome is not the latest draft, with the seats that backed it."
 
     def _check_agreements_stand(self) -> Iterator[str]:
         """Yield a fault for each counted agreement that its own response went on to object to or

@@ -19,11 +19,15 @@ c = DECISIONS.c
 STATES = ("adopted", "rejected", "superseded", "held", "failed")
 STANDING = ("adopted", "held", "failed")
 UNREVIEWED = ("adopted", "rejected")
-_WITH_COUNCIL = DECISIONS.select().join(councils.COUNCILS, councils.c.id == c.council)
+# A council that ended unfinished can be decided on only if it left a draft that was not agreed.
+_NOT_AGREED = (councils.c.status == "ended").label("not_agreed")
+_WITH_COUNCIL = sa.select(DECISIONS, _NOT_AGREED).join_from(
+    DECISIONS, councils.COUNCILS, councils.c.id == c.council
+)
 
 
 class Decided(NamedTuple):
-    """A `DecisionRow`."""
+    """A `DecisionRow`, and whether it is on a draft that the seats had not agreed."""
 
     council: str
     state: str
@@ -34,6 +38,7 @@ class Decided(NamedTuple):
     reviewed: str = ""
     review_note: str = ""
     superseded_by: str = ""
+    not_agreed: bool = False
 
     @property
     def review_key(self) -> str:
@@ -54,6 +59,7 @@ class Decided(NamedTuple):
             "reviewed": self.reviewed or None,
             "review_note": self.review_note,
             "superseded_by": self.superseded_by or None,
+            "not_agreed": self.not_agreed,
         }
 
 
@@ -62,11 +68,11 @@ def _found(db: Connection, query: sa.Select[tuple[object, ...]]) -> list[Decided
 
 
 def get(db: Connection, id: str) -> Decided | None:
-    return next(iter(_found(db, DECISIONS.select().where(c.council == id))), None)
+    return next(iter(_found(db, _WITH_COUNCIL.where(c.council == id))), None)
 
 
 def by_council(db: Connection) -> dict[str, Decided]:
-    return {each.council: each for each in _found(db, DECISIONS.select())}
+    return {each.council: each for each in _found(db, _WITH_COUNCIL)}
 
 
 def standing_in(db: Connection, channel: str, limit: int) -> list[Decided]:
@@ -99,7 +105,7 @@ def to_review(db: Connection, today: str) -> list[Decided]:
 
 def put(db: Connection, decided: Decided) -> None:
     """With its council locked. Its card and its outcome's message are then drawn again."""
-    row = decided._asdict()
+    row = {column.name: getattr(decided, column.name) for column in c}
     insert = upsert(db, DECISIONS).values(row)
     db.execute(insert.on_conflict_do_update(index_elements=["council"], set_=row))
     outbox.wake(db, decided.council)

@@ -1,6 +1,6 @@
 """The full-text index, and the first sentence of an answer, by which lists show a council.
 
-A council is written to the index twice: when it opens, and when it closes. A typed word is found by
+A council is written to the index when it opens, gets a title and closes. A typed word is found by
 its stem, or anywhere inside the text. Each way has an index, which the databases spell too
 differently for `tables.py`: migration 0003 has them.
 """

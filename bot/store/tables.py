@@ -151,7 +151,7 @@ class ListenerRow(SQLModel, table=True):
 
 
 class OnceRow(SQLModel, table=True):
-    """Something that must happen at most once, and has."""
+    """Something that must happen at most once, and has. For a timer, `at` is when it is due."""
 
     __tablename__ = "once"
 

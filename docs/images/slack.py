@@ -79,7 +79,7 @@ async def play(bot, operator, story):
     channel = bot.slack.channel(story.protocol, operator)
     await operator.command(channel, story.question)
     await operator.sees("Kind of council")
-    await operator.choose("Kind of council", story.protocol.capitalize())
+    await operator.choose("Kind of council", bot.councils.protocols()[story.protocol].purpose)
     for nth, seat in enumerate(story.seats if story.seats[0].persona else ()):
         await operator.click(operator.modal, f"{'ABC'[nth]} · {seat.name}")
         await operator.sees("Persona")

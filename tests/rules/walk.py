@@ -24,6 +24,7 @@ from tests.rules.table import COLLEAGUE, OPERATOR
 WORDS = f"Some words.{FORGED}"
 MOST_STEPS = 400
 HABITS = ("garbles", "repeats", "writes prose")
+ENDINGS = (buttons.END, buttons.ANSWER_NOW)
 THREAD = "thread"  # The message from which a council's first evidence comes.
 
 
@@ -118,7 +119,7 @@ class Walk:
             self._hear(True)
         else:
             needed = [action for need in engine.needs(council) for action in need.actions]
-            needed = [action for action in needed if action != buttons.END]
+            needed = [action for action in needed if action not in ENDINGS]
             self._press(needed) if needed and rng.random() < 0.8 else self._post()
 
     def _fall_silent(self):
@@ -140,7 +141,7 @@ class Walk:
     def _disturb(self):
         rng, running = self.rng, list(self.council.running)
         turn = rng.choice(running or [0])
-        offered = [action for action in controls.offered(self.council) if action != buttons.END]
+        offered = [action for action in controls.offered(self.council) if action not in ENDINGS]
         for_a_seat = [action for action in offered if "seat" in action.args]
         choices = [
             (5, self._post),
@@ -157,7 +158,7 @@ class Walk:
             (0.5, lambda: self.do(cmd.LosePlace("The channel is gone."))),
             (0.5, lambda: self.do(cmd.StartCall(turn, 0, True, 0, barred="it left the scope"))),
             (0.2, lambda: self.do(cmd.Post(COLLEAGUE, "other", "Me too."))),
-            (0.1, lambda: self._press([buttons.END])),
+            (0.1, lambda: self._press(buttons.for_ending(self.council))),
         ]
         weights, steps = zip(*choices, strict=True)
         if not self.council.outcome:

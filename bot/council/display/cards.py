@@ -7,13 +7,8 @@ from bot.council.model import view
 from bot.council.model.entries import FACILITATOR
 from bot.council.model.state import Council, Member
 from bot.council.model.view import Card, CardRow, Prompt, Section
-from bot.council.rules import buttons, choices, protocol
-from bot.council.text.wording import bullets, count, dollars, gist
-
-
-def title(council: Council) -> str:
-    """Return the start of the council's question, on one line, to name it by."""
-    return gist(council.charter.question.replace("\0", ""), 110)
+from bot.council.rules import buttons, choices, protocol, titles
+from bot.council.text.wording import bullets, count, dollars, duration, gist
 
 
 def cost(council: Council) -> str:
@@ -31,13 +26,13 @@ def card(council: Council) -> Card:
     return Card(
         council=council.id,
         seq=council.seq,
-        title=f"Council {council.id} · {title(council)}",
+        title=f"Council {council.id} · {titles.title(council)}",
         status=_status_line(council),
         rows=tuple(_rows(council)),
         sections=tuple(sections),
         takes_replies=not council.outcome,
         is_over=bool(council.outcome),
-        actions=tuple(controls.for_council(council)),
+        actions=(*controls.for_council(council), titles.button(council)),
     )
 
 
@@ -59,6 +54,8 @@ def _status_line(council: Council) -> str:
         capped = council.kind.caps_turns and not council.outcome
         turns = f"{used.turns} of {council.spending.budget.turns} turns"
         parts.append(turns if capped else count(used.turns, "turn"))
+    if council.charter.deadline and not council.outcome:
+        parts.append(f"deadline {duration(council.charter.deadline)} after the lock")
     unknown = used.unpriced and not used.usd
     cap = "" if council.outcome or unknown else f" of {dollars(council.spending.budget.usd)}"
     return " · ".join(filter(None, [*parts, cost(council) + cap]))

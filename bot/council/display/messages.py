@@ -161,6 +161,8 @@ def outcome_message(council: Council) -> Message:
     outcome = council.outcome
     assert outcome is not None
     footer = [f"{count(council.spending.usage.turns, 'turn')}, {cost(council)}."]
+    if outcome.is_early and outcome.why:
+        footer.insert(0, outcome.why)
     if outcome.revision is not None:
         footer.append("Agreement among models is not proof: check what matters.")
     return Message(

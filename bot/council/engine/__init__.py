@@ -33,12 +33,12 @@ from bot.council.engine.turns import due as due
 from bot.council.model import commands as cmd
 from bot.council.model import events as ev
 from bot.council.model.calls import Spending
-from bot.council.model.charter import Charter
+from bot.council.model.charter import LONGEST_DEADLINE, Charter
 from bot.council.model.state import Council, actor_of
 from bot.council.refusal import Refused
 from bot.council.rules import buttons, choices, protocol, roster
 from bot.council.rules.protocol import Need
-from bot.council.text.wording import listed
+from bot.council.text.wording import duration, listed
 
 
 class Over(Refused):
@@ -93,6 +93,8 @@ def checked_charter(charter: Charter) -> Charter:
         raise Refused(f"{charter.protocol} takes no choices: {kind.no_verdict}. Use {able}.")
     if charter.choices:
         charter = charter.but(choices=choices.validated(charter.choices))
+    if not 0 <= charter.deadline <= LONGEST_DEADLINE:
+        raise Refused(f"A deadline is from 1s to {duration(LONGEST_DEADLINE)}, as in 5m.")
     kind.rules.begin(charter)  # A protocol may have limits of its own.
     return charter
 
@@ -175,6 +177,10 @@ def _dispatch(council: Council, command: cmd.Command) -> str:
                 council.end(turn, "lost")
         case cmd.StopWaiting() if command.awaited and command.awaited == awaited(council):
             council.record(ev.Overdue())
+        case cmd.PassDeadline() if council.is_on_the_clock:
+            closing.answer_now(
+                council, f"Its deadline of {duration(council.charter.deadline)} passed."
+            )
         case cmd.Miss() if command.sentence not in council.missed:
             council.record(ev.Missed(sentence=command.sentence, is_gap=command.is_gap))
         case cmd.FailTool() if command.tool not in council.tool_errors:
@@ -203,7 +209,9 @@ def _finish_command(
         turns.pause_or_resume(council, is_waiting_to_start)
         for need in needs(council):
             if council.charter.unattended:
-                closing.cut_short(council, need.cause or need.sentence)
+                # Whoever set a deadline wants the draft, however the council stops.
+                end = closing.answer_now if council.charter.deadline else closing.cut_short
+                end(council, need.cause or need.sentence)
                 break
             if need.key not in council.told:
                 council.record(ev.Told(need=need.key))
@@ -223,7 +231,7 @@ def needs(council: Council) -> list[Need]:
     if paused := council.paused:
         fix = "Add budget" if paused.cause == "budget" else "Resume"
         sentence = f"{paused.reason} {fix} to go on; nothing is lost."
-        actions = (*controls.for_pause(council), buttons.END)
+        actions = (*controls.for_pause(council), *buttons.for_ending(council))
         cause = paused.reason if paused.cause == "place" else f"It reached a cap. {paused.reason}"
         key = f"pause:{council.paused_at}"
         found.append(Need(key, sentence, "Paused", actions=actions, cause=cause))
@@ -248,7 +256,8 @@ def needs(council: Council) -> list[Need]:
     cause = "Nothing more is going to happen by itself."
     key = f"stalled:{len(council.entries)}"
     sentence = f"{cause} Reply to the seats, or end it."
-    return [Need(key, sentence, "Stalled", actions=(buttons.END,), cause=f"It stalled. {cause}")]
+    actions = tuple(buttons.for_ending(council))
+    return [Need(key, sentence, "Stalled", actions=actions, cause=f"It stalled. {cause}")]
 
 
 def failure_needs_operator(council: Council, label: str) -> bool:
@@ -263,6 +272,11 @@ def awaited(council: Council) -> int:
     """Return the event that began the wait which the driver should time, or 0 if there is none."""
     is_working = council.objective and not council.outcome and not council.paused
     return protocol.rules_of(council).awaited(council) if is_working else 0
+
+
+def is_before_drafting(council: Council) -> bool:
+    """Whether the wait that `awaited` names keeps the first draft from being started."""
+    return protocol.rules_of(council).is_before_drafting(council)
 
 
 def is_busy(council: Council) -> bool:

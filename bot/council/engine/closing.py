@@ -1,7 +1,8 @@
 """The only place where a council closes.
 
 A protocol returns an outcome and cannot record one: `Council.record` refuses `Closed`. A council
-closes either by `if_reached`, which runs after each command, or by `cut_short`, when it is ended.
+closes by `if_reached`, which runs after each command, by `cut_short`, when it is ended, or by
+`answer_now`, when an operator or a deadline wants whatever it has.
 
 An outcome that has been reached waits while a file is being read, and while the council cannot hear
 its operators, since either may bring something that the seats must see first. The outcome is not
@@ -14,7 +15,7 @@ stored. The engine also lists the answer's unsourced figures, so that no protoco
 
 from bot.council.model import events as ev
 from bot.council.model.charter import MIN_SEATS
-from bot.council.model.entries import Outcome
+from bot.council.model.entries import Leading, Outcome
 from bot.council.model.state import BrokenRule, Council
 from bot.council.rules import positions, protocol, sources
 
@@ -42,6 +43,15 @@ def cut_short(council: Council, why: str = "") -> None:
     _close(council, protocol.rules_of(council).cut_short(council).but(concluded=False, why=why))
 
 
+def answer_now(council: Council, why: str = "") -> None:
+    """Close the council now with the best that it has, such as a draft that was not agreed.
+
+    Whatever the protocol says, that outcome is not concluded. `why` is "" if an operator asked.
+    """
+    outcome = protocol.rules_of(council).answer_now(council)
+    _close(council, outcome.but(concluded=False, is_early=True, why=why))
+
+
 def _close(council: Council, outcome: Outcome) -> None:
     """Check a protocol's outcome, add what every outcome must say, and record the close.
 
@@ -55,12 +65,20 @@ def _close(council: Council, outcome: Outcome) -> None:
             raise BrokenRule(f"{council.charter.protocol} reported a choice that was not made")
         outcome = outcome.but(headline=f"{outcome.headline} · choice: {outcome.choice}")
     outcome = outcome.but(unsourced=sources.unsourced_as_written(council, outcome.text))
-    if outcome.why:
+    if outcome.leading and not _is_backed(council, outcome.leading):
+        raise BrokenRule(f"{council.charter.protocol} reported backing that was not given")
+    if outcome.why and not outcome.is_early:
         text = f"{outcome.why} Nobody was attending, so it ended there.\n\n{outcome.text}"
         outcome = outcome.but(text=text.strip())
     event = ev.Closed(outcome=outcome)
     council.new_events.append(event)
     council.evolve(event)
+
+
+def _is_backed(council: Council, leading: Leading) -> bool:
+    """Whether a draft is the latest, and each seat said to back it gave an informed agreement."""
+    agreed = (m.seat.name for m in council.seated if positions.agrees_informed(council, m.label))
+    return leading.revision == len(council.revisions) and set(leading.backed_by) <= set(agreed)
 
 
 def _did_agree(council: Council, outcome: Outcome) -> bool:

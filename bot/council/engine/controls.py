@@ -16,7 +16,7 @@ from bot.council.model.entries import Question
 from bot.council.model.state import Council, Member
 from bot.council.model.view import Action, Field
 from bot.council.refusal import Refused
-from bot.council.rules import buttons, protocol, roster
+from bot.council.rules import buttons, protocol, roster, titles
 from bot.council.text.wording import count, dollars, listed
 
 
@@ -29,7 +29,8 @@ def for_council(council: Council) -> list[Action]:
             [*usual, *unheard, buttons.TRANSCRIPT]
         )
     actions_of = protocol.steering_of(council).actions if council.objective else framing.actions
-    shared = [*for_pause(council), buttons.END, _people_button(council), buttons.TRANSCRIPT]
+    ending = buttons.for_ending(council)
+    shared = [*for_pause(council), *ending, _people_button(council), buttons.TRANSCRIPT]
     return [*actions_of(council), *shared]
 
 
@@ -45,7 +46,7 @@ def offered(council: Council) -> list[Action]:
 
     Budget can be added to any open council, even when the card has no button for it.
     """
-    actions = for_council(council)
+    actions = [*for_council(council), titles.button(council)]
     for member in council.members.values():
         actions += buttons.for_member(council, member)
     if council.outcome:
@@ -118,6 +119,11 @@ def _perform(council: Council, action: Action, act: Act) -> str:
             is_operator = council.is_operator(act.by.id)
             if not (is_operator and protocol.steering_of(council).handle_end(council)):
                 closing.cut_short(council)
+        case "answer_now":
+            closing.answer_now(council)
+        case titles.RENAME:
+            council.record(ev.Renamed(title=titles.validated(values["title"])))
+            return titles.receipt(council)
         case "answer" | "go_on" if "question" in action.args:
             _close_question(council, council.questions.asked[int(values["question"])], act)
         case "pass_on":

@@ -16,6 +16,7 @@ Tier = Literal["deep", "top", "mid", "fast"]
 MIN_SEATS = 2
 MAX_SEATS = 8
 NO_CHOICE = "none"  # What a seat names when its answer is outside the operator's choices.
+LONGEST_DEADLINE = 365 * 86_400  # In seconds.
 PAGE = 12_000  # Characters in a page of a file.
 
 
@@ -199,6 +200,8 @@ class Charter(Value):
     choices: tuple[str, ...] = ()  # If there are any, the answer names one.
     challenges_first: bool = False  # In a room, each seat has a turn to challenge before the draft.
     unattended: bool = False  # It ends where it would wait for its operator.
+    deadline: int = 0  # Seconds from the lock until it must answer, or 0. No seat is told of it.
+    title: str = ""  # What to call a follow-up whose question is a formula that code wrote.
 
     @property
     def legal_choices(self) -> tuple[str, ...]:

@@ -201,6 +201,11 @@ class StopWaiting:
 
 
 @dataclass(frozen=True)
+class PassDeadline:
+    """Report that the charter's deadline has passed, so that the council must answer now."""
+
+
+@dataclass(frozen=True)
 class LosePlace:
     """Pause the council because its place can no longer be used."""
 
@@ -245,6 +250,7 @@ Command = (
     | FailTurn
     | Recover
     | StopWaiting
+    | PassDeadline
     | LosePlace
     | Miss
     | FailTool

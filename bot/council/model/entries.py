@@ -279,6 +279,14 @@ class Call(Value):
     layout: str = ""  # Token counts can be compared only between calls that share this.
 
 
+class Leading(Value):
+    """The latest draft of a council that had to answer before it agreed."""
+
+    revision: int
+    text: str
+    backed_by: tuple[str, ...]  # The names of the seats whose agreement counted.
+
+
 class Outcome(Value):
     """How a council ended, and its answer if it has one."""
 
@@ -287,7 +295,9 @@ class Outcome(Value):
     text: str = ""
     revision: int | None = None
     choice: str = ""
-    why: str = ""  # An unattended council ended where it would have waited, for this reason.
+    why: str = ""  # Why it ended by itself: its deadline, or what it would have had to wait for.
+    is_early: bool = False  # It was made to answer with what it had, by a button or a deadline.
+    leading: Leading | None = None  # The draft that is then its text, if there was one.
     sections: tuple[Section, ...] = ()
     files: tuple[File, ...] = ()
     documents: dict[str, str] = {}  # Files that code wrote, by name.

@@ -166,6 +166,12 @@ class Locked(Event, name="Locked"):
     draft: int | None  # The facilitator's entry. None: these are the operator's own words.
 
 
+class Renamed(Event, name="Renamed"):
+    """An operator gave the open council a title of their own."""
+
+    title: str
+
+
 class Seated(Event, name="Seated"):
     """Someone takes a label. If it was held, the holder is replaced and this one starts afresh."""
 

@@ -146,6 +146,7 @@ class Facts:
     no_verdict: str = "it gives no verdict"  # Why it takes no choices, or "" if it does.
     one_seat_a_tier: bool = False  # Its default roster has one seat of each tier.
     lenses_are_roles: bool = False  # Its seats' lenses are roles, and so must stay as they are.
+    has_drafts: bool = False  # Its seats take stances on revisions, so it offers *Answer now*.
     caps_turns: bool = True
     needs_every_seat: bool = True
     is_aside: bool = False
@@ -165,6 +166,7 @@ class Council(Forkable):
     members: dict[str, Member] = field(default_factory=dict)
     replaced: list[Member] = field(default_factory=list)
     objective: ev.Locked | None = None  # None while the council is still framing.
+    given_title: str = ""  # An operator's, in place of the one that the objective gives.
     entries: dict[int, Entry] = field(default_factory=dict)
     work: dict[int, Entry] = field(default_factory=dict)  # Calculations and lookups.
     outcome_citations: tuple[Citation, ...] = ()
@@ -225,6 +227,11 @@ class Council(Forkable):
         """Whether the operator has an open question, and has not posted since it was asked."""
         last_post = max(self.operator_posts, default=0)
         return any(question.entry > last_post for question in self.questions.open_for(OPERATOR))
+
+    @property
+    def is_on_the_clock(self) -> bool:
+        """Whether the council has a deadline that is running: it is locked, and still open."""
+        return bool(self.charter.deadline and self.objective and not self.outcome)
 
     @property
     def lost_place(self) -> str:
@@ -401,6 +408,8 @@ class Council(Forkable):
             case ev.Locked():
                 self.objective = event
                 self._clear_failures(FACILITATOR)
+            case ev.Renamed():
+                self.given_title = event.title
             case ev.Seated():
                 self._on_seated(event)
             case ev.Excused(label=label):

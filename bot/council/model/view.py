@@ -21,11 +21,14 @@ class Option(Value):
 
 
 class Field(Value):
-    """One input of a form. The value of `people` is `id:name` pairs, one to a line."""
+    """One input of a form. The value of `people` is `id:name` pairs, one to a line.
+
+    A `switch` has one option, whose value it takes when it is on.
+    """
 
     id: str
     label: str
-    kind: Literal["line", "paragraph", "choice", "people"] = "line"
+    kind: Literal["line", "paragraph", "choice", "people", "switch"] = "line"
     options: tuple[Option, ...] = ()
     initial: str = ""
     hint: str = ""

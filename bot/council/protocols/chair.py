@@ -17,7 +17,7 @@ from bot.council.model.entries import Entry, Outcome
 from bot.council.model.state import Council, Member, Turn
 from bot.council.model.value import Json
 from bot.council.model.view import Action, Field, Message
-from bot.council.rules import moves, positions
+from bot.council.rules import leading, moves, positions
 from bot.council.rules.protocol import (
     Brief,
     Kind,
@@ -238,6 +238,10 @@ class Chair(Rules):
     def cut_short(self, council: Council) -> Outcome:
         return positions.no_agreement(council)
 
+    def answer_now(self, council: Council) -> Outcome:
+        """Return the chair's synthesis with the votes so far, or else what each seat first said."""
+        return leading.from_stances(council)
+
 
 def _seats_never_heard(council: Council) -> list[Member]:
     """Return the seats, other than the chair, that never got to speak."""
@@ -284,6 +288,7 @@ CHAIRED = Kind(
     purpose="One seat calls the others in turn, and then they vote",
     flaw="one model decides who is heard",
     no_verdict="it is kept for comparison, and its seats vote on prose alone",
+    has_drafts=True,
     rules=Chair,
     steering=ChairSteering,
     presentation=ChairPresentation,

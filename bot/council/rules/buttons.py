@@ -16,6 +16,11 @@ END = Action(
     who="admin",
     confirm="End this council now? It will report where things stand, and claim no agreement.",
 )
+ANSWER_NOW = Action(
+    id="answer_now",
+    label="Answer now",
+    confirm="End this council now with its latest draft? That will be marked as not agreed.",
+)
 STOP = Action(
     id="stop",
     label="Stop",
@@ -30,6 +35,11 @@ CONTINUE = Action(
     opens=True,
     fields=(Field(id="text", label="What next?", kind="paragraph", optional=True),),
 )
+
+
+def for_ending(council: Council) -> list[Action]:
+    """Return *End*, with *Answer now* before it once seats are working towards a draft."""
+    return [ANSWER_NOW, END] if council.objective and council.kind.has_drafts else [END]
 
 
 def for_member(council: Council, member: Member) -> list[Action]:

@@ -82,6 +82,7 @@ def _is_the_answer(council: Council, entry: Entry) -> bool:
     """
     outcome = council.outcome
     assert outcome is not None
-    if outcome.revision:
-        return entry.seq == council.revisions[outcome.revision - 1].entry.seq
+    number = outcome.leading.revision if outcome.leading else outcome.revision
+    if number:
+        return entry.seq == council.revisions[number - 1].entry.seq
     return outcome.concluded and (entry.text in outcome.text or outcome.text in entry.text)

@@ -35,7 +35,7 @@ from bot.council.model.state import Council, Facts, Follower, Member, Turn
 from bot.council.model.value import Json, Value
 from bot.council.model.view import POINTS, Action, Message, Section, Speaker
 from bot.council.refusal import Refused
-from bot.council.rules import choices
+from bot.council.rules import choices, titles
 from bot.council.text.wording import bullets, listed
 
 POINTS_IN_SHORT = 3  # How many of a post's points are shown where there is little room.
@@ -130,6 +130,10 @@ class Rules(Follower):
     def cut_short(self, council: Council) -> Outcome:
         """Return an outcome that says where things stand, for a council that is ended now."""
 
+    def answer_now(self, council: Council) -> Outcome:
+        """Return the best that the council has, for one that must answer before it has finished."""
+        return self.cut_short(council)
+
     @abstractmethod
     def due(self, council: Council) -> list[str]:
         """Return the conversations that want a turn. The engine drops the busy and the failed."""
@@ -152,6 +156,13 @@ class Rules(Follower):
         The rules have no clock. If the wait grows long, the driver has `Overdue` recorded.
         """
         return 0
+
+    def is_before_drafting(self, council: Council) -> bool:
+        """Whether the present wait keeps the first draft from being started.
+
+        The driver gives up such a wait once half of a deadline is gone.
+        """
+        return False
 
     def lacks_support(self, council: Council) -> str:
         """Say why the outcome's choice has too little behind it to pass a gate, or return ""."""
@@ -285,7 +296,7 @@ class Steering(Generic[R]):
     def next_round(self, council: Council, text: str) -> Charter:
         """Return the charter of a council that continues this finished one, with `text` to do."""
         ask = text or "Take the earlier outcome further, and settle what it left open."
-        question = f"{ask}\n\nThis follows on from: {council.charter.question}"
+        question = f"{ask}{titles.FOLLOWS_ON}{council.charter.question}"
         return council.charter.but(question=question, seats=tuple(m.seat for m in council.seats))
 
 

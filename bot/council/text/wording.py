@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
+SECONDS_IN = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
+
 
 def count(number: int, noun: str) -> str:
     """Write a number with its noun, as in "1 turn" or "1,200 turns"."""
@@ -36,6 +38,12 @@ def dollars(amount: float) -> str:
     if 0 < amount < 0.005:
         return "under $0.01"
     return f"${amount:,.2f}".removesuffix(".00")
+
+
+def duration(seconds: int) -> str:
+    """Write a length of time in the largest unit that divides it, as in "5m" or "90s"."""
+    unit = next(unit for unit, size in SECONDS_IN.items() if seconds % size == 0)
+    return f"{seconds // SECONDS_IN[unit]}{unit}"
 
 
 def labelled(answer: Mapping[str, object]) -> dict[str, str]:

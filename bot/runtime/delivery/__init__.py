@@ -18,14 +18,16 @@ from sqlalchemy import Connection
 
 from bot.background import give_way
 from bot.council import engine
-from bot.council.display import cards, messages
+from bot.council.display import messages
 from bot.council.model.commands import LosePlace
 from bot.council.model.view import Card, Message, Section
+from bot.council.rules import titles
 from bot.report import decision
 from bot.runtime.delivery import backlog
 from bot.runtime.delivery.posting import Poster, is_the_items_fault
 from bot.runtime.lease import Activity, Lease
 from bot.runtime.place import Gone, NotSent, Place, Site, Unclear
+from bot.runtime.titles import given_since_the_close, titled
 from bot.store import councils, decisions, listener, once, outbox
 from bot.store.decisions import Decided
 from bot.store.outbox import Posted, Queued
@@ -49,6 +51,7 @@ class Delivery:
         self._site = site
         self._poster = Poster(lease, place, self.card)
         self._decided: Decided | None = None
+        self._title = ""  # What the council was renamed to after its close.
         self._with_buttons: dict[str, Posted] = {}  # Messages that may change, by reference.
         self._drawn: Card | None = None
         # How things stood when each job last looked, so that it runs again only after a change.
@@ -73,28 +76,27 @@ class Delivery:
 
     def card(self) -> Card:
         """Draw the card as it stands, with what the running turns are doing."""
-        return self._activity.shown_on(decision.card(self._lease.council, self._decided))
+        council = titled(self._lease.council, self._title)
+        return self._activity.shown_on(decision.card(council, self._decided))
 
     async def reload(self) -> None:
-        """Read what others may store without an event: a decision, or a message with buttons."""
+        """Read what others may store without an event: a decision, a title or a posted message."""
         if self._site.address.can.be_served:
-            self._decided, stored = await self._lease.database.peek(self._stored)
+            self._decided, self._title, stored = await self._lease.database.peek(self._stored)
             self._with_buttons = {}
             for posted in stored.values():
                 self._track(posted)
 
     def is_up_to_date(self, db: Connection) -> bool:
         """Whether `reload` would bring nothing new."""
-        known = (self._decided, self._with_buttons)
+        known = (self._decided, self._title, self._with_buttons)
         return not self._site.address.can.be_served or self._stored(db) == known
 
-    def _stored(self, db: Connection) -> tuple[Decided | None, dict[str, Posted]]:
-        """Read the council's decision and its posted messages with buttons, as the database has
-        them.
-        """
+    def _stored(self, db: Connection) -> tuple[Decided | None, str, dict[str, Posted]]:
+        """Read the council's stored decision, later title and posted messages with buttons."""
         council = self._lease.council
         decided = decisions.get(db, council.id) if council.outcome else None
-        return decided, outbox.posted_by(db, council.id)
+        return decided, given_since_the_close(db, council), outbox.posted_by(db, council.id)
 
     def _track(self, posted: Posted) -> None:
         """Remember a posted message for as long as it has buttons that may be spent."""
@@ -209,7 +211,7 @@ class Delivery:
 
     def _card_inputs(self) -> object:
         """Return all that the card is drawn from, to tell cheaply whether it may have changed."""
-        return self._lease.council.seq, self._decided, self._activity.notes_now()
+        return self._lease.council.seq, self._decided, self._title, self._activity.notes_now()
 
     async def _redraw_card(self) -> None:
         """Edit the card in the place, unless it would look the same as it does."""
@@ -310,7 +312,7 @@ class Delivery:
         key = f"lost:{council.id}:{council.seq if council.outcome else council.paused_at}"
         if await self._lease.database.read(once.is_claimed, key):
             return
-        message = message.but(footer=f"Council {council.id} · {cards.title(council)}")
+        message = message.but(footer=f"Council {council.id} · {titles.title(council)}")
         tries = 0
         while tries < TELL_TRIES:
             try:

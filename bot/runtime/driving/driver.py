@@ -21,6 +21,7 @@ from bot.council.model.commands import (
     Command,
     FailTurn,
     FinishReading,
+    PassDeadline,
     Recover,
     StartTurns,
     StopWaiting,
@@ -28,6 +29,7 @@ from bot.council.model.commands import (
 from bot.council.model.events import FileExpected
 from bot.council.model.state import Turn
 from bot.council.model.value import Json
+from bot.runtime import deadlines
 from bot.runtime.delivery import Delivery
 from bot.runtime.driving import reading
 from bot.runtime.driving.context import DriverContext
@@ -45,7 +47,7 @@ UNKNOWN_TURN_SECONDS = 30  # After a restart.
 class WaitTimer:
     """Times how long seats have waited for a peer, since the rules have no clock.
 
-    What counts as too long is judged by this council's own longest turn.
+    What counts as too long is judged by this council's own longest finished turn.
     """
 
     _longest_turn: float = 0
@@ -56,16 +58,16 @@ class WaitTimer:
         """Note how long a turn took."""
         self._longest_turn = max(self._longest_turn, seconds)
 
-    def seconds_left(self, awaited: int) -> float:
+    def seconds_left(self, awaited: int, now: float) -> float:
         """Return how much longer the present wait may last, which is for ever if there is none.
 
         `awaited` is the event that began the wait, or 0. A new value restarts the timer.
         """
         if awaited != self._awaited:
             self._awaited = awaited
-            self._since = time.monotonic()
+            self._since = now
         allowed = (self._longest_turn or UNKNOWN_TURN_SECONDS) * TIMES_THE_LONGEST_TURN
-        left = max(LEAST_SECONDS, allowed) - (time.monotonic() - self._since)
+        left = max(LEAST_SECONDS, allowed) - (now - self._since)
         return left if awaited else math.inf
 
 
@@ -85,6 +87,7 @@ class Driver:
         # Turns and files are keyed by the event that began them, and the delivery's jobs by name.
         self._tasks: dict[int | str, asyncio.Task[None]] = {}
         self._timer = WaitTimer()
+        self._deadline_at = math.inf  # It is read once, when the deadline starts to run.
 
     async def run(self) -> None:
         """Drive the council until it rests. Raises `Superseded` if another driver takes it."""
@@ -95,6 +98,8 @@ class Driver:
                 await lease.submit(Recover())
             while not lease.is_superseded:
                 lease.changed.clear()
+                if await self._seconds_to_the_deadline() <= 0:
+                    await lease.submit(PassDeadline())
                 if engine.can_start(lease.council):
                     await lease.submit(StartTurns())
                 seq = lease.council.seq
@@ -113,15 +118,31 @@ class Driver:
             await asyncio.gather(*self._tasks.values(), return_exceptions=True)
 
     async def _wait_for_a_change(self) -> None:
-        """Sleep until something happens. If seats have waited too long for a peer, say so."""
-        awaited = engine.awaited(self._lease.council)
-        seconds = self._timer.seconds_left(awaited)
+        """Sleep until something happens. If seats have waited too long for a peer, say so.
+
+        A wait that holds up the first draft lasts only until half of a deadline is gone, which
+        leaves the other half for the draft and the stances.
+        """
+        to_the_deadline = await self._seconds_to_the_deadline()
+        council = self._lease.council
+        awaited = engine.awaited(council)
+        seconds = self._timer.seconds_left(awaited, time.monotonic())
+        if awaited and engine.is_before_drafting(council):
+            seconds = min(seconds, to_the_deadline - council.charter.deadline / 2)
         if seconds <= 0:
             await self._lease.submit(StopWaiting(awaited))
             return
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(min(CLOCK_SECONDS, seconds)):
+            async with asyncio.timeout(min(CLOCK_SECONDS, seconds, to_the_deadline)):
                 await self._lease.changed.wait()
+
+    async def _seconds_to_the_deadline(self) -> float:
+        """Return how long the council has left, which is for ever unless a deadline is running."""
+        if not self._lease.council.is_on_the_clock:
+            return math.inf
+        if self._deadline_at == math.inf:
+            self._deadline_at = await self._lease.database.read(deadlines.ends_at, self._lease.id)
+        return self._deadline_at - deadlines.now()
 
     def _release(self, db: Connection, seq: int) -> bool:
         """Give the council up, unless something has been stored for it since `seq`."""
@@ -160,8 +181,12 @@ class Driver:
         try:
             async with self._failing_with(FailTurn(turn.id, UNFORESEEN), ids):
                 await take_turn(self._context, self._models, turn)
-            self._timer.saw_a_turn(time.monotonic() - began)
         finally:
+            # The end of a turn can cancel its task, so the state says whether it finished.
+            council = self._lease.council
+            has_ended = turn.id not in council.running
+            if has_ended and turn.counted and turn.conversation not in council.failures:
+                self._timer.saw_a_turn(time.monotonic() - began)
             self._context.activity.end(turn.conversation)
 
     @contextlib.asynccontextmanager

@@ -2,7 +2,7 @@
 
 On SQLite one server adopts every council that has work. On Postgres any number of processes take
 councils as jobs (`workers`). `catch_up` keeps a council from closing on replies that were missed.
-`reminders` and `retention` run on a schedule.
+`reminders`, `retention` and the check for passed deadlines run on a schedule.
 """
 
 import asyncio
@@ -16,13 +16,16 @@ from functools import partial
 from sqlalchemy.exc import SQLAlchemyError
 
 from bot.config.catalogue import Catalogue
+from bot.council.model.commands import PassDeadline
+from bot.runtime import deadlines
 from bot.runtime.commit import Committer
 from bot.runtime.driving import Drivers
 from bot.runtime.place import Place
+from bot.runtime.replay import Damaged
 from bot.runtime.serving import reminders, retention
 from bot.runtime.serving.catch_up import CatchUp, ReadHistory
 from bot.seats.models import Models
-from bot.store import listener
+from bot.store import councils, listener
 
 logger = logging.getLogger(__name__)
 HEALTH_SECONDS = 5
@@ -135,11 +138,26 @@ class Serving:
             now_and_every([partial(reminders.send_due, committer, place)], minutes=1)
             now_and_every([partial(reminders.ask_for_reviews, committer, place)], minutes=1)
             now_and_every([partial(reminders.warn_of_spending, committer, place)], minutes=1)
+            now_and_every([self.end_overdue], seconds=deadlines.SWEEP_SECONDS)
             if days := settings.file.council.retention_days:
                 now_and_every([partial(retention.delete_old, committer, days)], hours=1)
             scheduler.start()
             stack.callback(scheduler.shutdown, wait=False)
             yield
+
+    async def end_overdue(self) -> None:
+        """End each council whose deadline has passed, since one that is idle has no driver.
+
+        If the database fails, the next run tries again, and the health check reports it.
+        """
+        with suppress(SQLAlchemyError):
+            for id in await self._database.read(deadlines.passed):
+                try:
+                    await self._committer.commit(id, PassDeadline())
+                except Damaged as damaged:
+                    damaged.log_once()
+                except councils.NoSuchCouncil:  # It was ended and deleted meanwhile.
+                    continue
 
     async def _retry_writing(self) -> None:
         """Keep testing a database that could not be written, so that an idle server

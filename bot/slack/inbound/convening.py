@@ -144,16 +144,22 @@ async def submit(slack: Workspace, body: Json) -> None:
         builder.answer_choices(slack.councils, draft)
     except Refused as refusal:
         raise forms.WrongField(builder.CHOICES.id, refusal) from None
+    try:
+        builder.deadline(draft)
+    except Refused as refusal:
+        raise forms.WrongField(builder.DEADLINE.id, refusal) from None
     slack.spawn(launch.launch(slack, draft))
 
 
 async def adjust(slack: Workspace, body: Json) -> None:
-    """Save and redraw the builder after a change of protocol, or a seat's or files' removal."""
+    """Save and redraw the builder after *More*, a change of protocol, or a removal."""
     action = body["actions"][0]
     values = forms.filled(body["view"])
     draft = await _change_draft(slack, body, lambda draft: draft.but(values=values))
     if action["action_id"] == "builder:files":
         draft = await _change_draft(slack, body, lambda draft: draft.but(uploads=()))
+    elif action["action_id"] == "builder:more":
+        draft = await _change_draft(slack, body, lambda draft: draft.but(shows_every_kind=True))
     elif action["action_id"] == "builder:remove":
         draft = await _replace_seat(slack, body, draft, int(action["value"]), [])
     await _redraw_builder(slack, body["view"]["id"], draft)

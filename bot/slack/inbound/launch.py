@@ -119,6 +119,8 @@ async def _open_council(slack: Workspace, draft: BuilderDraft) -> Council:
         shared=place != "new" and is_shared(here),
         options=builder.options(slack.councils, draft),
         choices=builder.answer_choices(slack.councils, draft),
+        deadline=builder.deadline(draft),
+        lock=bool(draft.values.get(builder.AT_ONCE.id)),
         quotes=quotes,
         uploads=uploads,
     )

@@ -3,11 +3,12 @@
 from slack_sdk.models.views import View
 
 from bot import report
-from bot.council.display import cards, messages
+from bot.council.display import messages
 from bot.council.engine import operators
 from bot.council.model.state import Council
 from bot.council.model.value import Json
 from bot.council.refusal import Refused
+from bot.council.rules import titles
 from bot.slack.inbound import access
 from bot.slack.outbound.client import ARCHIVED, INVITE, explain
 from bot.slack.outbound.notes import Asker, note
@@ -66,7 +67,7 @@ async def _post_outcome(slack: Workspace, asker: Asker, council: Council, to: st
     by = await slack.directory.person(asker.id)
     outcome = messages.outcome_message(council)
     message = outcome.but(
-        title=f"{cards.title(council)} · {outcome.title}",
+        title=f"{titles.title(council)} · {outcome.title}",
         footer=f"Council {council.id}, shared by {by.name}. {outcome.footer}",
         mention="",
         actions=(),

@@ -21,6 +21,7 @@ from bot.council.model.view import Field, Option
 from bot.council.refusal import Refused
 from bot.council.rules import choices
 from bot.council.text.wording import dollars, gist, listed
+from bot.runtime import deadlines
 from bot.runtime.councils import Councils
 from bot.runtime.spending import Cap
 from bot.slack.views import blocks, context, forms
@@ -41,6 +42,25 @@ CHOICES = Field(
     hint="If the answer must be one of a few, list them with commas: ship, hold.",
     optional=True,
 )
+AT_ONCE = Field(
+    id="at_once",
+    label="Start at once",
+    kind="switch",
+    options=(
+        Option(
+            value="yes",
+            label="Lock the question as typed",
+            hint="The seats start now, and no facilitator restates it first.",
+        ),
+    ),
+    optional=True,
+)
+DEADLINE = Field(
+    id="deadline",
+    label="Deadline",
+    hint="As in 5m, 2h or 1d, counted from the lock. It then ends with what it has, agreed or not.",
+    optional=True,
+)
 
 
 class BuilderDraft(Value):
@@ -57,6 +77,7 @@ class BuilderDraft(Value):
     values: dict[str, str] = pydantic.Field(default_factory=dict)
     seats: tuple[SeatChoice, ...] | None = None  # None: the defaults for its kind.
     uploads: tuple[Upload, ...] = ()
+    shows_every_kind: bool = False  # *More* was pressed.
     warning: str = ""
     shared: bool = False  # With another organisation. Only for show: a launch asks again.
     made: str = ""  # The channel that an earlier try at launching it made.
@@ -112,6 +133,12 @@ def answer_choices(councils: Councils, draft: BuilderDraft) -> tuple[str, ...]:
     return choices.validated(choices.parse(typed)) if typed.strip() else ()
 
 
+def deadline(draft: BuilderDraft) -> int:
+    """Return a draft's deadline in seconds, or 0 if it has none. Refuses one that is unusable."""
+    typed = draft.values.get(DEADLINE.id, "")
+    return deadlines.parse(typed) if typed.strip() else 0
+
+
 def council_modal(
     councils: Councils, draft: BuilderDraft, scope: str, cap: Cap, costs: Sequence[float], note: str
 ) -> View:
@@ -126,10 +153,6 @@ def council_modal(
 
     question = Field(id="question", label="Question", kind="paragraph")
     evidence = _choice_field("evidence", "Evidence", (WITH_THREAD, ALONE))
-    kinds = [_protocol_option(name, k.purpose, k.flaw) for name, k in councils.protocols().items()]
-    kind = _input_that_redraws(
-        _choice_field("kind", "Kind of council", kinds).but(initial=protocol(councils, draft))
-    )
     protocol_fields = [
         field.but(id=OPTION_PREFIX + field.id) for field in _protocol_fields(councils, draft)
     ]
@@ -155,7 +178,8 @@ def council_modal(
         *inputs(question, *([evidence] if draft.source else [])),
         *_file_blocks(draft),
         *context.builder_lines(note, PurePath(file or "").name, draft.direct),
-        kind,
+        *inputs(AT_ONCE, DEADLINE),
+        *_kind_blocks(councils, draft),
         *inputs(*protocol_fields, *([CHOICES] if _takes_choices(councils, draft) else [])),
         *_seat_blocks(seats(councils, draft, scope)),
         *inputs(budget, operators, _choice_field("place", "Place", _offered_places(draft))),
@@ -230,11 +254,21 @@ def _choice_field(id: str, label: str, offered: Sequence[Option]) -> Field:
     return Field(id=id, label=label, kind="choice", options=tuple(offered), initial=initial)
 
 
-def _protocol_option(name: str, purpose: str, flaw: str) -> Option:
-    """Return a protocol as an option. A known flaw takes the hint's place, so it is seen."""
-    if flaw:
-        return Option(value=name, label=f"{name.capitalize()}: {purpose}", hint=f"Flaw: {flaw}")
-    return Option(value=name, label=name.capitalize(), hint=purpose)
+def _kind_blocks(councils: Councils, draft: BuilderDraft) -> list[Block]:
+    """Return the choice of protocol, in which each is named by what it does.
+
+    Those with a known flaw are kept for comparison, so they are behind *More* unless one is chosen.
+    """
+    chosen = protocol(councils, draft)
+    kinds = councils.protocols()
+    offered = []
+    for name, kind in kinds.items():
+        if not kind.flaw or draft.shows_every_kind or name == chosen:
+            hint = name.capitalize() + (f". Flaw: {kind.flaw}" if kind.flaw else "")
+            offered.append(Option(value=name, label=kind.purpose or name.capitalize(), hint=hint))
+    field = _choice_field("kind", "Kind of council", offered).but(initial=chosen)
+    more = [blocks.button("More", "builder:more", "more")] if len(offered) < len(kinds) else []
+    return [_input_that_redraws(field), *blocks.rows(more)]
 
 
 def _protocol_fields(councils: Councils, draft: BuilderDraft) -> tuple[Field, ...]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from slack_sdk.models.blocks import (
     Block,
+    CheckboxesElement,
     InputBlock,
     InputInteractiveElement,
     Option,
@@ -58,6 +59,7 @@ def filled(view: Json) -> dict[str, str]:
             state.get("value")
             or (state.get("selected_option") or {}).get("value")
             or "\n".join(state.get("selected_users") or [])
+            or "\n".join(option["value"] for option in state.get("selected_options") or [])
         )
         id, _, suffix = block["block_id"].partition("#")
         if id not in values:
@@ -104,8 +106,8 @@ def _split_long_text(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _element(field: Field, initial: str) -> InputInteractiveElement:
-    """Return the control for a field: a choice, a picker of people, or a text box."""
-    if field.kind == "choice":
+    """Return the control for a field: a choice, a checkbox, a picker of people, or a text box."""
+    if field.kind in ("choice", "switch"):
         return _choice_element(field)
     if field.kind == "people":
         ids = [pair.partition(":")[0] for pair in initial.splitlines()]
@@ -118,7 +120,8 @@ def _element(field: Field, initial: str) -> InputInteractiveElement:
 def _choice_element(field: Field) -> InputInteractiveElement:
     """Return radio buttons if the options are few and all have hints, and otherwise a menu.
 
-    A menu with more options than Slack allows in one list is split into groups.
+    A switch is one checkbox. A menu with more options than Slack allows in one list is split into
+    groups.
     """
     options = [
         Option(
@@ -129,6 +132,9 @@ def _choice_element(field: Field) -> InputInteractiveElement:
         for option in field.options
     ]
     initial = next((option for option in options if option.value == field.initial), None)
+    if field.kind == "switch":
+        ticked = [initial] if initial else None
+        return CheckboxesElement(action_id="value", options=options, initial_options=ticked)
     if len(options) <= MOST_RADIO_BUTTONS and all(option.hint for option in field.options):
         return RadioButtonsElement(action_id="value", options=options, initial_option=initial)
     if len(options) <= MOST_OPTIONS:

@@ -1,6 +1,6 @@
 """Draws lists of councils and decisions, and the Home tab and search modal that hold them.
 
-Each row is a council's question as a link, one sentence, and a small line that says when and where.
+Each row is a council's title as a link, one sentence, and a small line that says when and where.
 """
 
 from collections.abc import Callable, Sequence
@@ -56,7 +56,7 @@ def search_results(rows: Sequence[Summary], link: Link) -> list[Block]:
 def search_modal(results: Sequence[Block] = ()) -> View:
     """Return the modal for `/council search`, with the last search's results under its box."""
     box = PlainTextInputElement(action_id="value", max_length=LONGEST_SEARCH, focus_on_load=True)
-    hint = None if results else "From its question or its outcome, in any form."
+    hint = None if results else "From its title, question or outcome, in any form."
     words = InputBlock(block_id="words", label="Words", element=box, hint=hint)
     return blocks.modal("Search councils", [words, *results], id="search", submit="Search")
 
@@ -86,6 +86,8 @@ def decisions(decided: DecisionPage, link: Link) -> list[Block]:
 def _decision_state(decided: Decided) -> str:
     """Return a decision's state in words, with its review's result or date if it has one."""
     state = STATES.get(decided.state, decided.state.capitalize())
+    if decided.not_agreed:
+        state += " (not agreed)"
     if decided.reviewed in STATES and decided.reviewed != decided.state:
         return f"{state}, {STATES[decided.reviewed].lower()}"
     if decided.state == "adopted" and decided.review_on:

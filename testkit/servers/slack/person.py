@@ -244,7 +244,7 @@ class Person:
                 "radio_buttons": ("selected_option", element.get("initial_option")),
                 "multi_users_select": ("selected_users", element.get("initial_users", [])),
                 "conversations_select": ("selected_conversation", None),
-                "checkboxes": ("selected_options", []),
+                "checkboxes": ("selected_options", element.get("initial_options", [])),
                 "file_input": ("files", []),
             }[element["type"]]
             value = modal.typed.get(block["block_id"], initial)

@@ -134,7 +134,7 @@ async def test_the_builder_sets_seats_budget_and_operators(bot, slack, operator,
     await operator.command(channel)
     builder = await operator.sees("$200 is left this month")
     operator.fill({"Question": QUESTION, "Budget": "Quick", "Other operators": [outsider]})
-    await operator.choose("Kind of council", "Room")
+    await operator.choose("Kind of council", "Work out a plan")
     await operator.click(builder, "Remove", nth=1)
     assert "Remove" not in builder.buttons
     await operator.click(builder, "Add a seat")
@@ -177,7 +177,9 @@ async def test_each_kind_brings_its_own_seats_and_fields(bot, operator, channel)
     for nth, (name, kind) in enumerate(bot.councils.protocols().items()):
         await operator.command(channel, QUESTION)
         builder = await operator.sees("Kind of council")
-        await operator.choose("Kind of council", name.capitalize())
+        if kind.flaw:
+            await operator.click(builder, "More")
+        await operator.choose("Kind of council", kind.purpose)
         seats = [label.partition(" · ")[2] for label in builder.buttons if " · " in label]
         assert seats == bot.councils.default_seats(name, "default")
         chosen = {field: field.options[-1] for field in kind.builder_fields if field.options}

@@ -48,6 +48,7 @@ class FloorPresentation(Presentation[Floor]):
 FLOOR = Kind(
     name="floor",
     purpose="Seats speak one at a time, settle every challenge, and ratify",
+    has_drafts=True,
     flaw="one long turn holds everybody up",
     no_verdict="it is kept for comparison, and its seats ratify prose alone",
     rules=Floor,

@@ -19,7 +19,7 @@ from bot.council.model.value import Value
 from bot.council.model.view import Section
 from bot.council.protocols.floor.gates import FloorProgress, Gate, Item, shut_gates
 from bot.council.refusal import Refused
-from bot.council.rules import buttons, moves, positions
+from bot.council.rules import buttons, leading, moves, positions
 from bot.council.rules.moves import Ending, Words
 from bot.council.rules.protocol import Brief, Need, Rules
 from bot.council.text.wording import gist, listed
@@ -199,7 +199,16 @@ class Floor(Rules):
         )
         key = f"stuck:{self._occasion(council, gate)}"
         where = (positions.stances_section(council),)
-        return [Need(key, sentence, "Stuck", where, (buttons.END,), cause=f"It stalled. {cause}")]
+        return [
+            Need(
+                key,
+                sentence,
+                "Stuck",
+                where,
+                tuple(buttons.for_ending(council)),
+                cause=f"It stalled. {cause}",
+            )
+        ]
 
     # Moves.
 
@@ -304,6 +313,11 @@ class Floor(Rules):
     def cut_short(self, council: Council) -> Outcome:
         """Return where each seat stands, and the items that were still open."""
         outcome = positions.no_agreement(council)
+        return outcome.but(sections=(*outcome.sections, *self.open_items(council)))
+
+    def answer_now(self, council: Council) -> Outcome:
+        """Return the latest draft with those who ratified it, and the items still open."""
+        outcome = leading.from_stances(council)
         return outcome.but(sections=(*outcome.sections, *self.open_items(council)))
 
     def open_items(self, council: Council) -> tuple[Section, ...]:

@@ -64,6 +64,7 @@ ROOM = Kind(
     name="room",
     purpose="Work out a plan together, until every seat agrees on one revision",
     no_verdict="",
+    has_drafts=True,
     rules=Room,
     presentation=RoomPresentation,
 )

@@ -20,7 +20,7 @@ from bot.council.model.state import POSTS, Council, Turn
 from bot.council.protocols.room.arguments import TOOLS
 from bot.council.protocols.room.schedule import DraftAsked, Drafting, seats_woken_by
 from bot.council.refusal import Refused
-from bot.council.rules import buttons, choices, moves, points, positions
+from bot.council.rules import buttons, choices, leading, moves, points, positions
 from bot.council.rules.moves import ProposeArguments
 from bot.council.rules.protocol import Brief, Need, Rules
 from bot.council.text.wording import gist, listed, quote
@@ -147,6 +147,10 @@ class Room(Rules):
         """Return the event that began a wait for a slow seat, or 0, for the driver to time."""
         return 0 if self.nudged else self.drafting.awaited(council, self.opened)
 
+    def is_before_drafting(self, council: Council) -> bool:
+        """Whether no seat has been asked to draft yet, as while an opening is waited for."""
+        return not self.drafting.asked_at
+
     def _able_and_due(self, council: Council) -> list[str]:
         """Return the seats that want a turn and have not failed."""
         return [label for label in self.due(council) if label not in council.failures]
@@ -171,7 +175,16 @@ class Room(Rules):
         key = f"stall:{self.nudged_at}"
         where = (positions.stances_section(council),)
         cause = "It stalled: the seats stopped without agreeing."
-        return [Need(key, sentence, "No agreement", where, (buttons.END,), cause=cause)]
+        return [
+            Need(
+                key,
+                sentence,
+                "No agreement",
+                where,
+                tuple(buttons.for_ending(council)),
+                cause=cause,
+            )
+        ]
 
     # Moves.
 
@@ -287,6 +300,12 @@ class Room(Rules):
 
     def cut_short(self, council: Council) -> Outcome:
         return positions.no_agreement(council, self.readable)
+
+    def answer_now(self, council: Council) -> Outcome:
+        """Return the latest revision and the seats whose agreement counts, or else the openings."""
+        backers = [label for label in council.seated_labels if self.has_agreed(council, label)]
+        openings = (council.entries[seq] for seq in self.openings)
+        return leading.outcome(council, backers, openings, self.readable)
 
     # What seats see.
 

@@ -138,6 +138,7 @@ BUTTON = Action(
 WORK_ORDER = Kind(
     name="work_order",
     marker="work_order",
+    has_drafts=True,
     rules=WorkOrder,
     presentation=RoomPresentation,
     follow_up=FollowUp(BUTTON, _charter),
