@@ -57,7 +57,7 @@ def point_ids(seen):
 
 def propose(seen, text, **more):
     """Proposes, agrees, and claims that every point went into the first words."""
-    covers = [{"points": point_ids(seen), "quote": " ".join(text.split()[:5])}]
+    covers = [{"points": point_ids(seen), "quote": " ".join(str(text).split()[:5])}]
     usual = {"agree": True, "done": True, "covers": covers}
     return Use("propose", base=revision(seen), text=text, **usual | more)
 

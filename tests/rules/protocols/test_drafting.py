@@ -5,6 +5,7 @@ import pytest
 from bot.council import engine
 from bot.council.display import messages
 from bot.council.model.commands import StartTurns, StopWaiting
+from bot.council.model.events import SchemaImposed
 from bot.council.refusal import Refused
 from bot.seats import prompt, quoting
 from tests.rules.table import Table, proposed, seat
@@ -106,6 +107,16 @@ def test_a_drafter_may_challenge_first_and_is_then_asked_again():
     assert table.due == ["C"]
     table.play("C", "post", kind="finding", text="Because of the cost.")
     assert table.due == ["A"] == [drafter(table)]
+
+
+def test_a_seat_that_answered_in_prose_is_offered_only_the_move_that_the_room_waits_for():
+    table = all_opened(2)
+    for label, needed in [("A", "propose"), ("B", "stance")]:
+        assert "post" in engine.brief(table.council, label).legal
+        table.council.evolve(SchemaImposed(label=label))
+        assert list(engine.brief(table.council, label).legal) == [needed]
+        if label == "A":
+            table.propose("A")
 
 
 def test_a_late_clock_takes_nothing_from_the_next_drafter():

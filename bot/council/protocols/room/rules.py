@@ -366,12 +366,16 @@ class Room(Rules):
     def _legal_moves(
         self, council: Council, label: str
     ) -> Mapping[str, Mapping[str, Sequence[object]]]:
-        """Return the moves to offer a small model now, the most useful first, with their values.
+        """Return the moves that are legal now, the most useful first, with their values.
 
-        A move that it has repeated in this turn is left out, as it would only say the same again.
+        They are for a model that gives its moves as JSON: a small one, or one that answered in
+        prose. The second kind would go on posting for ever, so when the room waits for its draft or
+        its stance, it is offered nothing else. A move that a seat has repeated in this turn is left
+        out, as it would only say the same again.
         """
         # A small seat gives no points, and accounts for none.
-        is_small = council.members[label].seat.small
+        member = council.members[label]
+        is_small = member.seat.small
         no_points: dict[str, Sequence[object]] = dict.fromkeys(BOOKKEEPING if is_small else (), ())
         if label not in self.opened:
             return {"post": {"kind": ["finding"], "notify": [], "issue": [], **no_points}}
@@ -390,7 +394,12 @@ class Room(Rules):
                 **no_points,
             }
         legal["post"] = {"notify": [*others, OPERATOR], "choice": [], **no_points}
-        return {move: legal[move] for move in legal if move not in self.repeated.get(label, ())}
+        for move in self.repeated.get(label, ()):
+            legal.pop(move, None)
+        needed = "stance" if number else "propose"
+        if member.moves_by_schema and needed in legal and self._needs_move(council, label):
+            return {needed: legal[needed]}
+        return legal
 
 
 def _points_to_check(council: Council, label: str) -> list[str]:
