@@ -46,8 +46,8 @@ async def test_a_sound_installation_gets_a_line_for_each_check(council, slack, m
     assert (ran.status, ran.err, last) == (0, "", "Nothing to mend.")
     assert [line.split()[0] for line in lines] == ["ok"] * 13 + ["skipped", "ok"]
     assert "claude-opus-5-5, $" in ran.out
-    assert re.search(r"18 calls, [\d,]+ tokens, cost \$0\.\d\d", ran.out)
-    assert len(models.seen) == 18
+    assert re.search(r"24 calls, [\d,]+ tokens, cost \$0\.\d\d", ran.out)
+    assert len(models.seen) == 24
     with closing(sqlite3.connect(tmp_path / "council.db")) as db:
         assert db.execute("SELECT usd FROM spend").fetchone()[0] > 0.01
 

@@ -29,6 +29,8 @@ from bot.seats.exchange import (
 )
 from bot.seats.models import Models
 from bot.seats.setup import Setup
+from bot.seats.tools import spec_of
+from bot.seats.tools.evidence import Read
 
 CALL_SECONDS = 300  # A server may first have to load its model.
 QUESTION = "Is tea or coffee better for a short meeting? One short sentence is enough."
@@ -92,7 +94,7 @@ class Calls:
     async def answer(self) -> None:
         """An answer by schema: alone, and beside `read`, as when a council has files."""
         alone = self._asking(TASK)
-        read = [tool for tool in room_setup(self.seat).specs if tool.name == "read"]
+        read = [] if self.seat.small else [spec_of("read", Read)]
         for request in [alone, *([replace(alone, tools=read, legal=read)] if read else [])]:
             for _ in range(turns.ANSWER_TRIES):
                 if _is_answer((await self._call(request)).reply, may_read=bool(request.tools)):

@@ -48,7 +48,7 @@ _ELLIPSIS = re.compile(r"\[?(?:\.{3,}|…|\. \. \.)\]?")
 _CLOSING_PUNCTUATION = ".,;:!?。、，；：！？"
 _HUNK = re.compile(r"\n@@ -\d")
 _PAGE_BREAK = re.compile(r"\[pdf page \d+ of \d+\](?:\n\[[^\n]* not shown[^\n]*\])?")
-_LAST_BRACKETS = re.compile(r"""(?:\(\)|["']?[)\]}])+""")
+_LAST_BRACKETS = re.compile(r"""(?:\(\)|`|["']?[)\]}])+""")
 _EDGE_LINES = 2  # At the top and at the bottom of a page, where a running header can be.
 
 # Chinese, Japanese and Thai put no space between words, so a quotation can start anywhere in them.

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bot.config.catalogue import SeatChoice
+from bot.council.model.charter import Upload
 from testkit import scripts as s
 from testkit.servers.models import Use
 from tests.runtime.conftest import on_sqlite
@@ -76,12 +77,13 @@ async def test_openings_are_blind_even_through_read(bot, models):
         return s.agreeable(seen)
 
     models.script = script
-    opened = await bot.open()
+    bot.board.files["notes"] = b"With a file, seats have `read`."
+    opened = await bot.open(uploads=(Upload(name="notes.txt", source="notes"),))
     council = await bot.run(opened)
     assert council.outcome.kind == "unanimous"
     blind = [seen for seen in models.seen if s.is_blind(seen)]
     assert not any("Opening of" in seen.text or "Postgres" in seen.text for seen in blind)
-    first = min(entry.seq for entry in council.entries.values())
+    first = min(entry.seq for entry in council.entries.values() if entry.kind == "finding")
     assert any(f"There is no entry {first} that you can read" in seen.text for seen in blind)
 
 

@@ -175,9 +175,13 @@ def talkative(rounds):
 
 
 @pytest.mark.parametrize("seats", ["opus,gpt", "lab,lab"])
-async def test_each_request_starts_with_the_last_so_that_it_can_be_cached(bot, models, seats):
+async def test_each_request_starts_with_the_last_so_that_it_can_be_cached(
+    variables, config, models, seats
+):
+    config(seat="context_tokens = 200000")  # A record that is long for the window brings `read`.
     models.script = talkative(iter(range(8, 0, -1)))
-    assert (await bot.ask(seats, budget="deep")).outcome
+    async with harness(variables) as bot:
+        assert (await bot.ask(seats, budget="deep")).outcome
     for label in "AB":
         requests = [seen for seen in models.seen if s.label(seen) == label]
         assert len(requests) > 8
