@@ -16,7 +16,7 @@ RUNS = 5
 
 
 async def measure(name, floor, script, delays, seats, toml="", **order):
-    times = []
+    times, floors = [], []
     async with scripted(script, delays, toml) as (bot, server):
         for _ in range(RUNS):
             server.seen.clear()
@@ -24,10 +24,25 @@ async def measure(name, floor, script, delays, seats, toml="", **order):
             assert engine.status(council) == "concluded"
             closed = (await bot.councils.database.read(log.tail, council.id))[-1].at
             times.append(closed - (time.time() - time.monotonic() + server.seen[0].at))
+            floors.append(floor(council, delays))
+    over = [time / floor - 1 for time, floor in zip(times, floors, strict=True)]
     print(
-        f"{name}: median {statistics.median(times):.2f} s, worst {max(times):.2f} s of {RUNS} runs,"
-        f" {len(server.seen)} calls; the floor is {floor:.1f} s"
+        f"{name}: {len(server.seen)} calls, floors of {min(floors):.1f} to {max(floors):.1f} s."
+        f" Over the floor: median {statistics.median(over):.1%}, worst {max(over):.1%} of {RUNS}"
     )
+
+
+def room_floor(council, delays):
+    """The slowest opening, the draft, and the slowest stance of the other seats."""
+    others = list(delays)
+    draft = others.pop(ord(council.revision.entry.author) - ord("A"))
+    return max(delays) + draft + max(others)
+
+
+def forge_floor(council, delays):
+    """The slowest advice, a review by the next slowest advisor, and the chairman."""
+    *advisors, chairman = delays
+    return sum(sorted(advisors)[-2:]) + chairman
 
 
 async def idle():
@@ -43,9 +58,9 @@ async def idle():
 
 
 async def main():
-    await measure("room", 4.0, scripts.agreeable, [0.2, 0.4, 0.6, 2.0], seats=4)
+    await measure("room", room_floor, scripts.agreeable, [0.2, 0.4, 0.6, 2.0], seats=4)
     delays, chairman = [0.2, 0.4, 0.6, 0.6, 2.0, 0.6], '[council]\nchairman = "s5"'
-    await measure("forge", 3.2, scripts.dutiful, delays, 5, chairman, protocol="forge")
+    await measure("forge", forge_floor, scripts.dutiful, delays, 5, chairman, protocol="forge")
     await idle()
 
 

@@ -37,7 +37,7 @@ def options(arguments=None):
     add("--protocols", default="room,forge,chair,fanout,floor", help="with commas, or all")
     add("--seats", help="from council.toml, with commas; the default roster otherwise")
     add("--tasks", type=int, help="only the first so many")
-    add("--budget", default="deep", help="each council's preset")
+    add("--budget", default="standard", help="each council's preset")
     add("--usd", type=float, default=10, help="the cap for the whole run")
     add("--at-once", type=int, default=4, help="trials side by side")
     add("--chart", type=Path, default=Path("deliberation.svg"))

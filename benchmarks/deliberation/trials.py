@@ -94,7 +94,7 @@ def reached_all(task, council, stored):
 
     def had(member, fact):
         read = by_stance.get(member.label, by_word.get(member.label, ()))
-        told = (task.states(council.entries[seq].text, fact) for seq in read)
+        told = (task.states(council.entries[seq].words, fact) for seq in read)
         return fact in member.seat.persona or any(told)
 
     return sum(all(had(m, fact) for m in council.seats) for fact in task.hidden_information)
