@@ -18,7 +18,7 @@ from bot.council.model import calls, state
 from bot.council.model.charter import Seat
 from bot.council.model.entries import FACILITATOR, THE_OBJECTIVE, Call
 from bot.council.model.value import Json
-from bot.council.rules.protocol import Briefing
+from bot.council.rules.protocol import FilledBrief
 from bot.seats import prompt
 from bot.seats.context import TurnContext
 from bot.seats.exchange import (
@@ -175,7 +175,7 @@ class Conversation:
     async def _continue(
         self,
         writer: Callable[[float, int, int], MessageWriter],
-        brief: Briefing,
+        brief: FilledBrief,
         before: calls.ConversationState,
         fixed: int,
     ) -> _Base | None:
@@ -223,7 +223,7 @@ class Conversation:
         return bool(last and last.setup != setup.sha256 and (thought or not seat.small))
 
     async def _begin(
-        self, writer: Callable[[float], MessageWriter], brief: Briefing
+        self, writer: Callable[[float], MessageWriter], brief: FilledBrief
     ) -> MessageWriter:
         """Write a first or rebuilt message, trying ever tighter ways to fit it into the context.
 

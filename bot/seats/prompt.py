@@ -17,7 +17,7 @@ from bot.council.model.calls import ConversationState
 from bot.council.model.charter import PAGE, File, pages_in
 from bot.council.model.entries import OBJECTIVE_PAGES, THE_OBJECTIVE, Entry
 from bot.council.model.state import Council, Member
-from bot.council.rules.protocol import Brief, Briefing
+from bot.council.rules.protocol import Brief, FilledBrief
 from bot.council.text.wording import count, gist, listed
 from bot.seats import quoting
 from bot.seats.context import TurnContext
@@ -141,11 +141,11 @@ class MessageWriter:
     def text(self) -> str:
         return "\n\n".join(self.parts)
 
-    async def add_news(self, brief: Briefing, conversation: ConversationState) -> bool:
+    async def add_news(self, brief: FilledBrief, conversation: ConversationState) -> bool:
         """Add every entry that the seat has not been sent yet. Returns False if they do not fit."""
         return await self._carry([e for e in brief.entries if not conversation.knows(e.seq)])
 
-    async def add_beginning(self, brief: Briefing, results: str, shortened: bool) -> bool:
+    async def add_beginning(self, brief: FilledBrief, results: str, shortened: bool) -> bool:
         """Write a first or rebuilt message: the essentials, what else fits, and a list of the rest.
 
         Returns False if it does not fit. Unless it may be `shortened`, the essential entries must
@@ -192,7 +192,7 @@ class MessageWriter:
             self.in_part.append(THE_OBJECTIVE)
         self._add(block)
 
-    def _shares_for_whole_essentials(self, brief: Briefing) -> dict[int, int]:
+    def _shares_for_whole_essentials(self, brief: FilledBrief) -> dict[int, int]:
         """Give each essential entry all the room that it needs, and the others half of what is
         left.
         """
@@ -200,7 +200,7 @@ class MessageWriter:
         essential = {seq: costs.pop(seq) for seq in list(costs) if seq in brief.essential}
         return essential | share_out(costs, (self.room - sum(essential.values())) // 2)
 
-    def _shares_by_rank(self, brief: Briefing) -> dict[int, int]:
+    def _shares_by_rank(self, brief: FilledBrief) -> dict[int, int]:
         """Share the room among the entries when not even the essential ones fit whole.
 
         People's words and the revision come first, then the other essentials, the discussion, and

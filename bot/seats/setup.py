@@ -14,7 +14,7 @@ from bot.council.model.entries import FACILITATOR
 from bot.council.model.state import Council, actor_of
 from bot.council.model.value import Json, merged
 from bot.council.rules import sources
-from bot.council.rules.protocol import Briefing
+from bot.council.rules.protocol import FilledBrief
 from bot.council.text.wording import quote
 from bot.seats import prompt, quoting
 from bot.seats.citing import CITES
@@ -37,7 +37,7 @@ TABLES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".csv", ".tsv", ".txt", "st
 class Setup:
     """The system prompt, the status line and the tools of one call."""
 
-    brief: Briefing
+    brief: FilledBrief
     system: str
     status: str
     toolsets: list[Toolset]
@@ -158,7 +158,7 @@ def _unread_pages(council: Council, just_read: Sequence[coverage.Page]) -> list[
     ]
 
 
-def _notes_for(council: Council, brief: Briefing, room: int, can_read: bool) -> list[str]:
+def _notes_for(council: Council, brief: FilledBrief, room: int, can_read: bool) -> list[str]:
     """Return what a seat is told once: what could not be read, the question as typed, and unsourced
     figures.
     """

@@ -12,7 +12,7 @@ from bot.council.model.charter import File
 from bot.council.model.entries import FOLDER_PAGES, Entry
 from bot.council.refusal import Refused
 from bot.council.rules import sources
-from bot.council.rules.protocol import Briefing
+from bot.council.rules.protocol import FilledBrief
 from bot.council.text import figures
 from bot.council.text.wording import listed
 from bot.seats import quoting
@@ -32,7 +32,7 @@ class Sources:
     _blobs: dict[str, bytes] = field(default_factory=dict)
 
     @cached_property
-    def brief(self) -> Briefing:
+    def brief(self) -> FilledBrief:
         """What the engine lets this conversation see, fetched once."""
         return engine.brief(self.context.council, self.conversation)
 

@@ -28,7 +28,7 @@ from bot.council.model.charter import MAX_SEATS, MIN_SEATS
 from bot.council.model.entries import OPERATOR, Entry, message_of
 from bot.council.model.state import actor_of
 from bot.council.rules import positions
-from bot.council.rules.protocol import Briefing
+from bot.council.rules.protocol import FilledBrief
 from bot.report import document
 from bot.seats import prompt, quoting
 
@@ -43,7 +43,7 @@ ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Request:
-    brief: Briefing
+    brief: FilledBrief
     written_at: int
     afresh: bool
     carried: tuple[int, ...]

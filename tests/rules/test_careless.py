@@ -32,7 +32,7 @@ class Careful(Rules):
         return [seat.label for seat in council.seated if self.answers.get(seat.label, 0) < 2]
 
     def brief(self, council, conversation):
-        wanted, shows = schema.record(result=schema.text()), sorted(council.operator_posts)
+        wanted, shows = schema.record(result=schema.text()), sorted(council.operator_entries)
         return one_shot("fanout/seat.md", "fanout/task.md", wanted, shows, {"task": "Answer."})
 
     def decide(self, council, turn, move):

@@ -48,7 +48,7 @@ async def test_with_a_seat_hung_half_the_deadline_brings_the_draft_and_the_rest_
     models.script = with_c_hung
     council = await bot.open(deadline=HOUR, address=HERE)
     running = asyncio.create_task(bot.run(council))
-    await until(lambda: len(bot.councils.latest(council).rules.opened) == 2)
+    await until(lambda: len(bot.councils.latest(council).rules.opened_seats) == 2)
     clock[0] += HOUR / 2
     await backed_by_two(bot, council)
     assert not bot.councils.latest(council).outcome

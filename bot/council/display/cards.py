@@ -42,7 +42,11 @@ def choice_section(council: Council) -> tuple[Section, ...]:
 
 
 def _status_line(council: Council) -> str:
-    """Return the card's line of status: where the council stands, its turns and its cost."""
+    """Return the card's line of status: where the council stands, its turns and its cost.
+
+    An open council also shows its stage, its deadline and its caps. The dollar cap is left out if
+    no call had a known price.
+    """
     status = engine.status(council)
     used = council.spending.usage
     parts = [council.outcome.headline if council.outcome else status.capitalize()]
@@ -64,7 +68,8 @@ def _status_line(council: Council) -> str:
 def _rows(council: Council) -> list[CardRow]:
     """Return a row of the card for each seat, and for any other member that is working or failed.
 
-    Until the objective is locked, the seats share one row.
+    Until the objective is locked, the seats share one row. A working member's row names its
+    conversation, so that the driver can show how long the turn has run.
     """
     working = {turn.actor: turn.conversation for turn in council.running.values()}
     rows = []
@@ -74,7 +79,7 @@ def _rows(council: Council) -> list[CardRow]:
     for label, member in council.members.items():
         if (member.votes and council.objective) or label in working or council.failure(label):
             who = f"{label} {member.name}"
-            doing = _doing(council, member, label in working)
+            doing = _doing(council, member, working=label in working)
             actions = tuple(buttons.for_member(council, member))
             conversation = working.get(label, "")
             rows.append(CardRow(who=who, doing=doing, working=conversation, actions=actions))
@@ -95,8 +100,9 @@ def _doing(council: Council, member: Member, working: bool) -> str:
 def _open_matters(council: Council) -> list[Section]:
     """Return the card's sections on what is unsettled.
 
-    Those are the draft objective, open questions, colleagues' messages, the protocol's own, and
-    what happens next.
+    Those are the objective if it is not locked, open questions, unheard messages, the protocol's
+    own sections, and what the council waits for. Questions have their own sections, and so are not
+    listed again there.
     """
     sections = []
     if not council.objective:

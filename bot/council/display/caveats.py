@@ -40,15 +40,16 @@ def _unfound_citations(council: Council) -> list[str]:
 def _sources(council: Council) -> list[str]:
     """Return a line for each source that was cited, and one that counts the uncited work.
 
-    The quotations themselves are in the reports.
+    Each line says where in the source the quotations are, which the reports give in full. What only
+    the discussion cited gets a line of its own, less the parts that the answer cites too.
     """
-    places: dict[tuple[str, bool], list[str]] = {}
+    locations: dict[tuple[str, bool], list[str]] = {}
     for cite, in_answer in citations.found(council).items():
-        if in_answer or cite.where not in places.get((cite.source, True), ()):
-            places.setdefault((cite.source, in_answer), []).append(cite.where)
+        if in_answer or cite.where not in locations.get((cite.source, True), ()):
+            locations.setdefault((cite.source, in_answer), []).append(cite.where)
     lines = [
         f"{source}: {'; '.join(dict.fromkeys(wheres))}" + ("" if cited else " (in the discussion)")
-        for (source, cited), wheres in places.items()
+        for (source, cited), wheres in locations.items()
     ]
     if len(lines) > SOURCES_SHOWN:
         lines[SOURCES_SHOWN:] = [f"{len(lines) - SOURCES_SHOWN} more, in the report"]
@@ -70,7 +71,7 @@ def _unsourced_figures(council: Council) -> str:
 
 
 def _roster_changes(council: Council) -> list[str]:
-    """Return a line for each member that was replaced, excused or lost.
+    """Return a line for each member that was replaced, was excused, or failed for good.
 
     The line of one that was replaced or excused has its last objection, so that removing a seat
     hides no dissent.
@@ -93,7 +94,11 @@ def _roster_changes(council: Council) -> list[str]:
 
 
 def _last_objection(council: Council, member: Member) -> str:
-    """Return a sentence with the last thing that a member said against a revision, or ""."""
+    """Return a sentence with the last thing that a member said against a revision, or "".
+
+    A review that did not accept the revision counts. What other holders of the same label said does
+    not.
+    """
     doubts = ("objection", "reservation", "challenge")
     said = [e for e in council.entries.values() if e.revision and e.author == member.label]
     said = [e for e in said if e.kind in doubts or e.data.get("accept") is False]
@@ -105,7 +110,11 @@ def _last_objection(council: Council, member: Member) -> str:
 
 
 def _limits(council: Council) -> list[view.Section]:
-    """Return any section on how the council ran: one vendor's seats, or unconfirmed delivery."""
+    """Return a section of small print on what weakens the outcome, or [] if nothing does.
+
+    It says if all seats came from one vendor, and if any call's delivery could not be proven
+    because its server reported no token count.
+    """
     lines = []
     vendors = {member.seat.vendor for member in council.seated}
     if len(vendors) == 1 and len(council.seated) > 1:

@@ -27,21 +27,30 @@ ENTRIES_NAMED = 5
 
 
 def gaps(council: Council) -> list[str]:
-    """Return a sentence for each thing that keeps the outcome from being complete."""
+    """Return a sentence for each thing that keeps the outcome from being complete.
+
+    Those are files that could not be read, parts of files and of operators' entries that reached no
+    remaining seat, and any gap that was recorded as it happened. A link that could not be read is
+    no gap.
+    """
     found = [entry.text for entry in _unreadable(council) if not _is_about_links(entry)]
     for file in _given_files(council):
         if missing := _missing_from(council, file):
             found.append(f"{file.name}: {missing}")
     unread_by_each = [_not_read_to_the_end(council, label) for label in _live_seats(council)]
     by_nobody = set.intersection(*unread_by_each) if unread_by_each else set()
-    given = {seq for seq in by_nobody if seq == THE_OBJECTIVE or seq in council.operator_posts}
+    given = {seq for seq in by_nobody if seq == THE_OBJECTIVE or seq in council.operator_entries}
     if given:
         found.append(f"No seat read all of {_name_entries(council, given)}.")
     return [*found, *council.gaps]
 
 
 def unread(council: Council) -> list[str]:
-    """Return a sentence for each thing that the outcome lists as not read."""
+    """Return a sentence for each thing that the outcome lists as not read.
+
+    That is more than its gaps: it also has what only some seats skipped, unheard messages, links
+    that were not followed, and tools that failed.
+    """
     lines = [unheard(council)] if council.unheard else []
     lines += [entry.text for entry in _unreadable(council)]
     lines += _partly_read_files(council)
@@ -64,7 +73,12 @@ def unheard(council: Council) -> str:
 
 
 def pages_for_seats_to_read(council: Council, just_read: Collection[Page]) -> dict[str, str]:
-    """Name the pages that no seat has read, by file, once some seat has been sent that file."""
+    """Map the name of each file to its pages that no seat has read, as in "pages 2 to 5".
+
+    Seats are told this, or each would assume that another has read them. A file counts only if it
+    has text and some seat has been sent it. `just_read` holds the pages that are about to be sent,
+    which are not on record yet.
+    """
     sent = set().union(*(state.delivered for state in council.conversations.values()))
     found = {}
     for file in _given_files(council):
@@ -98,7 +112,11 @@ def _unread_pages(council: Council, file: File) -> list[int]:
 
 
 def _missing_from(council: Council, file: File) -> str:
-    """Say what part of a file reached no seat that is left, or return ""."""
+    """Say what part of a file reached no seat that is left, or return "".
+
+    A file with no text, such as a picture, counts as one page. Pictures and scanned pages inside a
+    document are never shown, and so are always missing.
+    """
     sentences = []
     if pages := _unread_pages(council, file):
         if not file.text_sha256:
@@ -113,7 +131,11 @@ def _missing_from(council: Council, file: File) -> str:
 
 
 def _partly_read_files(council: Council) -> list[str]:
-    """Return a line for each given or agreed file that some seat did not read in full."""
+    """Return a line for each file, given or in the outcome, that some seat did not read in full.
+
+    The line adds what no seat read at all, unless no call was ever made. It also says if a
+    calculation used the file, since code may have covered what no seat read.
+    """
     assert council.outcome is not None
     brought = [entry.files[0] for entry in council.files.values() if entry.is_by_a_person]
     given = _given_files(council)
@@ -139,41 +161,51 @@ def _seats_that_fell_short(council: Council, file: File) -> list[str]:
     Its author is left out, as is a seat that made no call. A file that is only read on request gets
     none.
     """
-    holder = council.files.get(file.name)
-    short = []
+    entry = council.files.get(file.name)
+    phrases = []
     for member in council.seated:
         read = council.pages_read.get(member.label)
-        if read is None or file.on_request or (holder and holder.author == member.label):
+        if read is None or file.on_request or (entry and entry.author == member.label):
             continue
         pages = sum(key == file.sha256 for key, _ in read)
         if not file.text_sha256 and not pages:
-            short.append(f"{member.label} could not see it")
+            phrases.append(f"{member.label} could not see it")
         elif pages < file.pages:
-            short.append(f"{member.label} read {pages} of {count(file.pages, 'page')}")
-    return short
+            phrases.append(f"{member.label} read {pages} of {count(file.pages, 'page')}")
+    return phrases
 
 
 def _unreadable(council: Council) -> list[Entry]:
-    """Return the notes of what could not be read, less what was given again and then was."""
+    """Return the entries that say that a file or a link could not be read.
+
+    One is left out if its link was read after all, or if a person later gave a file of that name.
+    """
     links_read = operators.links_followed(council)
     notes = []
     for entry in council.entries.values():
         if entry.kind != "unreadable" or steps_of(entry.key)[-1] in links_read:
             continue
-        again = council.files.get(entry.text.partition(" could not be read")[0])
-        if not again or again.seq < entry.seq or not again.is_by_a_person:
+        same_name = council.files.get(entry.text.partition(" could not be read")[0])
+        if not same_name or same_name.seq < entry.seq or not same_name.is_by_a_person:
             notes.append(entry)
     return notes
 
 
 def _is_about_links(note: Entry) -> bool:
-    """Whether a note of something unreadable is about a link, which leaves no gap in an outcome."""
+    """Whether an entry that reports something unreadable is about links, and not a file.
+
+    A link that could not be read leaves no gap in an outcome. `data["links"]` marks the entry on
+    links past a council's limit.
+    """
     source = steps_of(note.key)[-1]
     return source.startswith((operators.LINK, operators.COUNCIL)) or bool(note.data.get("links"))
 
 
 def _name_pages(numbers: Iterable[int]) -> str:
-    """Write ascending numbers as in "pages 2 to 5 and 9"."""
+    """Write ascending numbers as in "pages 2 to 5 and 9".
+
+    Consecutive numbers differ from their index by the same amount, which is what groups them.
+    """
     runs = []
     for _, pairs in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
         run = [number for _, number in pairs]
@@ -186,11 +218,14 @@ def _name_pages(numbers: Iterable[int]) -> str:
 
 
 def _unfollowed_links(council: Council) -> list[str]:
-    """List the links in other people's messages, which are never followed."""
+    """Return a line on the URLs in quoted messages that were not followed, or [] if none.
+
+    A link is followed only if an operator wrote it, so people are told of the others.
+    """
     entries = council.entries.values()
     tried = {part for entry in entries for part in steps_of(entry.key)}
     messages = (e for e in entries if e.kind == "evidence" and e.key not in ("", CONTEXT_FILE))
-    found = operators.links_in("\n".join(entry.text for entry in messages), "")
+    found = operators.links_in("\n".join(entry.text for entry in messages), by="")
     names = [x.name for x in found if x.source.startswith(operators.LINK) and x.source not in tried]
     if not names:
         return []
@@ -201,16 +236,16 @@ def _unfollowed_links(council: Council) -> list[str]:
 def _not_read_to_the_end(council: Council, label: str) -> set[int]:
     """Return the entries that a seat was sent only in part, and did not go on to read whole."""
     read = Counter(key for key, _ in council.pages_read.get(label, ()))
-    short = set()
+    unfinished = set()
     for seq in council.seen_in_part.get(label, ()):
         if seq == THE_OBJECTIVE:
-            is_short = read[OBJECTIVE_PAGES] < pages_in(len(framing.objective_text(council)))
+            has_pages_left = read[OBJECTIVE_PAGES] < pages_in(len(framing.objective_text(council)))
         else:
             entry = council.entries[seq]
-            is_short = read[entry.page_key] < pages_in(len(entry.words))
-        if is_short:
-            short.add(seq)
-    return short
+            has_pages_left = read[entry.page_key] < pages_in(len(entry.words))
+        if has_pages_left:
+            unfinished.add(seq)
+    return unfinished
 
 
 def _name_entries(council: Council, seqs: Collection[int]) -> str:
@@ -227,7 +262,10 @@ def _name_entries(council: Council, seqs: Collection[int]) -> str:
 
 
 def _partly_read_lookups_and_folder_files(council: Council) -> list[str]:
-    """List the folder's files and the lookups that seats began, and nobody read to the end."""
+    """Return a line for each lookup and each file of the folder that seats read only in part.
+
+    The pages that all seats read are counted together.
+    """
     read = set().union(*council.pages_read.values())
     lookups = {work.page_key: work for work in council.work.values() if work.kind == "lookup"}
     lines = []

@@ -25,7 +25,8 @@ from bot.council.text.wording import bullets, count, fenced
 def for_events(council: Council, events: Sequence[ev.Event]) -> list[Message]:
     """Return the messages to post for the events that have just brought the council to this state.
 
-    A need that belongs to an entry joins that entry's message.
+    A need that belongs to an entry joins that entry's message. A seat's failure is announced here
+    only if the others go on without it, since otherwise it is told as a need.
     """
     needs = engine.needs(council) if any(isinstance(e, ev.Told) for e in events) else []
     found: list[Message | None] = []
@@ -53,8 +54,9 @@ def for_events(council: Council, events: Sequence[ev.Event]) -> list[Message]:
 def entry_message(council: Council, entry: Entry, whole: bool = False) -> Message | None:
     """Return the message to post for an entry, or None if it gets none.
 
-    What a person said gets none, unless it edits the objective. With `whole`, a long entry is not
-    cut to its excerpt.
+    What a person said gets none, since they can see it already, unless it edits the objective. A
+    seat's entry is shown as its protocol wishes, with its citations. With `whole`, a long entry is
+    not cut to its excerpt.
     """
     if entry.kind == "unreadable":
         text = f"{entry.text.rstrip('.')}. The council goes on without it."
@@ -84,7 +86,9 @@ def entry_message(council: Council, entry: Entry, whole: bool = False) -> Messag
 def _with_citations(message: Message, entry: Entry) -> Message:
     """Return the message with a section that lists the entry's citations, if it has any.
 
-    Where only some of its points are shown, the passages that were found are only counted.
+    Each starts with the id of the point that it supports, if any. If the message has a short form,
+    because it has many points, this section gets one too. That lists the citations which are no
+    source, and only counts the others.
     """
     if not entry.citations:
         return message
@@ -124,7 +128,8 @@ def _work_message(council: Council, work: Entry) -> Message:
 def agreements(council: Council) -> list[Message]:
     """Return a message for each agreement that stands on each revision.
 
-    Agreements are not entries, since no seat may learn of them, so the transcript lacks them.
+    Agreements are not entries, since no seat may learn of them, so the transcript lacks them. Those
+    of a seat that has since been replaced are left out.
     """
     return [
         Message(
@@ -147,7 +152,11 @@ def need_message(council: Council, need: Need) -> Message:
 
 
 def _with_need(council: Council, message: Message, need: Need) -> Message:
-    """Add a need's sections and buttons to a message, and have it notify the council's opener."""
+    """Add a need's sections and buttons to a message, and have it notify the council's opener.
+
+    The message takes the council's latest `seq`, by which a press of those buttons is later judged
+    stale or not.
+    """
     return message.but(
         seq=council.seq,
         sections=(*message.sections, *need.sections),

@@ -18,7 +18,11 @@ QUOTED = 160  # The most characters of a point that the closing message quotes.
 
 
 def choice(council: Council) -> list[Section]:
-    """Return any section on how the seats opened and closed, with the point that moved the most."""
+    """Return the section on which choices the seats opened and closed with, or [] if none.
+
+    It also quotes the point that the most seats say changed their minds, which its short form may
+    cut.
+    """
     tally = choice_section(council)
     moved = _moving_points(council)
     if not tally or not moved:
@@ -44,7 +48,12 @@ def missing(council: Council) -> list[Section]:
 
 
 def _not_in(council: Council) -> Section | None:
-    """List every point that the last revision lacks, but for the minor ones, which are counted."""
+    """Return the section that lists the points which the last revision lacks, or None.
+
+    Minor ones are only counted. With no revision every point is listed, except an opening that the
+    outcome prints already. If a small seat wrote the revision, it accounted for no points, and the
+    section only says so.
+    """
     absent = [fate for fate in points.fates(council, council.revision) if fate.state != "in"]
     if not council.revision:
         absent = [fate for fate in absent if not _is_in_the_outcome(council, fate.points[0])]
@@ -62,7 +71,10 @@ def _not_in(council: Council) -> Section | None:
 
 
 def _is_in_the_outcome(council: Council, point: Point) -> bool:
-    """Whether a point is a whole opening that the outcome prints already, as where a seat stood."""
+    """Whether the outcome prints a point already, so that it need not be listed again.
+
+    That can be so only for a point at position 0, which is the whole text of an opening.
+    """
     if point.position or council.outcome is None:
         return False
     printed = " ".join([council.outcome.text, *(s.text for s in council.outcome.sections)])
@@ -70,7 +82,10 @@ def _is_in_the_outcome(council: Council, point: Point) -> bool:
 
 
 def _title(council: Council) -> str:
-    """Name the section of missing points, without calling a draft the answer."""
+    """Return the title for the section of points that are missing.
+
+    It speaks of "the answer" only if the revision was agreed.
+    """
     if not council.revision:
         return "Points raised"
     is_an_answer = council.outcome is not None and council.outcome.revision is not None
@@ -88,7 +103,10 @@ def _with_its_reason(council: Council, fate: Fate) -> str:
 
 
 def _summary(council: Council, missing: list[Fate]) -> str:
-    """Count the missing points for the closing message, and quote the first that is deciding."""
+    """Return the short form of the section on missing points, for the closing message.
+
+    It counts them. `missing` has the weightiest first, and that one is quoted if it is deciding.
+    """
     left_out = sum(fate.state == "left_out" for fate in missing)
     counts = {"left out with a reason": left_out, "not accounted for": len(missing) - left_out}
     text = listed(f"{number} {what}" for what, number in counts.items() if number) + "."
@@ -101,7 +119,7 @@ def _summary(council: Council, missing: list[Fate]) -> str:
 
 
 def _quoted(point: Point) -> str:
-    """Quote as much of a point as the closing message has room for."""
+    """Return the start of a point in quotation marks, short enough for the closing message."""
     return f"“{shortened(_on_one_line(point.text), QUOTED)}”"
 
 
@@ -110,7 +128,11 @@ def _on_one_line(text: str) -> str:
 
 
 def _added(council: Council) -> Section | None:
-    """Set the answer beside the best blind opening, and say so plainly if that had it all."""
+    """Return the section that compares the answer with the best single opening, or None.
+
+    It shows whether the council added anything to asking one model, and says plainly if one opening
+    had every point.
+    """
     added = points.added(council)
     if added is None:
         return None
@@ -129,7 +151,11 @@ def _added(council: Council) -> Section | None:
 
 
 def _moved(council: Council) -> Section | None:
-    """Give the seats' own accounts of what moved them, but for the one that `choice` gives."""
+    """Return the section on the points that seats say changed their minds, or None.
+
+    If the council has choices, the first such point is left out, since the section on the choice
+    quotes it.
+    """
     title = "What moved the seats"
     moved = _moving_points(council)
     if council.charter.choices:
@@ -140,7 +166,10 @@ def _moved(council: Council) -> Section | None:
 
 
 def _moving_points(council: Council) -> list[tuple[Point, list[str]]]:
-    """Return each point with the peers that say it moved them, the one with the most first."""
+    """Return each point that seats say changed their minds, with the labels of those seats.
+
+    The point that moved the most comes first. Its own author is not counted.
+    """
     moved: dict[str, set[str]] = {}
     for revision in council.revisions:
         for label, stance in revision.stances.items():
@@ -151,12 +180,16 @@ def _moving_points(council: Council) -> list[tuple[Point, list[str]]]:
 
 
 def _who_was_moved(labels: list[str]) -> str:
+    """Say that these seats, by their own account, changed their minds because of a point."""
     claim = "says that this moved it" if len(labels) == 1 else "say that this moved them"
     return f"{listed(labels)} {claim}"
 
 
 def _notes(council: Council) -> Section | None:
-    """Print the notes that seats gave with their agreement, which no peer has seen."""
+    """Return the section of cautions that seats gave with their agreement, or None.
+
+    Only people are shown those, and no other seat.
+    """
     lines = [f"**{council.members[label]}**: {text}" for label, text in notes(council).items()]
     return Section(title="Notes from the seats", text=bullets(lines)) if lines else None
 

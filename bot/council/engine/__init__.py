@@ -11,7 +11,7 @@ rebuilds a council from them. `decide` works on a fork, in three steps:
 3. A council that is still open is paused or resumed to match its budget, and each new need is
    recorded as `Told`, which is what makes a message to the operator.
 
-The caller stores the events, and only then adopts the new state.
+The caller stores the events, and only then uses the new state.
 
 What must stay true:
 
@@ -82,7 +82,11 @@ def fold(id: str, events: Iterable[ev.Event], council: Council | None = None) ->
 
 
 def checked_charter(charter: Charter) -> Charter:
-    """Return a charter as a council would hold it. Raises `Refused` if it can open none."""
+    """Return a charter as a council would hold it. Raises `Refused` if it can open none.
+
+    Its seats are made distinct and its choices are tidied. A kind's `no_verdict` is its reason for
+    taking no choices, and is "" if it takes them.
+    """
     if not charter.question.strip():
         raise Refused("The question is empty. Say what you want the council to decide.")
     kind = protocols.kind_of(charter)
@@ -102,8 +106,8 @@ def checked_charter(charter: Charter) -> Charter:
 def open_council(id: str, command: cmd.Open) -> CommandResult:
     """Decide a new council's first events: its charter, and the evidence that came with it.
 
-    The objective is locked at once if that was asked for, if nobody attends, or if the protocol
-    frames none.
+    The objective is locked at once if that was asked for, if the council is unattended, or if its
+    protocol has no framing phase.
     """
     charter = checked_charter(command.charter)
     opened = ev.Opened(charter=charter)
@@ -112,12 +116,12 @@ def open_council(id: str, command: cmd.Open) -> CommandResult:
     opener = charter.operators[0].name
     operators.add_evidence(council, command.quotes)
     for file in command.files:
-        operators.add_file(council, file, opener, command.file_keys.get(file.name, ""))
+        operators.add_file(council, file, opener, key=command.file_keys.get(file.name, ""))
     for sentence in command.unreadable:
         operators.say(council, "unreadable", sentence, opener)
     operators.expect_uploads(council, command.uploads, opener, key="")
     if command.lock or charter.unattended or not framing.is_needed(council):
-        framing.lock(council, None)
+        framing.lock(council, seen=None)
     return _finish_command(council, hearing=True)
 
 
@@ -129,7 +133,8 @@ def decide(stored: Council, command: cmd.Command, hearing: bool = True) -> Comma
     change the outcome.
     """
     if stored.outcome:
-        return CommandResult(stored, (), refusal=Over(f"Council {stored.id} is over. Continue it."))
+        over = Over(f"Council {stored.id} is over. Continue it.")
+        return CommandResult(stored, events=(), refusal=over)
     council = stored.fork()
     try:
         if isinstance(command, cmd.Respond):
@@ -138,7 +143,7 @@ def decide(stored: Council, command: cmd.Command, hearing: bool = True) -> Comma
         return _finish_command(council, hearing, reply=_dispatch(council, command))
     except Refused as refusal:
         if not council.new_events:
-            return CommandResult(stored, (), refusal=refusal)
+            return CommandResult(stored, events=(), refusal=refusal)
         return _finish_command(council, hearing, refusal=refusal)
 
 
@@ -178,9 +183,8 @@ def _dispatch(council: Council, command: cmd.Command) -> str:
         case cmd.StopWaiting() if command.awaited and command.awaited == awaited(council):
             council.record(ev.Overdue())
         case cmd.PassDeadline() if council.is_on_the_clock:
-            closing.answer_now(
-                council, f"Its deadline of {duration(council.charter.deadline)} passed."
-            )
+            why = f"Its deadline of {duration(council.charter.deadline)} passed."
+            closing.answer_now(council, why)
         case cmd.Miss() if command.sentence not in council.missed:
             council.record(ev.Missed(sentence=command.sentence, is_gap=command.is_gap))
         case cmd.FailTool() if command.tool not in council.tool_errors:
@@ -195,9 +199,12 @@ def _finish_command(
 ) -> CommandResult:
     """Record what follows from a command, and return all of its events as the result.
 
-    The protocol takes its next step and the close is tested. If the council stays open, it is
-    paused or resumed to match its budget, and the operator is told of each new need. An unattended
-    council ends there instead.
+    The protocol takes its next step and the close is tested. `hearing` is False while the council
+    is deaf, which holds the close. If the council stays open, it is paused or resumed to match its
+    budget, and the operator is told of each new need.
+
+    An unattended council ends at its first need instead. If it has a deadline it ends with its
+    latest revision, since whoever set one wants an answer however the council stops.
     """
     if not council.outcome and council.objective:
         if council.charter.unattended and council.questions.open:
@@ -209,7 +216,6 @@ def _finish_command(
         turns.pause_or_resume(council, is_waiting_to_start)
         for need in needs(council):
             if council.charter.unattended:
-                # Whoever set a deadline wants the draft, however the council stops.
                 end = closing.answer_now if council.charter.deadline else closing.cut_short
                 end(council, need.cause or need.sentence)
                 break
@@ -223,7 +229,10 @@ def _finish_command(
 def needs(council: Council) -> list[Need]:
     """Return what the council wants from its operator, the most pressing first.
 
-    If it wants nothing and no work is under way either, that stall is itself a need.
+    The order is a pause, failed members, seats' open questions, and then what the protocol or the
+    framing wants. If there is none of those and no work is under way or due, that stall is itself a
+    need. Each need has a key that changes when it arises anew, since the operator is told once for
+    each key.
     """
     if council.outcome:
         return []
@@ -234,14 +243,14 @@ def needs(council: Council) -> list[Need]:
         actions = (*controls.for_pause(council), *buttons.for_ending(council))
         cause = paused.reason if paused.cause == "place" else f"It reached a cap. {paused.reason}"
         key = f"pause:{council.paused_at}"
-        found.append(Need(key, sentence, "Paused", actions=actions, cause=cause))
+        found.append(Need(key, sentence, title="Paused", actions=actions, cause=cause))
     for name, (seq, reason) in council.failures.items():
         member = council.members[actor_of(name)]
         if not member.excused and failure_needs_operator(council, member.label):
             framing_actions = [] if council.objective else framing.actions(council)
             actions = (*buttons.for_member(council, member), *framing_actions)
             sentence = f"{member} failed: {reason.rstrip('.')}."
-            found.append(Need(f"failure:{seq}", sentence, "A seat failed", actions=actions))
+            found.append(Need(f"failure:{seq}", sentence, title="A seat failed", actions=actions))
     for question in council.questions.open:
         seq = question.entry
         asker = council.author(council.entries[seq])
@@ -257,7 +266,7 @@ def needs(council: Council) -> list[Need]:
     key = f"stalled:{len(council.entries)}"
     sentence = f"{cause} Reply to the seats, or end it."
     actions = tuple(buttons.for_ending(council))
-    return [Need(key, sentence, "Stalled", actions=actions, cause=f"It stalled. {cause}")]
+    return [Need(key, sentence, title="Stalled", actions=actions, cause=f"It stalled. {cause}")]
 
 
 def failure_needs_operator(council: Council, label: str) -> bool:
@@ -269,13 +278,20 @@ def failure_needs_operator(council: Council, label: str) -> bool:
 
 
 def awaited(council: Council) -> int:
-    """Return the event that began the wait which the driver should time, or 0 if there is none."""
+    """Return the event that began the wait which the driver should time, or 0 if there is none.
+
+    The rules have no clock. So when a protocol's seats wait for a slow one, the driver times that
+    wait, and sends `StopWaiting` with this number if it grows long.
+    """
     is_working = council.objective and not council.outcome and not council.paused
     return protocol.rules_of(council).awaited(council) if is_working else 0
 
 
 def is_before_drafting(council: Council) -> bool:
-    """Whether the wait that `awaited` names keeps the first draft from being started."""
+    """Whether the wait that `awaited` names keeps the first revision from being started.
+
+    The driver gives up such a wait once half of the council's deadline is gone.
+    """
     return protocol.rules_of(council).is_before_drafting(council)
 
 

@@ -23,8 +23,9 @@ from bot.council.rules import positions, protocol, sources
 def if_reached(council: Council, hearing: bool) -> None:
     """Close the council if its protocol has an outcome and no input can still be on its way.
 
-    `hearing` says that all that operators have written has reached the council. If that is in
-    doubt, the close is recorded as held. A file that is being read delays it too.
+    `hearing` says that all that operators have written has reached the council. Without that, or
+    without its place, the council is deaf, and is recorded as held until it can hear again. A file
+    that is being read delays the close too.
     """
     outcome = protocol.rules_of(council).outcome(council)
     is_deaf = not hearing or bool(council.lost_place)
@@ -46,7 +47,8 @@ def cut_short(council: Council, why: str = "") -> None:
 def answer_now(council: Council, why: str = "") -> None:
     """Close the council now with the best that it has, such as a draft that was not agreed.
 
-    Whatever the protocol says, that outcome is not concluded. `why` is "" if an operator asked.
+    Whatever the protocol says, that outcome is not concluded. `why` tells people why it ended, such
+    as that its deadline passed, and is "" if an operator asked.
     """
     outcome = protocol.rules_of(council).answer_now(council)
     _close(council, outcome.but(concluded=False, is_early=True, why=why))
@@ -55,8 +57,10 @@ def answer_now(council: Council, why: str = "") -> None:
 def _close(council: Council, outcome: Outcome) -> None:
     """Check a protocol's outcome, add what every outcome must say, and record the close.
 
-    Raises `BrokenRule` for a false agreement or choice. It goes around `Council.record`, which
-    refuses `Closed` so that protocols cannot close.
+    It adds the choice to the headline, the figures that have no source, and why an unattended
+    council ended. Raises `BrokenRule` for an agreement, a choice or a backer that the stances do
+    not show. It goes around `Council.record`, which refuses `Closed` so that protocols cannot
+    close.
     """
     if outcome.kind in positions.AGREED and not _did_agree(council, outcome):
         raise BrokenRule(f"{council.charter.protocol} reported an agreement that did not happen")
@@ -76,7 +80,11 @@ def _close(council: Council, outcome: Outcome) -> None:
 
 
 def _is_backed(council: Council, leading: Leading) -> bool:
-    """Whether a draft is the latest, and each seat said to back it gave an informed agreement."""
+    """Whether the stances bear out what a protocol says of its leading revision.
+
+    That must be the latest, and each seat that is said to back it must have given an informed
+    agreement.
+    """
     agreed = (m.seat.name for m in council.seated if positions.agrees_informed(council, m.label))
     return leading.revision == len(council.revisions) and set(leading.backed_by) <= set(agreed)
 
@@ -84,8 +92,9 @@ def _is_backed(council: Council, leading: Leading) -> bool:
 def _did_agree(council: Council, outcome: Outcome) -> bool:
     """Whether the stances bear out an outcome that claims agreement.
 
-    At least two seats must be left, none of them failed, and each must have agreed with the current
-    revision after it was sent every operator post. It is unanimous only if no seat was excused.
+    The outcome must be concluded, and name the current revision and its choice. At least two seats
+    must be left, none of them failed, and each must have given an informed agreement. It is
+    unanimous only if no seat was excused.
     """
     labels = council.seated_labels
     return (

@@ -5,6 +5,7 @@ button, or a typed command, can do nothing that the card would not offer now.
 """
 
 import math
+from dataclasses import replace
 
 from bot.council import protocols
 from bot.council.engine import closing, framing, operators
@@ -21,7 +22,11 @@ from bot.council.text.wording import count, dollars, listed
 
 
 def for_council(council: Council) -> list[Action]:
-    """Return the buttons for the council as a whole, as its card and its outcome show them."""
+    """Return the buttons for the council as a whole, as its card and its outcome show them.
+
+    A finished council has its follow-ups, unless it is an aside. An open one has the buttons of its
+    protocol or of the framing, and then those that all councils share.
+    """
     if council.outcome:
         usual = [] if council.kind.is_aside else [f.button for f in protocols.follow_ups().values()]
         unheard = [buttons.PASS_ON] if council.unheard else []
@@ -35,7 +40,11 @@ def for_council(council: Council) -> list[Action]:
 
 
 def for_pause(council: Council) -> list[Action]:
-    """Return the button that pauses the council or, if it is paused, the one that gets it going."""
+    """Return the button that pauses the council or, if it is paused, the one that gets it going.
+
+    A council that ran out of budget gets Add budget in place of Resume. An unattended one cannot be
+    paused, since nobody would resume it.
+    """
     if not council.paused:
         return [] if council.charter.unattended else [buttons.PAUSE]
     return [_add_budget_button(council)] if council.paused.cause == "budget" else [buttons.RESUME]
@@ -79,43 +88,44 @@ def _people_button(council: Council) -> Action:
 def act(council: Council, act: Act) -> str:
     """Check a button's press and its form, carry it out, and return the reply, or "".
 
+    A field that was not sent counts as empty, and the button's own `args` win over what was sent.
     Links in the form's paragraphs are queued to be read, as those in a message are.
     """
     action = _allowed_action(council, act)
     values = {field.id: "" for field in action.fields} | act.values | action.args
     for field in action.fields:
         value = values[field.id]
-        legal = [option.value for option in field.options]
+        allowed = [option.value for option in field.options]
         if not value.strip() and not field.optional:
             raise Refused(f"{action.label} needs a value for {field.id!r} ({field.label}).")
-        if value and legal and value not in legal:
-            raise Refused(f"{field.id!r} must be {listed(legal, 'or')}, not {value!r}.")
-    act = Act(act.by, act.action, values, act.seq, act.admin)
+        if value and allowed and value not in allowed:
+            raise Refused(f"{field.id!r} must be {listed(allowed, 'or')}, not {value!r}.")
+    act = replace(act, values=values)
     reply = _perform(council, action, act)
     written = (values[field.id] for field in action.fields if field.kind == "paragraph")
     if not council.outcome:
-        expect_uploads(
-            council, operators.links_in("\n".join(written), act.by.id), act.by.name, key=""
-        )
+        links = operators.links_in("\n".join(written), by=act.by.id)
+        expect_uploads(council, links, by=act.by.name, key="")
     return reply
 
 
 def _perform(council: Council, action: Action, act: Act) -> str:
     """Do what an allowed action asks, and return the reply, or "".
 
-    An action that not all councils share goes to the protocol.
+    An action that not all councils share goes to the protocol. A protocol may also handle End in
+    its own way, but only for an operator: an admin's End always cuts the council short.
     """
     values = act.values
     match action.id:
         case "lock":
-            return framing.lock(council, act.seq)
+            return framing.lock(council, seen=act.seq)
         case "edit":
             return framing.edit(council, act)
         case "pause":
             council.record(ev.Paused(cause="operator", reason=f"{act.by.name} paused it."))
         case "resume":
             council.record(ev.Resumed())
-        case "end":  # An admin stops it, and does not judge it.
+        case "end":
             is_operator = council.is_operator(act.by.id)
             if not (is_operator and protocol.steering_of(council).handle_end(council)):
                 closing.cut_short(council)
@@ -151,8 +161,12 @@ def _perform(council: Council, action: Action, act: Act) -> str:
 def _allowed_action(council: Council, act: Act) -> Action:
     """Return the one offered action that a press means.
 
-    Raises `Refused`, with what can be done instead, if the person may not take it, it is not on
-    offer, or several fit.
+    Several offered actions can share an id, one for each seat or question, so the press's `seat` or
+    `question` value picks among them. Actions that only read, or that open another council, are
+    left to the place.
+
+    Raises `Refused`, with what can be done instead, if the person may not take the action, it is
+    not on offer, or several fit.
     """
     actions = [a for a in offered(council) if a.who != "reader" and not a.opens]
     named = [action for action in actions if action.id == act.action]
@@ -186,8 +200,8 @@ def _allowed_action(council: Council, act: Act) -> Action:
 def _for_the_question(actions: list[Action], number: str | None) -> list[Action]:
     """Narrow the actions to those for the question with this number.
 
-    With no number, prefer the action that names no question. Raises `Refused` if that question is
-    not open.
+    With no number, prefer the action that names no question, such as the one that dismisses them
+    all. Raises `Refused` if that question is not open.
     """
     if found := [action for action in actions if action.args.get("question") == number]:
         return found
@@ -210,7 +224,9 @@ def _close_question(council: Council, question: Question, act: Act) -> None:
 def _replace_member(council: Council, member: Member, name: str) -> None:
     """Put the catalogue's seat called `name` in a failed member's place.
 
-    A voting seat hands on its persona, and the newcomer is kept distinct from the others.
+    A voting seat hands on its persona. The newcomer gets a name of its own and, if it shares a
+    model with another seat, a persona of its own. Where lenses are roles, as in Forge, it must keep
+    the role, so only its name may change.
     """
     if any(turn.actor == member.label for turn in council.running.values()):
         raise Refused(f"{member} still has a turn running. Replace it when that has ended.")

@@ -26,10 +26,10 @@ OBJECTIVE = schema.record(
     deliverable=schema.text(required=False),
     asks=schema.texts(3),
 )
-# A small model fills these with things that nobody said. What was said belongs in `context` too.
-_NONE = schema.texts(1) | {"maxItems": 0}
+# A small model invents criteria, limits and asks, so its schema allows only empty lists for them.
+_EMPTY_LIST = schema.texts(1) | {"maxItems": 0}
 SMALL_OBJECTIVE = schema.record(
-    **OBJECTIVE["properties"] | dict.fromkeys(["criteria", "limits", "asks"], _NONE)
+    **OBJECTIVE["properties"] | dict.fromkeys(["criteria", "limits", "asks"], _EMPTY_LIST)
 )
 HEADINGS = {
     "question": "Question",
@@ -49,24 +49,27 @@ def objective_text(council: Council) -> str:
 
 
 def due(council: Council) -> list[str]:
-    """Return the facilitator's conversation if a new draft is wanted, or else nothing.
+    """Return the facilitator's conversation if a new draft of the objective is wanted, or [].
 
-    An operator's own edit is redrafted only if they post again after it.
+    One is wanted if there is none yet, if an operator has given something that the facilitator has
+    not had, or if its turn was left unfinished. An operator's own edit is redrafted only if they
+    post again after it.
     """
     conversation = council.conversation(FACILITATOR)
     draft = council.drafts[-1] if council.drafts else None
     if draft and draft.is_by_the_operator:
-        wanted = max(council.operator_posts, default=0) > draft.seq
+        is_wanted = max(council.operator_entries, default=0) > draft.seq
     else:
-        unheard = not all(map(conversation.knows, council.operator_posts))
-        wanted = not draft or unheard or FACILITATOR in council.unfinished
-    return [FACILITATOR] if wanted else []
+        has_news = not all(map(conversation.knows, council.operator_entries))
+        is_wanted = not draft or has_news or FACILITATOR in council.unfinished
+    return [FACILITATOR] if is_wanted else []
 
 
 def is_needed(council: Council) -> bool:
     """Whether this council has an objective to frame.
 
-    An aside has none, and a protocol may decline.
+    An aside has none. A protocol may also skip the framing, as Forge does when the operator's
+    ratings say that no council is needed.
     """
     return not council.kind.is_aside and _protocols_brief(council) is not None
 
@@ -79,12 +82,16 @@ def brief(council: Council) -> Brief:
 
 
 def _protocols_brief(council: Council) -> Brief | None:
-    """Return the facilitator's brief as the protocol adjusts it, or None if it frames nothing."""
+    """Return the facilitator's brief as the protocol adjusts it, or None to skip the framing.
+
+    The facilitator only restates what is asked, so it may neither calculate, look up nor search the
+    web.
+    """
     plain = Brief(
         system="facilitator/system.md",
         status="facilitator/task.md",
         shows=list(council.entries),
-        essential=council.operator_posts,
+        essential=council.operator_entries,
         facts={"question": council.charter.question, "redraft": bool(council.drafts)},
         schema=SMALL_OBJECTIVE if council.members[FACILITATOR].seat.small else OBJECTIVE,
         may_work=False,
@@ -96,8 +103,9 @@ def _protocols_brief(council: Council) -> Brief | None:
 def draft(council: Council, turn: Turn, answer: Json) -> str:
     """Record the facilitator's answer as a draft objective, and return what to tell it.
 
-    The draft notes the last entry that it `covers`, so that later replies can be told from those it
-    restates.
+    Each field that is not empty becomes a paragraph under its heading. `covers` notes the last
+    entry that the facilitator had been sent, so that Forge can tell later replies from those which
+    the draft restates.
     """
     parts = []
     for key, heading in HEADINGS.items():
@@ -120,15 +128,16 @@ def lock(council: Council, seen: int | None) -> str:
     """Lock the draft that the person was looking at, and never one that came later.
 
     `seen` is the last event in their view, or None for the latest. With no draft, the question
-    itself is locked.
+    itself is locked. The event names the draft only if the facilitator wrote it, since the
+    operator's own words may not be neutral.
     """
     drafts = [entry for entry in council.drafts if seen is None or entry.seq <= seen]
     text = drafts[-1].text if drafts else council.charter.question
     if not text.strip():
         raise Refused("The objective is empty. Press Edit and write one.")
     council.dismiss_turns()
-    neutral = drafts[-1].seq if drafts and drafts[-1].author == FACILITATOR else None
-    council.record(Locked(text=text, draft=neutral))
+    draft_seq = drafts[-1].seq if drafts and drafts[-1].author == FACILITATOR else None
+    council.record(Locked(text=text, draft=draft_seq))
     return "The objective is locked."
 
 

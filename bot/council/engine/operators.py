@@ -59,6 +59,8 @@ _ASIDE = re.compile(
 
 
 class NotAnOperator(Refused):
+    """The command was refused because its sender may not steer this council."""
+
     def __init__(self) -> None:
         super().__init__("Only this council's operators can steer it. Ask one to add you.")
 
@@ -73,7 +75,8 @@ def is_aside(text: str) -> bool:
     """Return whether a message starts with "aside:", which keeps it from the seats.
 
     Its author relies on that, so the word counts however a keyboard or Slack wrote it: in
-    full-width characters, with invisible ones in it, or after markup or a mention.
+    full-width characters, with invisible ones (Unicode's category Cf) in it, or after markup or a
+    mention.
     """
     normalized = unicodedata.normalize("NFKC", text)
     visible = "".join(char for char in normalized if unicodedata.category(char) != "Cf")
@@ -83,8 +86,9 @@ def is_aside(text: str) -> bool:
 def post(council: Council, post: Post) -> str:
     """Take an operator's message or an edit of it, and return a receipt, or "" if it is stale.
 
-    New words become a reply and changed words a correction. Files and links that an edit removed
-    are withdrawn, and new ones are queued to be read. An aside is refused.
+    New words become a reply and changed words a correction. A hash of the words tells an edit of
+    them from one that only changed the files. Files and links that an edit removed are withdrawn,
+    and new ones are queued to be read. An aside is refused.
     """
     require(council, post.by.id)
     if is_aside(post.text):
@@ -95,13 +99,13 @@ def post(council: Council, post: Post) -> str:
     digest = hashlib.sha256(repr((post.text, post.quotes)).encode()).hexdigest()
     quotes = [quote for quote in post.quotes if not _is_withdrawn_copy(council, post, quote)]
     uploads = [file for file in post.uploads if not _is_withdrawn_copy(council, post, file)]
-    uploads += links_in(post.text, post.by.id)
+    uploads += links_in(post.text, by=post.by.id)
     sources = tuple(_source_path(upload) for upload in uploads)
     old_sources = seen.sources if seen else ()
     latest = ev.MessageSeen(key=post.key, edition=post.version, digest=digest, sources=sources)
     council.record(latest)
     if not seen or digest != seen.digest:
-        earlier = _operator_entries(council, [post.key]) if seen else []
+        earlier = _standing_entries(council, [post.key]) if seen else []
         add_evidence(council, quotes, key=post.key)
         if earlier:
             say(council, "correction", post.text, post.by.name, key=post.key, about=earlier[0].seq)
@@ -110,48 +114,59 @@ def post(council: Council, post: Post) -> str:
     if gone := [key_within(post.key, source) for source in old_sources if source not in sources]:
         _withdraw_keys(council, gone)
     new_uploads = [upload for upload in uploads if _source_path(upload) not in old_sources]
-    expect_uploads(council, new_uploads, post.by.name, post.key)
+    expect_uploads(council, new_uploads, by=post.by.name, key=post.key)
     return "Stored."
 
 
 def _is_withdrawn_copy(council: Council, post: Post, brought: Quote | Upload) -> bool:
     """Whether a post forwards something that has already been withdrawn from this council.
 
-    A message goes on showing what it forwarded, so an edit would otherwise bring that back.
+    In Slack a message goes on showing what it forwarded, even once the original is deleted. So an
+    edit of the post would otherwise bring that back. A copy's key is in `council.messages` only if
+    a withdrawal put it there.
     """
     return bool(brought.key) and key_within(post.key, brought.key) in council.messages
 
 
 def joined_key(outer: str, inner: str) -> str:
-    """Return the key of `inner` as brought by `outer`. Either may be empty."""
+    """Return the key of `inner`, such as a file, as brought by `outer`, such as a message.
+
+    If either is empty, the result is the other.
+    """
     if outer and inner:
         return key_within(outer, inner)
     return outer or inner
 
 
 def _source_path(upload: Upload) -> str:
-    """Return the part of an upload's key that follows the key of the post that brings it."""
+    """Return the part of an upload's key that follows the key of the post that brings it.
+
+    That is its source, after the key of the forwarded message that it came with, if any. Comparing
+    these tells which files and links an edit added or removed.
+    """
     return joined_key(upload.key, upload.source)
 
 
 def count_unheard(council: Council, message: CountUnheard) -> str:
-    """Count a colleague's message as not passed on, and return "Withdrawn." if it once was.
+    """Count a colleague's message, or an edit of it, as unheard.
 
-    An edit takes back what was passed on, since an operator chose those words and not the new.
+    If an operator had passed the message on, the edit takes it back from the seats, since the
+    operator chose the old words and not the new. The reply is then "Withdrawn.", and otherwise "".
     """
     seen = council.messages.get(message.key)
     if message.key in council.unheard or _is_stale(seen, message.version):
         return ""
-    was_heard = bool(seen and seen.digest)
+    was_passed_on = bool(seen and seen.digest)
     _withdraw_keys(council, [message.key])
     council.record(ev.Unheard(key=message.key))
-    return "Withdrawn." if was_heard else ""
+    return "Withdrawn." if was_passed_on else ""
 
 
 def withdraw(council: Council, command: Withdraw) -> str:
     """Take back a message and all that it brought, and return a receipt, or "" if that is stale.
 
-    The withdrawal is remembered even if the message is unknown, since it may yet arrive.
+    The withdrawal is remembered even if the message is unknown, since news can come out of order
+    and the message may yet arrive. `edition` is the stored name for the message's version.
     """
     seen = council.messages.get(command.key)
     if _is_stale(seen, command.version):
@@ -166,48 +181,57 @@ def withdrawals(
 ) -> list[Withdraw]:
     """Return the commands that take a message or a file, and every copy of it, from a council.
 
-    An edit leaves a colleague's message among the unheard, so that it can still be passed on.
-    Where an edit has been heard as a correction, its `version` is stale and changes nothing.
+    A copy is an entry that another message brought by linking to this one or forwarding it, so that
+    `key` is a later step of its key. Copies are always withdrawn for good.
+
+    `version` is None for a deletion. With `is_edit` the message still stands, so a colleague's
+    stays among the unheard and can still be passed on. If the council has already taken the edit as
+    a correction, the command for the original is stale and changes nothing.
     """
-    held = _held_keys(council)
+    standing = _standing_keys(council)
     copies = set()
-    for path in held:
+    for path in standing:
         if tail := next((each for each in tails_of(path)[1:] if is_under(each, key)), None):
             copies.add(path.removesuffix(tail) + key)
     commands = [Withdraw(copy) for copy in sorted(copies)]
     if key in council.unheard:
         holds_original = not is_edit
     else:
-        holds_original = key in council.messages or bool(_keys_under(held, [key]))
+        holds_original = key in council.messages or bool(_keys_under(standing, [key]))
     if holds_original:
         commands.append(Withdraw(key, version))
     return commands
 
 
-def _held_keys(council: Council) -> set[str]:
+def _standing_keys(council: Council) -> set[str]:
     """Return the keys of all that could be withdrawn: standing entries, and uploads being read."""
-    held = {entry.key for entry in council.entries.values() if entry.kind != "withdrawn"}
-    return held | {file.key for file in council.reading.values()}
+    keys = {entry.key for entry in council.entries.values() if entry.kind != "withdrawn"}
+    return keys | {file.key for file in council.reading.values()}
 
 
-def _keys_under(held: set[str], wanted: list[str]) -> list[str]:
-    """Return the held keys that are among `wanted`, or that one of `wanted` brought."""
-    return sorted(key for key in held if any(is_under(key, each) for each in wanted))
+def _keys_under(keys: set[str], wanted: list[str]) -> list[str]:
+    """Return those of `keys` that are among `wanted`, or that one of `wanted` brought."""
+    return sorted(key for key in keys if any(is_under(key, each) for each in wanted))
 
 
 def _is_stale(seen: ev.MessageSeen | None, version: float | None) -> bool:
     """Whether news of a message is no newer than what the council has seen of it.
 
-    A deletion, which has no version, is final.
+    `seen.edition` is the newest version known. A deletion has None for its version: it is newer
+    than any edit, and nothing is newer than it.
     """
     if seen is None:
         return False
     return seen.edition is None or (version is not None and version <= seen.edition)
 
 
-def _operator_entries(council: Council, keys: list[str]) -> list[Entry]:
-    """Return the operators' standing entries with these keys, their own words before quotations."""
-    entries = (council.entries[seq] for seq in sorted(council.operator_posts))
+def _standing_entries(council: Council, keys: list[str]) -> list[Entry]:
+    """Return the operators' entries that have these keys and have not been withdrawn.
+
+    Evidence comes last, so that the first is the operator's own words, to which a correction or a
+    withdrawal can refer.
+    """
+    entries = (council.entries[seq] for seq in sorted(council.operator_entries))
     standing = [entry for entry in entries if entry.key in keys and entry.kind != "withdrawn"]
     return sorted(standing, key=lambda entry: entry.kind == "evidence")
 
@@ -217,13 +241,13 @@ def _withdraw_keys(council: Council, wanted: list[str]) -> None:
 
     A message goes with its files and links, and a link with the files that it led to.
     """
-    keys = _keys_under(_held_keys(council), wanted)
+    keys = _keys_under(_standing_keys(council), wanted)
     if not keys:
         return
-    earlier = _operator_entries(council, keys)
+    earlier = _standing_entries(council, keys)
     council.record(ev.Withdrawn(keys=tuple(keys)))
     if earlier:
-        say(council, "withdrawal", "", earlier[0].name, about=earlier[0].seq)
+        say(council, "withdrawal", text="", name=earlier[0].name, about=earlier[0].seq)
 
 
 def say(
@@ -244,20 +268,22 @@ def say(
 def add_evidence(council: Council, quotes: Iterable[Quote], key: str = "") -> None:
     """Record quoted text as evidence, under the `key` of the message that brought it.
 
-    An earlier outcome's unsourced figures are kept as the entry's input, so that quoting them makes
-    no source.
+    If a quotation is an earlier council's outcome, its figures that had no source are kept as the
+    entry's `input`. Numbers in `input` never count as sourced, so a follow-up cannot turn those
+    figures into facts.
     """
     for quote in quotes:
-        typed = " ".join(quote.unsourced)
+        unsourced = " ".join(quote.unsourced)
         path = joined_key(key, quote.key)
-        say(council, "evidence", quote.text, quote.source, key=path, input=typed)
+        say(council, "evidence", quote.text, quote.source, key=path, input=unsourced)
 
 
 def expect_uploads(council: Council, uploads: Iterable[Upload], by: str, key: str) -> None:
-    """Record that these files and links are to be read.
+    """Record that these files and links are to be read, which is done outside the engine.
 
-    A link is skipped if it was followed already or names this council, and those past the limit are
-    reported as unreadable.
+    `by` is the name of the person who gave them, and `key` that of the message or the link which
+    brought them, or "". A link is skipped if it was followed already or names this council, and
+    those past the limit are reported as unreadable.
     """
     too_many = []
     for upload in uploads:
@@ -298,20 +324,24 @@ def finish_link(council: Council, command: FinishLink) -> None:
 
 
 def finish_reading(council: Council, command: FinishReading) -> str:
-    """Add the files that an upload held, and say what could not be read or did not fit."""
+    """Add the files that an upload held, and record what could not be read or did not fit.
+
+    The upload's first `file` is always added. It may have held `more`, which are added only until
+    the council has `most` files. Uploads that are still being read count towards that limit. There
+    is never a reply, so this returns "".
+    """
     expected = council.reading.get(command.upload)
     if expected is None:
         raise Refused("That file has been read already, or was withdrawn.")
     council.record(ev.FileDone(upload=command.upload))
     if command.file:
         add_file(council, command.file, expected.by, expected.key)
-    # Uploads that are still being read keep their places.
-    room = max(0, command.most - len(council.files) - len(council.reading))
-    for file in command.more[:room]:
+    free_slots = max(0, command.most - len(council.files) - len(council.reading))
+    for file in command.more[:free_slots]:
         add_file(council, file, expected.by, expected.key)
     unreadable = list(command.unreadable)
-    if left := gist(listed([file.name for file in command.more[room:]]), 500):
-        unreadable.append(f"{left} could not be read: a council holds at most {command.most} files")
+    if rest := gist(listed([file.name for file in command.more[free_slots:]]), 500):
+        unreadable.append(f"{rest} could not be read: a council holds at most {command.most} files")
     if not command.file and not unreadable:
         unreadable.append(f"{expected.upload.name} could not be read: {command.problem}")
     for text in unreadable:
@@ -323,29 +353,30 @@ def add_file(council: Council, file: File, by: str, key: str = "") -> None:
     """Record a person's file. If its name is taken, it gets a number in front, as `2-plan.md`."""
     names = (file.name if n == 1 else f"{n}-{file.name}" for n in count(1))
     name = next(name for name in names if name not in council.files)
-    say(council, "file", "", by, files=(file.but(name=name),), key=key)
+    say(council, "file", text="", name=by, files=(file.but(name=name),), key=key)
 
 
 def _note_answers(council: Council, entry: Entry) -> None:
     """Mark the seats' questions that an operator's reply answers by number.
 
-    The reply must start with one of the numbers. An edit that drops an answer opens that question
-    again.
+    The reply must start with the number of a question that it can answer: one that is open, or that
+    this same message answered before it was edited. An edit that drops an answer opens that
+    question again. No question is passed as `unanswered`, so "I don't know the rest" closes none.
     """
     if entry.kind not in ("reply", "correction") or not council.questions.asked:
         return
-    edited = {
+    answered_before = {
         question.number
         for question in council.questions.asked.values()
         if question.answer_entry and council.entries[question.answer_entry].key == entry.key
     }
-    answerable = edited | {question.number for question in council.questions.open}
-    answers = numbered.read(entry.text, (), answerable, answerable).answers
+    answerable = answered_before | {question.number for question in council.questions.open}
+    answers = numbered.read(entry.text, unanswered=(), open=answerable, asked=answerable).answers
     if numbered.first(entry.text) not in answers:
         answers = {}
     for number, text in answers.items():
         council.record(ev.QuestionChanged(number=number, to="answered", text=text, entry=entry.seq))
-    for number in sorted(edited - answers.keys()):
+    for number in sorted(answered_before - answers.keys()):
         council.record(ev.QuestionChanged(number=number, to="open"))
 
 
@@ -354,8 +385,10 @@ def answered_in_passing(
 ) -> tuple[list[ev.QuestionChanged], str]:
     """Return the events that close the questions which a seat says were answered, and a remark.
 
-    A seat may close only its own, and only if the operator has posted since. A wrong number does
-    not cost it the move: the number is skipped, and the remark says why.
+    An operator may answer a question without giving its number, so a seat can list such `numbers`
+    in the `answered` argument of any move. It may close only its own, and only if the operator has
+    posted since. A wrong number does not cost it the move: the number is skipped, and the remark
+    tells the seat why.
     """
     changes = []
     remarks = []
@@ -375,8 +408,11 @@ def answered_in_passing(
 
 
 def post_since(council: Council, question: Question) -> Entry | None:
-    """Return the operator's latest post after a question that could answer it, or None."""
-    later = (council.entries[seq] for seq in sorted(council.operator_posts) if seq > question.entry)
+    """Return the operator's latest entry after a question that could answer it, or None.
+
+    Any with words or a file could, unless it was withdrawn.
+    """
+    later = (council.entries[n] for n in sorted(council.operator_entries) if n > question.entry)
     said = [e for e in later if e.kind != "withdrawn" and (e.text.strip() or e.kind == "file")]
     return said[-1] if said else None
 
@@ -384,7 +420,8 @@ def post_since(council: Council, question: Question) -> Entry | None:
 def links_in(text: str, by: str, key: str = "") -> tuple[Upload, ...]:
     """Return an upload for each URL and each "council <id>" in a text, except those inside code.
 
-    `by` is the id of the operator on whose authority they are read.
+    `by` is the id of the operator on whose authority they are read. `key` is that of the message in
+    which the text stands, if it is not the post that brings them.
     """
     uploads = []
     for match in _URL_OR_COUNCIL.finditer(_CODE.sub(" ", text)):
@@ -397,7 +434,10 @@ def links_in(text: str, by: str, key: str = "") -> tuple[Upload, ...]:
 
 
 def bare_url(written: str) -> str:
-    """Return a URL without its password, its fragment, or the punctuation of its sentence."""
+    """Return a URL without its password, its fragment, or the punctuation of its sentence.
+
+    A closing bracket stays if it matches one inside the URL, as in many of Wikipedia's.
+    """
     url = written.partition("#")[0]
     while url[-1] in ".,;:!?'’”*_~]" or (url[-1] == ")" and url.count(")") > url.count("(")):
         url = url[:-1]
@@ -405,4 +445,5 @@ def bare_url(written: str) -> str:
 
 
 def is_link(upload: Upload) -> bool:
+    """Whether an upload is a URL or another council, and not a file."""
     return upload.source.startswith((LINK, COUNCIL))

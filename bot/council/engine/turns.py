@@ -20,7 +20,7 @@ from bot.council.model.entries import CODE, FACILITATOR, Entry
 from bot.council.model.state import Council, Stance, Turn, actor_of
 from bot.council.refusal import Refused
 from bot.council.rules import citations, moves, protocol, sources
-from bot.council.rules.protocol import Briefing
+from bot.council.rules.protocol import FilledBrief
 from bot.council.text.wording import count, dollars, gist
 
 ANSWER_TRIES = 2
@@ -42,11 +42,12 @@ class MoveResult(NamedTuple):
     refused: bool = False
 
 
-def brief(council: Council, conversation: str) -> Briefing:
+def brief(council: Council, conversation: str) -> FilledBrief:
     """Return what a conversation's next call is made from, with its entries filled in.
 
     A protocol only names entries. They are fetched here as they stand now, so that no protocol can
-    send words that were withdrawn. The bot's notes to people are left out.
+    send words that were withdrawn. The bot's notes to people are left out, and a replacement is
+    also shown the objections of those who held its seat before.
     """
     if conversation == FACILITATOR:
         wanted = framing.brief(council)
@@ -54,7 +55,10 @@ def brief(council: Council, conversation: str) -> Briefing:
         wanted = protocol.rules_of(council).brief(council, conversation)
 
     def as_shown(entry: Entry) -> Entry:
-        """Return an entry as this reader may see it: reworded or under an alias, if so asked."""
+        """Return an entry with the other words or the alias that the brief asks for, if any.
+
+        A protocol uses those to hide who wrote an entry, or to add to its text.
+        """
         if wanted.reword and entry.kind != "withdrawn":
             entry = entry.but(text=wanted.reword(entry))
         if entry.seq in wanted.aliases:
@@ -66,7 +70,7 @@ def brief(council: Council, conversation: str) -> Briefing:
     named = (council.entries[seq] for seq in seqs)
     entries = [as_shown(entry) for entry in named if entry.author != CODE]
     work = sources.readable_work(council, conversation, entries)
-    return Briefing(**vars(wanted), entries=entries, work=work)
+    return FilledBrief(**vars(wanted), entries=entries, work=work)
 
 
 def _inherited_objections(council: Council, conversation: str) -> list[int]:
@@ -84,8 +88,9 @@ def _inherited_objections(council: Council, conversation: str) -> list[int]:
 def due(council: Council) -> list[str]:
     """Return the conversations that would start a turn now, budget allowing.
 
-    The first turns wait for files that are being read, since first impressions are formed on the
-    evidence.
+    Those are the ones that the protocol or the framing wants, less any that is in a turn, has
+    failed or was excused. The council's first turns wait for files that are being read, so that the
+    first answers rest on all the evidence.
     """
     if council.outcome or (council.reading and not council.spending.usage.turns):
         return []
@@ -103,8 +108,9 @@ def can_start(council: Council) -> bool:
 def start(council: Council, out_of_money: str) -> None:
     """Start each turn that is due, while the budget lasts.
 
-    Whoever has waited longest goes first, in case few turns are left. If `out_of_money` names a
-    monthly cap, none starts, and the council pauses once its running turns have ended.
+    Whoever has waited longest goes first, in case few turns are left. The facilitator's turns are
+    not counted against the cap. `out_of_money` is a sentence that says which monthly cap is spent,
+    or "". If it is set, no turn starts, and the council pauses once its running turns have ended.
     """
     if not can_start(council):
         return
@@ -128,8 +134,10 @@ def start_call(council: Council, call: cmd.StartCall) -> None:
     """Allow one request to a model, and count its input as spent from now on.
 
     Every request passes here, retries too, which is what makes the caps hold. Raises `WriteAgain`
-    if the request predates a withdrawal. If the seat is barred or stuck, or the council is paused
-    or short of money, it ends the turn and raises `TurnGivenUp`.
+    if the request, or the conversation that it continues, predates a withdrawal.
+
+    It ends the turn and raises `TurnGivenUp` if the settings now bar the seat from this council, if
+    the seat has wasted too many responses, or if the council is paused or short of money.
     """
     turn = running(council, call.turn)
     if call.barred:
@@ -150,7 +158,11 @@ def start_call(council: Council, call: cmd.StartCall) -> None:
 
 
 def _record_any_shortfall(council: Council, usd: float, month: cmd.MonthLeft | None) -> None:
-    """Record it if a call's input would pass the council's cap, or what is left of the month's."""
+    """Record why a call whose input costs `usd` cannot be afforded, if it cannot.
+
+    Past the council's own cap, only the cost is recorded, and the council pauses once its other
+    turns have ended. Past what is left under the monthly caps, it pauses at once.
+    """
     if not can_afford(council, usd):
         council.record(ev.CallUnaffordable(usd=usd))
     elif month and (usd > month.left or not month.left):
@@ -159,7 +171,12 @@ def _record_any_shortfall(council: Council, usd: float, month: cmd.MonthLeft | N
 
 
 def end(council: Council, command: cmd.EndTurn) -> None:
-    """End a turn. A seat whose turn comes to nothing for the second time has failed."""
+    """End a turn: as done, as one to go on in a new turn, or as failed.
+
+    A turn that `is_stuck` has wasted too many responses in a row, and the second such turn fails
+    the seat. An `unfinished` turn used all its calls and goes on later. If the council is paused,
+    that one is recorded as lost, which gives it back to the budget.
+    """
     turn = running(council, command.turn)
     conversation = council.conversation(turn.conversation)
     if conversation.is_stuck and conversation.wasted_turns + 1 >= MOST_WASTED_TURNS:
@@ -174,13 +191,15 @@ def end(council: Council, command: cmd.EndTurn) -> None:
 def respond(council: Council, response: cmd.Respond) -> list[MoveResult]:
     """Record a response's call, decide its moves in order, and return the result of each.
 
-    A refused move does not stop those after it. A seat that wrote prose where a move was needed
-    must use a JSON schema from now on, and a response that achieved nothing is counted as wasted.
-    The caller tests the close once, after the last move.
+    A refused move does not stop those after it, but it voids an agreement given earlier in the
+    response, as does a response that was cut off. A response that achieved nothing is counted as
+    wasted. The caller tests the close once, after the last move.
+
+    A seat that wrote prose where a move was needed must use a JSON schema from now on. That is
+    judged first, because prose is itself taken as a post, which can change what is needed.
     """
     turn = running(council, response.turn)
-    wasted = council.conversation(turn.conversation).wasted_responses
-    # Judged before its moves, of which prose is one.
+    in_a_row = council.conversation(turn.conversation).wasted_responses
     owed_a_move = response.is_prose and _owes_a_move(council, turn)
     if response.call:
         council.record(ev.CallMade(turn=turn.id, call=response.call))
@@ -201,7 +220,7 @@ def respond(council: Council, response: cmd.Respond) -> list[MoveResult]:
     reason = _why_wasted(response, results)
     if is_running and reason:
         name = turn.conversation
-        council.record(ev.ResponseWasted(conversation=name, reason=reason, in_a_row=wasted + 1))
+        council.record(ev.ResponseWasted(conversation=name, reason=reason, in_a_row=in_a_row + 1))
     return results
 
 
@@ -219,7 +238,7 @@ def _void_new_agreement(council: Council, turn: Turn, before: Stance | None) -> 
 
 
 def _owes_a_move(council: Council, turn: Turn) -> bool:
-    """Whether only a move could take the council on, given what the seat had been sent."""
+    """Whether the seat's brief wants a move or a JSON answer, so that prose will not do."""
     wanted = brief(council, turn.conversation)
     return wanted.needs_move or wanted.schema is not None
 
@@ -227,7 +246,9 @@ def _owes_a_move(council: Council, turn: Turn) -> bool:
 def _why_wasted(response: cmd.Respond, results: list[MoveResult]) -> str:
     """Say why nothing came of a response, or return "" if something did.
 
-    An empty response does not count, since it ends the turn and so can waste no more.
+    Something did if the response read a page, posted as it streamed, or had a move accepted, unless
+    it only repeated earlier calls. Otherwise the reason is its last refusal, or that it was cut
+    off. An empty response does not count, since it ends the turn and so can waste no more.
     """
     if response.read_or_posted or not all(result.refused for result in results):
         return "It kept making the same calls." if response.is_repeat else ""
@@ -241,7 +262,9 @@ def move(council: Council, move: cmd.Move) -> str:
     """Decide one move, and return what to tell its author. Raises `Refused` if it is turned down.
 
     This does what all protocols share: it keeps calculations, lookups and citations, closes the
-    questions that the seat says were answered, and warns of a new revision's unsourced figures.
+    questions that the seat says were answered, and warns of a new revision's unsourced figures. A
+    move may come with its `refusal` already, if it could not even be prepared. Its `remark` is on
+    its citations.
     """
     turn = running(council, move.turn)
     if move.refusal:
@@ -250,8 +273,8 @@ def move(council: Council, move: cmd.Move) -> str:
         return sources.record_work(council, turn, move.work)
     since = council.seq
     revisions = len(council.revisions)
-    named = [] if move.name == "answer" else moves.parse(moves.Answering, move).answered
-    answered, passed_over = operators.answered_in_passing(council, turn.actor, named)
+    numbers = [] if move.name == "answer" else moves.parse(moves.Answering, move).answered
+    answered, skipped_remark = operators.answered_in_passing(council, turn.actor, numbers)
     try:
         reply = _route_move(council, turn, move)
     except Refused:
@@ -261,11 +284,15 @@ def move(council: Council, move: cmd.Move) -> str:
     for change in answered:
         council.record(change)
     warning = sources.warning(council) if len(council.revisions) > revisions else ""
-    return " ".join(filter(None, [reply, passed_over, warning, move.remark]))
+    return " ".join(filter(None, [reply, skipped_remark, warning, move.remark]))
 
 
 def _route_move(council: Council, turn: Turn, move: cmd.Move) -> str:
-    """Pass a move to whoever decides it. The facilitator has no tools, and may only answer."""
+    """Pass a move to whoever decides it. The facilitator has no tools, and may only answer.
+
+    The move called "answer" is a one-shot JSON answer, and any other is a tool call for the
+    protocol.
+    """
     if move.name == "answer":
         return _decide_answer(council, turn, move)
     if turn.actor == FACILITATOR:
@@ -297,13 +324,20 @@ def _decide_answer(council: Council, turn: Turn, move: cmd.Move) -> str:
 
 
 def can_afford(council: Council, usd: float) -> bool:
-    """Whether the dollar cap leaves room for this cost, with the calls in flight counted."""
+    """Whether a cost of `usd` fits under the dollar cap, with the calls in flight counted.
+
+    Once nothing is left, even a call that costs nothing does not fit.
+    """
     left = council.spending.budget.usd - council.spending.committed_usd
     return left > 0 and usd <= left
 
 
 def why_out_of_budget(council: Council) -> str:
-    """Say which of the council's caps keeps a new turn from starting, or return ""."""
+    """Say which of the council's caps keeps a new turn from starting, or return "".
+
+    `next_call_usd` is the cost of a call that was just refused as too dear, or 0. The turn cap
+    applies only after the lock, and only in protocols that have one.
+    """
     used = council.spending.usage
     budget = council.spending.budget
     if not can_afford(council, council.spending.next_call_usd):
@@ -321,11 +355,12 @@ def pause_or_resume(council: Council, is_waiting_to_start: bool) -> None:
     """Pause a council that a cap has stopped, or resume one that has budget again.
 
     `is_waiting_to_start` means that a turn is due and none is running. The pause waits for that,
-    since a running turn may still close the council.
+    since a running turn may still close the council. A held council has its outcome already, and is
+    not paused.
     """
-    spent = why_out_of_budget(council)
+    shortfall = why_out_of_budget(council)
     if council.paused:
-        if council.paused.cause == "budget" and not spent:
+        if council.paused.cause == "budget" and not shortfall:
             council.record(ev.Resumed())
-    elif spent and is_waiting_to_start and not council.held:
-        council.record(ev.Paused(cause="budget", reason=spent))
+    elif shortfall and is_waiting_to_start and not council.held:
+        council.record(ev.Paused(cause="budget", reason=shortfall))

@@ -13,20 +13,25 @@ MOST_WASTED_TURNS = 2  # This many fail the seat.
 
 @dataclass(frozen=True)
 class ConversationState:
-    """What one conversation with a model has been sent, and how its latest responses went."""
+    """What one conversation with a model has been sent, and how its latest responses went.
+
+    `delivered` holds the entries that it is proven to have been sent, whole or in part. Those that
+    it has had only in part are also in `Council.seen_in_part`. `skipped` holds the entries that did
+    not fit its context, and were only listed by number for it to `read`.
+    """
 
     since: int = 0  # The call with which it started or was last rebuilt. 0: not yet.
     written_at: int = 0  # When that call's request was written.
-    delivered: frozenset[int] = frozenset()  # The entries that it is proven to have been sent.
-    skipped: frozenset[int] = frozenset()  # The entries that were only listed, for want of room.
+    delivered: frozenset[int] = frozenset()  # Entries that it was sent, whole or in part.
+    skipped: frozenset[int] = frozenset()  # Entries that did not fit, and were only listed.
     unsaved: tuple[int, ...] = ()  # Its own posts, from a response that is not stored yet.
     work: tuple[int, ...] = ()  # Its calculations and lookups.
-    last: Call | None = None
-    last_seq: int = 0
-    calls: int = 0  # Since a turn of it last came to an end, across rebuilds and unfinished turns.
+    last: Call | None = None  # Its latest answered call.
+    last_seq: int = 0  # The event that recorded that call.
+    calls: int = 0  # Calls since it last finished a turn. A rebuild does not reset it.
     wasted_responses: int = 0  # How many of its latest responses in a row came to nothing.
-    wasted_because: str = ""
-    wasted_turns: int = 0
+    wasted_because: str = ""  # Why the last wasted response came to nothing.
+    wasted_turns: int = 0  # How many of its turns were ended for wasting responses.
 
     @property
     def is_stuck(self) -> bool:
@@ -34,16 +39,22 @@ class ConversationState:
         return self.wasted_responses >= MOST_WASTED_RESPONSES
 
     def knows(self, seq: int) -> bool:
-        """Whether the conversation was sent this entry, or at least told that it exists."""
+        """Whether an entry was sent to the conversation, in whole or in part, or only listed.
+
+        Such an entry is not sent again. A seat may never have seen the words of one that was only
+        listed, so test `delivered` where that matters.
+        """
         return seq in self.delivered or seq in self.skipped
 
     def after(self, call: Call, started_at: int, seq: int) -> "ConversationState":
-        """Return the state once a call has been answered.
+        """Return the conversation's state once a call has been answered.
 
-        A call that starts afresh forgets what was delivered before. `started_at` and `seq` are the
-        events at which the call began and ended.
+        `started_at` and `seq` are the events at which the call began and ended. What the call
+        carried, whole or in part, now counts as delivered, as do the seat's own `unsaved` posts. A
+        call that starts `afresh` forgets what was delivered before. The count of wasted responses
+        is cleared, and a later event sets it again if this response was wasted too.
         """
-        before = ConversationState(seq, started_at) if call.afresh else self
+        before = ConversationState(since=seq, written_at=started_at) if call.afresh else self
         delivered = before.delivered.union(call.carried, call.in_part, self.unsaved)
         return ConversationState(
             since=before.since,
@@ -72,7 +83,12 @@ class Usage:
     estimated: int = 0  # Calls whose cost is our own estimate.
 
     def after(self, call: Call) -> "Usage":
-        """Return the totals with one answered call added."""
+        """Return the totals with one answered call added.
+
+        A call with no price is counted as `unpriced`. One for which the server reported no tokens
+        is `unconfirmed`, as nothing proves that its prompt was not cut, and its cost is
+        `estimated`.
+        """
         return replace(
             self,
             calls=self.calls + 1,
@@ -99,7 +115,9 @@ class Usage:
 
 
 class CallInFlight(NamedTuple):
-    started_at: int
+    """A request that has been allowed, and has had no response yet."""
+
+    started_at: int  # The event that allowed it.
     usd: float | None  # The estimated cost of its input. None if the price is unknown.
 
 
@@ -123,6 +141,7 @@ class Spending(Forkable):
         return self.usage.usd + sum(call.usd or 0 for call in self.in_flight.values())
 
     def raise_caps(self, turns: int, usd: float = 0) -> None:
+        """Add turns and dollars to the budget."""
         self.budget = Budget(turns=self.budget.turns + turns, usd=self.budget.usd + usd)
 
     def count_turns(self, turns: int) -> None:
@@ -130,7 +149,11 @@ class Spending(Forkable):
         self.usage = replace(self.usage, turns=self.usage.turns + turns)
 
     def charge_unfinished(self, turn: int, billed: bool = True, output_usd: float = 0) -> None:
-        """Charge for a turn's call that gave no response, if the turn has one in flight."""
+        """Charge for a turn's call that gave no response, if the turn has one in flight.
+
+        Its input is charged by estimate, unless the provider is known not to have `billed` it.
+        `output_usd` is the estimate for what the model wrote before the call broke.
+        """
         if call := self.in_flight.pop(turn, None):
             self.usage = self.usage.after_unfinished(call.usd if billed else 0)
         self.usage = replace(self.usage, usd=self.usage.usd + output_usd)

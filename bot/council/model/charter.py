@@ -51,7 +51,7 @@ class Seat(Value):
     context_tokens: int = 32_000
     sees_images: bool = False
     price: Price | None = None
-    small: bool = False  # A small model gets short prompts, and only the moves legal now.
+    small: bool = False  # A weak model, which gets short prompts and one move at a time.
 
 
 class Budget(Value):
@@ -131,7 +131,7 @@ class Address(Value):
 
     @property
     def can(self) -> Abilities:
-        """What this place can do.
+        """What this place can do, which depends on its front.
 
         An aside borrows another council's place, so it hears no replies and posts no reports.
         """
@@ -163,6 +163,7 @@ class File(Value):
 
     @property
     def pages(self) -> int:
+        """How many pages its text takes, as seats `read` it."""
         return pages_in(self.characters)
 
 
@@ -205,7 +206,7 @@ class Charter(Value):
 
     @property
     def legal_choices(self) -> tuple[str, ...]:
-        """The choices that a seat may name, with "none". It is empty if the operator gave none."""
+        """The choices that a seat may name: the operator's and "none", or () if there are none."""
         return (*self.choices, NO_CHOICE) if self.choices else ()
 
     def has_custom_persona(self, seat: Seat) -> bool:

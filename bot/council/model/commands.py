@@ -29,7 +29,11 @@ class Open:
 
 @dataclass(frozen=True)
 class Post:
-    """An operator's message, or a later state of it. For one `key` the highest `version` wins."""
+    """An operator's message, or an edit of it.
+
+    `key` names the message, and `version` grows with each edit. The highest version wins, in
+    whatever order they arrive.
+    """
 
     by: Person
     key: str
@@ -70,7 +74,7 @@ class Act:
     action: str
     values: dict[str, str] = field(default_factory=dict)
     seq: int | None = None
-    admin: bool = False
+    admin: bool = False  # The person is an admin, who may pause or end any council.
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,8 @@ class MonthLeft:
 class StartCall:
     """Ask permission to send one request to a model.
 
-    The committer fills in `month` and `barred`.
+    The code that commits the command fills in `month` and `barred`, which come from the database
+    and the settings.
     """
 
     turn: int
@@ -152,7 +157,7 @@ class Move:
     work: Entry | None = None  # A calculation or a lookup. No protocol is asked about it.
     cites: tuple[Citation, ...] = ()  # Its citations, already looked for in their sources.
     remark: str = ""  # What its author is told of the citations, whatever becomes of the move.
-    quotes_in_files: frozenset[str] = frozenset()  # Of a proposal's accounting.
+    quotes_in_files: frozenset[str] = frozenset()  # Its quotations that its own files hold.
     faults: str = ""  # What the scope's check command said against it.
     refusal: str = ""  # Why it could not even be put to the protocol.
 
@@ -178,12 +183,16 @@ class Respond:
 
 @dataclass(frozen=True)
 class EndTurn:
+    """Report that a turn has made its last call."""
+
     turn: int
     unfinished: bool = False  # The turn used all its calls, and goes on in a new one.
 
 
 @dataclass(frozen=True)
 class FailTurn:
+    """Report that a turn cannot go on, which fails its conversation for this `reason`."""
+
     turn: int
     reason: str
 

@@ -68,9 +68,10 @@ def is_under(key: str, ancestor: str) -> bool:
 
 
 def tails_of(key: str) -> list[str]:
-    """Return the rest of a key from each of its steps on.
+    """Return every ending of a key: "a#b#c" gives "a#b#c", "b#c" and "c".
 
-    A linked message is not the first step of a key, so this is how its copies are found.
+    A message that was linked to or forwarded is a later step of a key, and not the first. So this
+    is how the entries that copy it are found.
     """
     steps = steps_of(key)
     return [key_within(*steps[start:]) for start in range(len(steps))]
@@ -105,9 +106,9 @@ class Point(Value):
 
     @property
     def in_words(self) -> str:
-        """The point as Markdown for people, word for word, with its id, weight and place."""
-        place = f", {as_code(self.where)}" if self.where else ""
-        return f"**{self.id}** ({self.weight}{place}): {self.text}"
+        """The point as Markdown for people, word for word, with its id, weight and `where`."""
+        location = f", {as_code(self.where)}" if self.where else ""
+        return f"**{self.id}** ({self.weight}{location}): {self.text}"
 
 
 class PointGroup(Value):
@@ -135,7 +136,7 @@ class Entry(Value):
     choice: str = ""  # The choice that an opening, a proposal or an advice names.
     key: str = ""  # The message that brought it, by which it can be withdrawn.
     alias: str = ""  # In a brief: all that its reader may know of where it came from.
-    data: Json = {}
+    data: Json = {}  # Fields that only its kind has, such as a question's number.
     citations: tuple[Citation, ...] = ()
     points: tuple[Point, ...] = ()
     accounting: tuple[PointGroup, ...] = ()  # Of a proposal. No point is in two groups.
@@ -146,17 +147,25 @@ class Entry(Value):
 
     @property
     def is_by_a_person(self) -> bool:
-        """Whether a person wrote or gave it. That makes it a source, and not an instruction."""
+        """Whether a person wrote or gave it, and not a model or the bot.
+
+        That covers an operator's own words, and the files and evidence that they brought. Seats may
+        cite such an entry as a source, which they may not do with each other's posts.
+        """
         return self.author in PEOPLE
 
     @property
     def is_by_the_operator(self) -> bool:
-        """Whether it is from someone who steers the council."""
+        """Whether an operator wrote it or brought it, as a reply, a file or evidence."""
         return self.author == OPERATOR
 
     @property
     def words(self) -> str:
-        """All that the entry says, as a seat reads it: its text, and its issue or its input."""
+        """All that the entry says, as a seat reads it.
+
+        That is its text, a challenge's issue, and its points. For a calculation or a lookup it is
+        the result, followed by the code or the arguments that the seat typed.
+        """
         if self.input and not self.is_by_a_person:
             return f"{self.text}\n\nThat is the result of:\n{self.input}"
         listed = (f"{point.id} ({point.weight}): {point.text}" for point in self.listed_points)
@@ -164,7 +173,11 @@ class Entry(Value):
 
     @property
     def listed_points(self) -> tuple[Point, ...]:
-        """Its points, unless its only one is the whole of its text."""
+        """The points that its author listed, which are shown after its text.
+
+        An opening that lists none is given one point, at position 0, that is its whole text. That
+        one is left out, since it would only repeat the text.
+        """
         return tuple(point for point in self.points if point.position)
 
     @property
@@ -195,7 +208,10 @@ class Entry(Value):
 
     @property
     def page_key(self) -> str:
-        """The key under which pages read of this entry are counted, as a file's hash is."""
+        """The name under which `Council.pages_read` counts this entry's pages.
+
+        A file's pages are counted under its hash, which an entry lacks.
+        """
         return f"entry {self.seq}"
 
 
@@ -223,7 +239,7 @@ class Question(Value):
     """A question that a seat has put to a person."""
 
     number: int
-    entry: int
+    entry: int  # The entry that asks it.
     addressee: str  # Who is to answer it, as an entry would name its author.
     state: QuestionState = "open"
     answer: str = ""
@@ -241,10 +257,11 @@ class Questions(Forkable):
         return [question for question in self.asked.values() if question.state == "open"]
 
     def open_for(self, addressee: str) -> list[Question]:
+        """Return the open questions that were put to `addressee`, such as "operator"."""
         return [question for question in self.open if question.addressee == addressee]
 
     def ask(self, entry: int, addressee: str) -> int:
-        """Add a question, and return its number."""
+        """Add an open question, and return its number. `entry` is the entry that asks it."""
         number = len(self.asked) + 1
         self.asked[number] = Question(number=number, entry=entry, addressee=addressee)
         return number
@@ -264,7 +281,7 @@ class Call(Value):
     request_sha256: str
     response_id: str
     carried: tuple[int, ...] = ()  # Entries, beyond those of the conversation's earlier calls.
-    skipped: tuple[int, ...] = ()  # Entries that were only listed, for want of room.
+    skipped: tuple[int, ...] = ()  # Entries that did not fit, and were only listed.
     in_part: tuple[int, ...] = ()  # Essential entries that could be sent only in part.
     pages: tuple[tuple[str, int], ...] = ()  # The pages sent, as a file's hash and a page's number.
     page_counts: dict[str, int] = {}  # How many pages there are, of each folder file among those.
@@ -274,7 +291,7 @@ class Call(Value):
     output_tokens: int = 0
     cached_tokens: int = 0
     usd: float | None = None
-    links: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()  # The URLs that its web searches returned.
     setup: str = ""  # The hash of its system prompt and tools.
     layout: str = ""  # Token counts can be compared only between calls that share this.
 

@@ -29,7 +29,7 @@ class Event(Value):
         """Register an event class under its stored name, so that `deserialize` can find it.
 
         A protocol's events must be named `protocol.Event`, and only those of this module have no
-        dot. `was` is the name that format 0001 stored.
+        dot. `was` is an older name for the event, which the first database format stored.
         """
         super().__init_subclass__(**options)
         if ("." in name) == (cls.__module__ == __name__) or {name, was} & _BY_NAME.keys():
@@ -60,7 +60,10 @@ class Opened(Event, name="Opened"):
 
     @classmethod
     def upgrade(cls, version: int, body: Json) -> Json:
-        """Under version 1 every seat had a turn between the openings and the draft."""
+        """Set `challenges_first` in a charter of version 1, so that it replays as it ran.
+
+        Every seat then had a turn to challenge, between the openings and the first revision.
+        """
         if version < 2:
             return body | {"charter": body["charter"] | {"challenges_first": True}}
         return body
@@ -79,6 +82,11 @@ class Said(Event, name="Said"):
 
     @classmethod
     def upgrade(cls, version: int, body: Json) -> Json:
+        """Mark an older event with the rules of its time, so that its log replays as it ran.
+
+        Under version 1 any entry from an operator closed every open question. Up to version 2, each
+        such entry but evidence raised the turn cap.
+        """
         if version < 2:
             body = body | {"closes_questions": True}
         if version < 3:
@@ -106,7 +114,7 @@ class Cited(Event, name="Cited"):
 class FiguresFound(Event, name="FiguresFound"):
     """Figures that seats used were found in files, and so have a source."""
 
-    found: dict[str, int]  # The entry that brought a file with each, or 0 for the folder.
+    found: dict[str, int]  # By figure: the entry that brought its file, or 0 for the folder.
 
 
 class Missed(Event, name="Missed"):
@@ -124,12 +132,16 @@ class ToolFailed(Event, name="ToolFailed"):
 
 
 class MessageSeen(Event, name="MessageSeen"):
-    """The newest known state of an operator's message. With no `edition` it is deleted for good."""
+    """The newest known state of an operator's message.
+
+    `edition` is the stored name for what commands call the message's `version`, since
+    `Event.version` is that of the stored format. It is None if the message is deleted for good.
+    """
 
     key: str
-    edition: float | None
-    digest: str = ""
-    sources: tuple[str, ...] = ()
+    edition: float | None  # The message's version, which grows with each edit.
+    digest: str = ""  # A hash of its words and quotations, or "" once it is withdrawn.
+    sources: tuple[str, ...] = ()  # The files and links that it brings.
 
 
 class Unheard(Event, name="Unheard"):
@@ -199,6 +211,8 @@ class Retried(Event, name="Retried"):
 
 
 class OperatorsChanged(Event, name="OperatorsChanged"):
+    """These people replaced the list of those who may steer the council."""
+
     operators: tuple[Person, ...]
 
 
@@ -320,15 +334,19 @@ class Overdue(Event, name="Overdue"):
 
 
 class Paused(Event, name="Paused"):
+    """The council starts no turn and makes no call until it is resumed."""
+
     cause: Literal["operator", "budget", "month", "place"]
     reason: str
 
 
 class Resumed(Event, name="Resumed"):
-    pass
+    """The pause is over."""
 
 
 class BudgetAdded(Event, name="BudgetAdded"):
+    """An operator raised the caps by these amounts."""
+
     turns: int
     usd: float
 
@@ -346,4 +364,6 @@ class Told(Event, name="Told"):
 
 
 class Closed(Event, name="Closed"):
+    """The council ended. This is its last event, and only the engine records it."""
+
     outcome: Outcome

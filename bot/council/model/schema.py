@@ -30,6 +30,7 @@ def text(required: bool = True) -> Json:
 
 
 def one_of(values: Iterable[str]) -> Json:
+    """Return the schema of a string that must be one of these values."""
     return {"type": "string", "enum": list(values)}
 
 
@@ -44,7 +45,7 @@ def many(item: Json, most: int | None = None, least: int = 0) -> Json:
 
 def texts(most: int) -> Json:
     """Return the schema of a list of at most `most` strings, none of them empty."""
-    return many(text(), most)
+    return many(text(), most=most)
 
 
 def unfenced(text: str) -> str:

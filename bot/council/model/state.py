@@ -80,7 +80,7 @@ class Member:
 
     @property
     def name(self) -> str:
-        """The seat's name, with its lens if it has one."""
+        """The seat's name, with its lens if it has one, as people are shown it."""
         return self.seat.name + (f", {self.seat.lens}" if self.seat.lens else "")
 
     def __str__(self) -> str:
@@ -99,6 +99,7 @@ class Turn:
 
     @property
     def actor(self) -> str:
+        """The label of the member whose turn this is."""
         return actor_of(self.conversation)
 
 
@@ -109,7 +110,7 @@ class Stance:
     name: str  # The name of the seat that took it.
     position: Position
     reason: str
-    heard: frozenset[int]  # The entries that the seat had been sent when it took the stance.
+    delivered: frozenset[int]  # The entries that the seat had been sent when it took the stance.
     entry: int | None  # The entry that gives its reason. An agreement has none.
     note: str = ""  # A caution given with an agreement. Peers never see it.
     moved_by: tuple[str, ...] = ()  # The points that changed its mind, by its own account.
@@ -154,7 +155,13 @@ class Facts:
 
 @dataclass
 class Council(Forkable):
-    """All that is known of one council after its first `seq` events."""
+    """All that is known of one council after its first `seq` events.
+
+    `operator_entries` holds the number of every entry that came from an operator: their replies,
+    corrections and answers, the files and evidence that they brought, and the notices of what was
+    unreadable or withdrawn. Only an edit of the objective is left out. A seat must have been sent
+    them all for its stance to be informed.
+    """
 
     id: str
     charter: Charter
@@ -164,26 +171,26 @@ class Council(Forkable):
     operators: tuple[Person, ...]
     seq: int = 0  # The number of the last event.
     members: dict[str, Member] = field(default_factory=dict)
-    replaced: list[Member] = field(default_factory=list)
+    replaced: list[Member] = field(default_factory=list)  # Members whose label went to another.
     objective: ev.Locked | None = None  # None while the council is still framing.
     given_title: str = ""  # An operator's, in place of the one that the objective gives.
     entries: dict[int, Entry] = field(default_factory=dict)
     work: dict[int, Entry] = field(default_factory=dict)  # Calculations and lookups.
     outcome_citations: tuple[Citation, ...] = ()
-    figures_found: dict[str, int] = field(default_factory=dict)
+    figures_found: dict[str, int] = field(default_factory=dict)  # As in `FiguresFound`.
     other_scopes: frozenset[str] = frozenset()  # Every seat must be allowed in these too.
     missed: tuple[str, ...] = ()  # A sentence for each thing that could not be read or used.
     gaps: tuple[str, ...] = ()  # Those of `missed` that leave the outcome incomplete.
-    tool_errors: dict[str, str] = field(default_factory=dict)
+    tool_errors: dict[str, str] = field(default_factory=dict)  # The first error of each tool.
     page_counts: dict[str, int] = field(default_factory=dict)  # For folder files and lookups.
     posts: dict[str, dict[str, int]] = field(default_factory=dict)  # The index for `said_before`.
     drafts: list[Entry] = field(default_factory=list)  # Drafts of the objective.
     entries_with_deciding_points: frozenset[int] = frozenset()
-    operator_posts: frozenset[int] = frozenset()
+    operator_entries: frozenset[int] = frozenset()  # Their files, evidence and withdrawals too.
     questions: Questions = field(default_factory=Questions)
     unheard: frozenset[str] = frozenset()  # The keys of colleagues' messages.
     revisions: list[Revision] = field(default_factory=list)
-    messages: dict[str, ev.MessageSeen] = field(default_factory=dict)
+    messages: dict[str, ev.MessageSeen] = field(default_factory=dict)  # Operators', by key.
     files: dict[str, Entry] = field(default_factory=dict)  # The entry that brought each, by name.
     reading: dict[int, ev.FileExpected] = field(default_factory=dict)  # Uploads not yet read.
     pages_read: dict[str, frozenset[tuple[str, int]]] = field(default_factory=dict)  # By label.
@@ -193,12 +200,12 @@ class Council(Forkable):
     running: dict[int, Turn] = field(default_factory=dict)
     conversations: dict[str, ConversationState] = field(default_factory=dict)
     unfinished: set[str] = field(default_factory=set)  # Conversations to go on in a new turn.
-    failures: dict[str, tuple[int, str]] = field(default_factory=dict)  # When and why, by name.
+    failures: dict[str, tuple[int, str]] = field(default_factory=dict)  # By conversation: seq, why.
     paused: ev.Paused | None = None
     paused_at: int = 0
     held: bool = False  # It would close, but cannot hear its operators.
     told: set[str] = field(default_factory=set)  # The keys of needs that the operator was told of.
-    told_at: int = 0
+    told_at: int = 0  # The last event that told the operator of a need or of the close.
     outcome: Outcome | None = None
     new_events: list[ev.Event] = field(default_factory=list)  # Those of the command being decided.
 
@@ -225,7 +232,7 @@ class Council(Forkable):
     @property
     def awaits_an_answer(self) -> bool:
         """Whether the operator has an open question, and has not posted since it was asked."""
-        last_post = max(self.operator_posts, default=0)
+        last_post = max(self.operator_entries, default=0)
         return any(question.entry > last_post for question in self.questions.open_for(OPERATOR))
 
     @property
@@ -254,11 +261,19 @@ class Council(Forkable):
         return self.entries.get(seq) or self.work.get(seq)
 
     def is_withdrawn(self, seq: int) -> bool:
+        """Whether the entry, calculation or lookup with this number was withdrawn.
+
+        It is False for a number that names none, such as 0.
+        """
         entry = self.entry_or_work(seq)
         return entry is not None and entry.kind == "withdrawn"
 
     def may_hold_withdrawn(self, conversation: str) -> bool:
-        """Whether a conversation was written before the last withdrawal, and may still hold it."""
+        """Whether a conversation was begun before the last withdrawal.
+
+        Its stored messages may then hold the withdrawn words, so it must be rebuilt before its next
+        call.
+        """
         return self.conversation(conversation).written_at < self.withdrawn_at
 
     def stance(self, label: str) -> Stance | None:
@@ -275,6 +290,7 @@ class Council(Forkable):
         return next(reasons, "")
 
     def is_operator(self, person: str) -> bool:
+        """Whether the person with this id may steer the council."""
         return any(operator.id == person for operator in self.operators)
 
     def file(self, name: str) -> File | None:
@@ -282,7 +298,7 @@ class Council(Forkable):
         return self.files[name].files[0] if name in self.files else None
 
     def author(self, entry: Entry) -> Member:
-        """Return the member that held the entry's label then, even if it was replaced since."""
+        """Return the member that wrote an entry, even if another has taken its label since."""
         holders = [*self.replaced, *self.members.values()]
         return [m for m in holders if m.label == entry.author and m.since < entry.seq][-1]
 
@@ -334,12 +350,19 @@ class Council(Forkable):
     def say_as_operator(
         self, kind: EntryKind, text: str, name: str, **more: Unpack[EntryDetails]
     ) -> int:
-        """Record an entry from the operator or the source called `name`, and return its number."""
+        """Record an entry that counts as the operator's, and return its number.
+
+        `name` is the person's name or, for evidence, where it comes from.
+        """
         entry = Entry(kind=kind, author=OPERATOR, name=name, text=text, **more)
         return self.record(ev.Said(entry=entry))
 
     def end(self, turn: Turn, how: ev.TurnEnding) -> None:
-        """Record the end of a turn. `how` decides whether it goes on later, and is refunded."""
+        """Record the end of a turn.
+
+        A turn that is "unfinished" or "lost" goes on in a new one. One that is "lost" or "failed"
+        is given back to the budget.
+        """
         self.record(ev.TurnEnded(turn=turn.id, conversation=turn.conversation, how=how))
 
     def fail(self, turn: Turn, reason: str) -> None:
@@ -449,16 +472,14 @@ class Council(Forkable):
                 number = len(self.revisions) + 1
                 self.revisions.append(Revision(number, self.entries[event.entry], {}))
             case ev.StanceTaken():
-                heard = self.conversation(event.conversation).delivered
-                name = self.members[event.label].seat.name
                 stance = Stance(
-                    name,
-                    event.position,
-                    event.reason,
-                    heard,
-                    event.entry,
-                    event.note,
-                    event.moved_by,
+                    name=self.members[event.label].seat.name,
+                    position=event.position,
+                    reason=event.reason,
+                    delivered=self.conversation(event.conversation).delivered,
+                    entry=event.entry,
+                    note=event.note,
+                    moved_by=event.moved_by,
                 )
                 self._set_stances({**self.revisions[-1].stances, event.label: stance})
             case ev.AgreementVoided(label=label):
@@ -503,7 +524,7 @@ class Council(Forkable):
     def _assign_labels(self, seats: Iterable[Seat]) -> None:
         """Give the seats the labels A, B, C and so on, and add the facilitator and the chairman.
 
-        Those two stay as they are if they are members already.
+        When a roster is changed, the facilitator and the chairman stay as they are.
         """
         lettered = zip(ascii_uppercase, seats, strict=False)
         members = {label: Member(label, seat) for label, seat in lettered}
@@ -515,9 +536,10 @@ class Council(Forkable):
     def _on_said(self, said: ev.Said) -> None:
         """Add an entry to the record, and update all that is derived from entries.
 
-        An operator's post may raise the turn cap, so that every seat can respond. A question to a
-        person gets its number. A seat's own entry counts as delivered to it, once the response that
-        holds it is stored.
+        A seat's post is indexed, so that a repeat can be noticed. An operator's entry may raise the
+        turn cap by one for each seat, so that all can respond. A question to a person gets its
+        number. A seat's own entry counts as delivered to it, but one that was `streamed` is kept as
+        `unsaved` until the response that holds it is stored.
         """
         entry = self.entries[self.seq] = said.entry.but(seq=self.seq)
         if entry.kind in POSTS and entry.author in self.members:
@@ -527,17 +549,17 @@ class Council(Forkable):
             self.entries_with_deciding_points |= {entry.seq}
         if entry.kind in ("file", "attachment"):
             self.files[entry.files[0].name] = entry
-        people = [to for to in entry.to if to in PEOPLE]
+        to_people = [to for to in entry.to if to in PEOPLE]
         if entry.kind == "objective":
             self.drafts.append(entry)
         elif entry.is_by_the_operator:
-            self.operator_posts |= {entry.seq}
+            self.operator_entries |= {entry.seq}
             if said.closes_questions:
                 self.questions.close_all("answered")
             if self.objective and self._adds_turns(entry, said.always_adds_turns):
                 self.spending.raise_caps(len(self.seated))
-        elif entry.kind == "question" and people:
-            number = self.questions.ask(entry.seq, addressee=people[0])
+        elif entry.kind == "question" and to_people:
+            number = self.questions.ask(entry.seq, addressee=to_people[0])
             self.entries[entry.seq] = entry.but(data=entry.data | {"number": number})
         if turn := self.running.get(said.turn or 0):
             self.running[turn.id] = replace(turn, said=(*turn.said, entry.seq))
@@ -549,17 +571,18 @@ class Council(Forkable):
             self.conversations[turn.conversation] = state
 
     def _adds_turns(self, entry: Entry, under_the_old_rule: bool) -> bool:
-        """Whether an operator's entry raises the turn cap, as each of their messages does once.
+        """Whether an operator's entry raises the turn cap, so that the seats can respond to it.
 
-        A file does so only if its message has made no other entry. Old logs keep the old rule, so
-        that they replay as they ran.
+        Each message raises the cap once. So evidence and notices never do, and a file does only if
+        its message has made no other entry. `under_the_old_rule` is set for old logs, in which all
+        but evidence did, so that they replay as they ran.
         """
         if under_the_old_rule:
             return entry.kind != "evidence"
         if entry.kind != "file":
             return entry.kind not in ("evidence", "unreadable", "withdrawal")
         message = message_of(entry.key)
-        others = (self.entries[seq] for seq in self.operator_posts - {entry.seq})
+        others = (self.entries[seq] for seq in self.operator_entries - {entry.seq})
         return message in self.messages and all(message_of(e.key) != message for e in others)
 
     def _add_missed(self, sentence: str, is_gap: bool) -> None:
@@ -591,6 +614,7 @@ class Council(Forkable):
         """
 
         def standing(cites: tuple[Citation, ...]) -> tuple[Citation, ...]:
+            """Return the citations whose source has not been withdrawn."""
             return tuple(cite for cite in cites if not self.is_withdrawn(cite.entry))
 
         for seq, work in list(self.work.items()):
@@ -636,7 +660,9 @@ class Council(Forkable):
     def _on_call_made(self, turn: Turn, call: Call) -> None:
         """Replace a call's estimated cost with the real one, and note what it delivered.
 
-        A call whose prompt was cut is paid for, and delivers nothing.
+        The entries that the member has now had only in part are kept in `seen_in_part`, and its
+        pages in `pages_read`, so that the outcome can say what was not read. A call whose prompt
+        was cut is paid for, and delivers nothing.
         """
         started_at, _ = self.spending.in_flight.pop(turn.id, (self.seq, None))
         self.spending.usage = self.spending.usage.after(call)
@@ -655,8 +681,10 @@ class Council(Forkable):
     def _on_turn_ended(self, turn: Turn, how: ev.TurnEnding) -> None:
         """Update the conversation and the budget for a turn that has ended.
 
-        An unfinished or lost turn goes on in a new one, and a lost or failed one is refunded. After
-        a lost turn the seat cannot know which of its moves took effect, so it is sent them again.
+        A turn that was ended for wasting responses is counted against its conversation. An
+        unfinished or lost turn goes on in a new one, and a lost or failed one is refunded. After a
+        lost turn the seat cannot know which of its moves took effect, so its own entries of that
+        turn are marked as undelivered, and are sent to it.
         """
         state = self.conversation(turn.conversation)
         if state.wasted_responses:
@@ -679,5 +707,8 @@ class Council(Forkable):
             self._set_stances({k: v for k, v in self.revision.stances.items() if k != label})
 
     def _set_stances(self, stances: dict[str, Stance]) -> None:
-        """Replace the current revision with a copy that has these stances, as forks share it."""
+        """Give the current revision these stances.
+
+        The revision is replaced and not changed, because forks of the council share it.
+        """
         self.revisions[-1] = replace(self.revisions[-1], stances=stances)

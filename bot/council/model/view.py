@@ -15,6 +15,8 @@ POINTS = "Points"  # The title of the section that lists a post's points, the we
 
 
 class Option(Value):
+    """One of the values that a field of a form offers."""
+
     value: str
     label: str
     hint: str = ""
@@ -38,9 +40,9 @@ class Field(Value):
 class Action(Value):
     """A button. Pressing it, and filling in its fields if it has any, makes one `Act` command.
 
-    A `reader` action changes nothing in the council, so the place carries it out by itself.
-    So it does with one that `opens` another council.
-    Admins may use `admin` actions too.
+    The place carries out two kinds by itself, with no command: one for any `reader`, which changes
+    nothing, and one that `opens` another council. An `admin` action is for admins as well as
+    operators.
     """
 
     id: str
@@ -54,6 +56,8 @@ class Action(Value):
 
 
 class Section(Value):
+    """A titled part of a message or of the card."""
+
     title: str
     text: str
     is_detail: bool = False  # It holds no caution, so an outcome's short form can leave it out.
@@ -70,10 +74,10 @@ class Prompt(Section):
 def sections(
     parts: Mapping[str, str | list[str]], details: Collection[str] = ()
 ) -> tuple[Section, ...]:
-    """Make a section of each title whose body is not empty.
+    """Make a section of each title in `parts` whose body is not empty.
 
-    A list becomes bullets. The titles in `details` are marked as ones that a short form may leave
-    out.
+    A list becomes bullets. The titles in `details` are marked as ones that an outcome's short form
+    may leave out.
     """
     return tuple(
         Section(
@@ -110,6 +114,8 @@ class Card(Value):
 
 
 class Speaker(Value):
+    """The member or the person under whose name a message is shown."""
+
     label: str  # A seat's letter, or a role such as "facilitator".
     name: str
 

@@ -37,7 +37,8 @@ def _next_round(earlier: Council, values: Mapping[str, str]) -> Charter:
 def offered(front_ends: Mapping[str, FrontEnd]) -> dict[str, Kind]:
     """Return the kinds that can be opened from a question alone, by name.
 
-    Elenchus is offered once for each front end, under that front end's name.
+    Those that are only follow-ups are left out. Elenchus is offered once for each front end, under
+    that front end's name. Raises `Refused` if that name is another protocol's.
     """
     found: dict[str, Kind] = {}
     for kind in REGISTERED:
@@ -58,6 +59,11 @@ def follow_ups() -> dict[str, FollowUp]:
 
 
 def kind_of(charter: Charter) -> Kind:
-    """Return a charter's kind: the one whose marker is in its options, or else the one it names."""
+    """Return the kind of council that a charter opens.
+
+    Usually `charter.protocol` names it. But a work order is stored as a room, and an Elenchus under
+    its front end's name. So each of those has a `marker`, a key in the charter's options, which is
+    looked for first.
+    """
     marked = [kind for kind in REGISTERED if kind.marker in charter.options]
     return (marked or [kind for kind in REGISTERED if kind.name == charter.protocol])[0]

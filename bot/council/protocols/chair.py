@@ -96,7 +96,11 @@ class Chair(Rules):
     ruling: str = ""  # The operator's own decision, which ends the council.
 
     def evolve(self, council: Council, event: ev.Event) -> None:
-        """Track who has the floor, any ruling, and whether the synthesis faced a challenge."""
+        """Track who has the floor, any ruling, and whether the synthesis faced a challenge.
+
+        `floor` is the member that the chair has called on, or None while it is the chair's turn.
+        The synthesis, which is the only revision, faced a challenge if the chair had been sent one.
+        """
         match event:
             case FloorGiven():
                 self.floor = event if event.label else None
@@ -110,7 +114,8 @@ class Chair(Rules):
     def settle(self, council: Council) -> None:
         """Give the floor back to the chair if the member called has failed.
 
-        A failed worker is excused, so that it does not wait for the operator.
+        `FloorGiven` with no label does that. A temporary worker, which has no vote, is also
+        excused, so that its failure does not wait for the operator.
         """
         if self.floor and council.failure(self.floor.label):
             if not council.members[self.floor.label].votes:
@@ -118,7 +123,11 @@ class Chair(Rules):
             council.record(FloorGiven())
 
     def due(self, council: Council) -> list[str]:
-        """Return whoever has the floor or, after the synthesis, the seats that have yet to vote."""
+        """Return whoever has the floor or, after the synthesis, the seats that have yet to vote.
+
+        The chair has the floor whenever nobody else has been called on. A seat whose vote is not
+        informed votes again. Once the operator has ruled, nobody is due.
+        """
         if self.ruling:
             return []
         if council.revision:
@@ -142,17 +151,20 @@ class Chair(Rules):
     def brief(self, council: Council, conversation: str) -> Brief:
         """Ask a member for one answer to its task.
 
-        Nobody sees the votes, and a worker sees only what people gave and what was addressed to it.
+        The chair's schema offers only the actions that are possible now, and it is told which seats
+        have not spoken. Nobody sees the votes, and a worker sees only what people gave and what was
+        addressed to it. The last two entries are essential, since they hold what the member is
+        asked.
         """
         task = self._task_of(council, conversation)
         others = self._callable_seats(council)
-        may = {
+        is_possible = {
             "call": others,
             "challenge": others,
             "worker": self._worker_count(council) < MOST_WORKERS,
         }
-        actions = [*(action for action in may if may[action]), "synthesis"]
-        chairing = schema.record(
+        actions = [*(action for action in is_possible if is_possible[action]), "synthesis"]
+        chairs_schema = schema.record(
             action=schema.one_of(actions), seat=schema.one_of(others or [CHAIR]), text=schema.text()
         )
         entries = [
@@ -164,18 +176,23 @@ class Chair(Rules):
         spoke = {entry.author for entry in entries}
         facts = {"task": task, "chair": CHAIR, "unheard": [k for k in others if k not in spoke]}
         shows = [entry.seq for entry in entries]
-        wanted = ANSWERS.get(task, chairing)
+        wanted = ANSWERS.get(task, chairs_schema)
         brief = one_shot("chair/system.md", "chair/task.md", wanted, shows, facts)
         return replace(brief, essential=positions.must_read(council) | {*shows[-2:]})
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
-        """Record the chair's next step, a vote, or a speech, which hands the floor back."""
+        """Record the chair's next step, a vote, or a speech, which hands the floor back.
+
+        A vote is on the chair's synthesis, which is the only revision. A speech that names an
+        `issue` is a challenge.
+        """
         answer = move.arguments
         task = self._task_of(council, turn.actor)
         if task == "chair":
             self._apply_chairs_answer(council, turn, answer)
         elif task == "vote":
-            moves.take_stance(council, turn, 1, answer["position"], answer["reason"])
+            position = answer["position"]
+            moves.take_stance(council, turn, revision=1, position=position, why=answer["reason"])
         else:
             issue = answer.get("issue", "").strip()
             council.say(turn, "challenge" if issue else "finding", answer["text"], issue=issue)
@@ -185,7 +202,9 @@ class Chair(Rules):
     def _apply_chairs_answer(self, council: Council, turn: Turn, answer: Json) -> None:
         """Carry out the chair's answer: call a seat, start a worker, or propose the synthesis.
 
-        A synthesis written before any challenge was asked for goes to a challenger as a draft.
+        The chair may also ask a seat for a challenge. If it writes its synthesis before it has
+        asked for any, that text is not proposed: it goes to the named seat as a draft to challenge.
+        A worker runs on the facilitator's model, and has no vote.
         """
         action = answer["action"]
         label = answer["seat"]
@@ -194,7 +213,7 @@ class Chair(Rules):
             if self.challenge_asked or not self._callable_seats(council):
                 moves.propose(council, turn, text)
                 return
-            action = "draft"  # One seat must challenge, whether the chair asks or not.
+            action = "draft"
         elif action == "worker":
             label = f"worker{self._worker_count(council) + 1}"
             council.record(ev.Seated(label=label, seat=council.charter.facilitator, votes=False))
@@ -205,15 +224,22 @@ class Chair(Rules):
     def outcome(self, council: Council) -> Outcome | None:
         """Name the outcome once all have voted or the operator has ruled, or else return None.
 
-        The synthesis is the answer only if a majority backed it.
+        The outcome's kind and headline are the first in `OUTCOMES` that the votes fit. The chair's
+        synthesis is the answer only if a majority agreed or had a mere reservation, and the
+        operator has not ruled. Where all agreed, the headline says so, and their stances are only a
+        detail.
         """
         has_failure = any(map(council.failure, council.seated_labels))
         if not self.ruling and (not council.revision or self.due(council) or has_failure):
             return None
         votes = [stance.position for m in council.seated if (stance := council.stance(m.label))]
-        agree = votes.count("agree")
-        reserve = votes.count("reserve")
-        tally = Tally(bool(self.ruling), self.challenged, len(council.seated), agree, reserve)
+        tally = Tally(
+            ruled=bool(self.ruling),
+            challenged=self.challenged,
+            seats=len(council.seated),
+            agree=votes.count("agree"),
+            reserve=votes.count("reserve"),
+        )
         kind = next(kind for kind, (fits, _) in OUTCOMES.items() if fits(tally))
         headline = OUTCOMES[kind][1].format(**vars(tally))
         if excused := positions.excused(council):
@@ -222,20 +248,20 @@ class Chair(Rules):
                 kind = "agreed_with_excused"
                 headline = positions.agreed_headline(council)
         synthesis = council.revisions[0].entry.text if council.revision else ""
-        carried = not self.ruling and OUTCOMES["majority"][0](tally)
+        has_majority = not self.ruling and OUTCOMES["majority"][0](tally)
         otherwise = self.ruling or "Too few seats backed the chair's synthesis."
-        text = synthesis if carried else otherwise
+        text = synthesis if has_majority else otherwise
         notes = {
-            "The chair's synthesis, which was not adopted": "" if carried else synthesis,
+            "The chair's synthesis, which was not adopted": "" if has_majority else synthesis,
             "Not heard before the vote": listed(map(str, _seats_never_heard(council))),
         }
-        # Where all agreed, the headline says so.
         stances = positions.stances_section(council).but(is_detail=kind == "unanimous")
         sections = (stances, *view.sections(notes))
-        number = 1 if carried else None
+        number = 1 if has_majority else None
         return Outcome(kind=kind, headline=headline, text=text, revision=number, sections=sections)
 
     def cut_short(self, council: Council) -> Outcome:
+        """Return an outcome with no answer, which says where each seat stood."""
         return positions.no_agreement(council)
 
     def answer_now(self, council: Council) -> Outcome:
@@ -261,7 +287,7 @@ class ChairSteering(Steering[Chair]):
         return [] if self.rules.ruling else [RULE]
 
     def act(self, council: Council, act: Act) -> str:
-        """Record the operator's ruling, which becomes the outcome."""
+        """Record the operator's own decision, from the Rule button, which becomes the outcome."""
         council.record(Ruled(text=act.values["text"].strip()))
         return ""
 
@@ -273,7 +299,7 @@ class ChairPresentation(Presentation[Chair]):
         return "voting" if council.revision else f"{speaker} has the floor"
 
     def doing(self, council: Council, member: Member) -> str:
-        """Give an idle seat's vote for the card, or else its part in the meeting."""
+        """Give an idle seat's vote for the card, or else say that it chairs or waits."""
         waits = "in the chair" if member.label == CHAIR else "waits to be called"
         return positions.describe_stance(council, member) or waits
 

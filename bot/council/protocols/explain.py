@@ -29,10 +29,13 @@ class Explain(Rules):
     answer: int | None = None  # The entry that answers the question, once there is one.
 
     def evolve(self, council: Council, event: ev.Event) -> None:
-        """Keep an explanation as the answer only if its seat had been sent every operator post."""
+        """Keep an explanation as the answer only if its seat had been sent all that operators gave.
+
+        Any other entry clears the answer, so that the seat is asked again.
+        """
         if isinstance(event, ev.Said):
-            heard = council.operator_posts <= council.conversation(SEAT).delivered
-            self.answer = council.seq if event.entry.kind == "explanation" and heard else None
+            is_informed = council.operator_entries <= council.conversation(SEAT).delivered
+            self.answer = council.seq if event.entry.kind == "explanation" and is_informed else None
 
     def due(self, council: Council) -> list[str]:
         """Return the one seat, until it has answered."""
@@ -41,7 +44,8 @@ class Explain(Rules):
     def brief(self, council: Council, conversation: str) -> Brief:
         """Ask the seat for one answer from the record.
 
-        It is told which seat it was in the earlier council, unless it is a replacement.
+        The finished council's outcome and transcript came as entries from the operator. The option
+        `was` tells the seat which label it had there, unless it is a replacement.
         """
         record = [entry.seq for entry in council.entries.values() if entry.is_by_a_person]
         is_replaced = council.members[SEAT].since > 0
@@ -69,14 +73,17 @@ class Explain(Rules):
         )
 
     def cut_short(self, council: Council) -> Outcome:
+        """Return an outcome that says only that the seat had not answered."""
         return Outcome(kind="ended", headline="Ended with no answer")
 
 
 class ExplainPresentation(Presentation[Explain]):
     def stage(self, council: Council) -> str:
+        """Say on the card which council is being asked about."""
         return f"about council {council.charter.parent}"
 
     def doing(self, council: Council, member: Member) -> str:
+        """Say on the card whether the seat has answered."""
         return "answered" if self.rules.answer else "waiting"
 
     def message(self, council: Council, entry: Entry) -> Message | None:
@@ -85,7 +92,11 @@ class ExplainPresentation(Presentation[Explain]):
 
 
 def _charter(earlier: Council, values: Mapping[str, str]) -> Charter:
-    """Return the charter of an aside in which one seat of a finished council answers a question."""
+    """Return the charter of an aside in which one seat of a finished council answers a question.
+
+    `values` are those of the form: the question as `text`, and perhaps a `seat`. That seat fills
+    every role, and the option `was` keeps its earlier label.
+    """
     member = _seat_to_ask(earlier, values.get("seat", "").strip())
     return earlier.charter.but(
         protocol="explain",

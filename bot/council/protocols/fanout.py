@@ -45,7 +45,9 @@ class FanOut(Rules):
     def evolve(self, council: Council, event: ev.Event) -> None:
         """Track the plan and the results.
 
-        A summary stands only if it was written after every result and every operator post.
+        `results` counts those of each seat. A summary stands only if the coordinator, whose label
+        is `CHAIRMAN`, wrote it after every result and had been sent all that operators gave.
+        Otherwise it is cleared, and is written again.
         """
         match event:
             case Planned():
@@ -54,25 +56,30 @@ class FanOut(Rules):
                 self.results[entry.author] = self.results.get(entry.author, 0) + 1
                 self.summary = None
             case ev.Said(entry=entry) if entry.kind == "summary":
-                heard = council.operator_posts <= council.conversation(CHAIRMAN).delivered
-                self.summary = council.seq if heard else None
+                is_informed = council.operator_entries <= council.conversation(CHAIRMAN).delivered
+                self.summary = council.seq if is_informed else None
             case ev.Said(entry=entry) if entry.is_by_a_person:
                 self.summary = None
 
     def due(self, council: Council) -> list[str]:
-        """Return the coordinator, to plan or to sum up, or else the seats in the earliest round."""
+        """Return the coordinator, to plan or to sum up, or else the seats in the earliest round.
+
+        The coordinator's label is `CHAIRMAN`. A seat gives one result a round, and none starts a
+        round until all that have not failed have finished the one before.
+        """
         if not self.plan:
             return [CHAIRMAN]
         behind = [m.label for m in council.seated if self.results.get(m.label, 0) < len(self.plan)]
         if not behind:
             return [] if self.summary else [CHAIRMAN]
-        given = {k: self.results.get(k, 0) for k in behind if not council.failure(k)}
-        return [label for label, number in given.items() if number == min(given.values())]
+        rounds_done = {k: self.results.get(k, 0) for k in behind if not council.failure(k)}
+        return [label for label, done in rounds_done.items() if done == min(rounds_done.values())]
 
     def brief(self, council: Council, conversation: str) -> Brief:
         """Ask a seat for its next result, or the coordinator for the plan or the summary.
 
-        A seat is shown no results but its own.
+        The coordinator's label is `CHAIRMAN`. All are shown what people gave. The coordinator is
+        shown every result, and a seat only its own, so that the results stay independent.
         """
         entries = [
             entry.seq
@@ -84,15 +91,16 @@ class FanOut(Rules):
             task = self.plan[self.results.get(conversation, 0)][conversation]
             return one_shot("fanout/seat.md", "fanout/task.md", RESULT, entries, {"task": task})
         tasks = schema.record(**{member.label: schema.text() for member in council.seats})
-        plan = schema.record(rounds=schema.many(tasks, MOST_ROUNDS, least=1))
+        plan = schema.record(rounds=schema.many(tasks, most=MOST_ROUNDS, least=1))
         template = "reconcile" if self.plan else "plan"
         wanted = SUMMARY if self.plan else plan
-        return one_shot("fanout/coordinator.md", f"fanout/{template}.md", wanted, entries, {})
+        return one_shot("fanout/coordinator.md", f"fanout/{template}.md", wanted, entries, facts={})
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
         """Record a result, the plan or the summary.
 
-        A summary that says the seats agreed is refused, since they never met.
+        The plan and the summary are the coordinator's, whose label is `CHAIRMAN`. A summary that
+        says the seats agreed is refused, since they never met.
         """
         answer = move.arguments
         if turn.actor != CHAIRMAN:
@@ -139,6 +147,7 @@ class FanOut(Rules):
 
 class FanOutPresentation(Presentation[FanOut]):
     def stage(self, council: Council) -> str:
+        """Say on the card how many rounds are planned, or that the plan is being made."""
         return f"{count(len(self.rules.plan), 'round')} planned" if self.rules.plan else "planning"
 
     def doing(self, council: Council, member: Member) -> str:

@@ -38,12 +38,16 @@ CONTINUE = Action(
 
 
 def for_ending(council: Council) -> list[Action]:
-    """Return *End*, with *Answer now* before it once seats are working towards a draft."""
+    """Return *End*, with *Answer now* before it if the seats are working towards a revision."""
     return [ANSWER_NOW, END] if council.objective and council.kind.has_drafts else [END]
 
 
 def for_member(council: Council, member: Member) -> list[Action]:
-    """Return a member's buttons: Stop while it works, and Retry, Replace or Excuse if it fails."""
+    """Return a member's buttons: Stop while it works, and Retry, Replace or Excuse if it fails.
+
+    Each carries the member's label. Replace needs a catalogue of other seats to choose from, and a
+    protocol may say that a retry would come too late.
+    """
     if council.outcome or member.excused:
         return []
     who = {"seat": member.label}
@@ -64,8 +68,9 @@ def for_member(council: Council, member: Member) -> list[Action]:
 def too_few(council: Council, why: str) -> Need:
     """Return the need that asks the operator to retry or replace a failed seat.
 
-    It is for a protocol that goes on without lost seats until too few are left, and `why` says how
-    many it needs.
+    It is for a protocol that goes on without failed seats until too few are left, and `why` says
+    how many it needs. The key changes with each further failure, so that the operator is told
+    again.
     """
     lost = [member for member in council.seats if council.failure(member.label)]
     actions = [
@@ -78,17 +83,18 @@ def too_few(council: Council, why: str) -> Need:
     sentence = f"{why} Retry or replace a lost seat. {reasons}."
     key = f"few:{latest}:{len(lost)}"
     cause = f"Too many seats failed. {why} {reasons}."
-    return Need(key, sentence, "Too few seats", actions=(*actions, END), cause=cause)
+    return Need(key, sentence, title="Too few seats", actions=(*actions, END), cause=cause)
 
 
 def why_not_excusable(council: Council, member: Member) -> str:
     """Say why this member cannot be excused, or return "" if it can.
 
-    Excusing must leave a council, and must not be a way around an objection.
+    Only a voting seat can be, and only in a protocol that would otherwise wait for it. Excusing
+    must leave at least two seats, and must not be a way around an objection.
     """
     stance = council.stance(member.label)
-    may = council.kind.needs_every_seat and protocol.steering_of(council).may_excuse(member)
-    if not member.votes or not may:
+    is_allowed = council.kind.needs_every_seat and protocol.steering_of(council).may_excuse(member)
+    if not member.votes or not is_allowed:
         return f"{member} cannot be excused here. Retry it or replace it."
     if len(council.seated) <= MIN_SEATS:
         fix = "Retry or replace it."

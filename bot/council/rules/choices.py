@@ -19,7 +19,11 @@ LONGEST = 60
 
 
 def parse(text: str) -> tuple[str, ...]:
-    """Split a list of choices as a person types it: at line ends, semicolons or else commas."""
+    """Split a list of choices as a person types it.
+
+    The separator is the line end if there is one, or else the semicolon, or else the comma. So a
+    choice can itself hold a comma.
+    """
     separator = next((mark for mark in "\n;" if mark in text.strip()), ",")
     return tuple(filter(None, (part.strip(" ,\r") for part in text.strip().split(separator))))
 
@@ -59,7 +63,10 @@ def named(charter: Charter, given: str) -> str:
 
 
 def opened_with(council: Council, member: Member) -> str:
-    """Return the first choice that this member named, or "" if it has named none."""
+    """Return the first choice that this member named, or "" if it has named none.
+
+    That is the choice of its opening. What an earlier holder of its label said does not count.
+    """
     said = (e for e in council.entries.values() if e.author == member.label)
     return next((e.choice for e in said if e.seq > member.since and e.choice), "")
 
@@ -70,9 +77,10 @@ def in_words(choice: str) -> str:
 
 
 def tally(council: Council) -> str:
-    """Say in Markdown how the seats opened and where they closed.
+    """Say which choices the seats opened with, and which the council closed on.
 
-    It is "" if there are no choices.
+    It is "" if the council has no choices. Markdown's signs are escaped, since a person wrote the
+    choices.
     """
     if not council.charter.choices:
         return ""
@@ -88,13 +96,15 @@ def tally(council: Council) -> str:
 def _describe_votes(ranked: list[tuple[str, int]], choices: tuple[str, ...]) -> str:
     """Describe the opening votes, most first, as in "Opened 2 to 1 for ship".
 
-    A tie, or a split of three ways or more, is listed in full.
+    `ranked` pairs each choice with its votes. A tie, or a split of three ways or more, is listed in
+    full. The runner-up is named only where a reader could not tell it from the operator's
+    `choices`.
     """
     if not ranked:
         return f"No seat has opened for {listed(choices, 'or')}"
     (first, most), (second, next_most), *others = [*ranked, ("", 0)]
     if len(others) > 1 or most == next_most:
         return f"Opened {listed(f'{votes} for {in_words(name)}' for name, votes in ranked)}"
-    is_clear = not second or {first, second} == set(choices)
-    over = "" if is_clear else f", over {in_words(second)}"
+    second_is_obvious = not second or {first, second} == set(choices)
+    over = "" if second_is_obvious else f", over {in_words(second)}"
     return f"Opened {most} to {next_most} for {in_words(first)}{over}"

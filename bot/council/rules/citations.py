@@ -18,8 +18,11 @@ ALIKE = 0.6  # How much of a misquotation a true one must share to count as its 
 def record(council: Council, move: Move, since: int, is_accepted: bool) -> None:
     """Give a move's citations to the first entry that it made after the event `since`.
 
-    A refused move can leave an entry too. An accepted answer that left none went into the outcome,
-    unless it was only a stance.
+    A refused move can leave an entry too. A proposal with no text of its own edits the previous
+    revision, and inherits those of its unfound citations that it does not correct.
+
+    An accepted one-shot answer that left no entry went into the outcome, so its citations are kept
+    as the outcome's. A vote, which has a `position`, is the exception.
     """
     made = [seq for seq in range(since + 1, council.seq + 1) if seq in council.entries]
     cites = [cite for cite in move.cites if not council.is_withdrawn(cite.entry)]
@@ -40,6 +43,7 @@ def _uncorrected(unfound: Sequence[Citation], new: Sequence[Citation]) -> list[C
     """
 
     def corrects(right: Citation, wrong: Citation) -> bool:
+        """Whether a citation that was found is so like an unfound one that it is its repair."""
         likeness = SequenceMatcher(None, right.quote.casefold(), wrong.quote.casefold()).ratio()
         return right.status == "found" and likeness >= ALIKE
 
@@ -47,11 +51,15 @@ def _uncorrected(unfound: Sequence[Citation], new: Sequence[Citation]) -> list[C
 
 
 def found(council: Council) -> dict[Citation, bool]:
-    """Map each citation that was found to whether the answer itself made it. Those come first."""
+    """Map each citation that was found to whether the answer itself made it.
+
+    The answer's come first, and the rest are from the discussion. Those lose their `point`, so that
+    a passage which supports two points is listed once.
+    """
     in_answer = [cite for cite in _of_the_answer(council) if cite.status == "found"]
     every = dict.fromkeys(in_answer, True)
     for cite in council.cites:
-        every.setdefault(cite.but(point=0), False)  # Two points may rest on one passage.
+        every.setdefault(cite.but(point=0), False)
     return every
 
 
@@ -61,7 +69,7 @@ def unfound(council: Council) -> list[Citation]:
 
 
 def uncited_work(council: Council) -> list[Entry]:
-    """Return the calculations and lookups that are not among the sources."""
+    """Return the calculations and lookups that nobody cited, less any that were withdrawn."""
     cited = {cite.entry for cite in council.cites}
     return [work for work in council.work.values() if work.seq not in cited and work.text]
 
@@ -78,7 +86,8 @@ def _of_the_answer(council: Council) -> list[Citation]:
 def _is_the_answer(council: Council, entry: Entry) -> bool:
     """Whether the outcome's text came from this entry.
 
-    With no revision to say so, one text must contain the other.
+    An outcome that names a revision came from that revision's entry. For a concluded one that names
+    none, as in a fan-out, one of the two texts must contain the other.
     """
     outcome = council.outcome
     assert outcome is not None

@@ -20,24 +20,35 @@ WORDS_IN_A_PHRASE = 3
 
 
 def is_bare_arithmetic(work: Entry) -> bool:
-    """Whether the work is a calculation that read no file, and so knows only what was typed."""
+    """Whether the work is a calculation that read no file, and so knows only what was typed.
+
+    Its result is a source only if the numbers that went into it have one.
+    """
     return work.kind == "calculation" and not work.files
 
 
 def operands(work: Entry) -> frozenset[float]:
-    """Return the numbers that a calculation computes with, less its indexes and its labels."""
+    """Return the numbers that a calculation's code computes with.
+
+    Indexes, and numbers inside printed words, are left out.
+    """
     return _operands(work.input)
 
 
 def without_typed_numbers(work: Entry) -> str:
-    """Return the work's result with each number that was typed into it blanked, at any scale."""
+    """Return the work's result, with each number that the seat typed into it blanked.
+
+    What is left is what the work really found. A typed 4.6 blanks "4.6M" too.
+    """
     return figures.without(work.text, _typed_numbers(work))
 
 
 def is_echo(work: Entry, passage: str) -> bool:
     """Whether a passage of a calculation's or lookup's result only gives back what was typed.
 
-    Such a passage is the seat's own claim, and cannot be cited as a source.
+    Such a passage is the seat's own claim, and cannot be cited as a source. Arithmetic that read no
+    file must give a new number. Other work must give a new number or a new word, and a lookup must
+    not repeat a whole phrase of its arguments.
     """
     typed = " ".join(_typed_texts(work))
     derived = figures.without(passage, _typed_numbers(work))
@@ -49,7 +60,7 @@ def is_echo(work: Entry, passage: str) -> bool:
         phrases = [_words(text) for text in _typed_texts(work)]
         if any(len(words) >= WORDS_IN_A_PHRASE and " ".join(words) in said for words in phrases):
             return True
-    # What is left of "4.6M" once its number is blanked is no word of the source's.
+    # A single letter is no new word: it may be what is left of a blanked number.
     new_words = {word for word in _words(derived) if len(word) > 1} - set(_words(typed))
     return not has_new_number and not new_words
 
@@ -60,7 +71,10 @@ def _words(text: str) -> list[str]:
 
 
 def _typed_texts(work: Entry) -> list[str]:
-    """Return a calculation's code, or each value among a lookup's arguments."""
+    """Return what the seat typed: a calculation's code, or each value of a lookup's arguments.
+
+    In code, an escaped line break becomes a space, so that its "n" does not join the next word.
+    """
     if work.kind != "lookup":
         return [work.input.replace("\\n", " ")]
     return list(_leaves(json.loads(work.input)))
@@ -78,30 +92,40 @@ def _leaves(value: object) -> Iterator[str]:
 
 
 def _typed_numbers(work: Entry) -> frozenset[float]:
-    """Return the numbers that a seat typed into a calculation or a lookup, labels included."""
+    """Return every number that a seat typed into a calculation or a lookup.
+
+    That includes those inside strings, which code could print as if it had found them.
+    """
     if work.kind == "lookup":
         return figures.numbers_in(" ".join(_typed_texts(work))).values
-    labels = " ".join(each for each in _literals(work.input) if isinstance(each, str))
-    typed = operands(work) | figures.numbers_in(labels).values
+    strings = " ".join(each for each in _literals(work.input) if isinstance(each, str))
+    typed = operands(work) | figures.numbers_in(strings).values
     # Code that counts rows starts at 0 and adds 1, and may rightly find none or one.
     return typed - {0, 1} if work.files else typed
 
 
 @lru_cache(maxsize=256)
 def _operands(code: str) -> frozenset[float]:
-    """Return the numbers that Python code computes with, even those written as strings."""
+    """Return the numbers that Python code computes with, even those written as strings.
+
+    A string with no letters is a number, as in Decimal("4.6"). Any other is text to print.
+    """
     found = set()
     for literal in _literals(code):
         if isinstance(literal, float):
             found.add(literal)
-        elif not _words(literal):  # As in Decimal("4.6"). Any other string is a label.
+        elif not _words(literal):
             found |= set(map(float, re.findall(r"\d+(?:\.\d+)?", literal)))
     return frozenset(found)
 
 
 @lru_cache(maxsize=256)
 def _literals(code: str) -> tuple[float | str, ...]:
-    """Return the code's numbers and strings, less indexes, formats and digits to round to."""
+    """Return the numbers and strings that are written in Python code.
+
+    Indexes, format specifications and the digits to round to are left out, since they claim
+    nothing. If the code cannot be parsed here, every number in its text is returned.
+    """
     try:
         nodes: list[ast.AST] = [ast.parse(code)]
     except (SyntaxError, ValueError, RecursionError):  # The sandbox knows newer syntax than we may.

@@ -33,10 +33,11 @@ def outcome(
     openings: Iterable[Entry],
     readable: Callable[[str], str] = str,
 ) -> Outcome:
-    """Return an outcome that leads with the latest revision or, with none, with the `openings`.
+    """Return the outcome of a council that must answer before it has agreed.
 
-    `backers` holds the labels of the seats whose agreement counts. `readable` formats a revision
-    for people.
+    Its text is the latest revision, marked as not agreed and followed by every objection. With no
+    revision it lists the `openings`. `backers` holds the labels of the seats whose agreement
+    counts, and `readable` formats a revision for people.
     """
     revision = council.revision
     if revision is None:
@@ -61,9 +62,10 @@ def outcome(
 
 
 def from_stances(council: Council) -> Outcome:
-    """Return the early outcome of a protocol in which every informed agreement counts.
+    """Return the outcome of a chair or floor council that must answer before it has agreed.
 
-    Each seat's first statement stands for its opening.
+    Each seat that has not failed and gave an informed agreement backs the latest revision. These
+    protocols have no blind openings, so each seat's first statement stands for one.
     """
     able = (label for label in council.seated_labels if not council.failure(label))
     backers = [label for label in able if positions.agrees_informed(council, label)]
@@ -89,7 +91,10 @@ def _headline(council: Council, backing: list[Member]) -> str:
 
 
 def _standing(council: Council, member: Member) -> str:
-    """Say why a seat does not count as backing the draft, in words that also suit several seats."""
+    """Say why a seat does not count as backing the draft, in words that also suit several seats.
+
+    A seat that gets here with an agreement gave it before it had been sent all that it must read.
+    """
     stance = council.stance(member.label)
     if stance and stance.position != "agree":
         return STANDINGS[stance.position]
@@ -109,28 +114,33 @@ def _objections(council: Council) -> list[str]:
 
 
 def _doubts_about(council: Council, revision: Revision) -> list[str]:
-    """Return a line for each thing that a seat said against one revision, in its own words."""
+    """Return a line for each thing that a seat said against one revision, in its own words.
+
+    A review that did not accept the revision counts as an objection. If the same seat went on to
+    agree with that revision, the line says so. The agreement of a seat that replaced it does not
+    count.
+    """
     which = "this draft" if revision is council.revision else f"the earlier r{revision.number}"
     lines = []
     for entry in council.entries.values():
         kind = "objection" if entry.data.get("accept") is False else entry.kind
         if entry.revision != revision.number or kind not in DOUBTS:
             continue
-        last = revision.stances.get(entry.author)
-        is_its_own = last is not None and last.name == entry.name and entry.seq in last.heard
-        came_round = is_its_own and revision.stances[entry.author].position == "agree"
+        stance = revision.stances.get(entry.author)
+        is_later_stance = stance and stance.name == entry.name and entry.seq in stance.delivered
+        came_round = is_later_stance and revision.stances[entry.author].position == "agree"
         later = ", and later agreed with it" if came_round else ""
         lines.append(f"**{council.author(entry)}** {DOUBTS[kind]} {which}{later}: {entry.text}")
     return lines
 
 
 def _with_no_draft(council: Council, openings: list[Entry]) -> Outcome:
-    """Return each opening's answer, for a council in which nobody had proposed one."""
+    """Return an outcome that lists the openings, for a council in which nobody had proposed."""
     if not openings:
         headline = f"Not agreed: {listed(council.seated_labels)} {NO_ANSWER}"
         return Outcome(kind="no_agreement", headline=headline, text="It has no answer to give.")
-    opened = {entry.author for entry in openings}
-    silent = [label for label in council.seated_labels if label not in opened]
+    authors = {entry.author for entry in openings}
+    silent = [label for label in council.seated_labels if label not in authors]
     headline = "Not agreed: there was no draft yet"
     if silent:
         headline += f", and {listed(silent)} {NO_ANSWER}"

@@ -152,7 +152,11 @@ def describe_edits(edits: Sequence[Edit]) -> str:
 
 
 def addressees(council: Council, turn: Turn, names: list[str]) -> tuple[tuple[str, ...], list[str]]:
-    """Return the labels of those named, less the author's own, and the names that fit nobody."""
+    """Return the labels of those whom a post names, and the names that fit nobody.
+
+    Models write names loosely, as "Seat B" or "b, c", and all such forms are read. The author's own
+    label is left out.
+    """
     known = {member.label.lower(): member.label for member in council.seats} | {OPERATOR: OPERATOR}
     parts = (part for name in names for part in name.lower().split(","))
     wanted = [part.strip().removeprefix("seat").strip() for part in parts]
@@ -163,8 +167,11 @@ def addressees(council: Council, turn: Turn, names: list[str]) -> tuple[tuple[st
 def post(council: Council, turn: Turn, move: Move, is_opening: bool) -> str:
     """Record a seat's finding, question or challenge, and return what to tell it.
 
-    An opening must name a choice, if the council has any. Raises `Repeat` if the seat knowingly
-    posts the same words again.
+    An unknown `kind` is taken as a finding. An opening must name a choice, if the council has any.
+
+    A post with no new points and the same words as an earlier one is not recorded again. That
+    raises `Repeat` if the seat knew of the earlier one. After a retry or a restart it may not, and
+    is only told the entry's number.
     """
     kind = move.arguments.get("kind")
     if kind not in POSTS:  # Such as "opening", or none at all.
@@ -175,7 +182,6 @@ def post(council: Council, turn: Turn, move: Move, is_opening: bool) -> str:
     given = move.arguments.get("points")
     raised = points.of_a_post(council, turn.actor, post.text, given, is_opening)
     if not raised and (earlier := council.said_before(turn.actor, post.text)):
-        # After a retry or a restart it cannot know that its post took effect.
         if not council.conversation(turn.conversation).knows(earlier):
             return f"Already posted, as entry {earlier}."
         raise Repeat(f"That repeats your entry {earlier}. Post only what is new.")
@@ -205,7 +211,7 @@ def attach(council: Council, turn: Turn, move: Move) -> str:
     holder = council.files.get(move.file.name)
     if holder and holder.is_by_a_person:
         raise Refused(f"{move.file.name} is the operator's file. Choose another name.")
-    council.say(turn, "attachment", "", files=(move.file,))
+    council.say(turn, "attachment", text="", files=(move.file,))
     return f"Attached {move.file.name}. To make it part of a revision, name it in `files`."
 
 
@@ -233,7 +239,8 @@ def propose(
 ) -> int:
     """Record the next revision, which has no stances, and return its number.
 
-    Raises `Repeat` if it equals the current one, whose stances would be lost for nothing.
+    `accounting` says what it did with the seats' points. Raises `Repeat` if its text, choice, files
+    and accounting all equal the current revision's, whose stances would be lost for nothing.
     """
     base = council.revision
     is_same_text = base and base.entry.text == text and base.entry.choice == choice
@@ -263,7 +270,11 @@ def take_stance(
     """Record a seat's stance on the current revision, and return what to tell it.
 
     The seat must have been sent that revision. An objection to an older one is refused, but kept as
-    a challenge. An agreement makes no entry, so other seats cannot learn of it and follow.
+    a challenge. An agreement makes no entry, so other seats cannot learn of it and follow, and a
+    stance that is only repeated keeps its first entry.
+
+    `note` is a caution for people, which is kept only with an agreement. `moved_by` holds the ids
+    of the points that the seat says changed its mind.
     """
     current = council.revision
     why = why.strip()

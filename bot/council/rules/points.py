@@ -12,7 +12,7 @@ the point then shows as unaccounted, which is the honest result.
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from bot.council.model.entries import WEIGHTS, Entry, Point, PointGroup, Weight
 from bot.council.model.state import Council, Revision
@@ -21,6 +21,7 @@ from bot.council.text.quotations import SourceText
 from bot.council.text.wording import bullets, gist
 
 MOST_POINTS = 30  # In one post. Any more are kept as one.
+USUAL_WEIGHT: Weight = "important"
 
 State = Literal["in", "left_out", "unaccounted"]
 
@@ -41,7 +42,11 @@ class Fate:
 
     @property
     def raised_by(self) -> list[str]:
-        """Who raised them. If any is from a blind opening only those count, as others may echo."""
+        """The labels of the seats that raised these points.
+
+        If any point is from a blind opening, only those count, since a later one may be an echo of
+        a peer's.
+        """
         blind = [point for point in self.points if point.opening]
         return sorted({point.author for point in blind or self.points})
 
@@ -56,6 +61,15 @@ class Added:
     best_author: str
 
 
+class _Claim(NamedTuple):
+    """A point as its author gave it, before it has an id."""
+
+    text: str
+    weight: Weight
+    where: str
+    position: int
+
+
 def every(council: Council) -> list[Point]:
     """Return all the points that have been raised, in order."""
     return [point for entry in council.entries.values() for point in entry.points]
@@ -67,56 +81,65 @@ def every(council: Council) -> list[Point]:
 def of_a_post(
     council: Council, author: str, text: str, given: object, is_opening: bool
 ) -> tuple[Point, ...]:
-    """Number the points of a post that is about to be recorded, less any that its author has made.
+    """Return the points of a post that is about to be recorded, each with its id.
 
-    An opening with no points is one point. Any other post with none is only discussion.
+    `given` is the move's `points` argument, as the model sent it. A point that the author has made
+    before is dropped, except from an opening, since a replacement shares its label with the seat
+    before it. An opening that lists no points is itself one point, and any other such post is only
+    discussion.
     """
     earlier = [point for point in every(council) if point.author == author]
-    seen = {_plain(point.text) for point in earlier if not is_opening}
-    claims: list[tuple[str, Weight, str, int]] = []
+    seen = {_comparable(point.text) for point in earlier if not is_opening}
+    claims: list[_Claim] = []
     for position, claim in enumerate(_objects(given, "text"), 1):
         words = str(claim.get("text") or "").strip()
-        if words and _plain(words) not in seen:
-            seen.add(_plain(words))
-            weight = next((each for each in WEIGHTS if each == claim.get("weight")), WEIGHTS[1])
-            claims.append((words, weight, gist(str(claim.get("where") or ""), 200), position))
+        if words and _comparable(words) not in seen:
+            seen.add(_comparable(words))
+            weight = next((each for each in WEIGHTS if each == claim.get("weight")), USUAL_WEIGHT)
+            claims.append(_Claim(words, weight, gist(str(claim.get("where") or ""), 200), position))
     if len(claims) > MOST_POINTS:
         claims[MOST_POINTS:] = [_as_one(claims[MOST_POINTS:])]
     if is_opening and not claims:
-        claims = [(text, "important", "", 0)]
+        claims = [_Claim(text, USUAL_WEIGHT, where="", position=0)]
+    opening = council.seq + 1 if is_opening else 0  # The number that the post is about to get.
     return tuple(
-        Point(
-            id=f"{author}{number}",
-            author=author,
-            text=words,
-            weight=weight,
-            where=where,
-            position=position,
-            opening=council.seq + 1 if is_opening else 0,
-        )
-        for number, (words, weight, where, position) in enumerate(claims, len(earlier) + 1)
+        Point(id=f"{author}{number}", author=author, opening=opening, **claim._asdict())
+        for number, claim in enumerate(claims, len(earlier) + 1)
     )
 
 
-def _as_one(claims: list[tuple[str, Weight, str, int]]) -> tuple[str, Weight, str, int]:
-    """Join the points past the limit into one, with their places and the highest weight."""
+def _as_one(claims: list[_Claim]) -> _Claim:
+    """Join the points past a post's limit into one, so that none of them is lost.
+
+    It has the words and the `where` of each, and the highest of their weights.
+    """
     lines = [f"{words} ({where})" if where else words for words, _, where, _ in claims]
-    weight = min((claim[1] for claim in claims), key=WEIGHTS.index)
-    return bullets(lines) if len(lines) > 1 else lines[0], weight, "", claims[0][3]
+    weight = min((claim.weight for claim in claims), key=WEIGHTS.index)
+    text = bullets(lines) if len(lines) > 1 else lines[0]
+    return _Claim(text, weight, where="", position=claims[0].position)
 
 
-def _plain(text: str) -> str:
+def _comparable(text: str) -> str:
+    """Return a point's words without case or spacing, so that a repeat can be recognised."""
     return "".join(text.casefold().split())
 
 
 def _objects(given: object, field: str) -> Iterator[Json]:
-    """Yield the items of a list argument as objects. Anything else is the value of one field."""
+    """Yield each item of a list argument as an object, however loosely a model wrote it.
+
+    An item that is no object, such as a bare string, becomes the value of `field`. An argument that
+    is no list yields nothing.
+    """
     for item in given if isinstance(given, list) else ():
         yield item if isinstance(item, dict) else {field: item}
 
 
 def ids_in(given: object, known: Collection[str]) -> tuple[str, ...]:
-    """Read the ids of points however a seat wrote them, and ignore any that is unknown."""
+    """Return the ids of points, such as B2, that are in an argument of any type.
+
+    A model may send a list or a sentence, in either case of letters. Ids that are not `known` are
+    ignored.
+    """
     found = re.findall(r"\b[A-Z]\d+(?:\.\d+)?\b", str(given).upper())
     return tuple(id for id in dict.fromkeys(found) if id in known)
 
@@ -125,34 +148,44 @@ def ids_in(given: object, known: Collection[str]) -> tuple[str, ...]:
 
 
 def quotes_in(arguments: Json) -> list[str]:
-    """Return the quotations of a proposal's `covers`, for a caller that can look in its files."""
+    """Return the quotations by which a proposal's `covers` says where points went.
+
+    The rules cannot read files, so a caller looks for these in the proposal's files.
+    """
     return [str(cover.get("quote") or "") for cover in _objects(arguments.get("covers"), "points")]
 
 
 def account(
     council: Council, arguments: Json, text: str, base: Entry | None, in_files: Collection[str]
 ) -> tuple[PointGroup, ...]:
-    """Return a proposal's accounting, with each quotation looked for in its `text`.
+    """Return what a proposal says that it did with the points, in groups.
 
-    `in_files` holds the quotations that are in the proposal's files. With a `base`, the proposal is
-    a set of edits, and a point that it does not list keeps what the base said of it.
+    Its `leaves_out` argument gives reasons, and its `covers` gives quotations, each of which is
+    looked for in its `text`. `in_files` holds the quotations that are in its files. With a `base`,
+    the proposal is a set of edits, and a point that it does not list keeps what the base said of
+    it.
     """
     known = {point.id for point in every(council)}
     groups = []
-    for left in _objects(arguments.get("leaves_out"), "points"):
-        if why := str(left.get("why") or "").strip():
-            groups.append(PointGroup(points=ids_in(left.get("points"), known), why=why))
+    for omission in _objects(arguments.get("leaves_out"), "points"):
+        if why := str(omission.get("why") or "").strip():
+            groups.append(PointGroup(points=ids_in(omission.get("points"), known), why=why))
     for cover in _objects(arguments.get("covers"), "points"):
         quote = str(cover.get("quote") or "").strip()
         groups.append(PointGroup(points=ids_in(cover.get("points"), known), quote=quote))
     groups += base.accounting if base else ()
     source = SourceText(text)
     checked = (_looked_up(group, source, in_files) for group in groups)
-    return _each_point_once(checked, own=len(groups) - len(base.accounting if base else ()))
+    return _each_point_once(checked, own_count=len(groups) - len(base.accounting if base else ()))
 
 
 def _looked_up(group: PointGroup, source: SourceText, in_files: Collection[str]) -> PointGroup:
-    """Mark whether a group's quotation is there, and replace it with the revision's own passage."""
+    """Return a group of points, marked with whether the revision really has its quotation.
+
+    One that is found in the text is replaced with the revision's own passage. `in_files` holds
+    those that are in the revision's files. A group with a `why` was left out, and has nothing to
+    look for.
+    """
     if group.why:
         return group
     if passage := source.find(group.quote):
@@ -160,19 +193,21 @@ def _looked_up(group: PointGroup, source: SourceText, in_files: Collection[str])
     return group.but(is_found=group.quote in in_files)
 
 
-def _each_point_once(groups: Iterable[PointGroup], own: int) -> tuple[PointGroup, ...]:
-    """Leave each point in one group. The first `own` groups are the proposal's, and come first.
+def _each_point_once(groups: Iterable[PointGroup], own_count: int) -> tuple[PointGroup, ...]:
+    """Return the groups with each point left in only one, so that it has one fate.
 
-    Among those a reason wins over a quotation, and one that is there over one that is not.
+    The first `own_count` groups are the proposal's own, and win over the rest, which it inherits
+    from its base. Among its own, a reason for leaving out wins over a quotation, and a quotation
+    that was found over one that was not.
     """
     listed = list(groups)
-    ranked = sorted(listed[:own], key=lambda group: (not group.why, not group.is_found))
+    ranked = sorted(listed[:own_count], key=lambda group: (not group.why, not group.is_found))
     placed: set[str] = set()
     kept = []
-    for group in (*ranked, *listed[own:]):
-        if left := tuple(id for id in group.points if id not in placed):
-            placed.update(left)
-            kept.append(group.but(points=left))
+    for group in (*ranked, *listed[own_count:]):
+        if unplaced := tuple(id for id in group.points if id not in placed):
+            placed.update(unplaced)
+            kept.append(group.but(points=unplaced))
     return tuple(sorted(kept, key=lambda group: group.points))
 
 
@@ -181,18 +216,18 @@ def fates(council: Council, revision: Revision | None) -> list[Fate]:
 
     A point that it does not list, such as one raised later, is unaccounted, in a group of its own.
     """
-    left = {point.id: point for point in every(council)}
-    order = list(left)
+    unlisted = {point.id: point for point in every(council)}
+    order = list(unlisted)
     found = []
     for group in revision.entry.accounting if revision else ():
-        points = tuple(left.pop(id) for id in group.points)
+        points = tuple(unlisted.pop(id) for id in group.points)
         if group.why:
             found.append(Fate(points, "left_out", why=group.why))
         elif group.is_found:
             found.append(Fate(points, "in", quote=group.quote))
         else:
             found.append(Fate(points, "unaccounted"))
-    found += [Fate((point,), "unaccounted") for point in left.values()]
+    found += [Fate((point,), "unaccounted") for point in unlisted.values()]
     return sorted(found, key=lambda f: (WEIGHTS.index(f.weight), order.index(f.points[0].id)))
 
 
@@ -203,7 +238,11 @@ def were_checked(council: Council) -> bool:
 
 
 def added(council: Council) -> Added | None:
-    """Count what an agreed answer has from the seats, or return None if that cannot be told."""
+    """Count what an agreed answer has beyond the best single opening.
+
+    That shows people what a council added to asking one model. Points that say the same count once.
+    It is None if nothing was agreed, or no point is in the answer.
+    """
     is_agreed = council.outcome is not None and council.outcome.revision is not None
     included = [fate for fate in fates(council, council.revision) if fate.state == "in"]
     if not is_agreed or not included:
@@ -214,12 +253,19 @@ def added(council: Council) -> Added | None:
         for opening in authors
     }
     best = max(counts, key=counts.__getitem__, default=0)
-    alone = sum(len(fate.raised_by) == 1 for fate in included)
-    return Added(len(included), alone, counts.get(best, 0), authors.get(best, ""))
+    return Added(
+        points=len(included),
+        from_one_seat=sum(len(fate.raised_by) == 1 for fate in included),
+        best_opening=counts.get(best, 0),
+        best_author=authors.get(best, ""),
+    )
 
 
 def faults(revision: Revision, files: Iterable[str]) -> Iterator[str]:
-    """Look for a revision's quotations again, in it and its files' texts, and name any missing."""
+    """Yield a fault for each quotation that is on record as in a revision, and is not there.
+
+    `verify` uses it to check a stored council. `files` holds the texts of the revision's files.
+    """
     sources = [SourceText(text) for text in (revision.entry.text, *files)]
     for group in revision.entry.accounting:
         if group.is_found and not any(source.find(group.quote) for source in sources):

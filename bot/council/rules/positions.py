@@ -1,7 +1,7 @@
 """Where seats stand on the revisions, and the outcomes and sections that follow from that alone.
 
-A stance is *informed* if its seat had been sent the revision and every operator post when it took
-it. So a new post from an operator makes each seat confirm its agreement.
+A stance is *informed* if, when it took it, its seat had been sent the revision, every entry from an
+operator and every deciding point. So a new one of those makes each seat confirm its agreement.
 """
 
 from collections.abc import Callable
@@ -30,19 +30,22 @@ UNCHALLENGED = Section(
 
 
 def must_read(council: Council) -> frozenset[int]:
-    """Return what a stance must rest on: the revision, every operator post and deciding point."""
+    """Return the entries that a seat must have been sent for its stance to be informed.
+
+    They are the current revision, all that operators gave, and each post with a deciding point.
+    """
     revision = {council.revision.entry.seq} if council.revision else set()
-    return council.operator_posts | council.entries_with_deciding_points | revision
+    return council.operator_entries | council.entries_with_deciding_points | revision
 
 
 def is_informed(council: Council, label: str) -> bool:
-    """Whether a seat has a stance, taken after it was sent the revision and every operator post."""
+    """Whether a seat has a stance, taken after it was sent all that it must read."""
     stance = council.stance(label)
-    return stance is not None and must_read(council) <= stance.heard
+    return stance is not None and must_read(council) <= stance.delivered
 
 
 def agrees_informed(council: Council, label: str) -> bool:
-    """Whether a seat agrees, having been sent the revision and every operator post."""
+    """Whether a seat agrees with the current revision, and had been sent all that it must read."""
     stance = council.stance(label)
     return stance is not None and stance.position == "agree" and is_informed(council, label)
 
@@ -103,8 +106,8 @@ def no_agreement(council: Council, readable: Callable[[str], str] = str) -> Outc
 def describe_stance(council: Council, member: Member, width: int | None = 120) -> str:
     """Describe a seat's stance on the current revision, or return "" if it has none.
 
-    The reason is cut to `width`, and left out for an agreement. With None, any reason is given
-    whole.
+    The reason is cut to `width` characters, and left out for an agreement. If `width` is None, any
+    reason is given whole.
     """
     stance = council.stance(member.label)
     if stance is None:
@@ -124,22 +127,24 @@ def stances_section(council: Council) -> Section:
         last = f"took no stance; last said: {said[-1].text}" if said else "said nothing"
         failure = council.failure(member.label)
         failed = f" (failed: {failure})" if failure else ""
-        lines.append(f"**{member}**{failed} {describe_stance(council, member, None) or last}")
+        lines.append(f"**{member}**{failed} {describe_stance(council, member, width=None) or last}")
     return Section(title="Where each seat stands", text=bullets(lines))
 
 
 def objections(council: Council) -> list[Section]:
     """Return a section for each revision that was objected to: what was said, and what came of it.
 
-    An objection that still stands is left out, since it is shown as that seat's position.
+    For an earlier revision, that is what the next one changed. For the current one, only the
+    objections of seats that came to agree are listed, and not those of a seat that they replaced.
+    An objection that still stands is shown as that seat's position instead.
     """
     found = []
     doubts = [e for e in council.entries.values() if e.kind in ("objection", "reservation")]
     for revision in council.revisions:
         said = [entry for entry in doubts if entry.revision == revision.number]
         if revision is council.revision:
-            agreed = [k for k, stance in revision.stances.items() if stance.position == "agree"]
-            said = [e for e in said if e.author in agreed]
+            agreeing = [k for k, stance in revision.stances.items() if stance.position == "agree"]
+            said = [e for e in said if e.author in agreeing]
             said = [e for e in said if e.seq > council.members[e.author].since]
         if not said:
             continue
@@ -153,7 +158,10 @@ def objections(council: Council) -> list[Section]:
 
 
 def _unchallenged(council: Council) -> bool:
-    """Whether the first revision was agreed with no doubt raised and no choice changed."""
+    """Whether the first revision was agreed with no doubt raised and no choice changed.
+
+    The outcome says so, since an agreement that nobody tested is weaker than it looks.
+    """
     chosen = {entry.choice for entry in council.entries.values() if entry.choice}
     if len(council.revisions) > 1 or len(chosen) > 1:
         return False

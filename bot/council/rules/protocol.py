@@ -38,16 +38,17 @@ from bot.council.refusal import Refused
 from bot.council.rules import choices, titles
 from bot.council.text.wording import bullets, listed
 
-POINTS_IN_SHORT = 3  # How many of a post's points are shown where there is little room.
+POINTS_IN_SHORT = 3  # How many of a post's points are shown in a message's short form.
 
 
 @dataclass(frozen=True)
 class Brief:
     """What a conversation's next call is made from. Templates are named from `templates/`.
 
-    `legal` is for small models. It holds the moves that are legal now, with the values of arguments
-    that have few. The move that takes the council on comes first, as a small model favours the
-    first.
+    `legal` is for models that give their moves as JSON, such as small ones. It maps each move that
+    can be accepted now to the allowed values of those arguments that have few. An argument with no
+    values is not offered. The move that takes the council on comes first, as a small model favours
+    the first.
 
     `checked` takes a move's name and arguments, and returns the text that the scope's check command
     must judge before that move, or None.
@@ -75,16 +76,20 @@ class Brief:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Briefing(Brief):
-    """A brief with its entries, which only the engine fetches."""
+class FilledBrief(Brief):
+    """A brief with the entries that it names filled in, which only the engine does."""
 
     entries: Sequence[Entry]
     work: Sequence[Entry]  # Calculations and lookups that it may `read`. It is not sent them.
 
 
 def one_shot(system: str, task: str, schema: Json, shows: Sequence[int], facts: Json) -> Brief:
-    """Return a brief that asks for one JSON answer, and treats every entry shown as essential."""
-    return Brief(system, task, shows, facts, set(shows), schema=schema)
+    """Return a brief that asks for one JSON answer in place of moves.
+
+    `system` and `task` name its templates, and `facts` holds their variables. Every entry that it
+    `shows` is essential, so each is sent whole if that is possible.
+    """
+    return Brief(system, status=task, shows=shows, facts=facts, essential=set(shows), schema=schema)
 
 
 @dataclass(frozen=True)
@@ -96,7 +101,7 @@ class Need:
     title: str = ""
     sections: tuple[Section, ...] = ()
     actions: tuple[Action, ...] = ()
-    entry: int | None = None  # If set, this entry's message carries the need, which gets none.
+    entry: int | None = None  # If set, the need joins this entry's message and has none itself.
     cause: str = ""  # What an unattended council ends with, if `sentence` also gives advice.
 
 
@@ -136,7 +141,10 @@ class Rules(Follower):
 
     @abstractmethod
     def due(self, council: Council) -> list[str]:
-        """Return the conversations that want a turn. The engine drops the busy and the failed."""
+        """Return the conversations that want a turn.
+
+        The engine drops those that are in a turn already or have failed.
+        """
 
     @abstractmethod
     def brief(self, council: Council, conversation: str) -> Brief:
@@ -158,7 +166,7 @@ class Rules(Follower):
         return 0
 
     def is_before_drafting(self, council: Council) -> bool:
-        """Whether the present wait keeps the first draft from being started.
+        """Whether the wait that `awaited` names keeps the first revision from being started.
 
         The driver gives up such a wait once half of a deadline is gone.
         """
@@ -243,7 +251,11 @@ def as_message(council: Council, entry: Entry) -> Message:
 
 
 def _points_section(entry: Entry) -> list[Section]:
-    """Return any section that lists a post's points. Its summary has only the weightiest."""
+    """Return the section that lists a post's points, the weightiest first, or [] if it has none.
+
+    If there are many, its summary counts them by weight and gives only the first few, for a place
+    that shows messages in short.
+    """
     ranked = sorted(entry.listed_points, key=lambda point: WEIGHTS.index(point.weight))
     if not ranked:
         return []
@@ -264,7 +276,7 @@ class Steering(Generic[R]):
     rules: R
 
     def frame(self, council: Council, brief: Brief) -> Brief | None:
-        """Return the facilitator's brief, adjusted, or None if there is no objective to frame."""
+        """Return the facilitator's brief as this protocol wants it, or None to skip framing."""
         return brief
 
     def hear(self, council: Council, entry: Entry) -> None:
@@ -327,7 +339,9 @@ class Kind(Facts):
     def charter_options(self, chosen: Json) -> Json:
         """Check a person's options against this kind's fields, and return them for a charter.
 
-        Raises `Refused` for an unknown option or value.
+        A value may be in any case, and is returned as its field spells it. The kind's
+        `own_options`, such as an Elenchus front end, are added. Raises `Refused` for an unknown
+        option or value.
         """
         fields = {field.id: field for field in self.builder_fields}
         options = {}
@@ -335,10 +349,10 @@ class Kind(Facts):
             if key not in fields:
                 fix = f"It takes {listed(fields)}" if fields else "Leave it out"
                 raise Refused(f"This kind of council takes no {key}. {fix}.")
-            legal = [option.value for option in fields[key].options]
-            options[key] = choices.find(legal, value) if legal and value else value
+            allowed = [option.value for option in fields[key].options]
+            options[key] = choices.find(allowed, value) if allowed and value else value
             if value and options[key] is None:
-                raise Refused(f"{key} must be {listed(legal, 'or')}, not {value!r}.")
+                raise Refused(f"{key} must be {listed(allowed, 'or')}, not {value!r}.")
         return options | (self.own_options or {})
 
 

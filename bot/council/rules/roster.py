@@ -43,12 +43,14 @@ def made_distinct(
 ) -> Seat:
     """Return the seat with a name of its own, and a persona of its own if it shares a model.
 
-    The persona is the first of `lenses` that neither `others` nor the seats `to_come` use.
+    Two seats with one model and one persona would only repeat each other. So such a seat, or one
+    with no persona, is given the first of `lenses` that neither `others` nor the seats `to_come`
+    use. That is added to any persona that it has.
     """
     seat = with_unique_name(seat, others)
     twins = [other for other in others if other.model == seat.model]
-    shares = twins or any(other.model == seat.model for other in to_come)
-    if shares and (not seat.persona or seat.persona in {twin.persona for twin in twins}):
+    shares_model = twins or any(other.model == seat.model for other in to_come)
+    if shares_model and (not seat.persona or seat.persona in {twin.persona for twin in twins}):
         used = {other.persona for other in [*others, *to_come]}
         free = [(lens, persona) for lens, persona in lenses.items() if persona not in used]
         if not free:

@@ -22,7 +22,11 @@ _numbers_in = lru_cache(maxsize=2_000)(figures.numbers_in)
 
 
 def record_work(council: Council, turn: Turn, work: Entry) -> str:
-    """Keep a calculation or a lookup, and return its first page for the seat that made it."""
+    """Keep a calculation or a lookup, and return its first page for the seat that made it.
+
+    The seat is told that it can cite the result, unless it is arithmetic on typed numbers that no
+    source has. That is only an estimate.
+    """
     if any(map(council.is_withdrawn, work.rests_on)):
         raise Refused("A file that it used has been withdrawn.")
     name = council.members[turn.actor].seat.name
@@ -56,7 +60,10 @@ def readable_work(council: Council, conversation: str, shown: Iterable[Entry]) -
 
 
 def title(entry: Entry) -> str:
-    """Name an entry as readers see it among the sources."""
+    """Name an entry or a piece of work as a source, for readers.
+
+    Examples are "calculation 12 (over sales.csv)" and "entry 3 (Ann's reply)".
+    """
     if not entry.is_by_a_person:
         files = listed(file.name for file in entry.files)
         what = entry.data.get("tool") or (files and f"over {files}")
@@ -66,7 +73,11 @@ def title(entry: Entry) -> str:
 
 
 def record_figures(council: Council, found: Mapping[str, int]) -> None:
-    """Remember which figures were found in files, unless those have been withdrawn since."""
+    """Record the figures that were found in files, so that they count as sourced.
+
+    `found` maps each figure's key to the entry that brought its file. A file that has been
+    withdrawn since it was searched is skipped.
+    """
     if new := {key: seq for key, seq in found.items() if not council.is_withdrawn(seq)}:
         council.record(ev.FiguresFound(found=new))
 
@@ -91,14 +102,22 @@ def unsourced_as_written(council: Council, text: str) -> tuple[str, ...]:
 
 
 def ungrounded_arithmetic(council: Council) -> dict[int, frozenset[float]]:
-    """Map each calculation that rests on typed numbers with no source to those numbers."""
+    """Return the calculations that read no file and rest on numbers which no source has.
+
+    Each one's number maps to those operands. The set is empty if it used only common constants.
+    Such a result is an estimate, and not a source.
+    """
     if not any(map(echoes.is_bare_arithmetic, council.work.values())):
         return {}
     return _KnownNumbers(council).ungrounded
 
 
 def unsourced_operands(council: Council, new_work: Sequence[Entry]) -> Iterator[Figure]:
-    """Yield each way to read the numbers typed into bare arithmetic, if a file may yet have it."""
+    """Yield the numbers typed into calculations that read no file, if they have no source yet.
+
+    The rules cannot read files, so the caller looks for these in them. Each is yielded in every
+    form in which a file may have it, such as 18% for 0.18. `new_work` is not yet in the council.
+    """
     arithmetic = list(filter(echoes.is_bare_arithmetic, [*council.work.values(), *new_work]))
     if not arithmetic:
         return
@@ -122,9 +141,15 @@ def warning(council: Council) -> str:
 
 
 class _KnownNumbers:
-    """The numbers of a council's sources. Arithmetic joins them only if its operands are in one."""
+    """The numbers that a council's sources have, for checking figures against."""
 
     def __init__(self, council: Council) -> None:
+        """Gather the numbers of the question, of what people gave, and of the seats' work.
+
+        A result does not vouch for numbers that the seat typed into it. Arithmetic that read no
+        file counts only if its operands have a source, and is otherwise kept in `ungrounded`. Work
+        is taken in order, so one calculation can rest on an earlier one.
+        """
         self._in_files = council.figures_found
         # For each source: its numbers, those that it only repeats, and whether it was calculated.
         self._sources: list[tuple[Numbers, Numbers, bool]] = []
@@ -150,7 +175,11 @@ class _KnownNumbers:
         )
 
     def has_operand(self, operand: float) -> bool:
-        """Whether a source has the number, or has it in longer periods, as 3 years for 36."""
+        """Whether a source has a number that a calculation computes with, in any usual form.
+
+        That includes a percentage for a fraction, and a count of longer periods, as "3 years" for
+        36 months.
+        """
         readings = figures.readings_of_operand(operand)
         for period in echoes.PERIODS:
             if operand % period == 0 and 1 < operand / period <= 12:
@@ -160,6 +189,7 @@ class _KnownNumbers:
     def _add(self, text: str, repeats: str = "", is_result: bool = False) -> None:
         """Add a text's numbers as a source, except those that it only `repeats`.
 
+        `repeats` is text whose numbers prove nothing, such as the code that a seat typed.
         `is_result` marks a calculation's output, in which a bare number can be a percentage.
         """
         numbers = _numbers_in(figures.with_digits(text))

@@ -25,7 +25,13 @@ def title(council: Council) -> str:
 
 
 def subject(council: Council) -> str:
-    """Return what the council is about, which is its title before that is shortened."""
+    """Return what the council is about, which is its title before that is shortened.
+
+    An operator's own title wins. Otherwise it is the "Question:" paragraph of the objective, or
+    else the whole objective or question, less any earlier question that it follows on from. A
+    follow-up whose question is still the formula that code wrote, such as "Revisit this decision",
+    uses its charter's title.
+    """
     if council.given_title:
         return council.given_title
     charter = council.charter
@@ -38,7 +44,11 @@ def subject(council: Council) -> str:
 
 
 def after(earlier: Council, label: str) -> str:
-    """Return the title of a follow-up that is named after `earlier`, such as "Revisit: …"."""
+    """Return the title of a follow-up that is named after `earlier`, such as "Revisit: …".
+
+    `label` is the word before the colon, or "" for none. It is not repeated if the earlier title
+    has it already.
+    """
     prefix = f"{label}: " if label else ""
     return prefix + title(earlier).removeprefix(prefix)
 

@@ -1,4 +1,4 @@
-"""Says what one revision changed in the last, sentence by sentence.
+"""Says what a revision changed from the one before, sentence by sentence.
 
 Only a few changes are listed, and the rest are counted. A change is *weighty* if it touches a
 number, a date, a name or a negation. Those come first, since a small edit there can reverse a plan.
@@ -21,30 +21,34 @@ _WEIGHTY = re.compile(
     r"|(second|minute|hour|day|week|month|quarter|year)s?|(dai|week|month|quarter|year)ly"
     r"|\w+day|spring|summer|autumn|fall|winter"
 )
-_NEGATING = ("un", "non", "non-", "in", "im", "ir", "dis")
+_NEGATING_PREFIXES = ("un", "non", "non-", "in", "im", "ir", "dis")
 
 
 class SentenceChange(NamedTuple):
     """One sentence that was added, dropped or reworded. Changes sort by how much they matter."""
 
     is_weighty: bool  # It touches a number, a date, a name or a negation.
-    words: int
-    line: str
+    words: int  # How many words changed.
+    line: str  # The change, as people are shown it.
 
 
 def between(old: str, new: str) -> list[str]:
-    """Return a line for each change that matters most, and one that counts the rest."""
-    found = _changes(old, new)
-    ranked = sorted(found, reverse=True)
-    weighty = sum(change.is_weighty for change in found)
+    """Return lines for people on how `new` differs from `old`, sentence by sentence.
+
+    A change is weighty if it touches a number, a date, a name or a negation. All of those are
+    listed, up to a limit, and the largest others if there are few. The rest are only counted.
+    """
+    changes = _changes(old, new)
+    ranked = sorted(changes, reverse=True)
+    weighty = sum(change.is_weighty for change in changes)
     shown = ranked[: min(max(USUALLY_SHOWN, weighty), MOST_SHOWN)]
-    lines = [change.line for change in found if change in shown]
+    lines = [change.line for change in changes if change in shown]
     if weighty > MOST_SHOWN:
         lines.append(
             f"{weighty - MOST_SHOWN} more to numbers, dates, names or negations: read it whole"
         )
-    if small := len(found) - max(weighty, len(shown)):
-        lines.append(count(small, "smaller change"))
+    if minor := len(changes) - max(weighty, len(shown)):
+        lines.append(count(minor, "smaller change"))
     return lines
 
 
@@ -59,17 +63,20 @@ def _changes(old: str, new: str) -> list[SentenceChange]:
     found = []
     for sentence in (each for each in after if each not in before):
         words = set(sentence.split())
-        twin = max(gone, key=lambda each: len(gone[each] & words), default=None)
-        if twin and len(gone[twin] & words) * 2 >= len(gone[twin]):
-            del gone[twin]
-            found.append(_reworded(twin, sentence))
+        closest = max(gone, key=lambda each: len(gone[each] & words), default=None)
+        if closest and len(gone[closest] & words) * 2 >= len(gone[closest]):
+            del gone[closest]
+            found.append(_reworded(closest, sentence))
         else:
             found.append(_whole_sentence("New", sentence))
     return found + [_whole_sentence("Dropped", sentence) for sentence in gone]
 
 
 def _whole_sentence(what: str, sentence: str) -> SentenceChange:
-    """Return the change for a sentence that is wholly new or dropped, as `what` says."""
+    """Return the change for a sentence that is wholly new or dropped, as `what` says.
+
+    It is weighty if the sentence has a number, a date, a name or a negation.
+    """
     words = _words(sentence)
     line = f"{what}: {gist(sentence, 200)}"
     return SentenceChange(any(map(_is_weighty, words)), len(words), line)
@@ -78,21 +85,24 @@ def _whole_sentence(what: str, sentence: str) -> SentenceChange:
 def _reworded(old: str, new: str) -> SentenceChange:
     """Return the change for a reworded sentence.
 
-    Its weighty words are named first, since they may be past the part of the sentence that is
+    It is weighty if it swaps a number, a date, a name or a negation, or adds or drops a prefix such
+    as "un". Those swaps are named first, since they may be past the part of the sentence that is
     shown.
     """
     before = _words(old)
     after = _words(new)
     notes = []
     size = 0
-    for kind, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+    opcodes = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    for kind, old_start, old_end, new_start, new_end in opcodes:
         if kind == "equal":
             continue
-        removed = " ".join(before[a:b])
-        added = " ".join(after[c:d])
-        size += b - a + d - c
-        negates = any(p + removed == added or p + added == removed for p in _NEGATING)
-        if negates or any(map(_is_weighty, before[a:b] + after[c:d])):
+        changed_words = before[old_start:old_end] + after[new_start:new_end]
+        removed = " ".join(before[old_start:old_end])
+        added = " ".join(after[new_start:new_end])
+        size += len(changed_words)
+        negates = any(p + removed == added or p + added == removed for p in _NEGATING_PREFIXES)
+        if negates or any(map(_is_weighty, changed_words)):
             notes.append(_describe_swap(removed, added))
     summary = f" ({gist('; '.join(notes), 300)})" if notes else ""
     return SentenceChange(bool(notes), size, f"Now{summary}: {gist(new, 200)}")
@@ -108,7 +118,8 @@ def _describe_swap(removed: str, added: str) -> str:
 def _is_weighty(word: str) -> bool:
     """Whether a word is a number, a date, a name or a negation.
 
-    A sentence's first word may be a name too, so any capital counts.
+    A small edit to such a word can reverse a plan. Any word with a capital counts as a name, even a
+    sentence's first.
     """
     return word != word.lower() or bool(re.search(r"\d", word) or _WEIGHTY.fullmatch(word))
 
@@ -119,6 +130,9 @@ def _words(sentence: str) -> list[str]:
 
 
 def _sentences(text: str) -> dict[str, None]:
-    """Return a text's distinct sentences in order, without Markdown's list marks and bold."""
+    """Return a text's distinct sentences in order, without Markdown's list marks and bold.
+
+    They are the keys of a dict, which serves as an ordered set.
+    """
     bare = re.sub(r"^\s*(?:[-*#>]+|\d+[.)])\s|\*\*", "", text, flags=re.M)
     return dict.fromkeys(filter(None, map(str.strip, re.split(r"(?<=[.!?])\s+|\n", bare))))

@@ -45,7 +45,7 @@ _SMALL_NUMBERS = (
     *("eight", "nine", "ten", "eleven", "twelve"),
 )
 _SMALL_NUMBER = re.compile(rf"\b(?:{'|'.join(_SMALL_NUMBERS)})\b", re.I)
-# ISO 27001, Office 365. A sentence's first word says nothing by its capital.
+# The name before a number, as in ISO 27001 or Office 365. A sentence's first word is not one.
 _PROPER_NAME = re.compile(r"(?:\b[A-Z]{2,}|[a-z,] [A-Z][\w]+) $")
 _HEDGE = re.compile(
     r"(?:\b(?:about|around|roughly|approximately|nearly|almost|some) |[~≈] ?)$", re.I
@@ -73,14 +73,15 @@ class Numbers:
 
     @property
     def values(self) -> frozenset[float]:
+        """All the numbers, whether or not they are percentages."""
         return frozenset([*self.plain, *self.percents])
 
     def has(self, figure: Figure, is_result: bool = False) -> bool:
         """Whether one of these numbers rounds to the figure.
 
-        A percentage also matches its fraction, as 18% does 0.18. It matches a number with no sign
-        only if it has decimals or the text `is_result` of a calculation, since a file has many a
-        whole number by chance.
+        A percentage also matches its fraction, as 18% does 0.18. It matches the same number without
+        a percent sign only if it has decimals, or if the text `is_result` of a calculation.
+        Otherwise too many would be found, since a file has most whole numbers somewhere by chance.
         """
         value = figure.value
         step = figure.step
@@ -94,7 +95,11 @@ class Numbers:
 
 
 def _has_near(values: list[float], value: float, step: float) -> bool:
-    """Whether a sorted list has a number within half a `step` of `value`."""
+    """Whether a sorted list has a number that rounds to `value`.
+
+    `step` is what the last digit of `value` is worth. The margin is a little wider than half of
+    that, to allow for floating-point error.
+    """
     margin = step / 2 + abs(value) * 1e-12
     first = bisect_left(values, value - margin)
     return first < len(values) and values[first] <= value + margin
@@ -113,9 +118,13 @@ def claimed(text: str) -> tuple[Figure, ...]:
 
 
 def _claimed_figures(match: re.Match[str]) -> Iterator[Figure]:
-    """Yield the figure that a match claims, both ends if it is a range, or none if it is a name.
+    """Yield the figure that one match of `_FIGURE` claims, or both ends if it is a range.
 
-    After a hedge such as "about", trailing zeros do not count as precision.
+    Nothing is yielded for digits inside an identifier, for a number that only names something, for
+    0, or for 100%. Nor is it for a plain number under 100, unless that is money or a percentage.
+
+    A figure's `step` is what its last digit is worth. After a hedge such as "about", trailing zeros
+    do not count as precision.
     """
     before = match.string[max(0, match.start() - 60) : match.start()]
     after = match.string[match.end() : match.end() + 20]
@@ -133,20 +142,21 @@ def _claimed_figures(match: re.Match[str]) -> Iterator[Figure]:
     read = [_readings(digits)[:1] for digits in ends]
     for index, (value, step) in enumerate(each[0] for each in read if each):
         # In "4 to 6k" both are thousands, and in "800 to 6k" only the last.
-        is_smaller = index == 0 and len(read) > 1 and read[1] and value > read[1][0][0]
-        times = 1 if is_smaller else SCALES.get(scale.lower(), 1)
+        is_unscaled = index == 0 and len(read) > 1 and read[1] and value > read[1][0][0]
+        multiplier = 1 if is_unscaled else SCALES.get(scale.lower(), 1)
         if _HEDGE.search(before) and value:
             while value % (step * 10) == 0:
                 step *= 10
-        is_notable = value != 100 if is_percent else value * times >= 100
+        is_notable = value != 100 if is_percent else value * multiplier >= 100
         if value and (is_money or is_notable):
-            yield Figure(match[0], value * times, step * times, is_percent)
+            yield Figure(match[0], value * multiplier, step * multiplier, is_percent)
 
 
 def _is_a_name(match: re.Match[str], before: str, after: str) -> bool:
     """Whether a bare number names something, such as a year, a line or a ticket, and is no amount.
 
-    `before` and `after` are the text around it.
+    `before` and `after` are the text around it. Such a number needs no source. The tests also catch
+    a leading zero, "1990s", "3rd", "64-bit", an HTTP status and "ISO 27001".
     """
     digits = match["digits"]
     if not digits.isdigit():
@@ -166,7 +176,9 @@ def _is_a_name(match: re.Match[str], before: str, after: str) -> bool:
 def _is_a_range_of_lines(match: re.Match[str], after: str) -> bool:
     """Whether a range reads as line numbers, like "158-159".
 
-    A range of quantities has round ends, or says what of.
+    A range of quantities has ends that are multiples of five, or is followed by a word that says
+    what it counts. A range that spans two or less is taken for lines even with such a word. `after`
+    is the text that follows it.
     """
     if not (match["upto"] or "").isdigit():
         return False
@@ -180,7 +192,9 @@ def _is_a_range_of_lines(match: re.Match[str], after: str) -> bool:
 def _readings(digits: str) -> list[tuple[float, float]]:
     """Return each value that written digits can have, with what its last digit is worth.
 
-    The English reading comes first, and then that of most of Europe, where "1.200" is 1200.
+    The English reading comes first, and then that of most of Europe, where "1.200" is 1200. A
+    reading is possible only if its last group of thousands has three digits. A run of 30 characters
+    or more is no amount, and has none.
     """
     digits = re.sub(r"[^\d,.]", "", digits)
     found = []
@@ -193,7 +207,11 @@ def _readings(digits: str) -> list[tuple[float, float]]:
 
 
 def numbers_in(text: str) -> Numbers:
-    """Return every value that a source's numbers can stand for, with and without their scales."""
+    """Return every value that a source's numbers can stand for, with and without their scales.
+
+    So "4.6k" gives both 4.6 and 4600. A source is read generously, so that a figure is rarely
+    called unsourced by mistake.
+    """
     plain = set[float]()
     percents = set[float]()
     for digits, scale, percent in set(_NUMBER.findall(text)):
@@ -205,9 +223,13 @@ def numbers_in(text: str) -> Numbers:
 
 
 def without(text: str, values: Collection[float]) -> str:
-    """Blank each number of a text whose digits have one of these values, with its scale."""
+    """Return the text with a space for each number whose digits have one of these values.
+
+    A scale or a percent sign goes with its number, so 4.6 blanks all of "4.6M".
+    """
 
     def blanked(number: re.Match[str]) -> str:
+        """Return a space if the number, read the English way, is among `values`, or else itself."""
         readings = _readings(number[1])[:1]
         return " " if readings and readings[0][0] in values else number[0]
 
@@ -216,18 +238,25 @@ def without(text: str, values: Collection[float]) -> str:
 
 @lru_cache(maxsize=2_000)
 def with_digits(text: str) -> str:
-    """Write "a team of five" as "a team of 5", since a seat's arithmetic would."""
+    """Write the words "two" to "twelve" as digits, as in "a team of 5".
+
+    A seat's arithmetic uses the digit, which must then be found in the source.
+    """
     return _SMALL_NUMBER.sub(lambda word: str(_SMALL_NUMBERS.index(word[0].casefold()) + 2), text)
 
 
 def readings_of_operand(value: float) -> list[Figure]:
-    """Return what a number in code may stand for: itself, or a percentage as 18, 0.18 or 1.18."""
+    """Return the figures by which a source may state a number that is used in code.
+
+    The first is the number itself, and the rest are percentages: 18, 0.18, 1.18 and 0.82 may each
+    stand for 18%.
+    """
     exact = 1e-6
     percents = [value]
     if 0 < value < 2 and value != 1:
         percents += [value * 100, abs(value - 1) * 100]
     readings = [Figure(f"{value:g}", value, exact, is_percent=False)]
-    return readings + [Figure(f"{each:g}%", round(each, 6), exact, True) for each in percents]
+    return readings + [Figure(f"{n:g}%", round(n, 6), exact, is_percent=True) for n in percents]
 
 
 def _possible_values(digits: str) -> set[float]:

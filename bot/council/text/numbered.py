@@ -63,15 +63,16 @@ def first(text: str) -> int | None:
 
 
 def read(
-    text: str, left: Collection[int], open: Collection[int], asked: Collection[int]
+    text: str, *, unanswered: Collection[int], open: Collection[int], asked: Collection[int]
 ) -> NumberedReply:
     """Split a reply into answers by number, and the text that fits no question.
 
-    A bare number fits only an `open` question, and "Q3" fits any that was `asked`. `left` are those
-    with no answer, to which "I don't know the rest" applies.
+    "3." can answer only a question that is still `open`, while the more deliberate "Q3" can answer
+    any that was `asked`, and so change an answer. "I don't know the rest" is given as the answer to
+    each of the `unanswered`, as is a plain "I don't know" if there is only one.
     """
-    if len(left) == 1 and re.fullmatch(rf"\W*{_DONT_KNOW}\W*", text, re.I):
-        return NumberedReply(dict.fromkeys(left, DONT_KNOW))
+    if len(unanswered) == 1 and re.fullmatch(rf"\W*{_DONT_KNOW}\W*", text, re.I):
+        return NumberedReply(dict.fromkeys(unanswered, DONT_KNOW))
     blocks, rest_unknown = _blocks(_answer_lines(text, asked), open, asked)
     reading = NumberedReply()
     for numbers, body in blocks:
@@ -81,7 +82,7 @@ def read(
         for number in numbers if words else ():
             reading.answers[number] = f"{reading.answers.get(number, '')}\n{words}".strip()
     if rest_unknown:
-        reading.answers = dict.fromkeys(left, DONT_KNOW) | reading.answers
+        reading.answers = dict.fromkeys(unanswered, DONT_KNOW) | reading.answers
     return reading
 
 
@@ -90,28 +91,34 @@ def _blocks(
 ) -> tuple[list[tuple[list[int], list[str]]], bool]:
     """Group a reply's lines under the numbers of the questions that they answer.
 
-    Lines that fit no question get no numbers, and a numbered list inside an answer stays in it.
-    The second value is whether a line said "I don't know the rest".
+    A line starts a new answer if it has a marker, such as "3." or "Q3:". A bare number must be that
+    of an `open` question, and one with a "Q" may be any that was `asked`. Lines that fit no
+    question get no numbers.
+
+    A numbered list inside an answer stays in it. Such a list starts at "1.", and is told by a colon
+    before it, by its indent, or by a "2." that follows. The second value is whether a line said "I
+    don't know the rest".
     """
     markers = [_parse_marker(line) for line in lines]
     blocks: list[tuple[list[int], list[str]]] = [([], [])]
     rest_unknown = False
     unmarked_style = bool(markers and markers[0] and not markers[0].marked)
-    nested = 0  # The next number of a list inside an answer.
+    next_in_list = 0  # The next number of a list inside an answer, or 0 outside one.
     for index, (line, marker) in enumerate(zip(lines, markers, strict=True)):
         numbers, body = blocks[-1]
         if marker and not (marker.marked or unmarked_style or not marker.rest):
             marker = None  # As in "Q4 is our peak".
         if marker and numbers and not marker.labelled:
             following = next(filter(None, markers[index + 1 :]), None)
-            runs_on = following is not None and following.numbers == [2] and numbers != [1]
-            is_set_off = "".join(body).rstrip().endswith(":") or line[0].isspace() or runs_on
-            if marker.numbers == [nested] or (marker.numbers == [1] and is_set_off):
-                nested = marker.numbers[0] + 1
+            list_goes_on = following is not None and following.numbers == [2] and numbers != [1]
+            follows_a_colon = "".join(body).rstrip().endswith(":")
+            starts_a_list = follows_a_colon or line[0].isspace() or list_goes_on
+            if marker.numbers == [next_in_list] or (marker.numbers == [1] and starts_a_list):
+                next_in_list = marker.numbers[0] + 1
                 body.append(line)
                 continue
         if marker:
-            nested = 0
+            next_in_list = 0
             fits = all(number in (asked if marker.labelled else open) for number in marker.numbers)
             blocks.append((marker.numbers, [marker.rest]) if fits else ([], [line]))
         elif _REST_UNKNOWN.fullmatch(line):
@@ -122,7 +129,11 @@ def _blocks(
 
 
 def _parse_marker(line: str) -> _Marker | None:
-    """Parse the numbers of questions at the start of a line, with ranges, or return None."""
+    """Parse the numbers of questions at the start of a line, or return None if it has none.
+
+    They need punctuation after them, as in "3." or "2-4:", or a word or sign before, as in "Q3". So
+    a line such as "3 servers" has none.
+    """
     start = _START.match(line)
     if not start or not (start["mark"] or re.match(r"[q#]|answer", start["label"] or "", re.I)):
         return None
@@ -130,24 +141,26 @@ def _parse_marker(line: str) -> _Marker | None:
     for joint, digits in re.findall(r"(\D*)(\d+)", start["numbers"]):
         is_range = numbers and re.search(r"-|–|to", joint, re.I) and int(digits) > numbers[-1]
         numbers += range(numbers[-1] + 1 if is_range else int(digits), int(digits) + 1)
-    return _Marker(numbers, bool(start["label"]), bool(start["mark"]), line[start.end() :])
+    rest = line[start.end() :]
+    return _Marker(numbers, labelled=bool(start["label"]), marked=bool(start["mark"]), rest=rest)
 
 
 def _answer_lines(text: str, asked: Collection[int]) -> list[str]:
     """Split a reply into lines, so that each answer starts one.
 
-    A line such as "1. yes 2. no" is split where the next number comes, and a final "I don't know
-    the rest" is split off.
+    A line such as "1. yes 2. no" is split where the next number comes. It is not if that question
+    was never `asked`, if another line answers it, or if the number belongs to a list inside the
+    answer. A final "I don't know the rest" is split off too.
     """
     typed = text.strip().splitlines()
     starts = {number for marker in map(_parse_marker, typed) if marker for number in marker.numbers}
     lines: list[str] = []
     for line in typed:
         while marker := _parse_marker(line):
-            following = max(marker.numbers) + 1
-            later = re.search(rf"\s(?=(?:q\d+|\(?{following})[.):]\s+\S)", marker.rest, re.I)
+            next_number = max(marker.numbers) + 1
+            later = re.search(rf"\s(?=(?:q\d+|\(?{next_number})[.):]\s+\S)", marker.rest, re.I)
             has_a_list = later and re.search(r"(?<!\S)\(?1[.)]\s", marker.rest[: later.end()])
-            if not later or has_a_list or following in starts or following not in asked:
+            if not later or has_a_list or next_number in starts or next_number not in asked:
                 break
             cut = len(line) - len(marker.rest) + later.start()
             lines.append(line[:cut])

@@ -25,7 +25,7 @@ _LINE_HYPHEN = "\1"
 _ADDED = "\2"
 _REMOVED = "\3"
 _QUOTED = "\4"
-_GAP = "[ \u00a0\n\0-\4]*"
+_ANY_LAYOUT = "[ \u00a0\n\0-\4]*"
 
 # One character for one. Markdown's emphasis and escapes are ours, and not the document's.
 _EQUIVALENTS = {
@@ -63,10 +63,10 @@ _NUMBER_GOES_ON = re.compile(rf"\.\d|,\d\d?(?!\d|,)\s?[%€]|\s?(?:{_SCALE})")
 _THOUSANDS_FOLLOW = re.compile(r"[,'\u00a0]\d{3}(?!\d)")
 _CONTEXT = 400  # How much of each side the rules above are given. A page break can lie in it.
 
-# For the nearest passage: how a quotation is cut up, and how widely the pieces' places are pooled.
+# For the nearest passage: how a quotation is cut up, and how near two votes must be to be pooled.
 _PIECE_CHARACTERS = 8
 _MOST_PIECES = 24
-_MOST_PLACES = 200
+_MOST_OCCURRENCES = 200
 _REGION = 150
 
 _Span = tuple[int, int]
@@ -89,12 +89,21 @@ class SourceText:
     """A text that is ready to be searched for quotations."""
 
     def __init__(self, text: str) -> None:
+        """Keep the text, and a copy of the same length with its case and layout masked.
+
+        Quotations are looked for in the copy, and the span that matches is read from the original.
+        """
         self._text = text
         self._is_diff = bool(_HUNK.search(text))
         self._masked = _mask_layout(_fold(text), self._is_diff)
 
     def find(self, quote: str, start: int = 0) -> Passage | None:
-        """Return the first passage from `start` on that the quotation truly quotes."""
+        """Return the first passage that a quotation truly quotes, or None.
+
+        The search begins at the character `start`. An ellipsis may skip some text. In a PDF, a
+        quotation that is not found is tried again without the running headers, since it may cross a
+        page break.
+        """
         patterns = [_pattern(part) for part in _parts(quote)]
         if not patterns:
             return None
@@ -106,7 +115,11 @@ class SourceText:
         return self._passage(*span)
 
     def nearest(self, quote: str) -> str:
-        """Return the passage that most pieces of the quotation point to, or "" if none does."""
+        """Return the passage that a misquotation most likely meant, or "" if nothing is like it.
+
+        A seat is shown it, so that it can correct its quotation. The search ignores spaces and line
+        breaks, and its result is then mapped back to the source's lines.
+        """
         lines = _unspaced(self._masked).split("\n")
         line_ends = list(accumulate(map(len, lines)))
         wanted = _unspaced(_fold(quote)).replace("\n", "")
@@ -116,7 +129,7 @@ class SourceText:
         first = bisect_right(line_ends, start)
         last = bisect_right(line_ends, start + _REGION + len(wanted))
         passage = "\n".join(self._text.split("\n")[first : last + 1])
-        # A whole document can be one line, and then the start of that line is far from the place.
+        # A whole document can be one line, and then the start of that line is far from the match.
         skipped = start - (line_ends[first - 1] if first else 0)
         offset = 0
         if skipped > _REGION:
@@ -143,7 +156,11 @@ class SourceText:
 
     @cached_property
     def _without_running_headers(self) -> str:
-        """The masked text, less the lines that recur at the top or the bottom of a PDF's pages."""
+        """The masked text, less the lines that recur at the top or the bottom of a PDF's pages.
+
+        Digits are ignored in comparing them, so that page numbers count. They are replaced with
+        spaces, which keeps every position.
+        """
         lines = self._masked.split("\n")
         pages: list[list[int]] = []
         for number, line in enumerate(self._text.split("\n")):
@@ -152,10 +169,10 @@ class SourceText:
             elif lines[number].strip():
                 pages[-1].append(number)
         edges = {n for page in pages for n in (*page[:_EDGE_LINES], *page[-_EDGE_LINES:])}
-        shapes = {number: re.sub(r"\d+", "#", lines[number].strip()) for number in edges}
-        times = Counter(shapes.values())
-        for number, shape in shapes.items():
-            if times[shape] > 1:
+        patterns = {number: re.sub(r"\d+", "#", lines[number].strip()) for number in edges}
+        times = Counter(patterns.values())
+        for number, pattern in patterns.items():
+            if times[pattern] > 1:
                 lines[number] = " " * len(lines[number])
         return "\n".join(lines)
 
@@ -176,7 +193,8 @@ def _fold(text: str) -> str:
 def _mask_layout(folded: str, is_diff: bool) -> str:
     """Hide page breaks, hyphens at line ends, quote marks and a diff's signs, keeping the length.
 
-    A quotation can then match with or without them.
+    Page breaks become spaces, and the rest become control characters that a quotation may either
+    skip or match. The quote marks are Markdown's "> " at the start of a line.
     """
     masked = _PAGE_BREAK.sub(lambda found: re.sub(".", " ", found[0]), folded)
     masked = re.sub(r"-(?<=\w-)(?= *\n)", _LINE_HYPHEN, masked)
@@ -194,7 +212,11 @@ def _unspaced(masked: str) -> str:
 
 
 def _parts(quote: str) -> list[str]:
-    """Split a quotation at its ellipses, and leave out all that need not match."""
+    """Split a quotation at its ellipses, into the parts that must each be found.
+
+    Each is put in lower case, and loses its spaces, page marks, ligatures, and the quotation marks
+    and punctuation at its ends. A part with no letter or digit is dropped.
+    """
     # A seat may copy the marks that quote each line to it.
     unquoted = re.sub(r"(?m)^(> )+", "", quote)
     folded = _PAGE_BREAK.sub("", _fold(unquoted)).replace("–", "-")
@@ -206,20 +228,25 @@ def _parts(quote: str) -> list[str]:
 
 
 def _pattern(part: str) -> re.Pattern[str]:
-    """Compile part of a quotation into a pattern that allows any layout between its letters."""
+    """Compile part of a quotation into a pattern that allows any layout between its letters.
+
+    It also accepts a ligature for its letters, and the masked form of a hyphen, a "+" or a ">".
+    """
     pieces = []
     for letters in re.findall("|".join([*_LIGATURES, "."]), part):
         if letters in _LIGATURES:
-            pieces.append(f"(?:{_GAP.join(letters)}|{_LIGATURES[letters]})")
+            pieces.append(f"(?:{_ANY_LAYOUT.join(letters)}|{_LIGATURES[letters]})")
         else:
             pieces.append(_SPELLINGS.get(letters, re.escape(letters)))
-    return re.compile(_GAP.join(pieces))
+    return re.compile(_ANY_LAYOUT.join(pieces))
 
 
 def _search(masked: str, patterns: Sequence[re.Pattern[str]], start: int) -> _Span | None:
     """Return the span in which a quotation's parts come in order, each near the last, or None.
 
-    Of spans with the same end, the shortest wins.
+    `masked` is the source with its layout hidden, and `patterns` has one for each part between
+    ellipses. The first part may occur several times before the rest, so of spans with the same end,
+    the shortest wins.
     """
     best = None
     for first, end in _whole_matches(masked, patterns[0], start, len(masked)):
@@ -249,7 +276,10 @@ def _end_of_the_rest(masked: str, patterns: Sequence[re.Pattern[str]], end: int)
 def _whole_matches(
     masked: str, pattern: re.Pattern[str], start: int, last_start: int
 ) -> Iterator[_Span]:
-    """Yield each match that starts by `last_start`, and cuts no word or number in two."""
+    """Yield each match that starts between `start` and `last_start`, and cuts no word or number.
+
+    One that did would mislead, as "safe" does from "unsafe".
+    """
     # The pattern is longer than any text that it matches, unless that is mostly spaces.
     limit = last_start + len(pattern.pattern) + LONGEST_SKIP
     while (found := pattern.search(masked, start, limit)) and found.start() <= last_start:
@@ -263,7 +293,8 @@ def _whole_matches(
 def _starts_inside(before: str, words: str) -> bool:
     """Whether a match would cut off a prefix, a sign or the first digits of a number.
 
-    Such a quotation misleads, as "safe" does from "unsafe".
+    `words` is the match, and `before` the source's text up to it. Such a quotation misleads, as
+    "safe" does from "unsafe".
     """
     # Searching is slow from a long way back, and only a line's hyphen reaches that far.
     if not before.rstrip().endswith(_LINE_HYPHEN):
@@ -280,7 +311,8 @@ def _starts_inside(before: str, words: str) -> bool:
 def _ends_inside(words: str, after: str) -> bool:
     """Whether a match would cut off a suffix, a scale or the last digits of a number.
 
-    Such a quotation misleads, as "5" does from "5 million".
+    `words` is the match, and `after` the source's text from there on. Such a quotation misleads, as
+    "5" does from "5 million".
     """
     if re.match(_LETTER, words[-1]) and _WORD_GOES_ON.match(after):
         return True
@@ -295,14 +327,15 @@ def _ends_inside(words: str, after: str) -> bool:
 def _likeliest_region(text: str, wanted: str) -> int | None:
     """Return about where a misquoted passage starts in the text, or None if no piece is there.
 
-    Each short piece of the quotation votes for where the whole would start.
+    `wanted` is the quotation. Each short piece of it votes, wherever it occurs, for the stretch of
+    `_REGION` characters in which the whole would then start.
     """
     votes = Counter[int]()
     size = min(_PIECE_CHARACTERS, max(3, len(wanted) // 3))
     for offset in range(0, len(wanted), max(size // 2, len(wanted) // _MOST_PIECES)):
         piece = re.escape(wanted[offset : offset + size])
-        places = islice(re.finditer(piece, text), _MOST_PLACES)
-        votes.update({max(0, found.start() - offset) // _REGION for found in places})
+        occurrences = islice(re.finditer(piece, text), _MOST_OCCURRENCES)
+        votes.update({max(0, found.start() - offset) // _REGION for found in occurrences})
     if not votes:
         return None
     return votes.most_common(1)[0][0] * _REGION

@@ -18,7 +18,10 @@ def listed(items: Iterable[str], last: str = "and") -> str:
 
 
 def gist(text: str, width: int = 120) -> str:
-    """Return the start of a text on one line, cut to `width` with an ellipsis."""
+    """Return the start of a text on one line, cut to `width` with an ellipsis.
+
+    Only the first `width * 4` characters are looked at, so that a long text costs little.
+    """
     line = " ".join(text[: width * 4].split())
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
 
@@ -47,7 +50,10 @@ def duration(seconds: int) -> str:
 
 
 def labelled(answer: Mapping[str, object]) -> dict[str, str]:
-    """Map each field of a JSON answer that holds something from a heading to its text."""
+    """Turn a JSON answer into headings and texts for people, less its empty fields.
+
+    A field called `tests_to_run` gets the heading "Tests to run".
+    """
 
     def written(value: object) -> str:
         """Write a JSON value for people: a list as bullets, and an object on one line."""
@@ -62,8 +68,9 @@ def labelled(answer: Mapping[str, object]) -> dict[str, str]:
 def defuse_markdown(text: str) -> str:
     """Return Markdown in which no viewer finds HTML to run or an image to load.
 
-    Viewers disagree on where code begins, so code is not spared. A zero-width space does the job
-    there too, where a backslash would show.
+    A zero-width space goes after each "<" that could start a tag, and each "!" that could start an
+    image. Code is treated too, since viewers disagree on where it begins. A backslash would show
+    there, and the space does not.
     """
     return re.sub(r"<(?=[A-Za-z/!?])|!(?=\[)", "\\g<0>\u200b", text)
 

@@ -7,7 +7,7 @@ IDK = "I don't know"
 
 
 def read(text, left=ASKED):
-    return numbered.read(text, left, left, ASKED)
+    return numbered.read(text, unanswered=left, open=left, asked=ASKED)
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,7 @@ async def test_what_suits_the_server_can_be_mended_before_a_retry(variables, con
     models.script = lambda seen: [s.finding(seen.sha256)] if len(seen.messages) < 3 else []
     async with harness(variables) as bot:
         council = await bot.act(council, "retry", seat="B")
-    assert "B" in council.rules.opened and not council.failure("B")
+    assert "B" in council.rules.opened_seats and not council.failure("B")
 
 
 @pytest.mark.parametrize("name", ["lab", "opus", "gpt"])

@@ -28,10 +28,14 @@ from bot.council.text.wording import bullets, count, gist, listed
 
 class ElenchusPresentation(Presentation[Elenchus]):
     def stage(self, council: Council) -> str:
+        """Name the present round, or the roster or the closing, for the card."""
         return pages.stage(self.rules.inquiry)
 
     def doing(self, council: Council, member: Member) -> str:
-        """Say on the card how many questions or findings a seat has brought to this round."""
+        """Say on the card how many questions or findings a seat has brought to this round.
+
+        Only a test round, whose items are findings, has a `bottom_line`.
+        """
         rounds = self.rules.inquiry.rounds
         brought = rounds[-1].contributions.get(member.label) if rounds else None
         if not brought:
@@ -52,7 +56,11 @@ class ElenchusPresentation(Presentation[Elenchus]):
         return as_message(council, entry) if entry.author == CODE else None
 
     def document(self, council: Council) -> Json:
-        """Add the round, the questions with their answers, and the gate's page to the JSON."""
+        """Add the round, the questions with their answers, and the gate's page to the JSON.
+
+        The gate is the pause after a cycle of rounds, at which the operator takes another or is
+        done.
+        """
         inquiry = self.rules.inquiry
         gate = pages.gate(council, inquiry) if inquiry.phase == "gate" else ()
         questions = [

@@ -34,8 +34,13 @@ class RoundPlan(FrontEndStep):
     tools: tuple[Literal["read", "web_search"], ...] = ()
 
     @model_validator(mode="after")
-    def _has_what_the_engine_reads(self) -> Self:
-        """Reject a schema that lacks a field which the code reads, or that asks for a verdict."""
+    def _check_answer_schema(self) -> Self:
+        """Reject a schema that lacks a field which the code reads, or that asks for a verdict.
+
+        A seat's answer must have a list called `items`, and each item a `text`. In a test round
+        each item must also name the `claim` that it attacks, and the answer must have a
+        `bottom_line`.
+        """
         item = self.answer.get("properties", {}).get("items", {}).get("items", {})
         wanted = [(self.answer, "items"), (item, "text")]
         if self.kind == "test":

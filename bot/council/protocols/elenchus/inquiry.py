@@ -125,14 +125,20 @@ class Inquiry(Forkable):
 
     @property
     def tested(self) -> list[Round]:
-        """The test rounds for which the chairman has written a synthesis."""
+        """The test rounds for which the chairman has written a synthesis.
+
+        In a test round the seats attack the operator's answers, and the synthesis sums up their
+        findings.
+        """
         return [round for round in self.rounds if round.synthesis]
 
     def evolve(self, council: Council, event: ev.Event) -> None:
-        """Follow an event.
+        """Track the phase, the rounds, and the questions with their answers, as events come.
 
-        The front end's plans for rounds repeat in a cycle, and an edited or deleted message loses
-        the answers that it gave.
+        The `seats` phase starts a round, and the front end's plans for rounds repeat in a cycle.
+        Seats that have brought nothing when the chairman starts are noted as absent. Each of the
+        chairman's groups becomes a numbered question. An edited or deleted message loses the
+        answers that it gave.
         """
         match event:
             case Advanced():
@@ -141,7 +147,7 @@ class Inquiry(Forkable):
                 if event.phase == "seats":
                     rounds = self.front_end.rounds
                     plan = rounds[(event.round - 1) % len(rounds)]
-                    self.rounds.append(Round(event.round, plan, {}))
+                    self.rounds.append(Round(event.round, plan, contributions={}))
                 elif event.phase == "chairman":
                     absent = [m for m in council.seats if m.label not in self.current.contributions]
                     self.rounds[-1] = replace(self.current, absent=tuple(map(str, absent)))
@@ -178,7 +184,7 @@ class Inquiry(Forkable):
         return f"{label}/{'closing' if self.phase == 'closing' else self.current.number}"
 
     def findings(self, council: Council, round: Round) -> dict[str, Entry]:
-        """Return a test round's items, by the ids that the chairman cites: A1, A2, B1."""
+        """Return a test round's findings, by the ids that the chairman cites: A1, A2, B1."""
         return {
             f"{label}{nth}": council.entries[seq]
             for label, contribution in sorted(round.contributions.items())
@@ -188,13 +194,17 @@ class Inquiry(Forkable):
     def uncited(self, council: Council, round: Round) -> list[str]:
         """Return the ids of the findings that the chairman's synthesis of a round left out."""
         synthesis = round.synthesis
-        points = [*synthesis.get("agreements", []), *synthesis.get("contradictions", [])]
-        points += [side for split in synthesis.get("dissent", []) for side in split["positions"]]
-        cited = {id for point in points for id in point["findings"]}
+        claims = [*synthesis.get("agreements", []), *synthesis.get("contradictions", [])]
+        claims += [side for split in synthesis.get("dissent", []) for side in split["positions"]]
+        cited = {id for claim in claims for id in claim["findings"]}
         return [id for id in self.findings(council, round) if id not in cited]
 
     def not_in_study_path(self) -> list[InquiryQuestion]:
-        """Return the open questions for which the latest study path has no step."""
+        """Return the open questions for which the latest study path has no step.
+
+        The study path is the part of the chairman's synthesis that tells the operator what to
+        learn. Code adds a step for each of these questions, so that none is dropped.
+        """
         steps = self.tested[-1].synthesis["study_path"] if self.tested else []
         covered = {step["about"] for step in steps}
         return [q for q in self.questions.values() if q.is_open and f"Q{q.number}" not in covered]

@@ -21,8 +21,8 @@ class RosterLine(NamedTuple):
 def suggested(council: Council) -> list[RosterLine]:
     """Return the lens that the facilitator suggested for each seat.
 
-    The list is empty unless the locked objective is the facilitator's. A persona that the operator
-    wrote is kept.
+    The list is empty unless the facilitator wrote the locked objective, and the front end asked it
+    for a roster. A persona that the operator wrote is kept.
     """
     draft_seq = council.objective.draft if council.objective else None
     draft = council.entries[draft_seq] if draft_seq else None
@@ -62,7 +62,8 @@ def parse(text: str) -> list[RosterLine]:
 def seats(council: Council, lines: list[RosterLine]) -> tuple[Seat, ...]:
     """Turn a roster's lines into seats with those personas.
 
-    Raises `Refused` for an unknown name.
+    A line that does not say what its seat looks at gets the stock persona of its lens, or else the
+    lens's name as a persona. Raises `Refused` for an unknown seat.
     """
     charter = council.charter
     known = {seat.name.lower(): seat for seat in (*charter.catalogue, *charter.seats)}

@@ -26,7 +26,11 @@ _LINK = re.compile(r"https?://[^\s<>\"\])]*[^\s<>\"\]).,;:!?]")
 
 
 def canonical_link(link: str) -> str:
-    """Return one spelling for all the ways of writing a link, so that links can be compared."""
+    """Return one spelling for all the ways of writing a link, so that links can be compared.
+
+    It drops the scheme, "www.", the fragment, tracking parameters and a final slash, and puts the
+    host in lower case.
+    """
     link = re.sub(r"^https?://(www\.)?|#.*$|[?&]utm_\w+=[^&#]*", "", link.strip(), flags=re.I)
     host, slash, path = link.partition("/")
     return (host.lower() + slash + path).rstrip("/")
@@ -41,7 +45,11 @@ def mark_unverified(council: Council, text: str) -> str:
 
 
 def item_text(item: Json) -> str:
-    """Write a seat's item as text: its `text`, and then whatever else its front end asked for."""
+    """Write one of a seat's questions or findings as text for people.
+
+    Its `text` comes first, after the `claim` that it attacks, if any. Each other field that the
+    front end asked for gets a line. A link without a scheme gets "https://".
+    """
     if link := str(item.get("link") or "").strip():
         item = item | {"link": link if "://" in link or " " in link else f"https://{link}"}
     more = labelled({name: value for name, value in item.items() if name not in ("text", "claim")})
@@ -50,7 +58,10 @@ def item_text(item: Json) -> str:
 
 
 def wordings(council: Council, question: InquiryQuestion) -> str:
-    """Return every seat's wording of a question, word for word, with each link given once."""
+    """Return every seat's wording of a question, word for word, with each link given once.
+
+    The chairman groups questions that ask the same under one number, and may not reword them.
+    """
     texts = []
     links = set()
     for item in (council.entries[seq].data for seq in question.items):
@@ -84,7 +95,11 @@ def _absence_note(round: Round) -> str:
 
 
 def gate(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
-    """Return the gate's page: each synthesis since the last gate, and what is left to learn."""
+    """Return the page that the operator reads after a cycle of rounds, to decide on another.
+
+    It has the chairman's synthesis of each test round in the cycle, what is left to learn, and
+    which seats were absent.
+    """
     recent = inquiry.rounds[-len(inquiry.front_end.rounds) :]
     found: list[Section] = []
     for round in recent:
@@ -96,20 +111,24 @@ def gate(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
 def synthesis(council: Council, inquiry: Inquiry, round: Round) -> tuple[Section, ...]:
     """Return the chairman's synthesis of a test round as sections, with what it left out.
 
-    Who agrees is counted from the findings that are cited, and not taken from the chairman.
+    In a test round the seats attack the operator's answers. Who agrees is counted from the findings
+    that the chairman cites, and not taken from its word, so a claim with fewer than two seats
+    behind it is not listed as an agreement. A finding that it did not cite is printed in its seat's
+    own words.
     """
     written = round.synthesis
     findings = inquiry.findings(council, round)
 
-    def holders(point: Json) -> list[str]:
-        """Return the seats whose findings a point of the synthesis cites."""
-        return sorted({findings[id].author for id in point["findings"] if id in findings})
+    def holders(claim: Json) -> list[str]:
+        """Return the seats whose findings the chairman cites for one claim of its synthesis."""
+        return sorted({findings[id].author for id in claim["findings"] if id in findings})
 
-    def with_holders(point: Json) -> str:
-        """Return a point's text, followed by the seats that hold it."""
-        return f"{point['text']} ({listed(holders(point)) or 'the chairman alone'})"
+    def with_holders(claim: Json) -> str:
+        """Return the text of a claim of the synthesis, followed by the seats that hold it."""
+        return f"{claim['text']} ({listed(holders(claim)) or 'the chairman alone'})"
 
     def own_words(entry: Entry) -> str:
+        """Return a seat's entry word for word, under the seat's name."""
         return f"**{council.author(entry)}**: {entry.text}"
 
     splits = [
@@ -119,18 +138,18 @@ def synthesis(council: Council, inquiry: Inquiry, round: Round) -> tuple[Section
         )
         for split in written["dissent"]
     ]
-    ends = [each.bottom_line for _, each in sorted(round.contributions.items())]
-    shared = [point for point in written["agreements"] if len(holders(point)) > 1]
+    bottom_lines = [each.bottom_line for _, each in sorted(round.contributions.items())]
+    shared = [claim for claim in written["agreements"] if len(holders(claim)) > 1]
     left_out = [own_words(findings[id]) for id in inquiry.uncited(council, round)]
     parts = {
         "Contradictions": [
             f"**{p['claim']}**: {with_holders(p)}" for p in written["contradictions"]
         ],
         "Where the seats split": splits,
-        "Each seat's bottom line": [own_words(council.entries[seq]) for seq in ends if seq],
-        "Where they agree": [with_holders(point) for point in shared],
+        "Each seat's bottom line": [own_words(council.entries[n]) for n in bottom_lines if n],
+        "Where they agree": [with_holders(claim) for claim in shared],
         "Other points": [
-            with_holders(point) for point in written["agreements"] if point not in shared
+            with_holders(claim) for claim in written["agreements"] if claim not in shared
         ],
         "Left out by the chairman": left_out,
     }
@@ -140,7 +159,9 @@ def synthesis(council: Council, inquiry: Inquiry, round: Round) -> tuple[Section
 def what_is_left(council: Council, inquiry: Inquiry) -> tuple[Section, ...]:
     """Return sections on the open questions, and on the study path that would answer them.
 
-    Steps for questions answered since are dropped, and an open question with no step is given one.
+    The study path is the chairman's latest list of what to learn. Each step is `about` a question,
+    or about a "gap" in what the operator knows. Steps for questions answered since are dropped, and
+    an open question with no step is given one.
     """
     unknown = {f"Q{q.number}": q for q in inquiry.questions.values() if q.is_open}
     steps = []
@@ -179,7 +200,11 @@ def absences(inquiry: Inquiry) -> tuple[Section, ...]:
 
 
 def actions(council: Council, inquiry: Inquiry) -> list[Action]:
-    """Return the buttons of the inquiry's present phase. A phase in which models work has none."""
+    """Return the buttons of the inquiry's present phase. A phase in which models work has none.
+
+    The form of answers has only the next few questions. At the `gate`, which follows a cycle of
+    rounds, the operator takes another or is done.
+    """
     if inquiry.phase == "roster":
         change = Action(id="roster", label="Change roster", fields=(lenses.field(council),))
         return [APPROVE, change]

@@ -38,6 +38,7 @@ class Elenchus(Rules):
         return cls(Inquiry(FrontEnd.model_validate(charter.options["front_end"]))), charter
 
     def evolve(self, council: Council, event: ev.Event) -> None:
+        """Pass the event to the inquiry, which holds all of the state."""
         self.inquiry.evolve(council, event)
 
     # From phase to phase.
@@ -45,14 +46,15 @@ class Elenchus(Rules):
     def settle(self, council: Council) -> None:
         """Move on from a phase whose work is done.
 
-        The chairman starts once no seat is awaited and at least two have contributed, and a round
-        of questions ends once each has an answer.
+        An inquiry starts with the approval of a roster, if the facilitator suggested one. The
+        chairman starts once no seat is awaited and at least two have contributed, and is skipped if
+        they brought no questions to group. A round of questions ends once each has an answer.
         """
         inquiry = self.inquiry
         if inquiry.phase is None:
             self.advance(council, "roster" if lenses.suggested(council) else "seats")
-        all_in = inquiry.phase == "seats" and not self.due(council)
-        if all_in and len(inquiry.current.contributions) >= MIN_SEATS:
+        is_nobody_awaited = inquiry.phase == "seats" and not self.due(council)
+        if is_nobody_awaited and len(inquiry.current.contributions) >= MIN_SEATS:
             self.advance(council, "chairman")
             if inquiry.current.plan.kind == "ask" and not inquiry.current.items:
                 self.advance(council, "answers")
@@ -64,7 +66,10 @@ class Elenchus(Rules):
         council.record(Advanced(phase=phase, round=len(self.inquiry.rounds) + (phase == "seats")))
 
     def _end_round(self, council: Council) -> None:
-        """Start the next round or, after the last of the front end's cycle, go to the gate."""
+        """Start the next round or, after the last of the front end's cycle, go to the gate.
+
+        At the gate the operator takes another cycle, or declares the inquiry done.
+        """
         is_last = self.inquiry.current.number % len(self.inquiry.front_end.rounds) == 0
         self.advance(council, "gate" if is_last else "seats")
 
@@ -80,13 +85,19 @@ class Elenchus(Rules):
         return [inquiry.conversation(label) for label in waited_for]
 
     def brief(self, council: Council, conversation: str) -> Brief:
+        """Return the chairman's brief or a seat's, for the present phase."""
         write = briefs.for_chairman if actor_of(conversation) == CHAIRMAN else briefs.for_seat
         return write(self.inquiry, council)
 
     # The models' answers.
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
-        """Record a seat's items, or the chairman's answer and the move to the next phase."""
+        """Record a seat's questions or findings, or the chairman's answer and the next phase.
+
+        In an ask round the chairman's groups become the questions for the operator. In a test round
+        its synthesis goes to the `check` phase, where it revises that once, and the round then
+        ends. Its closing document ends the inquiry.
+        """
         inquiry = self.inquiry
         answer = move.arguments
         if turn.actor != CHAIRMAN:
@@ -107,13 +118,14 @@ class Elenchus(Rules):
         is_test = self.inquiry.current.plan.kind == "test"
         kind: EntryKind = "finding" if is_test else "question"
         items = [council.say(turn, kind, pages.item_text(i), data=i) for i in answer["items"]]
-        end = council.say(turn, "bottom_line", answer["bottom_line"]) if is_test else None
-        council.record(Contributed(label=turn.actor, items=tuple(items), bottom_line=end))
+        bottom_line = council.say(turn, "bottom_line", answer["bottom_line"]) if is_test else None
+        council.record(Contributed(label=turn.actor, items=tuple(items), bottom_line=bottom_line))
 
     def _repaired_groups(self, council: Council, answer: Json) -> tuple[Group, ...]:
         """Return the chairman's groups of questions, repaired so that each item is in exactly one.
 
-        Items that it left out get groups of their own, and items with the same link share one.
+        An item is one seat's question. Those that the chairman left out get groups of their own, so
+        that none is dropped. Items that give the same link go in one group.
         """
         ids = briefs.item_ids(self.inquiry, council)
         proposed = [(q["category"], [ids[id] for id in q["items"]]) for q in answer["questions"]]
@@ -135,7 +147,11 @@ class Elenchus(Rules):
     # What the operator is asked for.
 
     def needs(self, council: Council) -> list[Need]:
-        """Ask the operator for what this phase waits on: the roster, answers, or word to go on."""
+        """Ask the operator for what this phase waits on: the roster, answers, or word to go on.
+
+        That last is asked at the `gate`, which follows a cycle of rounds. If the `seats` phase has
+        nobody left to wait for, too few seats contributed, and one must be retried or replaced.
+        """
         inquiry = self.inquiry
         actions = tuple(pages.actions(council, self.inquiry))
         key = f"phase:{inquiry.since}"

@@ -22,6 +22,10 @@ class ElenchusSteering(Steering[Elenchus]):
     def hear(self, council: Council, entry: Entry) -> None:
         """Take the numbered answers from an operator's reply, and post a receipt.
 
+        A new reply may change an earlier answer. An edit may answer only open questions, so that it
+        cannot undo what a later message said. A `bare_reply` holds nothing but answers, and is not
+        sent to the seats again, since they see each answer with its question.
+
         If some of the reply fits no question, the note asks which it answers. That note quotes the
         reply, and so is withdrawn with it.
         """
@@ -30,12 +34,12 @@ class ElenchusSteering(Steering[Elenchus]):
             return
         questions = inquiry.questions
         still_open = [number for number, question in questions.items() if question.is_open]
-        # An edit must not undo what a later message answered.
         asked = still_open if entry.kind == "correction" else questions
-        reading = numbered.read(entry.text, [q.number for q in inquiry.left], still_open, asked)
-        whole = None if reading.stray else entry.seq
+        unanswered = [question.number for question in inquiry.left]
+        reading = numbered.read(entry.text, unanswered=unanswered, open=still_open, asked=asked)
+        bare_reply = None if reading.stray else entry.seq
         for number, text in reading.answers.items():
-            council.record(Answered(number=number, text=text, key=entry.key, entry=whole))
+            council.record(Answered(number=number, text=text, key=entry.key, entry=bare_reply))
         notes = [self._receipt(list(reading.answers))] if reading.answers else []
         if changed := [f"Q{number}" for number in reading.answers if number not in still_open]:
             notes.append(f"That replaces what you had said to {listed(changed)}.")
@@ -61,7 +65,9 @@ class ElenchusSteering(Steering[Elenchus]):
     def act(self, council: Council, act: Act) -> str:
         """Carry out a button: settle the roster, take answers, start a round, or close.
 
-        A button from an earlier phase is refused, except for the form of answers.
+        The last case is the two buttons that follow a cycle of rounds: "Another round" and "I'm
+        done". A button from an earlier phase is refused, except for the form of answers, whose
+        fields name their questions.
         """
         inquiry = self.rules.inquiry
         if act.action != "answer" and act.seq is not None and act.seq < inquiry.since:
@@ -93,7 +99,9 @@ class ElenchusSteering(Steering[Elenchus]):
     def handle_end(self, council: Council) -> bool:
         """Treat *End* at the gate or during the closing as "I'm done", and return whether it did.
 
-        At the gate the chairman sums up first, if the council is not paused and has money left.
+        The gate is the pause after a cycle of rounds. There the chairman first writes its closing
+        document, if the council is not paused and has money left. In any other phase the engine
+        cuts the council short.
         """
         can_sum_up = not council.paused and council.spending.usage.usd < council.spending.budget.usd
         if self.rules.inquiry.phase == "gate" and can_sum_up:
@@ -106,4 +114,5 @@ class ElenchusSteering(Steering[Elenchus]):
         return True
 
     def actions(self, council: Council) -> list[Action]:
+        """Return the buttons of the inquiry's present phase."""
         return pages.actions(council, self.rules.inquiry)

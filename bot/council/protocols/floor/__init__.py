@@ -23,7 +23,10 @@ class FloorPresentation(Presentation[Floor]):
         return next((f"next: {gate.wants}" for gate in self.rules.gates(council)), "")
 
     def doing(self, council: Council, member: Member) -> str:
-        """Give a seat's stance or readiness for the card, and its place in the queue."""
+        """Give a seat's stance or readiness for the card, and its place in the queue.
+
+        A seat is ready once it has said that a proposal can be drafted.
+        """
         readiness = "ready" if member.label in self.rules.ready else "not ready"
         state = positions.describe_stance(council, member) or readiness
         if council.outcome or member.label not in self.rules.queue:
@@ -31,6 +34,7 @@ class FloorPresentation(Presentation[Floor]):
         return f"{state}, number {self.rules.queue.index(member.label) + 1} in the queue"
 
     def sections(self, council: Council) -> list[Section]:
+        """List on the card the questions, challenges and requests between seats that are open."""
         return [*self.rules.open_items(council)]
 
     def message(self, council: Council, entry: Entry) -> Message:

@@ -26,7 +26,8 @@ class Item:
     def waits_on(self) -> str:
         """The seat that must act on the item next.
 
-        Only its author can close an answered challenge.
+        That is the seat to which it was put, until that responds. A challenge stays open after the
+        response, and waits for its author to resolve it.
         """
         return self.author if self.answered else self.to
 
@@ -59,9 +60,12 @@ def _spoke_less_than(progress: FloorProgress, times: int) -> list[str]:
 
 
 def _to_speak_again(progress: FloorProgress) -> list[str]:
-    """Return the seats that have not spoken twice, or none once two seats have."""
-    once = _spoke_less_than(progress, 2)
-    return once if len(progress.seats) - len(once) < 2 else []
+    """Return the seats that have not spoken twice, or none once two seats have.
+
+    This gate keeps a proposal from being drafted before there has been any discussion.
+    """
+    under_twice = _spoke_less_than(progress, 2)
+    return under_twice if len(progress.seats) - len(under_twice) < 2 else []
 
 
 def _with_open_items(progress: FloorProgress) -> list[str]:
@@ -72,7 +76,8 @@ def _with_open_items(progress: FloorProgress) -> list[str]:
 def _to_challenge(progress: FloorProgress) -> list[str]:
     """Return the seats that can get a challenge answered, or none once one has been.
 
-    Those with open items come first. If there are none, any seat can raise a challenge.
+    No proposal may be drafted before that. If any questions, challenges or requests are open, the
+    seats that they wait on are named. Otherwise every seat is, since any can raise a challenge.
     """
     answered = any(item.answered and item.kind == "challenge" for item in progress.items)
     return [] if answered else _with_open_items(progress) or progress.seats
@@ -133,7 +138,11 @@ TO_THE_CLOSE: Table = {
 
 
 def shut_gates(progress: FloorProgress) -> list[Gate]:
-    """Return the gates that are still shut, in order. With none left, the revision is ratified."""
+    """Return the gates that are still shut, in order. With none left, the revision is ratified.
+
+    One table leads to the first revision, and the other from a revision to the close. A gate is
+    shut while its function names any seat that must act.
+    """
     table = TO_THE_CLOSE if progress.council.revision else TO_THE_DRAFT
     gates = (Gate(name, wants, move, who(progress)) for name, (wants, move, who) in table.items())
     return [gate for gate in gates if gate.who]

@@ -82,21 +82,24 @@ class Floor(Rules):
     """The rules of a council whose seats speak one at a time, from a queue."""
 
     queue: list[str] = field(default_factory=list)
-    turns_spoken: dict[str, frozenset[int]] = field(default_factory=dict)
-    ready: set[str] = field(default_factory=set)
+    turns_spoken: dict[str, frozenset[int]] = field(default_factory=dict)  # Turns' ids, by label.
+    ready: set[str] = field(default_factory=set)  # Seats that are ready for a proposal.
     items: dict[int, Item] = field(default_factory=dict)
     lapsed: list[int] = field(default_factory=list)  # Items closed because a seat was excused.
-    reviews: dict[str, bool] = field(default_factory=dict)  # Of the current revision.
+    reviews: dict[str, bool] = field(default_factory=dict)  # Who accepts the current revision.
     called: set[str] = field(default_factory=set)  # The occasions already called on.
     steered_at: int = 0  # The last event by which an operator gave cause to call on seats again.
 
     def evolve(self, council: Council, event: ev.Event) -> None:
         """Update the queue, the items and the reviews for an event.
 
-        An operator's post queues every seat, and an excused seat's items lapse.
+        An item is a question, a challenge or a request from one seat to another. Those of an
+        excused seat lapse. An operator's entry queues every seat, and a seat leaves the queue when
+        its turn is done. A revision's author counts as having accepted it. `steered_at` marks an
+        operator's last intervention, after which seats may be called on again.
         """
         match event:
-            case ev.Said() if council.seq in council.operator_posts and council.objective:
+            case ev.Said() if council.seq in council.operator_entries and council.objective:
                 self.steered_at = council.seq
                 self._enqueue(council.seated_labels)
             case ev.Said(turn=int(turn)) if council.objective:
@@ -125,8 +128,9 @@ class Floor(Rules):
     def _on_said(self, entry: Entry, turn: int) -> None:
         """Update the floor's state for a seat's entry.
 
-        A response closes a question or a request. A challenge stays open, and its author is queued
-        to resolve it.
+        A question, a challenge or a request to another seat opens an item, and queues that seat. A
+        response closes a question or a request. A challenge stays open, and its author is queued to
+        resolve it.
         """
         label = entry.author
         self.turns_spoken[label] = self.turns_spoken.get(label, frozenset()) | {turn}
@@ -150,6 +154,7 @@ class Floor(Rules):
         self.queue += [label for label in labels if label not in self.queue]
 
     def _open_items(self) -> list[Item]:
+        """Return the questions, challenges and requests between seats that are not yet closed."""
         return [item for item in self.items.values() if not item.closed]
 
     # The conductor.
@@ -162,12 +167,14 @@ class Floor(Rules):
         return shut_gates(progress)
 
     def _occasion(self, council: Council, gate: Gate) -> str:
-        """Return a key for the present state of a shut gate.
+        """Return a string that stands for the present state of a shut gate.
 
-        The conductor calls once for each key, so it calls again only after something has changed.
+        `settle` calls on seats once for each such string. So it calls again only after something
+        has changed: the gate, its seats, the revision, the open items, or an operator's
+        intervention.
         """
-        moves_made = [(seq, item.answered) for seq, item in self.items.items() if not item.closed]
-        return f"{gate.name}/{gate.who}/{len(council.revisions)}/{moves_made}/{self.steered_at}"
+        open_items = [(seq, item.answered) for seq, item in self.items.items() if not item.closed]
+        return f"{gate.name}/{gate.who}/{len(council.revisions)}/{open_items}/{self.steered_at}"
 
     def _stuck_at(self, council: Council) -> Gate | None:
         """Return the next shut gate if nothing else is going to happen, or else None."""
@@ -188,7 +195,11 @@ class Floor(Rules):
         return [] if council.running else able[:1]
 
     def needs(self, council: Council) -> list[Need]:
-        """Tell the operator if the seats that were called on have left the next gate shut."""
+        """Tell the operator if the seats that were called on have left the next gate shut.
+
+        It says nothing if all those seats have failed, since the engine reports that. The
+        conductor, in its sentence, is the code that calls on seats.
+        """
         gate = self._stuck_at(council)
         if gate is None or all(map(council.failure, gate.who)):
             return []
@@ -198,24 +209,19 @@ class Floor(Rules):
             "Reply to steer them, or end it."
         )
         key = f"stuck:{self._occasion(council, gate)}"
-        where = (positions.stances_section(council),)
-        return [
-            Need(
-                key,
-                sentence,
-                "Stuck",
-                where,
-                tuple(buttons.for_ending(council)),
-                cause=f"It stalled. {cause}",
-            )
-        ]
+        stances = (positions.stances_section(council),)
+        actions = tuple(buttons.for_ending(council))
+        cause = f"It stalled. {cause}"
+        return [Need(key, sentence, title="Stuck", sections=stances, actions=actions, cause=cause)]
 
     # Moves.
 
     def decide(self, council: Council, turn: Turn, move: Move) -> str:
         """Carry out the move of the seat that has the floor, and return what to tell it.
 
-        A first draft waits for the earlier gates, and an agreement waits for every review.
+        Prose arrives as a `post`, and counts as stating a position. The last gate before a revision
+        is the draft itself, so a first draft waits for all the others. Any move not named here is a
+        stance, and an agreement waits for every review.
         """
         match move.name:
             case "state" | "post":
@@ -223,15 +229,15 @@ class Floor(Rules):
                 ready = state.ready if "ready" in move.arguments else turn.actor in self.ready
                 seq = council.say(turn, "position", state.text, data={"ready": ready})
             case "ask" | "request_revision":
-                seq = self._address(council, turn, move)
+                seq = self._ask_or_request(council, turn, move)
             case "challenge":
                 seq = self._challenge(council, turn, moves.parse(ChallengeArguments, move))
             case "respond" | "resolve":
                 seq = self._respond_or_resolve(council, turn, move)
             case "draft":
-                before = [] if council.revision else self.gates(council)[:-1]
-                if before:
-                    raise Refused(f"No proposal until {listed(gate.wants for gate in before)}.")
+                earlier_gates = [] if council.revision else self.gates(council)[:-1]
+                if earlier_gates:
+                    raise Refused(f"No proposal until {listed(g.wants for g in earlier_gates)}.")
                 number = moves.propose(council, turn, moves.parse(DraftArguments, move).text)
                 return f"That is revision {number}. It goes to review."
             case "review":
@@ -247,19 +253,19 @@ class Floor(Rules):
         """Whether every seat has accepted the current revision in review."""
         return all(self.reviews.get(member.label) for member in council.seated)
 
-    def _address(self, council: Council, turn: Turn, move: Move) -> int:
+    def _ask_or_request(self, council: Council, turn: Turn, move: Move) -> int:
         """Record a question or a request for revision to another seat, and return its number.
 
         Only a question may go to the operator.
         """
-        address = moves.parse(AddressArguments, move)
+        request = moves.parse(AddressArguments, move)
         kind: EntryKind = "question" if move.name == "ask" else "revision_request"
         others = _others(council, turn.actor)
-        to, _ = moves.addressees(council, turn, [address.seat])
+        to, _ = moves.addressees(council, turn, [request.seat])
         asks_the_operator = kind == "question" and to == (OPERATOR,)
         if not to or not (to[0] in others or asks_the_operator):
             raise Refused(f"Name {listed(others, 'or')}.")
-        return council.say(turn, kind, address.text, to=to)
+        return council.say(turn, kind, request.text, to=to)
 
     def _challenge(self, council: Council, turn: Turn, challenge: ChallengeArguments) -> int:
         """Record a challenge to the author of another seat's entry, and return its number."""
@@ -278,7 +284,9 @@ class Floor(Rules):
     def _respond_or_resolve(self, council: Council, turn: Turn, move: Move) -> int:
         """Record a response to an open item, or its resolution, and return the entry's number.
 
-        Only the seat addressed may respond, and only the author may resolve.
+        An item is a question, a challenge or a request from one seat to another, known by its
+        entry's number. Only the seat to which it was put may respond, and only its author may
+        resolve it.
         """
         arguments = moves.parse(RespondArguments, move)
         item = self.items.get(arguments.item)
@@ -301,7 +309,10 @@ class Floor(Rules):
     # The end.
 
     def outcome(self, council: Council) -> Outcome | None:
-        """Return the agreement and any lapsed items once every gate is open, or else None."""
+        """Return the agreement once every gate is open and no seat has failed, or else None.
+
+        It also lists the questions, challenges and requests that lapsed when a seat was excused.
+        """
         if self.gates(council) or any(council.failure(m.label) for m in council.seated):
             return None
         entries = map(council.entries.__getitem__, self.lapsed)
@@ -321,7 +332,10 @@ class Floor(Rules):
         return outcome.but(sections=(*outcome.sections, *self.open_items(council)))
 
     def open_items(self, council: Council) -> tuple[Section, ...]:
-        """Return a section that lists each open item and whom it waits on, if there are any."""
+        """Return a section on the open questions, challenges and requests between seats, if any.
+
+        Each line says who raised it, to whom, and which of them must act next.
+        """
         lines = [
             f"{i.author} to {i.to}, with {i.waits_on}: {gist(council.entries[i.seq].text)}"
             for i in self._open_items()
@@ -331,7 +345,11 @@ class Floor(Rules):
     # What seats see.
 
     def brief(self, council: Council, conversation: str) -> Brief:
-        """Return the speaker's brief: the discussion, the next gate, and its own open items."""
+        """Return the speaker's brief: the discussion, the next gate, and its own open items.
+
+        An item is a question, a challenge or a request between seats. `mine` are the open ones that
+        this seat raised, and `for_me` those that it must respond to.
+        """
 
         def with_what_it_disputes(entry: Entry) -> str:
             """Return an entry's text and, for a challenge, the words that it disputes."""
@@ -361,7 +379,9 @@ class Floor(Rules):
     def _needs_more_than_words(self, gate: Gate | None, label: str) -> bool:
         """Whether the next gate waits for this seat to make a move, so that prose will not do.
 
-        Prose counts as a position, which is all that a seat's first two turns are asked for.
+        Prose counts as the move `state`, which is all that a seat's first two turns are asked for.
+        After those, a gate that still wants `state` wants the seat to say that it is ready, which
+        prose cannot.
         """
         if gate is None or label not in gate.who:
             return False
@@ -372,8 +392,10 @@ class Floor(Rules):
     ) -> Mapping[str, Mapping[str, Sequence[object]]]:
         """Return the moves to offer a small model now, with the values that they can take.
 
-        `mine` are the open items that the seat raised, and `for_me` those that it must respond to.
-        Responding comes first, then resolving, and then the move that opens the next gate.
+        `mine` are the open questions, challenges and requests that the seat raised, and `for_me`
+        those that it must respond to. A move is left out if one of its arguments has no value to
+        take. A small model favours the first, so responding comes first, then resolving, and then
+        the move that opens the next gate.
         """
         others = _others(council, label)
         revision = [len(council.revisions)] if council.revision else []
@@ -390,10 +412,10 @@ class Floor(Rules):
         gates = self.gates(council)
         if council.revision or len(gates) == 1:
             legal["draft"] = {}
-        first = ["respond"]
-        first += ["resolve" for seq in mine if self.items[seq].answered]
-        first += [gate.move for gate in gates[:1] if label in gate.who]
-        return {name: legal[name] for name in [*first, *legal] if all(legal[name].values())}
+        preferred = ["respond"]
+        preferred += ["resolve" for seq in mine if self.items[seq].answered]
+        preferred += [gate.move for gate in gates[:1] if label in gate.who]
+        return {name: legal[name] for name in [*preferred, *legal] if all(legal[name].values())}
 
 
 def _others(council: Council, label: str) -> list[str]:

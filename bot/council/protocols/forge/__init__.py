@@ -29,20 +29,27 @@ FULL_COUNCIL = Action(id="continue", label="Convene anyway", style="primary", op
 
 class ForgeSteering(Steering[Forge]):
     def frame(self, council: Council, brief: Brief) -> Brief | None:
-        """Skip the framing if the ratings say that no council is needed."""
+        """Return the facilitator's brief as it is, or None if no council is to sit.
+
+        That is so when the operator rated neither the impact nor the uncertainty as high.
+        """
         return None if self.rules.level == "NONE" else brief
 
     def next_round(self, council: Council, text: str) -> Charter:
         """Return the charter of a full Forge, with the seats first chosen and no ratings.
 
-        After a second opinion or none, it takes the same question unless a new one is given.
+        With no ratings of impact and uncertainty, all five advisors sit. If this council had only
+        one advisor or none, the next takes the same question, unless `text` gives a new one.
         """
         charter = super().next_round(council, text).but(seats=self.rules.chosen, options={})
         same = self.rules.level != "FULL" and not text
         return charter.but(question=council.charter.question) if same else charter
 
     def hear(self, council: Council, entry: Entry) -> None:
-        """Tell an operator who posts after the framing is fixed that no advisor will see it."""
+        """Tell an operator who posts after the framing is fixed that no advisor will see it.
+
+        The framing is the objective and its evidence. It is fixed once it has a `context_hash`.
+        """
         if self.rules.panel.context_hash and entry.kind in ("reply", "correction", "file"):
             council.note(
                 "That was not used: the advisors work from the locked framing alone. "
@@ -59,7 +66,12 @@ class ForgeSteering(Steering[Forge]):
 
 class ForgePresentation(Presentation[Forge]):
     def final_actions(self, usual: list[Action]) -> list[Action]:
-        """Return a finished Forge's buttons. If no full council sat, the first convenes one."""
+        """Return a finished Forge's buttons, given the `usual` ones, with Continue first.
+
+        After a full council, the transcript's button is named for what it holds. If only one
+        advisor sat, Continue gives way to a button that convenes all five. If none sat, that is the
+        only button.
+        """
         if self.rules.level == "FULL":
             renamed = buttons.TRANSCRIPT.but(label="Advice and reviews")
             return [renamed if action is buttons.TRANSCRIPT else action for action in usual]
@@ -90,7 +102,11 @@ class ForgePresentation(Presentation[Forge]):
         return as_message(council, entry).but(text=self.rules.panel.with_roles(council, entry.text))
 
     def document(self, council: Council) -> Json:
-        """Add the level that the ratings gave, and the record if there is one, to the JSON."""
+        """Add to the council's JSON how much of a council sat, and Forge's record if it has one.
+
+        `trigger` is FULL, LIGHT or NONE, as the operator's ratings of impact and uncertainty
+        decided.
+        """
         written = self.rules.panel.written
         return {"trigger": self.rules.level, "record": written and written.model_dump()}
 

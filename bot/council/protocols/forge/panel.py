@@ -77,9 +77,12 @@ class Panel(Forkable):
     written: record.Record | None = None
 
     def evolve(self, council: Council, event: ev.Event) -> None:
-        """Follow an event.
+        """Track the framing, the advice, the reviews and the record as events come.
 
-        What a reviewer is shown, and in which order, is fixed as its turn starts.
+        The advice that a reviewer is `shown`, and its shuffled order, is fixed as its turn starts.
+        The chairman's first turn ends the taking of advice and reviews. Each response's id is kept,
+        so that the record can name the call behind each advice. The framing's hash is checked at
+        once, since evidence may be withdrawn later.
         """
         match event:
             case Framed():
@@ -102,7 +105,11 @@ class Panel(Forkable):
                 self.written = event.record
 
     def letters(self, council: Council) -> dict[str, str]:
-        """Map each seat's label to the shuffled letter under which its advice is reviewed."""
+        """Map each seat's label to the shuffled letter under which its advice is reviewed.
+
+        The letters are the seats' own, in another order, so that a reviewer cannot tell who wrote
+        an advice.
+        """
         labels = [member.label for member in council.seats]
         return dict(zip(shuffled(labels, council.charter.seed, "letters"), labels, strict=True))
 
@@ -131,7 +138,11 @@ class Panel(Forkable):
         return {label: council.entries[seq] for label, seq in self.advice.items()}
 
     def anonymous(self, council: Council, entry: Entry, for_review: bool) -> str:
-        """Return an entry's text without what tells who wrote it. Evidence is left as it is."""
+        """Return an entry's text without what tells who wrote it. Evidence is left as it is.
+
+        The names of roles and of the seated models are taken out. `for_review` is True if a
+        reviewer will read it, and False for the chairman, who may see more of the models' names.
+        """
         assert council.objective is not None
         if entry.seq in self.evidence:
             return entry.text
@@ -159,8 +170,9 @@ class Panel(Forkable):
     def minority(self, council: Council, answer: Json) -> list[Json]:
         """Return the minority report: the chairman's, with any dissent that it left out put back.
 
-        An advice stands in it word for word unless the chairman marked it as with the decision, and
-        only so. So does an advice that named another choice.
+        The chairman's `answer` marks each advice as "with" or "against" the decision, and reports
+        some as dissent. An advice that it did not report is added word for word, unless it was
+        marked "with" and nothing else, and named the same choice as the decision.
         """
         found = []
         for label, advice in sorted(self.advised(council).items()):
@@ -179,13 +191,18 @@ class Panel(Forkable):
         return found
 
     def calls(self, council: Council) -> dict[str, str]:
-        """Map each turn's dispatch id to the response that it got, to check a record against."""
+        """Map each turn, as "council/turn", to the id of the provider's response in it.
+
+        Forge's record calls the first a dispatch id, and is checked against this.
+        """
         return {f"{council.id}/{turn}": response for turn, response in self.responses.items()}
 
     def build_record(self, council: Council, chairman_turn: int, answer: Json) -> record.Record:
-        """Assemble the record from the chairman's answer and the log.
+        """Assemble Forge's record of the decision from the chairman's answer and the log.
 
-        Raises `Refused` if invalid.
+        It is `neutralised` if the objective is in the facilitator's words, and COMPLETE if all five
+        advisors advised and each reviewed all the others. Raises `Refused` if it contradicts itself
+        or the stored calls.
         """
         letters = self.letters(council)
         points = self.borda(council)
@@ -202,7 +219,7 @@ class Panel(Forkable):
             }
 
         def response(label: str, advice: Entry) -> Json:
-            """Return the record's line on one advisor: its advice, its ranking and its points."""
+            """Return the record's line on one advisor: its advice, ranking and Borda count."""
             review = council.entries.get(self.reviews.get(label, 0))
             return {
                 "role": self.role(council, label),
@@ -237,9 +254,12 @@ class Panel(Forkable):
 def scrubbed(text: str, seats: Sequence[Seat], framing: str, for_review: bool) -> str:
     """Return an advisor's text without the names of roles, and of the seated models and vendors.
 
-    The advice may be to use one of those models. So each name gets a number of its own, and a
-    reviewer still sees a name that the framing has. The chairman must be able to name the model,
-    and loses only a name that an advisor gives itself.
+    That keeps a reader from telling who wrote it. But the advice may be to use one of those models,
+    so each name is replaced with a number of its own, and some are kept.
+
+    A name by which an advisor speaks of itself, as in "as Claude", always goes. With `for_review`,
+    so does any other that is not in the `framing`, which is the objective and its evidence. The
+    chairman keeps those, since its decision may have to name the model.
     """
     names = {name.lower() for seat in seats for name in _identifying_names(seat)} - {"local", ""}
     ordered = sorted(names, key=lambda name: (-len(name), name))
@@ -247,7 +267,11 @@ def scrubbed(text: str, seats: Sequence[Seat], framing: str, for_review: bool) -
     pattern = rf"({_SPEAKING_OF_ITSELF})?\b({'|'.join(map(re.escape, ordered))}){version}\b"
 
     def hide(match: re.Match[str]) -> str:
-        """Replace one name with its number, unless this reader may see it."""
+        """Replace one model's name with its number, unless this reader may see it.
+
+        `match[1]` is set if the advisor speaks of itself, as in "as Claude", and `match[2]` is the
+        name.
+        """
         name = match[2].lower()
         is_the_subject = re.search(rf"\b{re.escape(name)}\b", framing, re.I)
         if match[1] or (for_review and not is_the_subject):

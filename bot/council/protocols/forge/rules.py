@@ -36,14 +36,15 @@ ADVICE = schema.record(
 )
 
 
-def level_for(explicit: bool, high_impact: bool, high_uncertainty: bool) -> Level:
+def level_for(impact: str | None, uncertainty: str | None) -> Level:
     """Return how much council a decision is worth: a full one, one opinion, or none.
 
-    `explicit` means that the operator gave no ratings, and so asked for a full council.
+    Each of the operator's ratings is "high", "low" or missing. With no rating at all, they have
+    simply asked for a full council.
     """
-    if explicit or (high_impact and high_uncertainty):
+    if not (impact or uncertainty) or impact == uncertainty == "high":
         return "FULL"
-    return "LIGHT" if high_impact or high_uncertainty else "NONE"
+    return "LIGHT" if "high" in (impact, uncertainty) else "NONE"
 
 
 @dataclass
@@ -56,12 +57,16 @@ class Forge(Rules):
 
     @classmethod
     def begin(cls, charter: Charter) -> tuple[Self, Charter]:
-        """Choose the level from the ratings, and give each role a seat, reusing them if need be."""
+        """Choose how many advisors sit from the operator's ratings, and give each role a seat.
+
+        If there are fewer seats than roles, they are used again. A lone advisor is the Contrarian
+        if the impact is high, and First Principles if the uncertainty is. A role takes the place of
+        a stock persona, but one that a person wrote is kept.
+        """
         impact, uncertainty = map(charter.options.get, RATINGS)
-        level = level_for(not impact and not uncertainty, impact == "high", uncertainty == "high")
+        level = level_for(impact, uncertainty)
         if len(charter.seats) > len(ROLES):
             raise Refused(f"Forge has {len(ROLES)} advisors, so choose at most {len(ROLES)} seats.")
-        # One opinion is aimed at what is high: the cost of being wrong, or not knowing.
         roles = {"FULL": ROLES, "LIGHT": ROLES[:1] if impact == "high" else ROLES[1:2], "NONE": ()}
         advisors: list[Seat] = []
         for role, seat in zip(roles[level], cycle(charter.seats)):
@@ -70,13 +75,14 @@ class Forge(Rules):
         return cls(level, charter.seats), charter.but(seats=tuple(advisors))
 
     def evolve(self, council: Council, event: ev.Event) -> None:
+        """Pass the event to the panel, which holds all of Forge's state that changes."""
         self.panel.evolve(council, event)
 
     def settle(self, council: Council) -> None:
-        """Fix and hash the framing, once the objective is locked and its files are read.
+        """Fix and hash the advisors' evidence, once the objective is locked and files are read.
 
-        Replies that the facilitator has restated are left out, as they would bring their leading
-        words back in.
+        Replies that the facilitator's draft `covers` are left out. It has restated them neutrally,
+        and they would bring the operator's slant back in.
         """
         if self.panel.context_hash or council.reading:
             return
@@ -85,7 +91,7 @@ class Forge(Rules):
         covered = draft.data["covers"] if draft else 0
         evidence = tuple(
             seq
-            for seq in sorted(council.operator_posts)
+            for seq in sorted(council.operator_entries)
             if council.entries[seq].kind in ("evidence", "file", "unreadable") or seq > covered
         )
         council.record(Framed(entries=evidence, context_hash=context_hash(council, evidence)))
@@ -95,7 +101,9 @@ class Forge(Rules):
     def due(self, council: Council) -> list[str]:
         """Return the advice and the reviews that can be written now or, after those, the decision.
 
-        With fewer advisors than a quorum, nothing follows the advice.
+        Nothing is due until the evidence is fixed and hashed, or once the record is written. A
+        review waits for all the other advice, and not for the reviewer's own. With fewer advisors
+        than a quorum, nothing follows the advice.
         """
         panel = self.panel
         if not panel.context_hash or panel.written:
@@ -108,7 +116,6 @@ class Forge(Rules):
         wanted = [f"{label}/advice" for label in writing]
         if len(alive) < record.QUORUM:
             return wanted
-        # A review waits for the other four, and not for the reviewer's own advice.
         ready = [label for label in alive if set(writing) <= {label} and label not in panel.reviews]
         wanted += [f"{k}/review" for k in ready if f"{k}/review" not in council.failures]
         return wanted if wanted or council.running else [f"{CHAIRMAN}/decision"]
@@ -135,16 +142,16 @@ class Forge(Rules):
         is_review = task == "review"
         seen = panel.shown[label] if is_review else sorted(panel.advice, key=letters.__getitem__)
         aliases = {panel.advice[other]: f"Advice {letters[other]}" for other in seen}
-        legal = [letters[other] for other in seen]
+        shown_letters = [letters[other] for other in seen]
         if is_review:
             templates = ("forge/reviewer.md", "forge/review.md")
-            wanted = _review_schema(legal)
-            facts = {"letters": legal}
+            wanted = _review_schema(shown_letters)
+            facts = {"letters": shown_letters}
         else:
             aliases |= dict.fromkeys(panel.reviews.values(), "A review")
             templates = ("forge/chairman.md", "forge/decide.md")
-            wanted = _with_a_choice(council, _decision_schema(legal))
-            facts = {"letters": legal, "borda": panel.borda(council)}
+            wanted = _with_a_choice(council, _decision_schema(shown_letters))
+            facts = {"letters": shown_letters, "borda": panel.borda(council)}
         brief = one_shot(*templates, wanted, [*panel.evidence, *aliases], facts)
         reword = partial(panel.anonymous, council, for_review=is_review)
         return replace(brief, aliases=aliases, reword=reword, web_search=False)
@@ -195,12 +202,16 @@ class Forge(Rules):
         return self._decision_outcome(council, self.panel.written) if self.panel.written else None
 
     def _decision_outcome(self, council: Council, written: record.Record) -> Outcome:
-        """Return the outcome for a written record: the decision, the dissent and any gaps."""
+        """Return the outcome for a written record: the decision, the dissent and what is missing.
+
+        Each advisor's recommendation follows, in the order of the reviewers' rankings. The
+        anonymous letters are replaced with roles throughout, and the record is attached as JSON.
+        """
         panel = self.panel
         verdict = written.verdict
         dissenters = {each.role for each in written.minority_report}
         headline = f"The chairman's decision, with {count(len(dissenters), 'dissent')} on record"
-        none = "The chairman marked every advisor as with the decision. Their own words follow."
+        all_with = "The chairman marked every advisor as with the decision. Their own words follow."
         letters = panel.letters(council)
         by_letter = {letters[label]: entry for label, entry in panel.advised(council).items()}
         ranked = []
@@ -215,7 +226,7 @@ class Forge(Rules):
         ]
         dissents = [f"**{d.role}**: {d.dissent}\n{d.reason}" for d in written.minority_report]
         parts: dict[str, str | list[str]] = {
-            "Minority report": dissents or none,
+            "Minority report": dissents or all_with,
             REASONS: verdict.reasons,
             "Still to test or measure": verdict.tests_to_run,
             OWN_WORDS: ranked,
@@ -260,7 +271,11 @@ class Forge(Rules):
         )
 
     def audit(self, council: Council) -> list[str]:
-        """Check a replayed record against the stored calls and the framing's hash."""
+        """Check a replayed record against the stored calls and the framing's hash.
+
+        It returns a sentence if the hash is not that of the objective and its evidence, and raises
+        `Refused` if the record does not match the calls.
+        """
         written = self.panel.written
         if not written or not council.objective:
             return []
@@ -270,7 +285,10 @@ class Forge(Rules):
 
 
 def _framing_caution(council: Council) -> str:
-    """Return a caution if the objective is in the operator's words, which may lead, or ""."""
+    """Return a caution if the objective was locked in the operator's own words, or else "".
+
+    No facilitator has made those neutral, so they may have swayed the advisors.
+    """
     own_words = council.objective and council.objective.draft is None
     return "Not neutralised: it was locked in the operator's own words." if own_words else ""
 
@@ -287,7 +305,7 @@ def _review_schema(letters: list[str]) -> Json:
     """Return the schema of a review: a criticism of each lettered advice, and their ranking."""
     return schema.record(
         criticisms=schema.record(**dict.fromkeys(letters, schema.text())),
-        ranking=schema.many(schema.one_of(letters), len(letters), len(letters)),
+        ranking=schema.many(schema.one_of(letters), most=len(letters), least=len(letters)),
     )
 
 
@@ -299,7 +317,7 @@ def _decision_schema(letters: list[str]) -> Json:
     return schema.record(
         decision=schema.text(),
         reasons=schema.texts(5),
-        advisors=schema.many(side, len(letters)),
-        minority_report=schema.many(dissent, len(letters)),
+        advisors=schema.many(side, most=len(letters)),
+        minority_report=schema.many(dissent, most=len(letters)),
         tests_to_run=schema.texts(5),
     )

@@ -35,7 +35,11 @@ class RoomPresentation(Presentation[Room]):
         return f"{stage}, for {choices.in_words(choice)}" if choice else stage
 
     def doing(self, council: Council, member: Member) -> str:
-        """Give an idle seat's stance for the card, or else say whether it has opened."""
+        """Give an idle seat's stance for the card, or else say whether it has opened.
+
+        An agreement that no longer counts, because there is more that the seat must read, is marked
+        as one to confirm.
+        """
         stance = council.stance(member.label)
         if (
             stance
@@ -43,19 +47,23 @@ class RoomPresentation(Presentation[Room]):
             and not self.rules.has_agreed(council, member.label)
         ):
             return f"agreed with r{len(council.revisions)}, and must confirm it"
-        opened = "has opened" if member.label in self.rules.opened else "has not opened"
+        opening = "has opened" if member.label in self.rules.opened_seats else "has not opened"
         if choice := choices.opened_with(council, member):
-            opened = f"opened for {choices.in_words(choice)}"
-        return positions.describe_stance(council, member) or opened
+            opening = f"opened for {choices.in_words(choice)}"
+        return positions.describe_stance(council, member) or opening
 
     def message(self, council: Council, entry: Entry) -> Message:
-        """Return an entry's message. Revisions, late drafts and openings are marked as such."""
+        """Return an entry's message, with a title that marks an opening or a late proposal.
+
+        A revision also says what it changed. Only a long proposal that missed the current revision
+        has an `excerpt`.
+        """
         if entry.kind == "proposal":
             return positions.proposal(council, entry).but(text=self.rules.readable(entry.text))
         message = as_message(council, entry)
         if entry.excerpt:
             return message.but(title="A draft that crossed with another")
-        if entry.seq in self.rules.openings:
+        if entry.seq in self.rules.opening_entries:
             return message.but(title=f"Opening {message.title[0].lower()}{message.title[1:]}")
         return message
 

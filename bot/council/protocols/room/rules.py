@@ -3,13 +3,14 @@
 Three rules keep a room honest:
 
 - A seat is blind until its opening, so that first views are independent.
-- An agreement counts only if the request that produced it carried the revision, every other
-  opening, every deciding point and every operator post.
+- An agreement counts only if its seat had been sent the revision, every other opening, every
+  deciding point and all that operators gave. An entry too long for the seat's context counts if
+  it was sent in part, which the outcome admits. One that was only listed does not count.
 - A proposal must build on the current revision. One that crossed with another is refused and kept
   as a finding, so that no seat overwrites what it has not read, and no work is lost.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.council.model import events as ev
@@ -28,7 +29,7 @@ from bot.council.text.wording import gist, listed, quote
 TURNS_TO_OPEN = 2  # A seat that has posted no opening after this many turns has failed.
 LONG_DRAFT = 600  # A late proposal with more characters is sent to the others as an excerpt.
 EXCERPT_LENGTH = 240
-BOOKKEEPING = ("points", "covers", "leaves_out")
+POINT_ARGUMENTS = ("points", "covers", "leaves_out")
 
 
 class Nudged(ev.Event, name="room.Nudged", was="Nudged"):
@@ -48,50 +49,60 @@ class Repeated(ev.Event, name="room.Repeated"):
 class Room(Rules):
     """The rules of a room, in which seats work at once until all agree on one revision."""
 
-    opened: set[str] = field(default_factory=set)  # The seats that have posted an opening.
-    openings: frozenset[int] = frozenset()  # Entries, those of replaced and excused seats too.
+    opened_seats: set[str] = field(default_factory=set)  # Labels of those that are no longer blind.
+    opening_entries: frozenset[int] = frozenset()  # Those of replaced and excused seats too.
     silent_turns: dict[str, int] = field(default_factory=dict)  # Turns ended with no opening.
     unread: dict[str, frozenset[int]] = field(default_factory=dict)  # Entries still to be read.
     nudged: set[str] = field(default_factory=set)  # Seats woken because all had fallen idle.
-    repeated: dict[str, frozenset[str]] = field(default_factory=dict)  # Moves, in this turn.
+    repeated: dict[str, frozenset[str]] = field(default_factory=dict)  # Moves repeated this turn.
     positions: dict[str, str] = field(default_factory=dict)  # On the current revision, by label.
     drafting: Drafting = field(default_factory=Drafting)
     progress_at: int = 0  # The last event that moved things on. Each allows one more nudge.
-    nudged_at: int = -1
+    nudged_at: int = -1  # The event of the last nudge.
 
     # Who is woken.
 
     def evolve(self, council: Council, event: ev.Event) -> None:
-        """Update the room's state for an event, and wake the seats that have something to read."""
+        """Update the room's state for an event, and wake the seats that have something to read.
+
+        A seat is woken by adding entries to its `unread`, and is due for a turn while any are left
+        there. A call takes out those that it delivered.
+        """
         self._track_progress(council, event)
-        if isinstance(event, ev.CallMade):  # What the call delivered is no longer unread.
-            self._update_unread(council, council.running[event.turn].actor, [])
-        self.drafting.evolve(council, event, self.opened)
+        if isinstance(event, ev.CallMade):
+            self._drop_known_from_unread(council, council.running[event.turn].actor)
+        self.drafting.evolve(council, event, self.opened_seats)
         agreed = [label for label, position in self.positions.items() if position == "agree"]
-        for labels, entries in seats_woken_by(council, event, self.openings, agreed):
+        for labels, entries in seats_woken_by(council, event, self.opening_entries, agreed):
             for label in set(labels) - {OPERATOR}:
-                self._update_unread(council, label, entries)
+                self.unread[label] = self.unread.get(label, frozenset()).union(entries)
+                self._drop_known_from_unread(council, label)
 
-    def _update_unread(self, council: Council, label: str, entries: Iterable[int]) -> None:
-        """Add entries to what a seat has yet to read, and drop those that it knows by now.
+    def _drop_known_from_unread(self, council: Council, label: str) -> None:
+        """Take out of a seat's `unread` the entries that need no longer wake it.
 
-        A seat is due for a turn while any are left.
+        Those are the ones that it was sent, whole or in part, those that were listed to it as too
+        long to send, and its own posts that are still `unsaved`. A seat is due for a turn while any
+        are left.
         """
         conversation = council.conversation(label)
-        unread = self.unread.get(label, frozenset()).union(entries).difference(conversation.unsaved)
+        unread = self.unread.get(label, frozenset()).difference(conversation.unsaved)
         self.unread[label] = frozenset(seq for seq in unread if not conversation.knows(seq))
 
     def _track_progress(self, council: Council, event: ev.Event) -> None:
         """Track openings, positions, nudges and repeats, and when the room last made progress.
 
-        A seat's first post is its opening.
+        A seat's first post is its opening, and a replacement must open anew. Progress is an
+        opening, a revision, a changed stance or anything that an operator does to move the room on.
+        Each step of it allows one more nudge. `silent_turns` counts the turns that a seat ended
+        without opening.
         """
         match event:
-            case ev.Said() if council.seq in council.operator_posts:
+            case ev.Said() if council.seq in council.operator_entries:
                 self.progress_at = council.seq
-            case ev.Said(entry=entry) if entry.kind in POSTS and entry.author not in self.opened:
-                self.opened.add(entry.author)
-                self.openings = self.openings | {council.seq}
+            case ev.Said(entry=post) if post.kind in POSTS and post.author not in self.opened_seats:
+                self.opened_seats.add(post.author)
+                self.opening_entries = self.opening_entries | {council.seq}
                 self.progress_at = council.seq
             case ev.Proposed():
                 self.positions = {}
@@ -104,13 +115,13 @@ class Room(Rules):
             case ev.TurnEnded(conversation=label):
                 self.nudged.discard(label)
                 self.repeated.pop(label, None)
-                if label not in self.opened and event.how in ("done", "unfinished"):
+                if label not in self.opened_seats and event.how in ("done", "unfinished"):
                     self.silent_turns[label] = self.silent_turns.get(label, 0) + 1
             case ev.Seated() | ev.Retried() | ev.Excused():
                 self.progress_at = council.seq
                 self.silent_turns.pop(event.label, None)
                 if isinstance(event, ev.Seated):
-                    self.opened.discard(event.label)
+                    self.opened_seats.discard(event.label)
             case ev.QuestionsPassed() | ev.QuestionChanged(to="dismissed"):
                 self.progress_at = council.seq
             case Nudged():
@@ -120,32 +131,42 @@ class Room(Rules):
                 self.repeated[label] = self.repeated.get(label, frozenset()) | {event.move}
 
     def due(self, council: Council) -> list[str]:
-        """Return the seats that have yet to open, have something to read, or were asked to act."""
+        """Return the seats that have yet to open, have something to read, or were asked to act.
+
+        A seat is asked to act if it was nudged, is the drafter, has its turn to challenge, or left
+        a turn unfinished.
+        """
         woken = {label for label, unread in self.unread.items() if unread}
         wanted = woken | self.nudged | council.unfinished | {self.drafting.drafter}
         wanted |= self.drafting.challengers
-        return [k for k in council.seated_labels if k in wanted or k not in self.opened]
+        return [k for k in council.seated_labels if k in wanted or k not in self.opened_seats]
 
     def settle(self, council: Council) -> None:
         """Fail seats that never open, ask one to draft, and nudge a room that has fallen idle.
 
-        There is one nudge for each step of progress, so that nudging cannot go on for ever.
+        There is one nudge for each step of progress, so that nudging cannot go on for ever. No
+        drafter is asked while nudged seats are at work.
         """
         for label in council.seated_labels:
-            silent = self.silent_turns.get(label, 0) >= TURNS_TO_OPEN and label not in self.opened
-            if silent and label not in council.failures:
+            is_silent = self.silent_turns.get(label, 0) >= TURNS_TO_OPEN
+            if is_silent and label not in self.opened_seats and label not in council.failures:
                 reason = f"it posted no opening in {TURNS_TO_OPEN} turns"
                 council.record(ev.Failed(conversation=label, reason=reason))
         is_quiet = not (council.running or council.awaits_an_answer or self._able_and_due(council))
-        if not self.nudged and (drafter := self.drafting.next(council, self.opened, is_quiet)):
+        drafter = "" if self.nudged else self.drafting.next(council, self.opened_seats, is_quiet)
+        if drafter:
             council.record(DraftAsked(label=drafter))
         behind = self._idle_and_behind(council) if self.nudged_at < self.progress_at else []
         if behind:
             council.record(Nudged(labels=tuple(behind)))
 
     def awaited(self, council: Council) -> int:
-        """Return the event that began a wait for a slow seat, or 0, for the driver to time."""
-        return 0 if self.nudged else self.drafting.awaited(council, self.opened)
+        """Return the event that began a wait for a slow seat, or 0, for the driver to time.
+
+        The room can go on without a late opening, challenge or drafter. No wait is timed while
+        nudged seats are at work.
+        """
+        return 0 if self.nudged else self.drafting.awaited(council, self.opened_seats)
 
     def is_before_drafting(self, council: Council) -> bool:
         """Whether no seat has been asked to draft yet, as while an opening is waited for."""
@@ -158,11 +179,12 @@ class Room(Rules):
     def _idle_and_behind(self, council: Council) -> list[str]:
         """Return the seats to nudge: those that have not failed and whose agreement is missing.
 
-        The list is empty while anything is running, due, being read or awaited from the operator.
+        The list is empty until two openings are in, and while anything is running, due, being read
+        or awaited from the operator.
         """
-        if council.running or council.reading or council.awaits_an_answer or len(self.openings) < 2:
+        if council.running or council.reading or council.awaits_an_answer:
             return []
-        if self._able_and_due(council):
+        if len(self.opening_entries) < 2 or self._able_and_due(council):
             return []
         able = [label for label in council.seated_labels if label not in council.failures]
         return [label for label in able if not self.has_agreed(council, label)]
@@ -173,18 +195,10 @@ class Room(Rules):
             return []
         sentence = "The seats have stopped without agreeing. Reply to steer them, or end it."
         key = f"stall:{self.nudged_at}"
-        where = (positions.stances_section(council),)
+        stances = (positions.stances_section(council),)
         cause = "It stalled: the seats stopped without agreeing."
-        return [
-            Need(
-                key,
-                sentence,
-                "No agreement",
-                where,
-                tuple(buttons.for_ending(council)),
-                cause=cause,
-            )
-        ]
+        actions = tuple(buttons.for_ending(council))
+        return [Need(key, sentence, "No agreement", sections=stances, actions=actions, cause=cause)]
 
     # Moves.
 
@@ -201,16 +215,20 @@ class Room(Rules):
             raise
 
     def _apply_move(self, council: Council, turn: Turn, move: Move) -> str:
-        """Carry out a move by its name. A seat must open before it proposes or takes a stance."""
+        """Carry out a move by its name. A seat must open before it proposes or takes a stance.
+
+        A stance may also have a `note` for people, and the points that its seat was `moved_by`.
+        Those are read loosely, so that a slip in them never refuses the stance.
+        """
         if move.name == "post":
-            return moves.post(council, turn, move, is_opening=turn.actor not in self.opened)
+            return moves.post(council, turn, move, is_opening=turn.actor not in self.opened_seats)
         if move.name == "attach":
             return moves.attach(council, turn, move)
         if move.name == "wait":
             return "You will be woken when there is something for you."
         if move.name not in ("propose", "stance"):
             raise Refused(f"There is no tool called {move.name!r}. Use {listed(TOOLS, 'or')}.")
-        if turn.actor not in self.opened:
+        if turn.actor not in self.opened_seats:
             why = "Until then you cannot propose or take a stance."
             raise Refused(f"Post your opening first. {why}")
         if move.name == "propose":
@@ -226,8 +244,13 @@ class Room(Rules):
     def _propose(self, council: Council, turn: Turn, move: Move) -> str:
         """Make a seat's proposal the next revision, and return what to tell the seat.
 
-        It is refused unless the seat has read a peer's opening, builds on the current revision, and
-        passes the scope's check command. One built on an older revision is kept as a finding.
+        It is refused unless the seat has read a peer's opening and builds on the current revision.
+        One built on an older revision is kept as a finding. It is also refused if the scope's check
+        command found `faults` in it.
+
+        A proposal with no text of its own edits its base, and keeps the base's files and choice
+        unless it gives others. The base must be from an earlier response, since the check command
+        ran before this response's moves, and so judged edits to another text.
         """
         if not council.revision:  # The first has no base, whatever its author calls it.
             move = replace(move, arguments=move.arguments | {"base": 0})
@@ -250,7 +273,7 @@ class Room(Rules):
             )
         base = current.entry if current and not proposal.text.strip() else None
         if base:
-            if base.seq > conversation.last_seq:  # The scope's check has not seen it.
+            if base.seq > conversation.last_seq:  # Newer than the seat's last call.
                 raise Refused("You made that revision in this same response. Edit it in the next.")
             files = files if "files" in proposal.model_fields_set else base.files
         text = self.validate_text(whole_text(council, proposal))
@@ -260,7 +283,7 @@ class Room(Rules):
         accounting = points.account(council, move.arguments, text, base, move.quotes_in_files)
         number = moves.propose(council, turn, text, files, choice, accounting)
         if proposal.agree:
-            moves.take_stance(council, turn, number, "agree", "")
+            moves.take_stance(council, turn, number, position="agree", why="")
         return f"That is revision {number}" + (", and you agree." if proposal.agree else ".")
 
     def validate_text(self, text: str) -> str:
@@ -273,25 +296,25 @@ class Room(Rules):
 
     def _has_read_a_peer(self, council: Council, label: str) -> bool:
         """Whether this seat has been sent another seat's opening, as it must before it proposes."""
-        read = self.openings & council.conversation(label).delivered
+        read = self.opening_entries & council.conversation(label).delivered
         return any(council.entries[seq].author != label for seq in read)
 
     # The close.
 
     def _required_reading(self, council: Council) -> frozenset[int]:
         """Return the entries that a seat must have been sent for its agreement to count."""
-        return self.openings | positions.must_read(council)
+        return self.opening_entries | positions.must_read(council)
 
     def has_agreed(self, council: Council, label: str) -> bool:
         """Whether this seat's agreement counts towards the close.
 
         It must not have failed, and must have agreed after it was sent the revision, every opening,
-        every deciding point and every operator post.
+        every deciding point and all that operators gave.
         """
         stance = council.stance(label)
         if stance is None or stance.position != "agree" or label in council.failures:
             return False
-        return self._required_reading(council) <= stance.heard
+        return self._required_reading(council) <= stance.delivered
 
     def outcome(self, council: Council) -> Outcome | None:
         """Return the agreement once that of every remaining seat counts, or else None."""
@@ -299,24 +322,34 @@ class Room(Rules):
         return positions.agreed(council) if agreed else None
 
     def cut_short(self, council: Council) -> Outcome:
+        """Return an outcome with no answer, which says where each seat stood."""
         return positions.no_agreement(council, self.readable)
 
     def answer_now(self, council: Council) -> Outcome:
         """Return the latest revision and the seats whose agreement counts, or else the openings."""
         backers = [label for label in council.seated_labels if self.has_agreed(council, label)]
-        openings = (council.entries[seq] for seq in self.openings)
+        openings = (council.entries[seq] for seq in self.opening_entries)
         return leading.outcome(council, backers, openings, self.readable)
 
     # What seats see.
 
     def brief(self, council: Council, conversation: str) -> Brief:
-        """Return what a seat's next call is made from. Until it opens, it sees no other seat."""
+        """Return what a seat's next call is made from. Until it opens, it sees no other seat.
+
+        The `facts` are the variables of the template that tells the seat where things stand. While
+        it is blind, its first post ends its turn. Afterwards it is also sent the question in the
+        operator's `own_words`, and `notes` on what the revision did with the points. The reasons
+        for the current stances are essential, as is all that an agreement must rest on.
+        """
         label = conversation
         member = council.members[conversation]
-        blind = label not in self.opened
+        blind = label not in self.opened_seats
 
         def sees(entry: Entry) -> bool:
-            """Whether the seat may see an entry. While blind, it sees only people's and its own."""
+            """Whether the seat may see an entry. While blind, it sees only people's and its own.
+
+            No seat is shown drafts of the objective, or abstentions.
+            """
             if entry.kind in ("objective", "abstention"):
                 return False
             if not blind or entry.is_by_a_person:
@@ -341,7 +374,7 @@ class Room(Rules):
                 "is_challenging": label in self.drafting.challengers,
                 "author": council.revision.entry.author if council.revision else "",
                 "is_disputed": any(s.position in ("object", "reserve") for s in stances),
-                "unopened": [other for other in council.seated_labels if other not in self.opened],
+                "unopened": [k for k in council.seated_labels if k not in self.opened_seats],
             },
             moves=TOOLS,
             ends_turn=["post"] if blind else [],
@@ -353,31 +386,36 @@ class Room(Rules):
         )
 
     def _needs_move(self, council: Council, label: str) -> bool:
-        """Whether the room waits for this seat to name a choice, to propose or to take a stance."""
-        if label not in self.opened:
+        """Whether the room waits for this seat to name a choice, to propose or to take a stance.
+
+        Prose is taken as a post, and can do none of those. An opening needs a move only if it must
+        name a choice. An agreement that no longer counts must be given again.
+        """
+        if label not in self.opened_seats:
             return bool(council.charter.choices)
         if not council.revision:
             return label == self.drafting.drafter or label in self.nudged
         stance = council.stance(label)
-        return stance is None or (
-            stance.position == "agree" and not self.has_agreed(council, label)
-        )
+        is_agreement = stance is not None and stance.position == "agree"
+        return stance is None or (is_agreement and not self.has_agreed(council, label))
 
     def _legal_moves(
         self, council: Council, label: str
     ) -> Mapping[str, Mapping[str, Sequence[object]]]:
-        """Return the moves that are legal now, the most useful first, with their values.
+        """Return the moves to offer a seat that gives its moves as JSON, the most useful first.
 
-        They are for a model that gives its moves as JSON: a small one, or one that answered in
-        prose. The second kind would go on posting for ever, so when the room waits for its draft or
-        its stance, it is offered nothing else. A move that a seat has repeated in this turn is left
-        out, as it would only say the same again.
+        Each move maps arguments to their allowed values, and an argument with none is not offered.
+        So a small seat is offered no points and no accounting. `wait` comes first while another
+        seat drafts, or in a turn to challenge. A move that the seat has repeated in this turn is
+        left out, as it would only say the same again.
+
+        A seat that `moves_by_schema`, because it answered in prose, would go on posting for ever.
+        So when the room waits for its proposal or its stance, it is offered nothing else.
         """
-        # A small seat gives no points, and accounts for none.
         member = council.members[label]
-        is_small = member.seat.small
-        no_points: dict[str, Sequence[object]] = dict.fromkeys(BOOKKEEPING if is_small else (), ())
-        if label not in self.opened:
+        left_out = POINT_ARGUMENTS if member.seat.small else ()
+        no_points: dict[str, Sequence[object]] = dict.fromkeys(left_out, ())
+        if label not in self.opened_seats:
             return {"post": {"kind": ["finding"], "notify": [], "issue": [], **no_points}}
         others = [o for o in council.seated_labels if o != label]
         number = len(council.revisions)
@@ -386,13 +424,9 @@ class Room(Rules):
             legal["wait"] = {}
         if number:
             legal["stance"] = {"revision": [number], "note": [], "moved_by": []}
-        if len(self.openings) > 1:
-            legal["propose"] = {
-                "base": [number],
-                "files": list(council.files),
-                "edits": [],
-                **no_points,
-            }
+        if len(self.opening_entries) > 1:
+            files = list(council.files)
+            legal["propose"] = {"base": [number], "files": files, "edits": [], **no_points}
         legal["post"] = {"notify": [*others, OPERATOR], "choice": [], **no_points}
         for move in self.repeated.get(label, ()):
             legal.pop(move, None)
@@ -403,10 +437,11 @@ class Room(Rules):
 
 
 def _points_to_check(council: Council, label: str) -> list[str]:
-    """Show a seat what the revision did with the points, since code cannot judge a quotation.
+    """Return a note for a seat on what the current revision did with the points, or [].
 
-    It gets every point that is not in, and the quotation for its own points and for those whose
-    author cannot check them any more.
+    Code can find a quotation, but cannot judge whether it really makes the point. So the seat is
+    shown the quotations for its own points, and for those whose author is gone, unless it wrote the
+    revision. It is also shown every point that is not in.
     """
     revision = council.revision
     if not revision or not points.were_checked(council):
@@ -430,7 +465,11 @@ def _points_to_check(council: Council, label: str) -> list[str]:
 
 
 def _is_orphaned(council: Council, point: Point, active: Collection[str]) -> bool:
-    """Whether a point's author has failed, left or been replaced, so that others must check it."""
+    """Whether a point's author has failed, left or been replaced, so that others must check it.
+
+    `active` holds the labels of the seats that are left. A point from before the present holder
+    took its label is that of a seat which was replaced.
+    """
     if point.author not in active:
         return True
     since = council.members[point.author].since
@@ -439,8 +478,12 @@ def _is_orphaned(council: Council, point: Point, active: Collection[str]) -> boo
 
 
 def _check_form(proposal: ProposeArguments, move: Move) -> None:
-    """Refuse a proposal unless it has a whole text, or changes its base's text or accounting."""
-    only_accounts = proposal.base and any(move.arguments.get(name) for name in BOOKKEEPING)
+    """Refuse a proposal that is neither a whole answer nor a change to a base revision.
+
+    It must have `text` or `edits`, and not both. It may have neither if it has a base and only
+    changes what became of the points.
+    """
+    only_accounts = proposal.base and any(move.arguments.get(name) for name in POINT_ARGUMENTS)
     has_text = bool(proposal.text.strip())
     if (has_text and proposal.edits) or not (has_text or proposal.edits or only_accounts):
         raise Refused("Give the whole answer as `text`, or changes as `edits`: one of the two.")
@@ -460,7 +503,9 @@ def _keep_late_proposal(
 ) -> str:
     """Save a proposal that missed the current revision as a finding, and say so to its author.
 
-    A long one is sent to the others only as an excerpt, and the same words are not saved twice.
+    That way no work is lost. Edits are written out as a list of changes. A long text is sent to the
+    others only as an excerpt, and the same words are not saved twice unless files come with them.
+    The result is "" if there was nothing to save.
     """
     text = proposal.text.strip()
     if not text and not proposal.edits:

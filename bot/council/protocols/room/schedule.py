@@ -23,27 +23,27 @@ TIERS = get_args(Tier)  # The highest first.
 
 
 def seats_woken_by(
-    council: Council, event: ev.Event, openings: frozenset[int], agreed: Collection[str]
+    council: Council, event: ev.Event, opening_entries: frozenset[int], agreed: Collection[str]
 ) -> Iterator[tuple[Collection[str], Collection[int]]]:
     """Yield each group of seats that an event wakes, with the entries that they are to read.
 
-    - An operator's post or a new revision wakes every seat.
+    - An entry from an operator, or a new revision, wakes every seat.
     - A late opening or a new deciding point wakes the seats that had `agreed` without it.
     - A late opening also wakes its own seat, to read the revision.
     - A seat's post wakes those that it names.
     - An objection or a reservation wakes the revision's author.
     - An agreement wakes its own seat, if that has yet to read something that it must.
+
+    The caller drops the entries that a seat has had already, and a seat with none left sleeps on.
     """
     match event:
         case ev.Said(entry=entry):
-            seq = (
-                council.seq
-            )  # An entry takes the number of its event, which has just been applied.
-            if seq in council.operator_posts:
+            seq = council.seq  # The new entry's number, which is that of its event.
+            if seq in council.operator_entries:
                 yield council.seated_labels, [seq]
-            if seq in openings or seq in council.entries_with_deciding_points:
+            if seq in opening_entries or seq in council.entries_with_deciding_points:
                 yield agreed, [seq]
-            if seq in openings and council.revision:
+            if seq in opening_entries and council.revision:
                 yield [entry.author], [council.revision.entry.seq]
             if entry.kind in POSTS:
                 yield entry.to, [seq]
@@ -52,7 +52,7 @@ def seats_woken_by(
         case ev.StanceTaken(position="object" | "reserve"):
             yield [council.revisions[-1].entry.author], [event.entry] if event.entry else []
         case ev.StanceTaken(position="agree"):
-            yield [event.label], openings | positions.must_read(council)
+            yield [event.label], opening_entries | positions.must_read(council)
 
 
 class DraftAsked(ev.Event, name="room.DraftAsked"):
@@ -70,13 +70,18 @@ class Drafting(Forkable):
     challengers: frozenset[str] = frozenset()  # Seats that are yet to have their turn to challenge.
     drafter: str = ""  # The label of the seat that is asked now, or "".
     asked: frozenset[str] = frozenset()  # The seats asked since the operator last posted.
-    asked_at: int = 0
+    asked_at: int = 0  # When a seat was last asked, or 0.
     postponed: frozenset[str] = frozenset()  # Drafters that spoke first, and are asked once more.
     has_spoken: bool = False  # The present drafter has posted since it was asked.
-    is_pressing: bool = True  # The next seat is to be asked at once, even while others work.
+    asks_at_once: bool = True  # The next seat is to be asked at once, even while others work.
 
-    def evolve(self, council: Council, event: ev.Event, opened: Collection[str]) -> None:
-        """Follow an event. `opened` holds the seats that have posted an opening."""
+    def evolve(self, council: Council, event: ev.Event, opened_seats: Collection[str]) -> None:
+        """Update the way to the first revision for an event.
+
+        `opened_seats` holds the seats that have posted an opening. `ready_at` is the event at which
+        the wait for openings ended, or 0. A seat leaves the `challengers` when it fails or ends a
+        turn that began after that, and all leave once they are overdue or drafting has begun.
+        """
         self._follow_the_request(council, event)
         match event:
             case ev.TurnEnded(how="done") if event.turn > self.ready_at:
@@ -86,32 +91,41 @@ class Drafting(Forkable):
             case ev.Overdue() | ev.Proposed() | DraftAsked():
                 self.challengers = frozenset()
         if not self.ready_at:
-            self._follow_the_openings(council, event, opened)
+            self._follow_the_openings(council, event, opened_seats)
 
     def _follow_the_openings(
-        self, council: Council, event: ev.Event, opened: Collection[str]
+        self, council: Council, event: ev.Event, opened_seats: Collection[str]
     ) -> None:
-        """Note when most seats have opened, and when there is nobody left to wait for."""
+        """Note when most seats have opened, and when the wait for the others is over.
+
+        From `most_opened_at` the driver times that wait. It ends, at `ready_at`, when every able
+        seat has opened, when it is `Overdue`, or when drafting has begun anyway. It needs at least
+        two openings otherwise. If the charter asks for challenges first, each seat that has opened
+        is then given a turn for one.
+        """
         if isinstance(event, ev.Proposed | DraftAsked):
             self.ready_at = council.seq
             return
-        if len(opened) < 2:
+        if len(opened_seats) < 2:
             return
         able = _able_seats(council)
-        in_the_room = [label for label in able if label in opened]
-        if not self.most_opened_at and len(in_the_room) * 2 > len(able):
+        able_and_opened = [label for label in able if label in opened_seats]
+        if not self.most_opened_at and len(able_and_opened) * 2 > len(able):
             self.most_opened_at = council.seq
-        if len(in_the_room) == len(able) or isinstance(event, ev.Overdue):
+        if len(able_and_opened) == len(able) or isinstance(event, ev.Overdue):
             self.ready_at = council.seq
             if council.charter.challenges_first:
-                self.challengers = frozenset(in_the_room)
+                self.challengers = frozenset(able_and_opened)
 
     def _follow_the_request(self, council: Council, event: ev.Event) -> None:
-        """Follow the request to draft.
+        """Track which seat is asked to write the first revision, and which have been.
 
-        It lapses when anyone proposes, or when the drafter fails, is overdue, or ends a whole turn
-        without proposing. One that spent the turn on a challenge or a question keeps its place in
-        the line, once. An operator's post lets every seat be asked again.
+        The request lapses when anyone proposes, or when the drafter fails, is overdue, or ends a
+        whole turn without proposing. One that spent that turn on a post, such as a challenge, is
+        `postponed`: it may be asked once more. An operator's entry lets every seat be asked again.
+
+        After a failure, a timeout or such an entry, `asks_at_once` has the next seat asked without
+        waiting for the room to fall quiet.
         """
         match event:
             case DraftAsked(label=label):
@@ -119,7 +133,7 @@ class Drafting(Forkable):
                 self.asked |= {label}
                 self.asked_at = council.seq
                 self.has_spoken = False
-                self.is_pressing = False
+                self.asks_at_once = False
             case ev.Proposed():
                 self.drafter = ""
             case ev.TurnEnded(conversation=self.drafter, how="done") if event.turn > self.asked_at:
@@ -129,40 +143,50 @@ class Drafting(Forkable):
                 self.drafter = ""
             case ev.Failed(conversation=self.drafter) | ev.Overdue():
                 self.drafter = ""
-                self.is_pressing = True
-            case ev.Said() if council.seq in council.operator_posts and not self.drafter:
+                self.asks_at_once = True
+            case ev.Said() if council.seq in council.operator_entries and not self.drafter:
                 self.asked = frozenset()
-                self.is_pressing = True
+                self.asks_at_once = True
             case ev.Said(entry=entry) if entry.author == self.drafter:
                 self.has_spoken = True
 
-    def candidates(self, council: Council, opened: Collection[str]) -> list[str]:
-        """Return the seats that could be asked to draft, by tier and then by the draw."""
-        left = [label for label in _able_seats(council) if label in opened]
-        drawn = shuffled(set(left) - self.asked, council.charter.seed, "drafter")
+    def candidates(self, council: Council, opened_seats: Collection[str]) -> list[str]:
+        """Return the seats that could be asked to draft, the strongest tier first.
+
+        They have opened, have not failed, and have not been asked yet. Within a tier the order is
+        drawn from the charter's seed.
+        """
+        eligible = [label for label in _able_seats(council) if label in opened_seats]
+        drawn = shuffled(set(eligible) - self.asked, council.charter.seed, "drafter")
         return sorted(drawn, key=lambda label: TIERS.index(council.members[label].seat.tier))
 
-    def next(self, council: Council, opened: Collection[str], is_quiet: bool) -> str:
+    def next(self, council: Council, opened_seats: Collection[str], is_quiet: bool) -> str:
         """Return the seat to ask for the first revision now, or "" for none.
 
-        After a drafter that did not draft, the next is asked only once the room `is_quiet`, since
-        a peer may be answering it or proposing.
+        None is asked while openings or challenges are awaited, or another is drafting. After a
+        drafter that ended its turn without proposing, the next is asked only once the room
+        `is_quiet`, since a peer may be answering it or proposing.
         """
         if council.revision or not self.ready_at or self.challengers or self.drafter:
             return ""
-        if not self.is_pressing and not is_quiet:
+        if not self.asks_at_once and not is_quiet:
             return ""
-        return next(iter(self.candidates(council, opened)), "")
+        return next(iter(self.candidates(council, opened_seats)), "")
 
-    def awaited(self, council: Council, opened: Collection[str]) -> int:
-        """Return the event that began the wait for a seat that the room can do without, or 0."""
+    def awaited(self, council: Council, opened_seats: Collection[str]) -> int:
+        """Return the event that began the wait for a seat that the room can do without, or 0.
+
+        The driver times that wait. It is for the last openings, then for any challenges, and then
+        for the drafter, but only if another seat could be asked in its place.
+        """
         if council.revision or not council.running:
             return 0
         if not self.ready_at:
             return self.most_opened_at
         if self.challengers:
             return self.ready_at
-        return self.asked_at if self.candidates(council, opened) and not self.is_pressing else 0
+        has_successor = bool(self.candidates(council, opened_seats))
+        return self.asked_at if has_successor and not self.asks_at_once else 0
 
 
 def _able_seats(council: Council) -> list[str]:

@@ -101,9 +101,11 @@ class WorkOrder(Room):
     """A room whose revisions are packages of tasks in JSON."""
 
     def validate_text(self, text: str) -> str:
+        """Return a proposed package as canonical JSON. Raises `Refused` if it is invalid."""
         return validated(text)
 
     def readable(self, text: str) -> str:
+        """Return a package, which is stored as JSON, as Markdown for people."""
         return markdown(text)
 
     def brief(self, council: Council, conversation: str) -> Brief:
@@ -123,7 +125,10 @@ class WorkOrder(Room):
 
 
 def _charter(earlier: Council, values: Mapping[str, str]) -> Charter:
-    """Return the charter of a room that turns a finished council's outcome into a work order."""
+    """Return the charter of a room that turns a finished council's outcome into a work order.
+
+    It is stored as a room, and the option `work_order` marks it as this kind.
+    """
     ask = f"Turn the earlier outcome into a work order. {values.get('text', '')}".strip()
     charter = protocol.steering_of(earlier).next_round(earlier, ask)
     return charter.but(protocol="room", options={"work_order": True})
