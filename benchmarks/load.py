@@ -22,7 +22,7 @@ from benchmarks import streams
 from benchmarks.streams import CALL_SECONDS, finding
 from bot.config.settings import BUILT_IN
 from bot.council.model import events as ev
-from bot.slack.outbound.place import label_of
+from bot.slack.outbound.place import metadata_of
 from bot.store.councils import OUTBOX
 from testkit import scripts
 from testkit.faults import checks
@@ -183,7 +183,7 @@ async def limited(count, one_channel):
             log = await stage.log(room)
             for message in room.shown:
                 if message.pings:
-                    seq = int(label_of(message.data)["key"].split("-")[1])
+                    seq = int(metadata_of(message.data)["key"].split("-")[1])
                     delays.append(float(message.ts) - log[seq - 1].at)
             faults += checks.in_a_crowd(checks.Case(room, "room", log=log))
         peaks = [max(waiting[start : start + 20]) for start in range(0, len(waiting), 20)]

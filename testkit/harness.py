@@ -112,7 +112,7 @@ def variables_for(models, folder):
 async def harness(variables, board=None):
     councils = Councils(settings.load(variables))
     try:
-        drivers = Drivers(councils.committer, councils.models, board or Board(), adopts=False)
+        drivers = Drivers(councils.committer, councils.models, board or Board(), takes_all=False)
         async with drivers.running():
             yield Harness(councils, drivers)
     finally:

@@ -33,7 +33,10 @@ NOTE_KEY = "context:note"
 
 
 def note(text: str) -> tuple[Quote, ...]:
-    """Return a channel's standing note as evidence for the seats, or nothing if it is empty."""
+    """Return a channel's context, its standing note to councils, as a quote. An empty one gives ().
+
+    Its key marks it, so that a follow-up can replace it with the current text.
+    """
     return (Quote(source="the channel's context", text=text, key=NOTE_KEY),) if text else ()
 
 
@@ -51,20 +54,23 @@ def with_context(db: Connection, settings: Settings, command: Open, shared: bool
     given = [quote for quote in command.quotes if quote.key == NOTE_KEY]
     if stored.version:
         given = [*note(stored.text)]
-    if shared is None:  # What was off stays off.
+    if shared is None:  # Assume that it is shared, unless the earlier round had the context file.
         shared = address.can.have_outsiders and all(
             quote.key != CONTEXT_FILE for quote in command.quotes
         )
-    is_lent = scope.lends_to(address.channel, shared)
-    if is_lent and scope.context and (text := _read_context_file(settings, name, scope.context)):
+    may_use = scope.lends_to(address.channel, shared)
+    if may_use and scope.context and (text := _read_context_file(settings, name, scope.context)):
         given.append(Quote(source="the team's context file", text=text, key=CONTEXT_FILE))
     others = (quote for quote in command.quotes if quote.key not in (NOTE_KEY, CONTEXT_FILE))
     return replace(command, quotes=(*given, *others))
 
 
-def _read_context_file(settings: Settings, scope: str, written: str) -> str:
-    """Return the text of a scope's context file. Raises `Refused` with the cause and the fix."""
-    path = settings.path(written)
+def _read_context_file(settings: Settings, scope: str, configured: str) -> str:
+    """Return the text of a scope's context file, at the path that is `configured` in council.toml.
+
+    Raises `Refused` with the cause and the fix.
+    """
+    path = settings.path(configured)
     limits = settings.limits
     try:
         if not path.is_file():  # A pipe would never end.
@@ -80,13 +86,12 @@ def _read_context_file(settings: Settings, scope: str, written: str) -> str:
         cause = str(refusal)
     else:
         return text
-    raise Refused(f"The context file {written} cannot be read: {cause}.")
+    raise Refused(f"The context file {configured} cannot be read: {cause}.")
 
 
 MOST_DECISIONS = 20
-DECISIONS_KEY = (
-    "decisions"  # Of the entries that bring them, so that a next round can leave those behind.
-)
+# The key of the entries that bring decisions, by which a follow-up drops the ones it inherited.
+DECISIONS_KEY = "decisions"
 FILE = "adopted-decisions.md"
 HEADING = (
     "The team adopted these decisions in this channel, the latest first. Where an answer would "
@@ -110,7 +115,8 @@ async def with_decisions(committer: Committer, command: Open) -> tuple[Open, lis
     blobs = list[bytes]()
     heading = HEADING
     # A next round has its earlier round's outcome already.
-    if texts := [_full_text(*each) for each in given if each[0].id != charter.parent]:
+    texts = [_full_text(old, decided) for old, decided in given if old.id != charter.parent]
+    if texts:
         text = "\n\n".join(texts)
         file, blobs = describe(FILE, text.encode(), evidence.Extract(text, "text/plain"))
         files.append(file.but(on_request=True, by_seats=True))
@@ -127,7 +133,11 @@ async def with_decisions(committer: Committer, command: Open) -> tuple[Open, lis
 
 
 async def _visible_decisions(committer: Committer, command: Open) -> list[tuple[Council, Decided]]:
-    """Return the channel's latest standing decisions that every seat of the new council may see."""
+    """Return the channel's latest standing decisions that every seat of the new council may see.
+
+    A scope can limit which seats see its text. So a decision is left out if its council holds text
+    from another scope that bars one of these seats, or if that council can no longer be loaded.
+    """
     charter = command.charter
     found = []
     seats = (*charter.seats, charter.facilitator, charter.chairman)
@@ -149,7 +159,12 @@ def _scopes_held(earlier: Council) -> set[str]:
 
 
 def _summary_of(heading: str, given: list[tuple[Council, Decided]], parent: str | None) -> Quote:
-    """Sum up each decision in one line, and mark the figures that must not count as sourced."""
+    """Return one quote for the seats, with `heading` and then a line for each decision.
+
+    `parent` is the council that the new one follows. The seats get its outcome anyway, so its line
+    only points there. Figures that had no source are marked, so that being quoted here does not
+    give them one.
+    """
     lines = [heading]
     unsourced = list[str]()
     for earlier, decided in given:
@@ -163,7 +178,7 @@ def _summary_of(heading: str, given: list[tuple[Council, Decided]], parent: str 
         lines.append(
             f"- {day}, council {earlier.id}. Asked: {question} {adopted}: {answer} {review}"
         )
-        # Nor may the 26 of a date pass as the source of "$26".
+        # The date is marked too, or the 26 in it would pass as the source of "$26".
         unsourced += [*sources.unsourced_as_written(earlier, f"{question}\n{answer}"), day]
     return Quote(
         source="the channel's decision log",
@@ -174,7 +189,10 @@ def _summary_of(heading: str, given: list[tuple[Council, Decided]], parent: str 
 
 
 def answer_in_short(council: Council) -> str:
-    """Return the start of the first paragraph of a council's answer that is not a heading."""
+    """Return the start of a finished council's answer, without headings or the models' names.
+
+    It stands for the whole answer in a list of decisions, and in a reminder to review one.
+    """
     assert council.outcome is not None
     text = continuation.without_models(council, council.outcome.text)
     prose = re.sub(r"(?m)^(#+ .*|\*\*[^*.]*\*\*:?)$", "", text).strip()
@@ -197,6 +215,6 @@ def _full_text(earlier: Council, decided: Decided) -> str:
         decided.note and f"The team's note: {decided.note}",
         f"{decision.REVIEWS.get(decided.reviewed, '')} {decided.review_note}".strip(),
         f"The question was: {earlier.charter.question}",
-        continuation.outcome_of(earlier, "").text,
+        continuation.outcome_of(earlier, source="").text,
     ]
     return "\n\n".join(filter(None, parts))

@@ -48,7 +48,7 @@ DIGITS = "23456789"
 class Payload:
     """What is stored in the same transaction as a command's events, or not at all."""
 
-    exchange: tuple[str, str] | None = None  # A conversation's name, and its new messages.
+    exchange: tuple[str, str] | None = None  # A conversation's name, and new messages as JSON.
     blobs: Sequence[bytes] = ()
 
 
@@ -76,7 +76,11 @@ class Committer:
         return council
 
     async def titled(self, council: Council) -> Council:
-        """Return a council as it is to be shown: a finished one may have been renamed since."""
+        """Return a council for display, under the title that it was last given.
+
+        A finished council's log never changes, so a title that was given after the close is read
+        from its row.
+        """
         if not council.outcome:
             return council
         return titles.titled(
@@ -118,20 +122,25 @@ class Committer:
         return await self._write(lambda db: self._commit(db, id, command, epoch, payload))
 
     async def _write(self, transaction: Callable[[Connection], CommandResult]) -> CommandResult:
-        """Run a transaction, cache its council, and tell the drivers that it has changed."""
+        """Run a transaction, cache its council, and wake the driver if there is work for it.
+
+        The driver is left asleep if the commit stored no event, or only the start of a model call.
+        A call's start is one commit in three, and gives the driver nothing to do.
+        """
         loop = asyncio.get_running_loop()
 
-        def then(result: CommandResult) -> None:
+        def after_commit(result: CommandResult) -> None:
             self._remember(result.council)
-            # A call's start is one commit in three, and gives the driver nothing to do.
-            if not all(isinstance(event, ev.CallStarted) for event in result.events):
+            if any(not isinstance(event, ev.CallStarted) for event in result.events):
                 loop.call_soon_threadsafe(self.on_change, result.council)
 
-        return await self.database.write_then(transaction, then)
+        return await self.database.write_then(transaction, after_commit)
 
     def _remember(self, council: Council) -> None:
-        """Cache a council's state, unless a newer one is there. Commits can end on several
-        threads.
+        """Cache a council's state, and drop the least recently used one if the cache is full.
+
+        Commits can end on several threads and in any order, so a newer state that is there already
+        stays.
         """
         with self._cache_lock:
             self._cache[council.id] = self.latest(council)
@@ -140,7 +149,11 @@ class Committer:
                 self._cache.popitem(last=False)
 
     def _fold(self, db: Connection, id: str, head: int | None = None) -> Council:
-        """Bring the cached state up to date from the log, reading only the events that it lacks."""
+        """Return a council's stored state, reading only the events that its cached state lacks.
+
+        `head` is the seq of its last event, if the caller knows that. A cached state at that seq
+        needs no query.
+        """
         known = self._cache.get(id)
         if known and known.seq == head:
             return known
@@ -153,12 +166,15 @@ class Committer:
     def _open(
         self, db: Connection, command: Open, request_key: str, blobs: Sequence[bytes]
     ) -> CommandResult:
-        """Within a transaction, give a new council its id, its row and its first events."""
+        """Within a transaction, give a new council its id, its row and its first events.
+
+        If `request_key` has opened a council before, that one is returned and nothing is stored.
+        """
         if row := councils.by_request(db, request_key):
-            return CommandResult(self._fold(db, row.id), ())
+            return CommandResult(self._fold(db, row.id), events=())
         charter = command.charter
-        address = command.charter.address
-        self.admit(db, address, charter.scope, charter.operators[0].id)
+        address = charter.address
+        self.admit(db, address, charter.scope, opener=charter.operators[0].id)
         result = engine.open_council(_free_id(db), command)
         council = result.council
         now = time.time()
@@ -185,8 +201,11 @@ class Committer:
         return result
 
     def admit(self, db: Connection, address: Address, scope: str, opener: str) -> None:
-        """Refuse a new council if the month's money is spent, its place is taken or its opener has
-        too many.
+        """Raise `Refused` if a new council may not open at this address.
+
+        That is so if the month's money is spent, if another council is still open in the same
+        thread or channel, or if `opener` already has a server running as many councils as are
+        allowed.
         """
         if reason := spending.out_of_money(db, self.settings, scope):
             raise Refused(reason)
@@ -210,7 +229,7 @@ class Committer:
         if council.outcome and isinstance(command, Act) and command.action == RENAME:
             return titles.rename_finished(db, council, command)
         command = self._with_outside_facts(db, council, command)
-        if isinstance(command, BreakCall) and council.outcome:  # Cancelled by the close.
+        if isinstance(command, BreakCall) and council.outcome:  # The close cut off a paid call.
             spending.add(db, council.charter.scope, command.usd)
         result = engine.decide(council, command)
         after = result.council
@@ -225,13 +244,17 @@ class Committer:
             if may_have_missed_replies:
                 result = engine.decide(council, command, hearing=False)
         if result.events:
-            self._store(
-                db, result, payload or Payload(), head.pending, council.spending.committed_usd
-            )
+            spent = council.spending.committed_usd
+            self._store(db, result, payload or Payload(), was_pending=head.pending, had_spent=spent)
         return result
 
     def _with_outside_facts(self, db: Connection, council: Council, command: Command) -> Command:
-        """Add what the pure engine cannot know: the month's money, and who may see the council."""
+        """Return a command with the facts added that the engine, having no I/O, cannot look up.
+
+        Starting turns needs to know whether the month's money is spent. Starting a call needs what
+        is left of it, and whether today's settings still let that seat see the council. Other
+        commands are unchanged.
+        """
         scope = council.charter.scope
         if isinstance(command, StartTurns):
             return StartTurns(spending.out_of_money(db, self.settings, scope))
@@ -253,11 +276,11 @@ class Committer:
         was_pending: bool,
         had_spent: float = 0,
     ) -> None:
-        """Write all that follows from a decided command: events, files, spend, indexes and
-        messages.
+        """Write all that follows from a command: events, files, spend, indexes and messages.
 
-        `was_pending` says that a driver was already wanted, so that no second job is queued.
-        `had_spent` is the council's spend before the command.
+        The row is marked `pending`, which asks for a driver. `was_pending` says that it was so
+        marked before, and then a job for that driver is queued already. `had_spent` is the
+        council's spend before the command, so that only the difference is added to the month's.
         """
         council = result.council
         events = result.events
@@ -277,8 +300,8 @@ class Committer:
         if any(
             isinstance(event, ev.Opened | ev.Locked | ev.Renamed | ev.Closed) for event in events
         ):
-            titles.file(db, council)
-        deadlines.follow(db, council, events)
+            titles.store(db, council)
+        deadlines.update_timer(db, council, events)
         log.index_keys(db, council.id, _message_keys(events))
         outbox.queue(db, council.id, council.seq, list(_outbox_items(council, events)), now)
         councils.update(db, council.id, **_row_values(council, now))
@@ -287,28 +310,35 @@ class Committer:
 
 
 def _free_id(db: Connection) -> str:
-    """Draw an unused id, as short as possible. Its second character is a digit, so it is no
-    word.
+    """Return a random council id that is not in use, such as "k7mq".
+
+    Each length from four up gets eight tries, so ids grow only when the short ones run out. The
+    second character is a digit, so that an id cannot be mistaken for a word.
     """
-    for length in range(4 * 8, 100):  # A few tries at each length, so ids grow only when they must.
-        kinds = [LETTERS, DIGITS, *[LETTERS + DIGITS] * (length // 8 - 2)]
-        id = "".join(map(secrets.choice, kinds))
+    for attempt in range(68):
+        length = 4 + attempt // 8
+        alphabets = [LETTERS, DIGITS, *[LETTERS + DIGITS] * (length - 2)]
+        id = "".join(map(secrets.choice, alphabets))
         if not councils.first(db, councils.c.id == id):
             break
     return id
 
 
 def _open_place(address: Address) -> str | None:
-    """Return the value of the unique column that keeps a place to one open council, if it holds
-    one.
+    """Return the value for the unique column that keeps a thread or channel to one open council.
+
+    None means that the council takes no place yet, or at all. An aside shares another council's
+    place, and a card's thread does not exist until the card is posted.
     """
-    # A card's thread does not exist until the card is posted.
-    holds = address.kind in ("thread", "channel") and not address.aside
-    return f"{address.channel}/{address.thread}" if holds else None
+    is_exclusive = address.kind in ("thread", "channel") and not address.aside
+    return f"{address.channel}/{address.thread}" if is_exclusive else None
 
 
 def _message_keys(events: Iterable[ev.Event]) -> set[str]:
-    """Return the keys of the people's messages that these events bring in, for withdrawing them."""
+    """Return the keys of the people's messages and files that these events bring into a council.
+
+    They are indexed, so that when a message is deleted every council that holds it can be found.
+    """
     said = (event.entry if isinstance(event, ev.Said) else event for event in events)
     return {
         each.key
@@ -318,11 +348,13 @@ def _message_keys(events: Iterable[ev.Event]) -> set[str]:
 
 
 def _outbox_items(council: Council, events: Sequence[ev.Event]) -> Iterable[OutboxItem]:
-    """Yield what these events put in the outbox: a new council's card, messages, reports
-    and files.
+    """Yield what these events put in the outbox: a new council's card, messages, reports and files.
+
+    Where the place takes reports, the outcome goes as a short closing message with the reports
+    after it.
     """
     if isinstance(events[0], ev.Opened):
-        yield OutboxItem()
+        yield OutboxItem()  # An empty item stands for the card.
     for message in messages.for_events(council, events):
         if message.is_outcome and council.charter.address.can.take_reports:
             yield from (OutboxItem(message=part) for part in closing.messages(message))
@@ -333,7 +365,13 @@ def _outbox_items(council: Council, events: Sequence[ev.Event]) -> Iterable[Outb
 
 
 def _row_values(council: Council, now: float) -> Json:
-    """Return the columns of a council's row, from which lists are drawn without reading its log."""
+    """Return a council's row as it is after a commit, so that lists need not read its log.
+
+    Every commit sets `pending`, which means that a driver must look at the council, if only to
+    post. The driver clears it once it has nothing left to do. `told_at` is when the operator was
+    last told of a need, from which reminders are timed. NUL characters are taken out, since
+    Postgres refuses them.
+    """
     waiting_for = engine.waiting_for(council)
     row: Json = {
         "seq": council.seq,

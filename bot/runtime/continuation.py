@@ -47,7 +47,7 @@ def next_charter(
         raise Refused(f"Council {earlier.id} is only about council {old.parent}. Use that one.")
     catalogue = Catalogue(settings, old.scope)
     scope = settings.scope(old.scope)
-    if shared is None:  # What was off stays off.
+    if shared is None:  # Assume that it is shared, unless the folder or tools were in use.
         shared = old.address.can.have_outsiders and not (old.has_folder or old.has_tools)
     charter = protocols.follow_ups()[button].charter(earlier, values)
     kind = protocols.kind_of(charter)
@@ -74,7 +74,11 @@ def next_charter(
 
 
 def title_for(earlier: Council, button: str, values: Mapping[str, str]) -> str:
-    """Return the title of a follow-up whose question is a formula, or "" if a person wrote it."""
+    """Return the title of the follow-up that `button` opens, or "" to take it from the question.
+
+    If the person typed nothing, the follow-up's question is stock wording, which would make a
+    useless title. It is then named after the earlier council.
+    """
     if button == REVISIT.id:
         return titles.after(earlier, REVISIT.label)
     if button == buttons.CONTINUE.id:
@@ -90,14 +94,14 @@ def with_the_record(db: Connection, earlier: Council, command: Open) -> tuple[Op
     The blobs of those files are returned too, to be stored with the new council.
     """
     outcome = earlier.outcome
-    gone = log.withdrawn_keys(db, earlier.id)
+    withdrawn = log.withdrawn_keys(db, earlier.id)
     assert outcome is not None
     latest = {name: entry.files[0] for name, entry in earlier.files.items()}
-    given = {entry.files[0] for entry in earlier.files.values() if entry.is_by_a_person}
+    from_people = {entry.files[0] for entry in earlier.files.values() if entry.is_by_a_person}
     keys = {name: entry.key for name, entry in earlier.files.items()}
     named = latest | {file.name: file for file in outcome.files}
-    standing = (file for name, file in named.items() if keys.get(name) not in gone)
-    files = [file if file in given else file.but(by_seats=True) for file in standing]
+    standing = (file for name, file in named.items() if keys.get(name) not in withdrawn)
+    files = [file if file in from_people else file.but(by_seats=True) for file in standing]
     hashes = {sha256 for file in files for sha256 in (file.sha256, file.text_sha256) if sha256}
     blobs = [log.blob(db, earlier.id, sha256) for sha256 in hashes]
     transcript = f"transcript-{earlier.id}.txt"
@@ -107,13 +111,14 @@ def with_the_record(db: Connection, earlier: Council, command: Open) -> tuple[Op
         file, more = describe(name, words.encode(), evidence.Extract(words, "text/plain"))
         files.append(file.but(on_request=name == transcript, by_seats=True))
         blobs += more
-    quotes = tuple(quote for quote in _quotes(earlier) if quote.key not in gone)
+    quotes = tuple(quote for quote in _quotes(earlier) if quote.key not in withdrawn)
     return replace(command, quotes=quotes, files=tuple(files), file_keys=keys), blobs
 
 
 def without_models(earlier: Council, text: str) -> str:
-    """Turn "A (opus, sceptic)" into "A", since seats must not learn which model is behind a
-    letter.
+    """Turn "A (opus, sceptic)" into "A" throughout a finished council's text.
+
+    The text is going to other seats, and seats must not learn which model is behind a letter.
     """
     names = (re.escape(m.seat.name) for m in [*earlier.replaced, *earlier.members.values()])
     return re.sub(rf" \((?:{'|'.join(names)})(?:[,;][^()]*)?\)", "", text)
@@ -135,8 +140,11 @@ def outcome_of(earlier: Council, source: str) -> Quote:
 
 
 def _quotes(earlier: Council) -> tuple[Quote, ...]:
-    """Quote the earlier outcome, what people said and gave, and the questions that they
-    answered.
+    """Return what a follow-up's seats are given from the earlier council, as quotes.
+
+    That is its outcome, its evidence, what people said, and the questions that seats asked them.
+    Each person's message keeps its key, so that it can still be withdrawn. Figures that had no
+    source stay marked as such: an evidence entry keeps those in its `input`.
     """
     quotes = [outcome_of(earlier, "the earlier round's outcome")]
     for entry in earlier.entries.values():

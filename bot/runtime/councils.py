@@ -1,6 +1,4 @@
-"""`Councils`, the one object through which Slack, the terminal and the MCP server reach the
-rest.
-"""
+"""`Councils`, the one object through which a front reaches the rest."""
 
 import asyncio
 import secrets
@@ -56,9 +54,7 @@ class Councils:
         self.database.close()
 
     def protocols(self) -> dict[str, Kind]:
-        """Return the kinds of council that can be opened, by name, in the order in which to offer
-        them.
-        """
+        """Return the kinds of council that can be opened, by name, in the order to offer them."""
         return self._kinds
 
     def default_seats(self, protocol: str, scope: str) -> list[str]:
@@ -70,19 +66,23 @@ class Councils:
         return (await self.database.read(spending.caps, self.settings, scope))[0]
 
     async def spend(self, scope: str, usd: float) -> None:
-        """Count towards the monthly caps the calls that were made outside any council, as by
-        `doctor`.
-        """
+        """Count money spent outside any council, as by `doctor`, towards the monthly caps."""
         await self.database.write(spending.add, scope, usd)
 
     async def admit(self, address: Address, scope: str, opener: str) -> None:
-        """Refuse a new council if the month's money is spent, its place is taken or its opener has
-        too many.
+        """Raise `Refused` if a new council may not open here, so that a front can warn of it early.
+
+        That is so if the month's money is spent, the place is taken, or `opener` has too many open
+        councils.
         """
         await self.database.read(self.committer.admit, address, scope, opener)
 
     async def check(self, order: Order) -> None:
-        """Refuse all that `open` would, for a front that has to make a place before it opens."""
+        """Raise whatever refusal `open` would, without opening the council.
+
+        A front calls this before it makes a channel for the council, so that a refusal leaves none
+        behind.
+        """
         await self._opener.prepare(self._command_for(order), order.shared)
 
     async def open(self, order: Order, request_key: str, blobs: Sequence[bytes] = ()) -> Council:
@@ -130,8 +130,10 @@ class Councils:
         return await self._opener.open(command, shared, request_key or secrets.token_hex(), blobs)
 
     async def aside_address(self, earlier: Council) -> Address:
-        """Return where an aside about a finished council posts: with that one's work, as a
-        guest.
+        """Return where an aside about a finished council posts, which is in that council's place.
+
+        The address is marked as an aside's, so that it does not take the place over. If the
+        finished council worked in the thread under its card, the aside posts in that thread.
         """
         if not earlier.outcome:
             raise Refused(f"Council {earlier.id} is still open. Reply to it, or end it first.")
@@ -141,10 +143,10 @@ class Councils:
         return address
 
     async def council(self, id: str, seq: int | None = None) -> Council:
-        """Return a council by its id as a person typed it. Passing its latest `seq` can save a
-        query.
+        """Return a council by its id as a person typed it.
 
-        One whose deadline has passed is ended first, since no process may have been running then.
+        Passing its latest `seq` can save a query. A council whose deadline has passed is ended
+        first, since no process may have been running at that moment.
         """
         council = await self.committer.load(id.strip().lower(), seq)
         if council.is_on_the_clock:
@@ -158,10 +160,12 @@ class Councils:
         return self.committer.latest(council)
 
     async def why_not_for_agent(self, council: Council, scope: str) -> str:
-        """Return why an agent that works in `scope` may not read a council, or nothing if it may.
+        """Return why an MCP agent that works in `scope` may not read a council, or "" if it may.
 
-        What an agent reads reaches its own provider, which no scope's list of seats names. Its own
-        scope is open to it all the same, since whoever started it chose that one.
+        Whatever the agent reads goes on to its own model, which no scope has approved. So it may
+        not read a council that holds text from another scope that limits its seats, nor one that
+        was held in a Slack channel. Its own scope is open to it, since whoever started the agent
+        chose that one.
         """
         address = council.charter.address
         if address.aside and not address.channel:  # It holds the record of another council.
@@ -222,16 +226,14 @@ class Councils:
         return list(affected.values())
 
     async def lose_place(self, id: str, reason: str) -> None:
-        """Pause an open council whose place cannot be used, until a person has mended that."""
+        """Pause an open council whose place cannot be used. `reason` says how to fix that."""
         try:
             await self.committer.commit(id, LosePlace(reason))
         except replay.Damaged as damaged:  # It is stopped already.
             damaged.log_once()
 
     async def fall_behind(self, id: str) -> None:
-        """Note that a council may have missed a reply, so that it cannot close until it has caught
-        up.
-        """
+        """Record that a council may have missed a reply, so that it must catch up to close."""
         await self.database.write(listener.fall_behind, id)
 
     async def export(self, id: str, format: str) -> str:
@@ -255,8 +257,9 @@ class Councils:
         ]
 
     async def deletable(self, id: str) -> Summary:
-        """Return a council's summary if it may be deleted: it is over, or too damaged to be
-        ended.
+        """Return a council's summary, or raise `Refused` if the council may not be deleted.
+
+        It must be over, unless its log is so damaged that it cannot be ended.
         """
         row = await self.index.get(id)
         if row.is_open and not await self._damage(row.id):
@@ -264,9 +267,7 @@ class Councils:
         return row
 
     async def delete(self, id: str) -> None:
-        """Delete a council with all that it holds, and erase its words from the database's
-        files.
-        """
+        """Delete a council and all it holds, and erase its words from the database's files."""
         id = (await self.deletable(id)).id
         await self.database.write(decisions.delete_with_council, id)
         self.committer.forget(id)

@@ -29,7 +29,7 @@ _DURATION = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,3})?) ?([smhd])")
 
 
 def now() -> float:
-    """Return the time by which deadlines are judged. It is the wall clock, which outlasts us."""
+    """Return the time by which deadlines are judged: the wall clock, which outlasts a restart."""
     return time.time()
 
 
@@ -47,7 +47,7 @@ def parse(typed: str) -> int:
     return seconds
 
 
-def follow(db: Connection, council: Council, events: Sequence[ev.Event]) -> None:
+def update_timer(db: Connection, council: Council, events: Sequence[ev.Event]) -> None:
     """Start a council's timer if these events lock its objective, and drop it if they close it."""
     if not council.charter.deadline:
         return

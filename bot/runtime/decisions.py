@@ -60,11 +60,14 @@ class Decisions:
         *,
         overrule: bool = False,
     ) -> list[str]:
-        """Record a decision or its review, and return the ids of the earlier rounds that it
-        supersedes.
+        """Record a decision or its review, and return the ids of the rounds that it supersedes.
 
-        Only the terminal may `overrule` a decision that stands. Whoever presses a button may not
-        have seen the latest word.
+        `state` is adopted or rejected or, for a review, held or failed. `review` is the date on
+        which to look at it again. Adopting supersedes the decisions of the rounds that this council
+        continues, and rejecting lets those stand again.
+
+        Only the terminal may `overrule` a decision that stands, since whoever presses a button may
+        not have seen the latest one.
         """
         operators.require(council, by.id)
         if state not in (states := decision.STATE_AFTER.values()):
@@ -89,8 +92,9 @@ class Decisions:
         return await self._database.write(transaction)
 
     async def revisiting(self, council: Council, changed: str) -> str:
-        """Write the question for a round that looks at a decision again, with what has
-        `changed`.
+        """Write the question for a follow-up that looks at a council's decision again.
+
+        `changed` is the operator's account of what has changed since.
         """
         if not (decided := await self.of(council)):
             raise Refused(f"Council {council.id} has no decision to revisit. Continue it instead.")
@@ -115,17 +119,18 @@ class Decisions:
 
 
 def _merged(old: Decided | None, new: Decided, overrule: bool) -> Decided:
-    """Return the row to store when `new` is recorded over `old`, or raise `Refused` if it may not
-    be.
+    """Return the row to store when the decision or review `new` is recorded over `old`.
 
-    A review marks the decision and keeps the rest. Repeating the same side only amends its note and
-    date.
+    A review, which says whether a decision held up, marks an adopted decision and keeps the rest of
+    it. Deciding the same way again only amends the note and the review date. Raises `Refused` if
+    `old` is superseded. Without `overrule`, a decision that exists takes nothing but its first
+    review.
     """
     if old:
         _refuse_superseded(old)
     is_review = new.state in decision.REVIEWS
     if old and not overrule and (old.reviewed or not is_review):
-        raise already(old)
+        raise already_decided(old)
     if is_review:
         if not old or old.state not in STANDING:
             raise Refused(
@@ -141,7 +146,7 @@ def _merged(old: Decided | None, new: Decided, overrule: bool) -> Decided:
     return new
 
 
-def already(decided: Decided) -> Refused:
+def already_decided(decided: Decided) -> Refused:
     """Make the refusal for a person who tries to decide what has been decided."""
     return Refused(
         f"Council {decided.council} is decided already. {decision.history(decided)} "
@@ -165,19 +170,20 @@ def _checked_note(text: str) -> str:
     return text.replace("\0", "").strip()
 
 
-def _checked_review_date(written: str) -> str:
-    """Check a typed review date, which must be today or later as YYYY-MM-DD. It may be left
-    empty.
+def _checked_review_date(typed: str) -> str:
+    """Return a typed review date, or "" if it was left empty.
+
+    Raises `Refused` unless it is today or later, as YYYY-MM-DD.
     """
-    if not (written := written.strip()):
+    if not (typed := typed.strip()):
         return ""
     fault = "cannot be read"
     with suppress(ValueError):
-        if re.fullmatch(r"\d{4}-\d\d-\d\d", written):
-            if date.fromisoformat(written) >= today():
-                return written
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", typed):
+            if date.fromisoformat(typed) >= today():
+                return typed
             fault = "is past"
     raise Refused(
-        f"The review date {written[:40]!r} {fault}. Write today or a later day as YYYY-MM-DD, "
+        f"The review date {typed[:40]!r} {fault}. Write today or a later day as YYYY-MM-DD, "
         f"such as {today() + timedelta(days=90)}."
     )

@@ -13,27 +13,32 @@ from bot.evidence.formats import NOT_SHOWN
 from bot.store import log
 
 
-def describe(name: str, data: bytes, read: evidence.Extract) -> tuple[File, list[bytes]]:
-    """Return a parsed file's description, and its blobs: its bytes and then, if that differs, its
-    text.
+def describe(name: str, data: bytes, extract: evidence.Extract) -> tuple[File, list[bytes]]:
+    """Return a parsed file's description for the log, and the blobs to store for it.
+
+    The blobs are its bytes and then, if that differs from them, the text that was extracted.
     """
-    text = None if read.text is None else read.text.encode()
+    text = None if extract.text is None else extract.text.encode()
     file = File(
         name=" ".join(name.split()),
         sha256=log.sha256(data),
         text_sha256="" if text is None else log.sha256(text),
-        characters=len(read.text or ""),
-        media_type=read.media_type,
-        parts_not_shown=_parts_not_shown(data, read),
+        characters=len(extract.text or ""),
+        media_type=extract.media_type,
+        parts_not_shown=_parts_not_shown(data, extract),
     )
     return file, [data] if text in (None, data) else [data, text or b""]
 
 
-def _parts_not_shown(data: bytes, read: evidence.Extract) -> int:
-    """Count what a reader left out of the text. A plain file may only speak of such things."""
-    if read.text is None or read.text.encode() == data:
+def _parts_not_shown(data: bytes, extract: evidence.Extract) -> int:
+    """Count the marks that say that a part of a file, such as a chart, is missing from its text.
+
+    A plain text file is its own text, so nothing is missing from it, and any such mark there is
+    only its author's words.
+    """
+    if extract.text is None or extract.text.encode() == data:
         return 0
-    return len(NOT_SHOWN.findall(read.text))
+    return len(NOT_SHOWN.findall(extract.text))
 
 
 async def read_upload(
@@ -52,25 +57,28 @@ async def read_upload(
 class LocalFile(NamedTuple):
     """A file from the user's own machine, as the terminal or the MCP server was given it."""
 
-    written: str  # As the user named it.
+    written: str  # Its path as the user typed it.
     name: str
     data: bytes
 
 
-def file_at(path: Path, written: str, limits: Limits) -> LocalFile:
-    """Read a file from disk. `written` is the path as the user typed it, for error messages."""
+def file_at(path: Path, typed: str, limits: Limits) -> LocalFile:
+    """Read a file from disk. `typed` is the path as the user typed it, for error messages."""
     try:
         with path.open("rb") as file:
-            return LocalFile(written, path.name, read_within(file, written, limits))
+            return LocalFile(typed, path.name, read_within(file, typed, limits))
     except OSError as error:
-        raise Refused(f"{written} cannot be opened: {error.strerror}. Check the path.") from None
+        raise Refused(f"{typed} cannot be opened: {error.strerror}. Check the path.") from None
 
 
-def read_within(file: BinaryIO, written: str, limits: Limits) -> bytes:
-    """Read a stream to its end, and refuse it as soon as it passes the limit on a file's size."""
+def read_within(file: BinaryIO, typed: str, limits: Limits) -> bytes:
+    """Read a stream to its end, and refuse it as soon as it passes the limit on a file's size.
+
+    `typed` is what the user called it, for the refusal.
+    """
     data = file.read(limits.file_bytes + 1)
     try:
         evidence.check_size(len(data), limits)
     except Refused as refusal:
-        raise Refused(f"{written} cannot be used: {refusal}.") from None
+        raise Refused(f"{typed} cannot be used: {refusal}.") from None
     return data

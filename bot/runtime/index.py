@@ -56,7 +56,7 @@ class DecisionPage(NamedTuple):
     skipped: int
     total: int
     reviewed: int
-    held: int
+    held: int  # Those that a review found to have held up.
 
 
 COSTS_RECALLED = 20
@@ -84,15 +84,17 @@ class Index:
         return summary(row) if row else None
 
     async def opened_by(self, request_key: str) -> Summary | None:
-        """Return the council that a request has already opened, or None. Slack can send one
-        twice.
+        """Return the council that a request has already opened, or None.
+
+        Slack can send a request twice, and the second must not open another.
         """
         row = await self._database.read(councils.by_request, request_key)
         return summary(row) if row else None
 
     async def at(self, channel: str, thread: str) -> Summary | None:
-        """Return the council that a reply in this thread belongs to, or with no thread in the
-        channel.
+        """Return the latest council whose place is this thread, or None.
+
+        With "" for `thread`, that is the latest council that has the whole channel.
         """
         row = await self._database.peek(councils.at, channel, thread)
         return summary(row) if row else None
@@ -107,9 +109,11 @@ class Index:
         limit: int | None = None,
         within: Collection[str] | None = None,
     ) -> list[Summary]:
-        """Councils whose question or outcome has every word, in some form, the best match first.
+        """Return the councils whose title, question or outcome has every word, best match first.
 
-        With no words, the newest first. `within` is the channels to look in.
+        A word matches in any of its forms. With no words, the newest come first. `over` keeps only
+        finished councils or, if False, only open ones. `within` is the channels to look in. None
+        means no such filter.
         """
         rows = await self._database.read(
             councils.search, words, operator, channel, over, limit, within
@@ -118,20 +122,26 @@ class Index:
 
     async def with_decisions(self, words: str) -> list[tuple[Summary, decisions.Decided | None]]:
         """Search for councils, and pair each with its decision, or None."""
-        log = await self._database.read(decisions.by_council)
-        return [(row, log.get(row.id)) for row in await self.search(words)]
+        decided = await self._database.read(decisions.by_council)
+        return [(row, decided.get(row.id)) for row in await self.search(words)]
 
     async def decisions(self, within: Collection[str], limit: int, skip: int = 0) -> DecisionPage:
-        """Return a page of the decisions in these channels, the latest first."""
+        """Return `limit` of the decisions made in the channels `within`, after the latest `skip`.
+
+        The page also counts all those decisions, the ones that were reviewed, and the ones that
+        held up.
+        """
         rows = await self._database.read(decisions.latest, within, skip, limit)
         counts = await self._database.read(decisions.by_review, within)
         page = [(summary(row), decided) for row, decided in rows]
         held = counts.get("held", 0)
-        return DecisionPage(page, skip, sum(counts.values()), held + counts.get("failed", 0), held)
+        reviewed = held + counts.get("failed", 0)
+        return DecisionPage(page, skip, total=sum(counts.values()), reviewed=reviewed, held=held)
 
     async def costs(self, protocol: str, scope: str) -> list[float]:
-        """Return what the latest such councils cost, for an estimate. Only whole, priced ones
-        count.
+        """Return what the latest councils of a protocol and scope cost, for an estimate.
+
+        One that was cut short, or that had a call with no known price, is left out.
         """
         return await self._database.read(councils.costs, protocol, scope, COSTS_RECALLED)
 
@@ -144,7 +154,7 @@ async def list_councils(
         raise Refused(f"No decision is {state!r}. Use {listed(STATES, 'or')}.")
     with closing(Database(settings.database_url)) as database:
         found = await Index(database).with_decisions(words)
-    return [(row, its) for row, its in found if not state or (its and its.state == state)]
+    return [(row, made) for row, made in found if not state or (made and made.state == state)]
 
 
 def as_listed(row: Summary, decided: Decided | None) -> Json:

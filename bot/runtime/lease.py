@@ -61,7 +61,11 @@ class Lease:
         return await self.database.write(guarded)
 
     def check_before_sending(self) -> None:
-        """Raise `NotSent` if this process may have been frozen long enough to lose the council."""
+        """Raise `NotSent` unless the lease was confirmed within the last few seconds.
+
+        A process that was frozen for longer may have lost the council, and would then post what its
+        new driver posts too.
+        """
         if time.monotonic() - self.confirmed_at > LEASE_SECONDS:
             raise NotSent(1)
 
@@ -76,10 +80,12 @@ class Activity:
         self._notes: dict[str, str] = {}
 
     def start(self, conversation: str) -> None:
+        """Note that a turn has begun, so that the card can show how long it has run."""
         self._started[conversation] = time.monotonic()
         self.note(conversation, "")
 
     def end(self, conversation: str) -> None:
+        """Forget a conversation's turn once it is over, with any unfinished response."""
         self._started.pop(conversation, None)
         self.written.pop(conversation, None)
 
@@ -90,7 +96,11 @@ class Activity:
             self._changed.set()
 
     def notes_now(self) -> dict[str, str]:
-        """Return what follows "working" on the card, by conversation."""
+        """Return, for each running conversation, the words that follow "working" on the card.
+
+        They say how many minutes the turn has run and why it is slow, as in " for 2 min: in line
+        for its provider".
+        """
         found = {}
         for conversation, started in self._started.items():
             minutes = int(time.monotonic() - started) // 60

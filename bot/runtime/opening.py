@@ -25,8 +25,10 @@ from bot.store import councils
 
 
 class Order(Value):
-    """A council as a person asked for it. The front works out `scope`, and never takes it from a
-    payload.
+    """A council as a person asked for it.
+
+    The front works out `scope` itself. It is never taken from a payload, which a person could
+    forge.
     """
 
     question: str
@@ -47,8 +49,8 @@ class Order(Value):
     uploads: tuple[Upload, ...] = ()
     files: tuple[File, ...] = ()
     unreadable: tuple[str, ...] = ()
-    links_read: tuple[str, ...] = ()  # The sources of those that are among `files` already.
-    lock: bool = False
+    links_read: tuple[str, ...] = ()  # The sources of the links that are in `files` already.
+    lock: bool = False  # Lock the question as the objective at once, with no framing.
 
 
 def default_seats(settings: Settings, kind: Kind | None, scope: str) -> list[str]:
@@ -57,9 +59,12 @@ def default_seats(settings: Settings, kind: Kind | None, scope: str) -> list[str
     return lineup.by_tier if kind and kind.one_seat_a_tier else lineup.seats
 
 
-def charter(settings: Settings, order: Order, kind: Kind) -> Charter:
-    """Settle all that an order leaves open from the settings, so that replay will never
-    need them.
+def _charter_for(settings: Settings, order: Order, kind: Kind) -> Charter:
+    """Return the charter for an order, with all that the order leaves open taken from the settings.
+
+    The charter is stored in the first event, so that replay never needs the settings. In a channel
+    that is shared with another organisation, the scope's folder and tools are off unless the scope
+    names that channel.
     """
     if order.folder and order.address.can.be_served:
         raise Refused("Only a terminal can name a folder. Set the scope's `folder` instead.")
@@ -67,11 +72,11 @@ def charter(settings: Settings, order: Order, kind: Kind) -> Charter:
     scope = settings.scope(order.scope)
     lineup = catalogue.lineup()
     lenses = resources.personas()
-    choices = order.seats
-    if choices is None:
+    picked = order.seats
+    if picked is None:
         names = default_seats(settings, kind, order.scope)
-        choices = tuple(SeatChoice(name=name) for name in names)
-    seats = roster.arrange([catalogue.seat(choice) for choice in choices], lenses)
+        picked = tuple(SeatChoice(name=name) for name in names)
+    seats = roster.arrange([catalogue.seat(choice) for choice in picked], lenses)
     budget = PRESETS[order.budget].pooled(len(seats))
     is_lent = scope.lends_to(order.address.channel, order.shared)
     return Charter(
@@ -107,7 +112,7 @@ def command_for(settings: Settings, order: Order, kinds: Mapping[str, Kind]) -> 
         raise Refused(f"There is no protocol {order.protocol!r}. {suggest(order.protocol, kinds)}")
     links = operators.links_in(order.question, order.operators[0].id)
     return Open(
-        charter=charter(settings, order, kinds[order.protocol]),
+        charter=_charter_for(settings, order, kinds[order.protocol]),
         quotes=order.quotes,
         uploads=(*order.uploads, *(link for link in links if link.source not in order.links_read)),
         files=order.files,
@@ -130,7 +135,11 @@ class Opener:
     async def open(
         self, command: Open, shared: bool | None, request_key: str, blobs: Sequence[bytes]
     ) -> Council:
-        """Open the council, with its channel's decisions. A used key returns its council."""
+        """Prepare and store a new council, giving it the decisions that its channel has adopted.
+
+        A `request_key` that was used before returns the council that it opened. `shared` says
+        whether another organisation can read the channel, and is None if that is not known.
+        """
         if row := await self.committer.database.read(councils.by_request, request_key):
             return await self.committer.load(row.id)
         command = await self.prepare(command, shared)
@@ -138,7 +147,12 @@ class Opener:
         return await self.committer.open(command, request_key, [*blobs, *more])
 
     async def prepare(self, command: Open, shared: bool | None) -> Open:
-        """Refuse what cannot be opened, add the channel's context, and fetch any local model."""
+        """Return the command with the channel's context added, and any local model downloaded.
+
+        Nothing is stored. Raises `Refused` if the council could not be opened, and checks that
+        before a download, which is slow. `shared` says whether another organisation can read the
+        channel, and is None if that is not known.
+        """
         database = self.committer.database
         wanted = command.charter
         command = await database.read(
@@ -174,20 +188,23 @@ async def with_files(
     blobs = []
     for written, name, data in given:
         try:
-            held, more, unread = await read_upload(name, data, limits)
+            parsed, more, unread = await read_upload(name, data, limits)
         except evidence.PastLimit as refusal:
             raise Refused(f"{written} cannot be used: {refusal}.") from None
         except Refused as refusal:
             unreadable.append(f"{name} could not be read: {refusal}")
         else:
-            files += held
+            files += parsed
             unreadable += unread
             blobs += more
     return order.but(files=tuple(files), unreadable=tuple(unreadable)), blobs
 
 
 def local_post(council: Council, text: str) -> Post:
-    """Make the command for a reply from the terminal or an agent, which speak as the opener."""
+    """Make the command for a reply from the terminal or an agent, which speak as the opener.
+
+    Such a reply is no Slack message, so it gets a random key.
+    """
     if not text.strip():
         raise Refused("The reply is empty. Say what the seats should hear.")
-    return Post(council.operators[0], secrets.token_hex(8), text)
+    return Post(by=council.operators[0], key=secrets.token_hex(8), text=text)

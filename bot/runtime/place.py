@@ -16,12 +16,15 @@ from bot.council.refusal import Refused
 
 @dataclass(frozen=True)
 class Site:
-    """Where one council's messages go."""
+    """Where one council's messages go: its address, and the posted messages that others go under.
+
+    A reference is the place's own id for a message, such as Slack's `ts`.
+    """
 
     address: Address
     opened_at: float
     card: str = ""  # The card's reference, once it is posted.
-    closing: str = ""  # The closing message's. What follows it goes under it, if it can.
+    closing: str = ""  # The closing message's reference. Later messages go under it.
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Linked:
     uploads: tuple[Upload, ...] = ()
     channel: str = ""
     council: str = ""
-    scopes: tuple[str, ...] = ()  # Others than the council's own, whose text this is.
+    scopes: tuple[str, ...] = ()  # The scopes, besides the council's own, that this text is from.
 
 
 class Links(Protocol):
@@ -42,8 +45,9 @@ class Links(Protocol):
         """Refuse unless this person may bring that council's outcome to this address."""
 
     async def read(self, address: Address, url: str, by: str) -> Linked | None:
-        """Return what a link leads to, or None if it is not a link to one of this front's
-        messages.
+        """Return what a link leads to, or None if it is no link to one of this front's messages.
+
+        `address` is where the text would be shown, and `by` is the person who gave the link.
         """
 
 
@@ -77,21 +81,23 @@ class Place(Protocol):
     def link(self, site: Site) -> str:
         """Return the URL of the council's card, or "" if it has none."""
 
-    async def pace(self, site: Site, urgent: Callable[[], bool]) -> bool:
-        """Wait for a turn to post. Those for whom `urgent()` has become true go first.
+    async def pace(self, site: Site, is_urgent: Callable[[], bool]) -> bool:
+        """Wait until the place's rate limit allows one post. Return whether others still wait.
 
-        True if the place is crowded: other councils are left waiting.
+        `is_urgent` is asked again and again during the wait. Once it is true, as when a person
+        needs the message, this post goes ahead of the others.
         """
 
     async def post(self, site: Site, key: str, item: Card | Message) -> str:
         """Post a card or a message so that `find` can tell by its key, and return its reference."""
 
     async def update(self, site: Site, card: Callable[[], Card]) -> None:
-        """Wait for a turn to edit, then draw `card()` over the council's card."""
+        """Wait until the rate limit allows an edit, then draw `card()` over the council's card."""
 
     async def edit(self, site: Site, reference: str, message: Callable[[], Message]) -> None:
-        """Wait for a turn to edit, then draw `message()` over an earlier one, unless that was
-        deleted.
+        """Wait until the rate limit allows an edit, then draw `message()` over an earlier message.
+
+        If that message has been deleted, nothing happens.
         """
 
     async def find(self, site: Site, key: str, since: float) -> str | None:
@@ -106,8 +112,9 @@ class Place(Protocol):
         """Whether the file with this reference was shared."""
 
     async def download(self, upload: Upload, limit: int) -> bytes:
-        """Return the bytes of a person's file. Raises `Refused` with the reason, also past
-        `limit`.
+        """Return the bytes of a person's file.
+
+        Raises `Refused`, with the reason, if it cannot be read or has more than `limit` bytes.
         """
 
     async def is_shared(self, address: Address) -> bool:
@@ -125,10 +132,12 @@ class Nowhere:
     def link(self, site: Site) -> str:
         return ""
 
-    async def pace(self, site: Site, urgent: Callable[[], bool]) -> bool:
+    async def pace(self, site: Site, is_urgent: Callable[[], bool]) -> bool:
+        """Return at once, and say that no other council waits, since there is no rate limit."""
         return False
 
     async def post(self, site: Site, key: str, item: Card | Message) -> str:
+        """Show nothing, and return the key as the reference, so that the item counts as posted."""
         return key
 
     async def update(self, site: Site, card: Callable[[], Card]) -> None:
@@ -136,7 +145,7 @@ class Nowhere:
         card()
 
     async def edit(self, site: Site, reference: str, message: Callable[[], Message]) -> None:
-        pass
+        """Do nothing, since no message was shown."""
 
     async def find(self, site: Site, key: str, since: float) -> str | None:
         return None
@@ -144,7 +153,7 @@ class Nowhere:
     async def upload(
         self, site: Site, name: str, data: bytes, remember: Callable[[str], Awaitable[None]]
     ) -> None:
-        """Files stay in the database, and `council export` writes them."""
+        """Do nothing: the files stay in the database, from which `council export` writes them."""
 
     async def uploaded(self, reference: str) -> bool:
         return False

@@ -13,7 +13,7 @@ from bot.council.refusal import Refused
 from bot.store import councils, log
 
 logger = logging.getLogger(__name__)
-RETRY_SECONDS = 60  # Someone may have restored it.
+RETRY_SECONDS = 60  # Before a damaged council is tried again, in case it has been restored.
 
 
 class Damaged(Refused):
@@ -28,9 +28,7 @@ class Damaged(Refused):
         self.fault = fault
 
     def log_once(self) -> None:
-        """Log this only the first time, since scheduled work meets the same council again and
-        again.
-        """
+        """Log this damage only the first time, since scheduled work meets it again and again."""
         _log_once(self.id, str(self))
 
 
@@ -49,13 +47,16 @@ def events(db: Connection, id: str, after: int = 0) -> list[log.Stored]:
 
 
 def fold(db: Connection, id: str, known: Council | None = None) -> Council:
-    """Return a council's state, from its first event or else on from a state that is `known`."""
-    # Reading one event twice shows whether the council has been deleted meanwhile.
+    """Return a council's state by replaying its log: all of it, or only what follows `known`.
+
+    The last event of `known` is read again, since finding none shows that the council has been
+    deleted.
+    """
     stored = events(db, id, known.seq - 1 if known else 0)
     if not stored:
         raise councils.NoSuchCouncil(id)
     if known is None:
-        return _fold(id, stored, None)
+        return _fold(id, stored, known=None)
     return _fold(id, stored[1:], known) if stored[1:] else known
 
 

@@ -15,8 +15,9 @@ class Storage:
         self._database = database
 
     async def claim(self, key: str, council: str) -> bool:
-        """Return True to the first caller with this key, in any process, and False to every
-        other.
+        """Return True to the first caller with this key, in any process, and False to the rest.
+
+        A front uses this to do something only once. The claim is deleted with `council`.
         """
         return await self._database.write(once.claim, key, council)
 
@@ -44,9 +45,7 @@ class Storage:
         await self._database.write(channels.remove_draft, id)
 
     async def add_channel(self, id: str, scope: str) -> None:
-        """Remember a channel that the bot has made, which keeps the scope that it was
-        opened from.
-        """
+        """Remember a channel that the bot has made, with the scope that its councils will have."""
         await self._database.write(channels.add, id, scope)
 
     async def channel_scope(self, id: str) -> str | None:
@@ -54,20 +53,20 @@ class Storage:
         return await self._database.read(channels.scope, id)
 
     async def context(self, channel: str) -> ChannelNote:
-        """Return the standing note that a channel's councils are given."""
+        """Return a channel's context: the standing note that its councils are given."""
         return await self._database.read(channels.context, channel)
 
     async def set_context(self, channel: str, new: ChannelNote) -> bool:
-        """Store a channel's note. Returns False, and changes nothing, if someone else saved
-        first.
-        """
+        """Store a channel's context. Return False, storing nothing, if someone else saved first."""
         return await self._database.write(channels.set_context, channel, new)
 
     async def lineup(self, channel: str) -> str | None:
-        """Return the kind, seats and budget last used in a channel, as JSON, for its next
-        builder.
+        """Return the kind, seats and budget last used in a channel, as JSON, or None.
+
+        The channel's next builder starts from them.
         """
         return await self._database.read(channels.lineup, channel)
 
     async def set_lineup(self, channel: str, body: str) -> None:
+        """Store the kind, seats and budget just used in a channel, for its next builder."""
         await self._database.write(channels.set_lineup, channel, body)

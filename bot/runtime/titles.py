@@ -15,8 +15,8 @@ from bot.council.rules import titles
 from bot.store import councils, once, outbox, search
 
 
-def file(db: Connection, council: Council) -> None:
-    """Write a council's title to its row, and index that with its question and any outcome."""
+def store(db: Connection, council: Council) -> None:
+    """Write a council's title to its row, and index it for search with the question and outcome."""
     title = titles.title(council)
     councils.update(db, council.id, title=title)
     question = council.charter.question
@@ -36,14 +36,17 @@ def rename_finished(db: Connection, council: Council, act: Act) -> CommandResult
     """
     operators.require(council, act.by.id)
     renamed = replace(council, given_title=titles.validated(act.values.get("title", "")))
-    file(db, renamed)
+    store(db, renamed)
     once.claim(db, _renamed_key(council.id), council.id)
     outbox.wake(db, council.id)
-    return CommandResult(council, (), titles.receipt(renamed))
+    return CommandResult(council, events=(), reply=titles.receipt(renamed))
 
 
 def given_since_the_close(db: Connection, council: Council) -> str:
-    """Return the title that a finished council was last given, or "" if its log has its title."""
+    """Return the title that a council was given after it closed, or "" if it was given none.
+
+    A finished log never changes, so such a title is only in the council's row.
+    """
     if council.outcome and once.is_claimed(db, _renamed_key(council.id)):
         return councils.get(db, council.id).title
     return ""
@@ -55,5 +58,5 @@ def titled(council: Council, given: str) -> Council:
 
 
 def _renamed_key(id: str) -> str:
-    """Return the claim which says that a council's row has a newer title than its log."""
+    """Return the key that is claimed to record that a council was renamed after its close."""
     return f"renamed:{id}"

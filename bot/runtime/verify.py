@@ -65,20 +65,22 @@ def faults(db: Connection, id: str) -> list[str]:
 
 
 class _Replay:
-    """A council that is folded one event at a time, so that each can be checked before it
-    applies.
-    """
+    """Folds a council one event at a time, so that each can be checked before it is applied."""
 
     def __init__(self, db: Connection, council: Council) -> None:
         self.db = db
         self.council = council
         self.exchanges: dict[str, dict[int, str]] = {}
         self.replies: dict[str, Reply] = {}
-        self.last_move: dict[str, Json] = {}  # Of the response that each seat last agreed in.
+        self.last_move: dict[str, Json] = {}  # By seat: how its last agreeing response ended.
         self.words: dict[int, str] = {}  # As first said, for an entry can be withdrawn later.
 
     def check(self, event: ev.Event) -> Iterator[str]:
-        """Yield what is wrong with the next event, given the state before it."""
+        """Yield a sentence for each fault in the next event, given the state before it.
+
+        A call must have carried what it claims, an agreement must be in the seat's stored response,
+        and an outcome must be the one that the rules give.
+        """
         council = self.council
         if council.outcome:
             yield "it comes after the close."
@@ -91,9 +93,9 @@ class _Replay:
             case ev.CallMade() if not event.call.cut:
                 yield from self._check_delivery(council.running[event.turn].conversation, event)
             case ev.StanceTaken(position="agree"):
-                said = _stances(self.replies.get(event.conversation))
-                self.last_move[event.label] = said[-1] if len(said) > 1 else {}
-                if not any(map(_is_agreement, said)):
+                moves = _stances(self.replies.get(event.conversation))
+                self.last_move[event.label] = moves[-1] if len(moves) > 1 else {}
+                if not any(map(_is_agreement, moves)):
                     yield f"the stored response of {event.label} holds no agreement."
             case ev.Closed(outcome=outcome) if outcome.concluded:
                 yield from self._check_agreements_stand()
@@ -116,8 +118,11 @@ class _Replay:
                     yield "the outcome is not the latest draft, with the seats that backed it."
 
     def _check_agreements_stand(self) -> Iterator[str]:
-        """Yield a fault for each counted agreement that its own response went on to object to or
-        replace.
+        """Yield a fault for each agreement that still counts though its seat took it back at once.
+
+        `last_move` has, for each seat, the last stance or proposal of the response in which it
+        agreed, if that response had several. It takes the agreement back if it does not agree, or
+        if it proposes a newer revision.
         """
         revision = self.council.revision
         for label, stance in revision.stances.items() if revision else ():
@@ -127,12 +132,15 @@ class _Replay:
                 yield f"{label} took its agreement back in the same response."
 
     def _check_delivery(self, name: str, event: ev.CallMade) -> Iterator[str]:
-        """Yield a fault for each entry that a call claims to have carried and its stored request
-        lacks.
+        """Yield a fault for each entry that a call claims to have carried and its request lacks.
+
+        `name` is the call's conversation, whose stored messages are the evidence. An entry that the
+        seat was not to see is a fault too. The stored response is kept, for checking the stances
+        that follow.
         """
         council = self.council
         if name not in self.exchanges:
-            self.exchanges[name] = log.exchanges(self.db, council.id, name, 0)
+            self.exchanges[name] = log.exchanges(self.db, council.id, name, since=0)
         messages = MESSAGES.validate_json(self.exchanges[name].get(council.seq + 1, "[]"))
         if not messages or not isinstance(reply := messages[-1], Reply):
             yield f"the call of {name} has no stored response."
@@ -156,7 +164,7 @@ class _Replay:
 def _stances(reply: Reply | None) -> list[Json]:
     """Return the arguments of each stance and proposal in a stored response, in order."""
     written = [reply.text] if reply and not reply.calls else []
-    # A lookup's arguments are its server's own, and can have any name.
+    # A lookup, named server__tool, is left out: its arguments could look like a stance's.
     written += [call.arguments for call in reply.calls if "__" not in call.name] if reply else []
     said = []
     for each in written:
@@ -165,11 +173,9 @@ def _stances(reply: Reply | None) -> list[Json]:
     return [each for each in said if each.keys() & {"position", "base", "agree"}]
 
 
-def _is_agreement(said: Json) -> bool:
-    """Whether a move's arguments agree: as a stance, or as a proposal that its author stands
-    behind.
-    """
-    return said.get("position") == "agree" or bool(said.get("agree"))
+def _is_agreement(move: Json) -> bool:
+    """Whether a move's arguments agree: as a stance, or as a proposal that its author backs."""
+    return move.get("position") == "agree" or bool(move.get("agree"))
 
 
 def _check_files(db: Connection, council: Council) -> Iterator[str]:
@@ -186,8 +192,10 @@ Blob = Callable[[str], Awaitable[bytes]]
 
 
 async def faults_in_sources(council: Council, blob: Blob, limits: Limits) -> AsyncIterator[str]:
-    """Yield a fault for each calculation that now gives another result, and each missing
-    quotation.
+    """Yield a fault for each calculation or quotation that cannot be reproduced.
+
+    Calculations are run again. The quotations by which proposals account for points, and those of
+    citations, are looked for again. `blob` returns stored bytes by their hash.
     """
     for work in council.work.values():
         if work.kind == "calculation" and (fault := await _check_calculation(work, blob, limits)):
@@ -202,8 +210,10 @@ async def faults_in_sources(council: Council, blob: Blob, limits: Limits) -> Asy
 
 
 async def _check_calculation(work: Entry, blob: Blob, limits: Limits) -> str:
-    """Run a calculation again on the stored copies of its files. Returns "" if the result is the
-    same.
+    """Run a calculation again on the stored copies of its files.
+
+    Returns "" if the result is the same, and otherwise the rest of a sentence that starts
+    "Calculation 12".
     """
 
     async def find(name: str) -> File:
@@ -220,9 +230,7 @@ async def _check_calculation(work: Entry, blob: Blob, limits: Limits) -> str:
 
 
 async def _is_there(council: Council, cite: Citation, blob: Blob) -> bool:
-    """Whether a citation's passage is in its source: a stored file, an entry, or else the
-    question.
-    """
+    """Whether a citation's passage is in its source: a stored file, an entry, or the question."""
     if cite.sha256:
         try:
             text = (await blob(cite.sha256)).decode()

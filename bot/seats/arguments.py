@@ -14,7 +14,10 @@ from bot.council.refusal import Refused
 
 
 def parse(text: str, schema: Json) -> Json:
-    """Return a tool call's arguments, or an answer. Raises `Refused` unless it is an object."""
+    """Parse a tool call's arguments, or an answer, and coerce the values to the types in `schema`.
+
+    Raises `Refused` unless the text is one JSON object.
+    """
     value = _decoded(text or "{}")
     if isinstance(value, str):  # Encoded twice.
         value = _decoded(value)
@@ -24,15 +27,22 @@ def parse(text: str, schema: Json) -> Json:
 
 
 def _decoded(text: str) -> Any:
-    """Parse JSON, or return None if it is broken. Half of a surrogate pair becomes "?"."""
+    """Parse JSON, or return None if it is broken.
+
+    JSON can hold half of a surrogate pair, which could not be stored, so that becomes "?".
+    """
     with suppress(ValueError, RecursionError):
-        # Half of a surrogate pair is legal in JSON, and cannot be stored.
         return json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
     return None
 
 
 def fitted(value: Any, schema: Json) -> Any:
-    """Return a value in the type that its schema asks for, or else as it is."""
+    """Return a value in the type that its schema asks for, or as it is if that cannot be done.
+
+    This forgives the slips that models make: a list or an object sent as a JSON string, one item
+    where a list is wanted, "r2" for 2, "true" for true, and the wrong letter case in an enum.
+    Refusing them would cost a call.
+    """
     kind = schema.get("type")
     if isinstance(value, str) and kind in ("array", "object"):
         decoded = _decoded(value.strip() or ("[]" if kind == "array" else "{}"))
@@ -50,8 +60,8 @@ def fitted(value: Any, schema: Json) -> Any:
         return int(number[1])
     if kind == "boolean" and value.casefold() in ("true", "false"):
         return value.casefold() == "true"
-    if value not in (legal := schema.get("enum") or ()):
-        spellings = {each.casefold(): each for each in legal if isinstance(each, str)}
+    if value not in (allowed := schema.get("enum") or ()):
+        spellings = {each.casefold(): each for each in allowed if isinstance(each, str)}
         return spellings.get(value.strip().casefold(), value)
     return value
 

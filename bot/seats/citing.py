@@ -40,7 +40,7 @@ _A_SEAT = re.compile(
     r"\W*(?i:seat [a-h]|advice [a-e]|a review|revision \d+|r\d+|[a-h]$|(?:point )?[a-h]\d+$)\b"
 )
 _THE_QUESTION = re.compile(r"\W*(?:the )?(?:operator's )?(?:question|objective|operator)\b", re.I)
-_A_PLACE = re.compile(
+_A_POSITION = re.compile(
     r"(?:[:#]L?\d+|,? \(?(?:lines?|rows?|pages?|pp?\.|sheet|slide|section|clause)\s).*", re.I
 )
 
@@ -51,14 +51,19 @@ class _Source:
 
     title: str
     text: str
-    entry: int = 0  # The one cited, or that brought the file.
+    entry: int = 0  # The entry that is cited, or that brought the file.
     sha256: str = ""
     start: int = 0  # Where to look first: the part of a diff that was named.
     by_seats: bool = False
 
 
 async def with_citations(visible: Sources, move: Move) -> Move:
-    """Take `cites` out of a move's arguments, and attach what became of each."""
+    """Return a move with `cites` taken out of its arguments, and each citation checked.
+
+    A citation belongs to the point at its position, from 1, or with 0 to the move as a whole. The
+    move's `remark` tells the seat of those that were not found. `visible` is what that seat may
+    see.
+    """
     arguments = dict(move.arguments)
     given = [(0, *pair) for pair in _as_pairs(arguments.pop("cites", None))]
     for position, point in enumerate(_points_of(move), 1):
@@ -85,7 +90,10 @@ def has_citations(move: Move) -> bool:
 
 
 def _points_of(move: Move) -> list[Json]:
-    """Return a post's points in their places. One that is not an object has no fields."""
+    """Return the points in a post's arguments, or [] for any other move.
+
+    A point that is not an object becomes {}, so that the others keep their positions.
+    """
     given = move.arguments.get("points") if move.name == "post" else None
     if not isinstance(given, list):
         return []
@@ -93,7 +101,11 @@ def _points_of(move: Move) -> list[Json]:
 
 
 def _as_pairs(cites: object) -> list[tuple[str, str]]:
-    """Read the argument as sources and quotations. An item of another shape is only a source."""
+    """Return a `cites` argument, however the model wrote it, as (source, quotation) pairs.
+
+    An item that is not an object is taken for a source with no quotation. A long quotation is cut
+    between words, and an empty placeholder such as "none" is dropped.
+    """
     pairs = []
     for item in fitted(cites, CITES) or []:
         fields = item if isinstance(item, dict) else {"source": item}
@@ -107,26 +119,34 @@ def _as_pairs(cites: object) -> list[tuple[str, str]]:
 
 
 async def _check(visible: Sources, name: str, words: str) -> tuple[Citation, str]:
-    """Return the citation as it is kept, and what its author is told of it."""
+    """Look for the quotation `words` in the source that a seat called `name`.
+
+    Returns the citation to store, and a remark for the seat, which is "" unless the quotation was
+    not found. A source that seats wrote is marked as such, whether or not it has the words.
+    """
     try:
         candidates = await _sources_named(visible, name)
     except Refused as refusal:
-        missing = _Source(name or "no named source", "")
+        missing = _Source(name or "no named source", text="")
         return _not_found(missing, words, str(refusal))
     for source in candidates:
         found = await asyncio.to_thread(locate, source.text, words, source.start)
         if source.by_seats:
             passage = found[0] if found else ""
-            return _kept(source, passage).but(status="seat"), ""
+            return _cited(source, passage).but(status="seat"), ""
         if found:
-            return _judged(visible, source, *found)
+            return _judge_found(visible, source, *found)
     nearest = await asyncio.to_thread(lambda: SourceText(candidates[0].text).nearest(words))
     hint = f"The nearest passage:\n{quote(nearest)}" if nearest else "Nothing there is like it."
     return _not_found(candidates[0], words, hint)
 
 
 def locate(source: str, words: str, start: int = 0) -> tuple[str, str] | None:
-    """Return a quotation's passage and its place in the source, as a person would look for it."""
+    """Find a quotation in a source's text, and return the passage and where it is, or else None.
+
+    Where it is, such as a line or a page, is in words for a person. The search begins at the offset
+    `start`, and then tries the whole text.
+    """
     searched = SourceText(source)
     passage = searched.find(words, start)
     if passage is None and start:
@@ -136,14 +156,17 @@ def locate(source: str, words: str, start: int = 0) -> tuple[str, str] | None:
     return passage.text, positions.where(source, passage.line)
 
 
-def _judged(visible: Sources, source: _Source, passage: str, where: str) -> tuple[Citation, str]:
-    """Accept a passage that was found, unless it is only what a seat put into its own work.
+def _judge_found(
+    visible: Sources, source: _Source, passage: str, where: str
+) -> tuple[Citation, str]:
+    """Return the citation for a passage that was found, and any remark for the seat.
 
-    An echo of the input counts as not found. Arithmetic on numbers with no source counts as the
-    seat's own words.
+    A calculation or a lookup can repeat what the seat put into it, which proves nothing. So an echo
+    of its input counts as not found, and arithmetic on numbers with no source counts as the seat's
+    own words.
     """
     council = visible.context.council
-    citation = _kept(source, passage).but(where=where)
+    citation = _cited(source, passage).but(where=where)
     if work := council.work.get(source.entry):
         if echoes.is_echo(work, passage):
             return _not_found(source, passage, "That was typed into it, and not found by it.")
@@ -152,7 +175,7 @@ def _judged(visible: Sources, source: _Source, passage: str, where: str) -> tupl
     return citation, ""
 
 
-def _kept(source: _Source, words: str) -> Citation:
+def _cited(source: _Source, words: str) -> Citation:
     """Make the citation that records these words as coming from this source."""
     return Citation(source=source.title, quote=words, sha256=source.sha256, entry=source.entry)
 
@@ -163,13 +186,18 @@ def _not_found(source: _Source, words: str, why: str) -> tuple[Citation, str]:
         f"Your quotation {quoting.name(words)} was not found in {quoting.name(source.title)}, "
         f"and is marked so. {why}"
     )
-    return _kept(source, words).but(status="not_found"), remark
+    return _cited(source, words).but(status="not_found"), remark
 
 
 async def _sources_named(visible: Sources, name: str) -> list[_Source]:
-    """Return what a name may mean, the likeliest first. Raises `Refused` if it means nothing."""
+    """Return the texts that a seat may mean by a source's name, the likeliest first.
+
+    The name may be a file, with or without a line or a page, an entry's number, a path inside a
+    diff or in the folder, another seat's words, or the question. Raises `Refused` if it is none of
+    these.
+    """
     council = visible.context.council
-    path = _A_PLACE.sub("", name).removeprefix("File ").strip("\"'`“” ")
+    path = _A_POSITION.sub("", name).removeprefix("File ").strip("\"'`“” ")
     if holder := visible.holder(name) or visible.holder(path):
         return [await _of_entry(visible, holder)]
     if number := _ENTRY.search(name):
@@ -181,7 +209,7 @@ async def _sources_named(visible: Sources, name: str) -> list[_Source]:
         found.append(_Source(file.name, data.decode(), sha256=file.text_sha256))
     except Refused:
         if _A_SEAT.match(name):
-            found.append(_Source(name, "", by_seats=True))
+            found.append(_Source(name, text="", by_seats=True))
         elif _THE_QUESTION.match(name):
             # A blind seat has not been sent the operator's own words, which may lean one way.
             question = council.charter.question if visible.brief.own_words else ""
@@ -194,8 +222,10 @@ async def _sources_named(visible: Sources, name: str) -> list[_Source]:
 
 
 async def _of_entry(visible: Sources, entry: Entry) -> _Source:
-    """Return the text that a citation of an entry is checked against: its file's, or its
-    own words.
+    """Return the text that a citation of an entry is checked against: its file's, or its own.
+
+    What seats wrote is marked `by_seats`, since it is no source. Raises `Refused` for a file with
+    no text.
     """
     if entry.kind in ("file", "attachment"):
         file = entry.files[0]
@@ -211,7 +241,11 @@ async def _of_entry(visible: Sources, entry: Entry) -> _Source:
 
 
 async def _diffs_of(visible: Sources, path: str) -> list[_Source]:
-    """Return each given file that is a diff with a part for this path."""
+    """Return each of the council's files that is a diff with a part for this path.
+
+    A seat that reviews a diff cites the changed file by its own path, and not by the diff's name.
+    Each source starts at that part.
+    """
     bare = re.escape(re.sub(r"^[ab]/", "", path))
     header = re.compile(rf"^(?:\+\+\+|---) \"?(?:.*/)?{bare}\"?(?:\t.*|\r)?$", re.M)
     found = []

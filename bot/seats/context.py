@@ -38,7 +38,7 @@ class ToolAccess(Protocol):
     """The MCP tools of the council's scope."""
 
     async def listed(self) -> list[ServerTool]:
-        """Return those that can be offered. One that is not available is put on record."""
+        """Return the tools that seats can be offered. An unavailable one is put on record."""
 
     async def call(self, tool: ServerTool, arguments: Json) -> str:
         """Make a lookup and return its text. Raises `Refused` with a reason for the seat."""
@@ -63,8 +63,10 @@ class TurnContext(Protocol):
     async def submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
     ) -> CommandResult:
-        """Commit a command. `exchange` is a conversation's name and new messages, stored
-        with it.
+        """Commit a command, and store `exchange` and `blobs` in the same transaction.
+
+        `exchange` is a conversation's name and its new messages as JSON. `blobs` are the bytes of
+        files.
         """
 
     async def exchanges(self, conversation: str, since: int) -> list[str]:
@@ -82,8 +84,9 @@ class TurnContext(Protocol):
         """
 
     async def check(self, package: str) -> str:
-        """Run the scope's command on a work order, and return its complaint, or "" if it
-        has none.
+        """Run the scope's check command on a work order, given as JSON, and return its complaint.
+
+        The result is "" if the work order passes, or if the scope has no such command.
         """
 
     def note(self, conversation: str, text: str) -> None:

@@ -36,7 +36,7 @@ from bot.seats.prompt import BYTES_A_TOKEN, PICTURES_A_REQUEST, MessageWriter, s
 from bot.seats.setup import Setup
 
 MESSAGES = TypeAdapter(list[Annotated[Sent | Reply, Field(discriminator="role")]])
-# Shares of the context. The rest is for the answer, and after a rebuild for room to grow.
+# The shares of the context that a request may fill. The rest is for the answer, and for growth.
 FULL = 0.85
 FIRST_FILL = 0.75
 SHORT_FILL = 0.65
@@ -50,20 +50,25 @@ class PreparedRequest:
 
     request: ModelRequest
     setup: Setup
-    written: MessageWriter
-    new: list[Sent | Reply]
-    before: calls.ConversationState | None  # None: it starts afresh.
-    seq: int  # Where the council stood.
+    writer: MessageWriter  # It knows which entries and pages went into the new message.
+    new_messages: list[Sent | Reply]
+    continues: calls.ConversationState | None  # The state of the conversation that it adds to.
+    written_at: int  # The council's seq when the request was written.
     input_tokens: int  # By estimate.
+
+    @property
+    def starts_afresh(self) -> bool:
+        """Whether the request begins or rebuilds its conversation, and so has no history."""
+        return self.continues is None
 
 
 @dataclass(frozen=True)
 class _Base:
-    """A request's new words, and the earlier messages that they follow. A beginning has none."""
+    """The writer of a request's new message, and the history, if any, that the message follows."""
 
-    written: MessageWriter
+    writer: MessageWriter
     history: Sequence[Sent | Reply] = ()
-    before: calls.ConversationState | None = None
+    continues: calls.ConversationState | None = None
     bytes_used: int = 0
     pictures: dict[str, bytes] = field(default_factory=dict)  # Those in the history, by hash.
 
@@ -81,7 +86,7 @@ class Conversation:
     page_counts: dict[str, int] = field(default_factory=dict)
     remark: str = ""
     provider_paused: bool = False  # It broke off a long response, and wants it sent back as is.
-    trust: float = 1  # In the stated context size. It halves whenever the provider disagrees.
+    usable_share: float = 1  # How much of the seat's stated context size is believed.
     was_too_long: bool = False  # The provider said so of the last request.
 
     @property
@@ -89,8 +94,10 @@ class Conversation:
         return self.turn.conversation
 
     async def load(self) -> None:
-        """Read the stored messages. If a turn was cut off after tool calls, supply a result for
-        each.
+        """Read the conversation's stored messages, so that the turn can go on from them.
+
+        If an earlier turn was cut off after tool calls, each call is given a stand-in result, since
+        providers demand one.
         """
         if since := self.context.council.conversation(self.name).since:
             for stored in await self.context.exchanges(self.name, since):
@@ -99,60 +106,67 @@ class Conversation:
             self.results = [ToolResult(call_id=call.id, text=INTERRUPTED) for call in last.calls]
 
     def exchange(self, messages: Sequence[Sent | Reply]) -> tuple[str, str]:
-        """Return new messages in the form in which they are stored with a command."""
+        """Return the conversation's name and these messages as JSON, to store with a command."""
         return self.name, MESSAGES.dump_json(list(messages)).decode()
 
     def closing_exchange(self) -> tuple[str, str] | None:
-        """Return the tool results still owed as a turn ends, since providers demand one for each
-        call.
+        """Return the tool results that are still unsent as the turn ends, ready to store, or None.
+
+        Providers demand a result for every tool call, so the next turn's request must have them.
         """
         return self.exchange([Sent(results=tuple(self.results))]) if self.results else None
 
     def has_made(self, call: ToolCall) -> bool:
-        """Whether the model made this very call in an earlier response."""
+        """Whether the model has made a tool call with this name and these arguments before."""
         replies = (message for message in self.history if isinstance(message, Reply))
         earlier = (each for reply in replies for each in reply.calls)
         return any((each.name, each.arguments) == (call.name, call.arguments) for each in earlier)
 
     def shrink(self) -> None:
-        """Halve what is believed of the context's size, after the provider found a request too
-        long.
+        """Halve the context's assumed size, since the provider found a request too long.
+
+        The next request is then rebuilt to fit.
         """
-        self.trust = self.trust / 2
+        self.usable_share = self.usable_share / 2
         self.was_too_long = True
 
     async def prepare(self, seat: Seat, extra_body: Json) -> PreparedRequest:
-        """Write the next request: the history and one new message, or else a new beginning."""
-        seat = seat.but(context_tokens=int(seat.context_tokens * self.trust))
+        """Write the next request: the history and one new message, or else a new beginning.
+
+        The conversation begins again if it holds withdrawn words, if it no longer fits, or if its
+        prompt or tools have changed. When the provider has paused a response, the history is sent
+        back with no new message. `extra_body` is what the seat's settings add to the request.
+        """
+        seat = seat.but(context_tokens=int(seat.context_tokens * self.usable_share))
         setup = await self._setup(seat)
         council = self.context.council
         today = f"Today is {datetime.now(UTC):%A %Y-%m-%d}."
-        fixed = setup.size + size(self.remark + today)
+        fixed_bytes = setup.size + size(self.remark + today)
         holds_withdrawn = council.may_hold_withdrawn(self.name)
         if holds_withdrawn:  # Pending tool results may quote the withdrawn text too.
             self.results = []
             self.pages = []
         member = replace(council.members[self.turn.actor], seat=seat)
 
-        def writer(share: float, bytes_used: int = 0, picture_bytes_used: int = 0) -> MessageWriter:
-            """Return a writer that may fill this share of the context, less what is used."""
-            room = int(seat.context_tokens * BYTES_A_TOKEN * share) - fixed - bytes_used
-            picture_room = int(PICTURES_A_REQUEST * self.trust) - picture_bytes_used
-            return MessageWriter(self.context, member, room, setup.can_read, picture_room)
+        def new_writer(share: float, used: int = 0, pictures_used: int = 0) -> MessageWriter:
+            """Return a writer that may fill this share of the context, less the bytes used."""
+            free_bytes = int(seat.context_tokens * BYTES_A_TOKEN * share) - fixed_bytes - used
+            picture_bytes = int(PICTURES_A_REQUEST * self.usable_share) - pictures_used
+            return MessageWriter(self.context, member, free_bytes, setup.can_read, picture_bytes)
 
         base = None
-        if self.history and not (
-            holds_withdrawn or self.was_too_long or self._is_stale(setup, seat)
-        ):
-            base = await self._continue(writer, setup.brief, council.conversation(self.name), fixed)
+        must_rebuild = holds_withdrawn or self.was_too_long or self._is_stale(setup, seat)
+        if self.history and not must_rebuild:
+            so_far = council.conversation(self.name)
+            base = await self._continue(new_writer, setup.brief, so_far, fixed_bytes)
         if base is None:
-            base = _Base(await self._begin(writer, setup.brief))
-        written = base.written
-        if setup.task_in_part:
-            written.in_part.append(THE_OBJECTIVE)
+            base = _Base(await self._begin(new_writer, setup.brief))
+        writer = base.writer
+        if setup.status_is_shortened:  # It is recorded as a shortened objective is.
+            writer.in_part.append(THE_OBJECTIVE)
         new: list[Sent | Reply] = []
         if not (base.history and self.provider_paused):
-            new.append(self._message(base.history, written, setup, today))
+            new.append(self._message(base.history, writer, setup, today))
         pictures = {p.sha256: await self.context.blob(p.sha256) for p in _pictures(new)}
         request = ModelRequest(
             seat=seat,
@@ -169,89 +183,119 @@ class Conversation:
             on_text=partial(self.context.writing, self.name),
         )
         costs = (prompt.picture_cost(p.media_type, pictures[p.sha256]) for p in _pictures(new))
-        tokens = (fixed + base.bytes_used + size(written.text) + sum(costs)) // BYTES_A_TOKEN
-        return PreparedRequest(request, setup, written, new, base.before, council.seq, tokens)
+        total_bytes = fixed_bytes + base.bytes_used + size(writer.text) + sum(costs)
+        return PreparedRequest(
+            request=request,
+            setup=setup,
+            writer=writer,
+            new_messages=new,
+            continues=base.continues,
+            written_at=council.seq,
+            input_tokens=total_bytes // BYTES_A_TOKEN,
+        )
 
     async def _continue(
         self,
-        writer: Callable[[float, int, int], MessageWriter],
+        new_writer: Callable[[float, int, int], MessageWriter],
         brief: FilledBrief,
-        before: calls.ConversationState,
-        fixed: int,
+        continues: calls.ConversationState,
+        fixed_bytes: int,
     ) -> _Base | None:
-        """Write what is new since the last call, or return None if it no longer fits."""
+        """Write the entries that are new since the last call, to follow the history.
+
+        Returns None if they do not fit, and the conversation must then be rebuilt. `new_writer`
+        takes the share of the context to fill, and the bytes of text and of pictures in use.
+        `fixed_bytes` is the size of the prompts and tools.
+        """
         earlier = [(p, await self.context.blob(p.sha256)) for p in _pictures(self.history)]
-        used = self._bytes_used(before, fixed, earlier)
-        written = writer(FULL, used, sum(len(data) for _, data in earlier))
-        if not self.provider_paused and not await written.add_news(brief, before):
+        used = self._bytes_used(continues, fixed_bytes, earlier)
+        writer = new_writer(FULL, used, sum(len(data) for _, data in earlier))
+        if not self.provider_paused and not await writer.add_news(brief, continues):
             return None
         pictures = {picture.sha256: data for picture, data in earlier}
-        return _Base(written, self.history, before, used, pictures)
+        return _Base(writer, self.history, continues, used, pictures)
 
     async def _setup(self, seat: Seat) -> Setup:
-        """Work out the call's prompts and tools, once the scope's tools and folder are checked."""
+        """Return the prompts and tools for the seat's next call.
+
+        The scope's MCP tools are listed for it, unless it is the facilitator or a small model. The
+        folder is tried first, so that the seat can be told if it is unreadable.
+        """
         charter = self.context.council.charter
         may_look_up = charter.has_tools and self.name != FACILITATOR and not seat.small
         lookups = await self.context.tools.listed() if may_look_up else []
         if charter.has_folder:
             await self.context.folder.check()
-        return Setup.of(self.context, self.name, seat, self.turn.id, lookups, self.pages)
+        return Setup.of(
+            self.context, self.name, seat, turn=self.turn.id, lookups=lookups, just_read=self.pages
+        )
 
     def _message(
-        self, history: Sequence[Sent | Reply], written: MessageWriter, setup: Setup, today: str
+        self, history: Sequence[Sent | Reply], writer: MessageWriter, setup: Setup, today: str
     ) -> Sent:
-        """Put together our next message. The date and each note are sent to a conversation once."""
+        """Put together our next message: tool results, new entries, notes, a remark and the status.
+
+        The date and each note are left out if the conversation has had them. With no `history` the
+        tool results are left out too, since the calls that they answer are not in the request.
+        """
         already_sent = [message.text for message in history if isinstance(message, Sent)]
         already_sent += [result.text for result in self.results]
 
         def unsent(*notes: str) -> list[str]:
             return [note for note in notes if not any(note in text for text in already_sent)]
 
-        parts = [*unsent(today), written.text, *unsent(*setup.notes), self.remark, setup.status]
+        parts = [*unsent(today), writer.text, *unsent(*setup.notes), self.remark, setup.status]
         text = "\n\n".join(filter(None, parts))
         results = tuple(self.results) if history else ()
-        return Sent(results=results, text=text, pictures=tuple(written.pictures))
+        return Sent(results=results, text=text, pictures=tuple(writer.pictures))
 
     def _is_stale(self, setup: Setup, seat: Seat) -> bool:
-        """Whether the prompt or the tools have changed, so that the conversation must begin again.
+        """Whether the conversation must be rebuilt because its prompt or its tools have changed.
 
         A model's stored thinking is tied to the prompt that it followed, and fails under any other.
+        A small model with no stored thinking is exempt: its tools change with nearly every call,
+        and it is slow to read a new beginning.
         """
         last = self.context.council.conversation(self.name).last
-        thought = any(isinstance(message, Reply) and message.native for message in self.history)
-        # A small model's tools change with nearly every call, and its prompt is slow to read.
-        return bool(last and last.setup != setup.sha256 and (thought or not seat.small))
+        has_thinking = any(
+            isinstance(message, Reply) and message.native for message in self.history
+        )
+        return bool(last and last.setup != setup.sha256 and (has_thinking or not seat.small))
 
     async def _begin(
-        self, writer: Callable[[float], MessageWriter], brief: FilledBrief
+        self, new_writer: Callable[[float], MessageWriter], brief: FilledBrief
     ) -> MessageWriter:
         """Write a first or rebuilt message, trying ever tighter ways to fit it into the context.
 
-        What fits is sent whole. Failing that, a shortened message leaves the seat room to `read`
-        the rest.
+        `new_writer` takes the share of the context to fill. The essential entries are first tried
+        whole, and then shortened, in which case the seat can `read` the rest. Each way is tried
+        with space left to grow, and then without.
         """
         usual = REBUILT_FILL if self.history else FIRST_FILL
         results = "\n".join(result.text for result in self.results)
         for share, shortened in [(usual, False), (FULL, False), (SHORT_FILL, True), (FULL, True)]:
-            written = writer(share)
-            if await written.add_beginning(brief, results, shortened):
-                return written
+            writer = new_writer(share)
+            if await writer.add_beginning(brief, results, shortened):
+                return writer
         raise ProviderError(
             "its prompts alone fill its context. Raise its context_tokens, or set small = true",
             "final",
         )
 
     def _bytes_used(
-        self, before: calls.ConversationState, fixed: int, shown: list[tuple[Picture, bytes]]
+        self, past: calls.ConversationState, fixed_bytes: int, earlier: list[tuple[Picture, bytes]]
     ) -> int:
-        """Estimate how much of the context the history fills, by the provider's last count if it
-        gave one.
+        """Estimate the bytes of context that the history and the unsent tool results fill.
+
+        The provider's token count for the last call is used if it gave one, less `fixed_bytes` for
+        the prompts and tools. Otherwise the texts are measured, with the pictures that were sent
+        `earlier`.
         """
         owed = sum(size(result.text) for result in self.results)
-        if before.last and before.last.input_tokens:
-            tokens = before.last.input_tokens + before.last.output_tokens
-            return max(0, tokens * BYTES_A_TOKEN - fixed) + owed
-        pictures = sum(prompt.picture_cost(picture.media_type, data) for picture, data in shown)
+        if past.last and past.last.input_tokens:
+            tokens = past.last.input_tokens + past.last.output_tokens
+            return max(0, tokens * BYTES_A_TOKEN - fixed_bytes) + owed
+        pictures = sum(prompt.picture_cost(picture.media_type, data) for picture, data in earlier)
         return sum(map(size, _texts(self.history))) + pictures + owed
 
     def proof(
@@ -261,21 +305,22 @@ class Conversation:
         provider: Provider,
         usd: float | None,
     ) -> Call:
-        """Return the record of a call: what its request carried, unless the server cut it, and its
-        cost.
+        """Return the record of a call, for the log: what its request delivered, and what it cost.
+
+        If the token count shows that the server cut the prompt, no entry counts as carried.
         """
         tokens = response.tokens
-        written = prepared.written
+        writer = prepared.writer
         cut = tokens is not None and _was_cut(prepared, tokens.input, response.layout, provider)
         return Call(
             request_sha256=response.request_sha256,
             response_id=response.id,
-            carried=() if cut else tuple(written.carried),
-            skipped=tuple(written.skipped),
-            in_part=tuple(written.in_part),
-            pages=(*(() if written.results_in_part else self.pages), *written.pages),
+            carried=() if cut else tuple(writer.carried),
+            skipped=tuple(writer.skipped),
+            in_part=tuple(writer.in_part),
+            pages=(*(() if writer.results_in_part else self.pages), *writer.pages),
             page_counts=dict(self.page_counts),
-            afresh=prepared.before is None,
+            afresh=prepared.starts_afresh,
             cut=cut,
             input_tokens=tokens.input if tokens else None,
             output_tokens=tokens.output if tokens else 0,
@@ -298,24 +343,26 @@ class Conversation:
 
 
 def _was_cut(prepared: PreparedRequest, reported: int, layout: str, provider: Provider) -> bool:
-    """Whether the server silently dropped part of the prompt, judging by the tokens that it
-    reported.
+    """Whether the server silently dropped part of the prompt, judging by the tokens it `reported`.
 
-    Too few for the words that were sent show it. So does a count that did not grow since the last
-    call, on a server that is known to cut.
+    Too few for the words that were sent show that. On a server that is known to cut, so does a
+    count that has not grown since the last call, provided that both requests had the same `layout`
+    and so can be compared.
     """
-    last = prepared.before.last if prepared.before else None
+    last = prepared.continues.last if prepared.continues else None
     earlier = last.input_tokens if last and last.layout == layout else None
-    stalled = provider.may_cut_prompts and earlier is not None and reported <= earlier
-    return stalled or too_few_tokens(prepared.request, reported)
+    did_not_grow = provider.may_cut_prompts and earlier is not None and reported <= earlier
+    return did_not_grow or too_few_tokens(prepared.request, reported)
 
 
 def too_few_tokens(request: ModelRequest, reported: int) -> bool:
-    """Whether a server reported fewer input tokens than three quarters of the words that it was
-    sent.
+    """Whether a server reported fewer input tokens than three quarters of the words it was sent.
+
+    A word is at least one token, so such a count means that the prompt was cut. The words are first
+    overestimated by counting whitespace, which is quick, and are counted exactly only if that
+    estimate fails the test.
     """
     texts = [request.system, *_texts(request.messages)]
-    # Gaps bound the words, are far quicker to count, and nearly always settle it.
     words = sum(text.count(" ") + text.count("\n") + text.count("\t") + 1 for text in texts)
     if reported < words * 0.75:
         words = sum(len(text.split()) for text in texts)
@@ -323,13 +370,12 @@ def too_few_tokens(request: ModelRequest, reported: int) -> bool:
 
 
 def _pictures(messages: Sequence[Sent | Reply]) -> list[Picture]:
+    """Return every picture that we sent in these messages, in order."""
     return [picture for each in messages if isinstance(each, Sent) for picture in each.pictures]
 
 
 def _texts(messages: Sequence[Sent | Reply]) -> list[str]:
-    """Return every piece of text in these messages, tool calls and results too, for
-    measuring them.
-    """
+    """Return every piece of text in these messages, with tool calls and results, for measuring."""
     texts = [message.text for message in messages]
     for message in messages:
         if isinstance(message, Sent):

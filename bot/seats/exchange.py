@@ -31,7 +31,7 @@ class ToolResult(Value):
 
 
 class Picture(Value):
-    """An image or a scanned PDF. Its bytes are in `Request.pictures`."""
+    """An image or a scanned PDF. Its bytes are in `ModelRequest.pictures`."""
 
     name: str
     media_type: str
@@ -61,8 +61,12 @@ MOST_TOOL_CALLS = 20
 
 
 @dataclass
-class Output:
-    """How much a call has written so far, by our own count. It outlasts a call that breaks."""
+class OutputCounter:
+    """Estimates the tokens that a model has written so far in one call.
+
+    The provider reports its own count only at the end. This one bounds a response while it streams,
+    and prices a call that breaks.
+    """
 
     counted: float = 0
 
@@ -71,9 +75,7 @@ class Output:
         return round(self.counted)
 
     def add(self, piece: object) -> None:
-        """Count a piece of the stream, as at least one token and else as one for four
-        characters.
-        """
+        """Count a piece of the stream as one token for every four characters, and at least one."""
         if piece:
             self.counted += max(1, len(str(piece)) / 4)
 
@@ -87,14 +89,14 @@ class ModelRequest:
     messages: Sequence[Sent | Reply]
     cache_key: str
     tools: Sequence[ToolSpec] = ()
-    # For a model that cannot call tools, and so writes one move as JSON: those that are legal now.
+    # The tools that are of use now, for a model that cannot call tools and writes one move as JSON.
     legal: Sequence[ToolSpec] = ()
     moves_by_schema: bool = False  # Ask for one of those as JSON, even if the server takes tools.
     schema: Json | None = None  # If set, the reply's text is JSON that fits it.
     pictures: Mapping[str, bytes] = field(default_factory=dict)
     web_search: bool = False
     extra_body: Json = field(default_factory=dict)
-    output: Output = field(default_factory=Output)
+    counter: OutputCounter = field(default_factory=OutputCounter)  # Its stream's reader adds to it.
     # Given the response's text so far, without thinking, whenever it grows. A provider may not.
     on_text: Callable[[str], None] = lambda text: None
 

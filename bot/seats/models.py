@@ -114,10 +114,10 @@ class Models:
         size = model and hub.parameters(model)
         if not size:
             return ""
-        trust = "its advice is worthless, and only shows how a council works"
+        advice = "its advice is worthless, and only shows how a council works"
         if size > 1e9:
-            trust = "take its advice as a list of things to check, and not as an answer"
-        return f"Running on {model}, with {size / 1e9:.2g} billion parameters: {trust}."
+            advice = "take its advice as a list of things to check, and not as an answer"
+        return f"Running on {model}, with {size / 1e9:.2g} billion parameters: {advice}."
 
     def cost(self, seat: Seat, tokens: Tokens | None) -> float | None:
         """Return what a call cost in dollars, or None if its price or its tokens are unknown.
@@ -146,7 +146,7 @@ class Models:
         This runs before every call, and the price list is slow to search, so a cached rate is used.
         """
         if seat.price or not self.settings.file.providers[seat.provider].facts.has_listed_prices:
-            return self.cost(seat, Tokens(tokens, 0))
+            return self.cost(seat, Tokens(input=tokens, output=0))
         rate = _listed_rate(seat.model, tokens // RATE_STEP + 1)
         return None if rate is None else rate * tokens
 
@@ -183,7 +183,7 @@ def _listed_rate(model: str, steps: int) -> float | None:
     Some models charge more for each token of a long request. None means that the model is not
     listed.
     """
-    usd = _listed_cost(model, Tokens(steps * RATE_STEP, 0))
+    usd = _listed_cost(model, Tokens(input=steps * RATE_STEP, output=0))
     return None if usd is None else usd / (steps * RATE_STEP)
 
 

@@ -26,15 +26,18 @@ FROM_OPERATOR = {
 
 
 def name(text: str) -> str:
-    """Put a name that someone chose in quotes, on one line, so that it cannot pass for our
-    words.
+    """Return a name that someone chose, such as a file's, in quotes and on one short line.
+
+    So it cannot pass for our own words in a prompt.
     """
     return json.dumps(gist(text, 100), ensure_ascii=False)
 
 
 def header(entry: Entry, reader: str = "") -> str:
-    """Write the line above an entry that says who said it and what it is. `reader` is a seat's
-    letter.
+    """Write the line above an entry that tells a seat who said it and what it is.
+
+    `reader` is the label of the seat that will read it, whose own entries are marked as such. An
+    entry with an alias shows only that, which hides its author.
     """
     if entry.alias:
         return f"[{entry.alias}]"
@@ -60,8 +63,9 @@ def header(entry: Entry, reader: str = "") -> str:
 
 
 def block(entry: Entry, reader: str = "") -> str:
-    """Write a whole entry as a seat is sent it: its header, its quoted words, its choice and
-    citations.
+    """Write a whole entry as a seat is sent it: its header, quoted words, points and citations.
+
+    `reader` is that seat's label. A citation that belongs to a point follows that point.
     """
     lines = [header(entry, reader) + (":" if entry.text else "."), quote(entry.sent)]
     if entry.excerpt:
@@ -75,8 +79,8 @@ def block(entry: Entry, reader: str = "") -> str:
     positions = {point.position for point in entry.listed_points}
     lines += _citation_lines(cite for cite in entry.citations if cite.point not in positions)
     for point in entry.listed_points:
-        place = f", at {name(point.where)}" if point.where else ""
-        lines += [f"{point.id}, {point.weight}{place}:", quote(point.text)]
+        at = f", at {name(point.where)}" if point.where else ""
+        lines += [f"{point.id}, {point.weight}{at}:", quote(point.text)]
         lines += _citation_lines(cite for cite in entry.citations if cite.point == point.position)
     return "\n".join(filter(None, lines))
 

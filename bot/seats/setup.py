@@ -25,9 +25,9 @@ from bot.seats.tools import Tool, Toolset, by_name
 from bot.seats.tools.evidence import CalculationTools, LookupTools, ReadTools
 from bot.seats.tools.moves import MoveTools
 
-# Shares of the context: a record that may soon not fit whole, and a task that must be shortened.
+# Shares of the context: a record that may soon not fit whole, and texts that must be shortened.
 LONG_RECORD = 0.15
-LONG_TASK = 0.5
+LONG_STATUS = 0.5
 LONG_QUESTION = 0.1
 
 TABLES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".csv", ".tsv", ".txt", "stdin")
@@ -39,12 +39,13 @@ class Setup:
 
     brief: FilledBrief
     system: str
-    status: str
+    status: str  # It ends the request, and says where things stand and what the seat must do.
+    status_is_shortened: bool
     toolsets: list[Toolset]
+    can_read: bool  # The seat has `read`, and so can be told to use it for what does not fit.
     web_search: bool
-    task_in_part: bool
     schema: Json | None
-    may_cite: bool
+    may_cite: bool  # A `cites` in its moves or its answer is checked against the sources.
     notes: list[str]  # Each is sent once to a conversation, before the status.
 
     @classmethod
@@ -53,63 +54,49 @@ class Setup:
         context: TurnContext,
         conversation: str,
         seat: Seat,
+        *,
         turn: int = 0,
         lookups: Sequence[ServerTool] = (),
         just_read: Sequence[coverage.Page] = (),
     ) -> Self:
-        """Work out a conversation's next call from the protocol's brief and the size of the seat's
-        context.
+        """Work out a conversation's next call from the protocol's brief and the seat's context.
 
         `lookups` are the scope's MCP tools, and `just_read` the pages that this call will deliver.
-        A seat that must give a single answer gets `read` and `calculate` only if there is something
-        to use them on.
+        A status that would fill too much of the context is shortened to its two ends. An answer's
+        schema gains the field `cites`, unless a front end has a field of its own by that name.
         """
         council = context.council
-        window = seat.context_tokens * prompt.BYTES_A_TOKEN
+        context_bytes = seat.context_tokens * prompt.BYTES_A_TOKEN
         brief = engine.brief(council, conversation)
         member = council.members[actor_of(conversation)]
-        system, task = (
-            prompt.render(template, council, member, brief, seat.small)
-            for template in (brief.system, brief.status)
-        )
-        texts = [task, framing.objective_text(council), *(entry.sent for entry in brief.entries)]
-        is_long = sum(prompt.size(text) + 80 for text in texts) > window * LONG_RECORD
-        has_files = council.charter.has_folder or any(entry.files for entry in brief.entries)
-        may_work = brief.may_work and brief.may_read and not seat.small
-        has_evidence = has_files or any(entry.kind == "evidence" for entry in brief.entries)
-        offers_work = may_work and (brief.schema is None or has_evidence or bool(lookups))
-        needs_reading = is_long or (has_files and brief.may_read) or bool(brief.work)
-        needs_reading |= any(entry.excerpt for entry in brief.entries) or bool(lookups)
-        # A tool or an argument that this council cannot use would be paid for on every call.
-        offers_cites = offers_work and (has_evidence or bool(lookups) or bool(brief.work))
-        unused = {"where"} if not has_files else set()
-        unused |= {"answered"} if council.charter.unattended else set()
-        toolsets: list[Toolset] = [
-            MoveTools(context, brief, turn, seat.small, offers_cites, frozenset(unused))
-        ]
-        can_read = needs_reading and not seat.small
-        if can_read:
-            toolsets.append(ReadTools(context, conversation, task, needs_reading))
-        if offers_work:
-            toolsets.append(
-                CalculationTools(context, conversation, turn, has_files, _has_tables(council))
-            )
-            toolsets.append(LookupTools(context, turn, lookups))
+        system = prompt.render(brief.system, council, member, brief, seat.small)
+        status = prompt.render(brief.status, council, member, brief, seat.small)
+        toolsets = _toolsets(context, conversation, seat, brief, turn, status, lookups)
+        can_read = any(isinstance(toolset, ReadTools) for toolset in toolsets)
+        can_work = any(isinstance(toolset, CalculationTools) for toolset in toolsets)
+
         schema = brief.schema
-        if schema and "cites" in schema.get("properties", {}):  # A front end's own field.
-            offers_work = False
-        elif schema and offers_work:
+        may_cite = can_work and "cites" not in (schema or {}).get("properties", {})
+        if schema and may_cite:
             schema = merged(schema, {"properties": {"cites": CITES}})
             schema["required"] = [*schema.get("required", ()), "cites"]
-        status = task
-        if prompt.size(task) > window * LONG_TASK:
-            status = prompt.both_ends(task, int(window * LONG_TASK / 2), can_read)
-        web_search = council.charter.web_search and brief.web_search
-        notes = _notes_for(council, brief, int(window * LONG_QUESTION), can_read)
-        if has_files and can_read and conversation != FACILITATOR:
+        status_is_shortened = prompt.size(status) > context_bytes * LONG_STATUS
+        if status_is_shortened:
+            status = prompt.both_ends(status, int(context_bytes * LONG_STATUS / 2), can_read)
+        notes = _notes_for(council, brief, int(context_bytes * LONG_QUESTION), can_read)
+        if can_read and _has_files(council, brief) and conversation != FACILITATOR:
             notes += _unread_pages(council, just_read)
         return cls(
-            brief, system, status, toolsets, web_search, status != task, schema, offers_work, notes
+            brief=brief,
+            system=system,
+            status=status,
+            status_is_shortened=status_is_shortened,
+            toolsets=toolsets,
+            can_read=can_read,
+            web_search=council.charter.web_search and brief.web_search,
+            schema=schema,
+            may_cite=may_cite,
+            notes=notes,
         )
 
     @cached_property
@@ -124,13 +111,11 @@ class Setup:
 
     @property
     def legal(self) -> list[ToolSpec]:
-        """Only the tools that are of use now, for a model that is asked for one move as JSON."""
-        return [spec for toolset in self.toolsets for spec in toolset.legal()]
+        """The tools that are of use now, each narrowed to the arguments that can be accepted.
 
-    @property
-    def can_read(self) -> bool:
-        """Whether the seat has `read`, and so can be told to use it for what does not fit."""
-        return any(isinstance(toolset, ReadTools) for toolset in self.toolsets)
+        A model that must write one move as JSON chooses among these.
+        """
+        return [spec for toolset in self.toolsets for spec in toolset.legal()]
 
     @cached_property
     def _fixed(self) -> bytes:
@@ -149,8 +134,65 @@ class Setup:
         return sha256(self._fixed + bytes([self.web_search])).hexdigest()
 
 
+def _toolsets(
+    context: TurnContext,
+    conversation: str,
+    seat: Seat,
+    brief: FilledBrief,
+    turn: int,
+    status: str,
+    lookups: Sequence[ServerTool],
+) -> list[Toolset]:
+    """Choose a call's toolsets: the protocol's moves, and the tools for evidence that are of use.
+
+    Every tool and argument is paid for on every call, so one that this council cannot use is left
+    out. A small model gets only moves. A seat that must give a single answer gets `calculate` only
+    if it has sources to use it on. `status` is the seat's whole status, which `read` can give.
+    """
+    council = context.council
+    has_files = _has_files(council, brief)
+    has_sources = has_files or bool(lookups) or any(e.kind == "evidence" for e in brief.entries)
+    may_work = brief.may_work and brief.may_read and not seat.small
+    can_work = may_work and (brief.schema is None or has_sources)
+    can_cite = can_work and (has_sources or bool(brief.work))
+    unused = frozenset(() if has_files else {"where"})
+    unused |= {"answered"} if council.charter.unattended else set()
+    toolsets: list[Toolset] = [
+        MoveTools(context, brief, turn, only_legal=seat.small, may_cite=can_cite, unused=unused)
+    ]
+    if not seat.small and (lookups or _has_more_to_read(council, brief, seat, status)):
+        toolsets.append(ReadTools(context, conversation, whole_status=status))
+    if can_work:
+        has_tables = _has_tables(council)
+        toolsets.append(CalculationTools(context, conversation, turn, has_files, has_tables))
+        toolsets.append(LookupTools(context, turn, lookups))
+    return toolsets
+
+
+def _has_more_to_read(council: Council, brief: FilledBrief, seat: Seat, status: str) -> bool:
+    """Whether a seat may need `read` for something that its requests do not carry whole.
+
+    That is a file, a calculation or a lookup, an entry that is sent only as an excerpt, or a record
+    so long that it may soon not fit the seat's context. Each text is allowed 80 bytes of header.
+    """
+    texts = [status, framing.objective_text(council), *(entry.sent for entry in brief.entries)]
+    record_bytes = sum(prompt.size(text) + 80 for text in texts)
+    is_long = record_bytes > seat.context_tokens * prompt.BYTES_A_TOKEN * LONG_RECORD
+    may_read_files = brief.may_read and _has_files(council, brief)
+    return is_long or may_read_files or bool(brief.work) or any(e.excerpt for e in brief.entries)
+
+
+def _has_files(council: Council, brief: FilledBrief) -> bool:
+    """Whether the council has a folder, or any entry that this brief shows has a file."""
+    return council.charter.has_folder or any(entry.files for entry in brief.entries)
+
+
 def _unread_pages(council: Council, just_read: Sequence[coverage.Page]) -> list[str]:
-    """Tell a seat which pages nobody has read, or each would take it that another has."""
+    """Return a note for each file with pages that no seat has read, asking this seat to.
+
+    Without it, each seat would assume that another had. `just_read` are the pages that this call
+    will deliver, which count as read.
+    """
     return [
         f"No seat has read {pages} of {quoting.name(name)}. An answer about the whole file needs "
         "them: `read` them, several in one response, or say that the answer does not cover them."
@@ -158,24 +200,29 @@ def _unread_pages(council: Council, just_read: Sequence[coverage.Page]) -> list[
     ]
 
 
-def _notes_for(council: Council, brief: FilledBrief, room: int, can_read: bool) -> list[str]:
-    """Return what a seat is told once: what could not be read, the question as typed, and unsourced
-    figures.
+def _notes_for(council: Council, brief: FilledBrief, most: int, can_read: bool) -> list[str]:
+    """Return the notes that a conversation is sent once each.
+
+    They say what could not be read, give the question as it was typed if the brief allows that,
+    warn of the revision's unsourced figures, and end with the brief's own notes. The question is
+    shortened to `most` bytes.
     """
     notes = [f"Not read:\n{quote(each)}" for each in council.missed]
     question = council.charter.question
     if brief.own_words and question != framing.objective_text(council):
-        words = (
-            f"The question in the operator's own words, which may lean one way:\n{quote(question)}"
-        )
-        is_long = prompt.size(words) > room
-        notes.append(prompt.both_ends(words, room, can_read, prompt.QUESTION) if is_long else words)
+        heading = "The question in the operator's own words, which may lean one way:"
+        words = f"{heading}\n{quote(question)}"
+        is_long = prompt.size(words) > most
+        notes.append(prompt.both_ends(words, most, can_read, prompt.QUESTION) if is_long else words)
     if council.revision and council.revision.entry.seq in brief.shows:
         notes += filter(None, [sources.warning(council)])
     return [*notes, *brief.notes]
 
 
 def _has_tables(council: Council) -> bool:
-    """Whether `rows` may have something to read: a workbook, a delimited file, or the folder."""
+    """Whether the council may have a table: a workbook, a delimited file, or anything in a folder.
+
+    Only then is a seat told of `rows`, the function by which a calculation reads one.
+    """
     names = (name.lower() for name in council.files)
     return council.charter.has_folder or any(name.endswith(TABLES) for name in names)

@@ -28,7 +28,7 @@ class Sources:
 
     context: TurnContext
     conversation: str
-    from_the_folder: list[bytes] = field(default_factory=list)  # To store, so that `verify` can.
+    from_the_folder: list[bytes] = field(default_factory=list)  # Blobs to store, for `verify`.
     _blobs: dict[str, bytes] = field(default_factory=dict)
 
     @cached_property
@@ -38,12 +38,13 @@ class Sources:
 
     @cached_property
     def files(self) -> dict[str, Entry]:
-        """The entry that brought each file, by the file's name."""
-        held = self.context.council.files
-        return {name: entry for name, entry in held.items() if entry.seq in self._entries}
+        """The entry that brought each file which this conversation may see, by the file's name."""
+        files = self.context.council.files
+        return {name: entry for name, entry in files.items() if entry.seq in self._entries}
 
     @cached_property
     def _entries(self) -> dict[int, Entry]:
+        """The entries, calculations and lookups that this conversation may see, by seq."""
         return {entry.seq: entry for entry in (*self.brief.entries, *self.brief.work)}
 
     def entry(self, seq: int) -> Entry:
@@ -55,7 +56,7 @@ class Sources:
 
     def holder(self, name: str) -> Entry | None:
         """Return the entry that brought the file of this name, in any letter case."""
-        loosely = (e for held, e in self.files.items() if held.casefold() == name.casefold())
+        loosely = (e for known, e in self.files.items() if known.casefold() == name.casefold())
         return self.files.get(name) or next(loosely, None)
 
     def entry_of(self, file: File) -> int:
@@ -64,12 +65,20 @@ class Sources:
         return holder.seq if holder else 0
 
     def is_by_seats(self, holder: Entry) -> bool:
-        """Whether seats wrote an entry's file. An aside is about their words, and may use them."""
+        """Whether the file that an entry brought was written by seats, and so cannot be a source.
+
+        A file that seats wrote in an earlier council counts too, except in an aside: that is about
+        their words, and may cite them.
+        """
         is_aside = self.context.council.kind.is_aside
         return not holder.is_by_a_person or (holder.files[0].by_seats and not is_aside)
 
     async def file(self, name: str) -> File:
-        """Return a file that can be a source. Raises `Refused` with the reason for any other."""
+        """Return the file of this name, from the council or else its folder, for use as a source.
+
+        A file from the folder is not stored yet, so its blobs are kept in `from_the_folder`. Raises
+        `Refused` if there is no such file, if seats wrote it, or if it has no text.
+        """
         if holder := self.holder(name):
             if self.is_by_seats(holder):
                 raise Refused(
@@ -88,9 +97,7 @@ class Sources:
         return file
 
     async def blob(self, sha256: str) -> bytes:
-        """Return the bytes with this hash, whether they are stored or were only just read from the
-        folder.
-        """
+        """Return the bytes with this hash, whether stored or only just read from the folder."""
         return self._blobs.get(sha256) or await self.context.blob(sha256)
 
 
@@ -100,9 +107,12 @@ async def figures_in_files(
     new_work: Sequence[Entry],
     just_read: Iterable[tuple[str, int]],
 ) -> dict[str, int]:
-    """Look in the files for each figure of these texts, or of arithmetic, that has no source yet.
+    """Look in the files for figures that have no source yet, which the engine cannot do.
 
-    Returns the entry that brought the file for each that is found, or 0 for the folder.
+    The figures are those in `texts`, and the operands of calculations, among them `new_work`. The
+    files are those that people gave, and those in the folder of which a seat has read a page,
+    counting `just_read`. Returns, for each figure that is found, the seq of the entry that brought
+    its file, or 0 for the folder.
     """
     council = context.council
     read = {key for pages in (*council.pages_read.values(), just_read) for key, _ in pages}
@@ -116,6 +126,7 @@ async def figures_in_files(
     found: dict[str, int] = {}
 
     def take(numbers: figures.Numbers, entry: int) -> None:
+        """Credit to `entry` each wanted figure that is among its file's numbers."""
         for key in [key for key, figure in wanted.items() if numbers.has(figure)]:
             found[key] = entry
             del wanted[key]
@@ -123,13 +134,11 @@ async def figures_in_files(
     for holder in given:
         if wanted and (sha256 := holder.files[0].text_sha256):
             take(await _numbers_in_blob(context, sha256), holder.seq)
-    # A figure with no source stays wanted to the end, and each response would read them all again.
-    paths = [
-        path for path in paths if wanted.keys() - context.folder.figures_not_in.get(path, set())
-    ]
+    # Skip a file that is known to lack every wanted figure, or each response would read it again.
+    paths = [p for p in paths if wanted.keys() - context.folder.figures_not_in.get(p, set())]
     if paths:
         async for path, text in context.folder.texts(paths):
-            take(await asyncio.to_thread(figures.numbers_in, text), 0)
+            take(await asyncio.to_thread(figures.numbers_in, text), entry=0)
             context.folder.figures_not_in.setdefault(path, set()).update(wanted)
     return found
 

@@ -54,9 +54,7 @@ CUT_PROMPT = (
 
 
 async def take_turn(context: TurnContext, models: Models, turn: Turn) -> None:
-    """Run a turn to its end. It stops quietly if the council closes or the engine gives the turn
-    up.
-    """
+    """Run a turn to its end, or stop quietly if the council closes or the engine gives it up."""
     with suppress(Over, TurnGivenUp):
         await _Turn(context, models, turn).run()
 
@@ -70,8 +68,8 @@ class _Turn:
         self.turn = turn
         self.conversation = Conversation(context, turn)
         self.seat = context.council.members[turn.actor].seat
-        self.streamed: dict[str, ToolResult] = {}
-        self.ids = {"council": context.council.id, "turn": turn.id, "seat": turn.conversation}
+        self.streamed: dict[str, ToolResult] = {}  # Of this response's posts so far, by call id.
+        self.log_ids = {"council": context.council.id, "turn": turn.id, "seat": turn.conversation}
 
     @property
     def is_running(self) -> bool:
@@ -79,14 +77,17 @@ class _Turn:
         return self.turn.id in self.context.council.running
 
     async def run(self) -> None:
-        """Make the turn's calls, and then tell the engine that it has ended or why it has
-        failed.
+        """Make the turn's calls, and then tell the engine that it has ended, or why it has failed.
+
+        A turn that stopped before the seat was done is reported as unfinished, so that the seat
+        gets another. Nothing is reported if the engine has ended the turn already.
         """
         await self.conversation.load()
         try:
-            ending: Command = EndTurn(self.turn.id, unfinished=not await self._call_until_done())
+            is_done = await self._call_until_done()
+            ending: Command = EndTurn(self.turn.id, unfinished=not is_done)
         except ProviderError as error:
-            logger.info("turn failed: %s", error.kind, extra=self.ids)
+            logger.info("turn failed: %s", error.kind, extra=self.log_ids)
             ending = FailTurn(self.turn.id, self.models.explain(self.seat, error))
         except TemplateError as error:
             ending = FailTurn(self.turn.id, f"its prompt's template is wrong: {error.message}")
@@ -120,8 +121,9 @@ class _Turn:
     ) -> tuple[PreparedRequest, ModelResponse]:
         """Make one call, and try again for as long as its failure allows.
 
-        A request that held withdrawn words is rewritten, one that was too long is shrunk, and one
-        that met an overloaded provider is sent again after a wait.
+        A request that held withdrawn words is rewritten. One that was too long is shrunk, down to
+        an eighth of the stated context. One that met an overloaded provider is sent again after a
+        wait, a few times.
         """
         waits = iter(BACK_OFF_SECONDS)
         while True:
@@ -130,7 +132,7 @@ class _Turn:
             except WriteAgain:
                 continue
             except ProviderError as error:
-                if error.kind == "too_long" and self.conversation.trust > 0.2:
+                if error.kind == "too_long" and self.conversation.usable_share > 0.2:
                     self.conversation.shrink()
                     continue
                 wait = next(waits, None)
@@ -141,7 +143,12 @@ class _Turn:
                 await asyncio.sleep(max(asked, wait * random.uniform(0.75, 1.25)))
 
     async def _attempt(self, connection: Connection) -> tuple[PreparedRequest, ModelResponse]:
-        """Wait for a slot, write the request, ask the engine's permission, and send it."""
+        """Make one attempt at a call, and return its request and its response.
+
+        It waits for one of the provider's slots, which limit the calls at once, writes the request,
+        and submits `StartCall`, by which the engine charges the budget or refuses. Only then is the
+        request sent.
+        """
         if connection.slots.locked():
             self.context.note(self.turn.conversation, "in line for its provider")
         async with connection.slots:
@@ -149,17 +156,15 @@ class _Turn:
             if not self.is_running:
                 raise TurnGivenUp
             # Written only now, so that it has all that was said during the wait.
-            prepared = await self.conversation.prepare(
-                *self.models.with_current_settings(self.seat)
-            )
+            seat, extra_body = self.models.with_current_settings(self.seat)
+            prepared = await self.conversation.prepare(seat, extra_body)
             usd = self.models.input_cost(self.seat, prepared.input_tokens)
-            afresh = prepared.before is None
-            await self._submit(
-                StartCall(self.turn.id, written_at=prepared.seq, afresh=afresh, usd=usd)
-            )
+            start = StartCall(self.turn.id, prepared.written_at, prepared.starts_afresh, usd)
+            await self._submit(start)
             self.streamed = {}
 
             async def on_call(call: ToolCall) -> None:
+                """Commit a post as soon as it has streamed. Other tool calls wait for the end."""
                 tool = prepared.setup.tools.get(call.name)
                 if tool and tool.streams:
                     self.streamed[call.id] = await self._post_while_streaming(prepared, call)
@@ -171,32 +176,41 @@ class _Turn:
     async def _charged_if_broken(self, prepared: PreparedRequest) -> AsyncIterator[None]:
         """Charge the council for what the model wrote, if the block fails or is cancelled.
 
-        A provider bills that output whether or not we could use it.
+        A provider bills that output whether or not we could use it. A broken call reports no
+        tokens, so our own count of the stream is used. Its input was charged when the call started.
         """
         try:
             yield
         except (ProviderError, Over, TurnGivenUp, asyncio.CancelledError) as error:
             billed = not isinstance(error, ProviderError) or error.billed
-            usd = self.models.cost(self.seat, Tokens(0, prepared.request.output.tokens)) or 0
+            written = Tokens(input=0, output=prepared.request.counter.tokens)
+            usd = self.models.cost(self.seat, written) or 0
             if usd or isinstance(error, ProviderError):
                 await self.context.submit(BreakCall(self.turn.id, billed, usd))
             raise
 
     async def _post_while_streaming(self, prepared: PreparedRequest, call: ToolCall) -> ToolResult:
-        """Commit a post whose arguments are whole, before its response ends, and return the
-        result.
+        """Commit a post before its response has ended, so that peers see it at once.
+
+        Returns what the model will be told of it.
         """
         waiting = await self._run_tool(prepared, call)
         assert isinstance(waiting, PendingMove)
         result = await self._submit(replace(waiting.move, streamed=True), blobs=waiting.blobs)
-        return _result(call, str(result.refusal or result.reply), bool(result.refusal))
+        return _result(call, str(result.refusal or result.reply), refused=bool(result.refusal))
 
     # The response.
 
     async def _commit_response(
         self, connection: Connection, prepared: PreparedRequest, response: ModelResponse
     ) -> bool:
-        """Store a response with all its moves, as one command. True if that ends the turn."""
+        """Run a response's tool calls, and store it with all its moves as one command.
+
+        Returns True if the turn is over: the seat is done, or the engine has ended it. False means
+        that the model must be called again, because it has tool results to see, a move or its
+        answer was refused, or its response was cut off or paused. The next request then carries a
+        remark that says why, where one is needed.
+        """
         reply = response.reply
         is_cut = response.stop == "cut"
         schema = prepared.request.schema
@@ -218,16 +232,16 @@ class _Turn:
         was_by_schema = self._moves_by_schema
         command = Respond(
             self.turn.id,
-            proof,
-            tuple(each.move for each in waiting),
-            is_cut,
-            figures,
+            call=proof,
+            moves=tuple(each.move for each in waiting),
+            is_cut=is_cut,
+            figures=figures,
             read_or_posted=has_read or len(refused_posts) < len(self.streamed),
             streamed_refusal="".join(refused_posts[-1:]).removeprefix(REFUSED),
             is_repeat=not says_done and self._only_repeats(reply),
             is_prose=is_free_text and _is_prose(reply.text, waiting),
         )
-        exchange = self.conversation.exchange([*prepared.new, reply])
+        exchange = self.conversation.exchange([*prepared.new_messages, reply])
         blobs = [blob for each in waiting for blob in each.blobs]
         result = await self._submit(command, exchange, blobs)
         self.conversation.add_response(prepared, response)
@@ -253,9 +267,7 @@ class _Turn:
 
     @property
     def _moves_by_schema(self) -> bool:
-        """Whether this seat is asked for its moves as JSON, because it once wrote prose in place of
-        one.
-        """
+        """Whether this seat must write its moves as JSON, having once written prose instead."""
         return self.context.council.members[self.turn.actor].moves_by_schema
 
     def _only_repeats(self, reply: Reply) -> bool:
@@ -263,11 +275,16 @@ class _Turn:
         return bool(reply.calls) and all(map(self.conversation.has_made, reply.calls))
 
     def _keep_results(
-        self, reply: Reply, ran: Mapping[str, Reading | PendingMove], said: Sequence[MoveResult]
+        self, reply: Reply, ran: Mapping[str, Reading | PendingMove], verdicts: Sequence[MoveResult]
     ) -> None:
-        """Note the result of each call, in order, for the next request to carry."""
+        """Note the result of each of a reply's tool calls, in order, for the next request to carry.
+
+        `ran` has what each call gave, by id, except for the posts that were committed while
+        streaming. `verdicts` are the engine's answers to the pending moves, in the same order. The
+        pages that `read` gave are noted too, and count as read once that request is delivered.
+        """
         conversation = self.conversation
-        decided = iter(said)
+        decided = iter(verdicts)
         for call in reply.calls:
             match ran.get(call.id):
                 case None:
@@ -287,10 +304,10 @@ class _Turn:
         If the model declined, or the server cut the prompt, the call is stored for its cost alone
         and the turn fails.
         """
-        tokens = response.tokens or Tokens(prepared.input_tokens, prepared.request.output.tokens)
+        tokens = response.tokens or Tokens(prepared.input_tokens, prepared.request.counter.tokens)
         usd = self.models.cost(self.seat, tokens)
         call = self.conversation.proof(prepared, response, connection.provider, usd)
-        logger.info("call", extra=self.ids | {"tokens": call.input_tokens, "usd": usd})
+        logger.info("call", extra=self.log_ids | {"tokens": call.input_tokens, "usd": usd})
         declined = response.stop == "declined"
         if declined or call.cut:
             await self._submit(Respond(self.turn.id, call.but(cut=True, carried=(), in_part=())))
@@ -298,13 +315,15 @@ class _Turn:
         return call
 
     async def _run_tool(self, prepared: PreparedRequest, call: ToolCall) -> Reading | PendingMove:
-        """Run one tool call. A refusal becomes a move too, so that the engine sees it in
-        its place.
+        """Run one tool call, and return what it read, or its move with the citations checked.
+
+        A call that is refused becomes a move that carries its refusal. So the engine sees it in
+        order among the others, and can judge whether the response was wasted.
         """
         try:
             ran = await tools.run(prepared.setup.tools, call.name, call.arguments)
         except Refused as refusal:
-            return PendingMove(Move(self.turn.id, call.name, {}, refusal=str(refusal)))
+            return PendingMove(Move(self.turn.id, call.name, arguments={}, refusal=str(refusal)))
         return await self._with_citations(prepared, ran) if isinstance(ran, PendingMove) else ran
 
     async def _with_citations(self, prepared: PreparedRequest, waiting: PendingMove) -> PendingMove:
@@ -316,10 +335,11 @@ class _Turn:
         return PendingMove(move, [*waiting.blobs, *(sources.from_the_folder if move.cites else ())])
 
     async def _figures_found(self, waiting: Sequence[PendingMove], proof: Call) -> dict[str, int]:
-        """Look in the files for the figures that these moves claim, since the engine cannot read
-        files.
+        """Look in the files for the figures that these moves claim, which the engine cannot do.
 
-        Those of the current revision are looked for too, since a file may have come after it.
+        Posts and attachments are not searched for figures. The current revision is, since a file
+        may have come after it. Returns, for each figure that is found, the entry that brought its
+        file, or 0 for the folder.
         """
         revision = self.context.council.revision
         said = [each.move.arguments for each in waiting if each.move.name not in ("post", "attach")]
@@ -331,16 +351,18 @@ class _Turn:
     async def _submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
     ) -> engine.CommandResult:
-        """Commit a command, and raise if the answer is that this turn must stop or write its
-        request again.
+        """Commit a command, and return its result. `exchange` and `blobs` are stored with it.
 
-        A response that came too late is still charged for.
+        The refusal is raised if the council is over, the turn was given up, or the request must be
+        written again. A response that is refused so has been paid for, and its output is still
+        charged.
         """
         result = await self.context.submit(command, exchange, blobs)
         if isinstance(result.refusal, Over | TurnGivenUp | WriteAgain):
             if isinstance(command, Respond) and command.call:  # Too late, and paid for.
-                usd = self.models.cost(self.seat, Tokens(0, command.call.output_tokens)) or 0
-                await self.context.submit(BreakCall(self.turn.id, True, usd))
+                written = Tokens(input=0, output=command.call.output_tokens)
+                usd = self.models.cost(self.seat, written) or 0
+                await self.context.submit(BreakCall(self.turn.id, billed=True, usd=usd))
             raise result.refusal
         return result
 
@@ -357,7 +379,12 @@ def _is_prose(text: str, waiting: Sequence[PendingMove]) -> bool:
 
 
 def _ends_the_turn(prepared: PreparedRequest, call: ToolCall) -> bool:
-    """An agreement leaves nothing to do, so it ends the turn of a seat that forgets `done`."""
+    """Whether a tool call is a move by which the seat says that its turn is done.
+
+    `wait` always is, and any other move is if its `done` is true. If the seat forgot `done`, the
+    turn ends all the same on an agreement, which leaves nothing to do, or on a move that the brief
+    lists in `ends_turn`.
+    """
     tool = prepared.setup.tools.get(call.name)
     if tool is None or call.name not in prepared.setup.brief.moves:
         return False

@@ -16,7 +16,7 @@ from bot.runtime.place import Linked
 from bot.slack import parsing
 from bot.slack.outbound.client import CALL_ERRORS, error_code, explain, messages
 from bot.slack.outbound.directory import Directory, is_shared
-from bot.slack.outbound.place import label_of
+from bot.slack.outbound.place import metadata_of
 
 PERMALINK = re.compile(r"/archives/(?P<channel>[A-Z0-9]+)/p(?P<seconds>\d+)(?P<rest>\d{6})/?")
 PASTE = "Paste what everyone here may see"
@@ -58,7 +58,7 @@ class SlackLinks:
                 raise Refused(f"another organisation can read this channel. {PASTE}")
             if here.get("is_org_shared"):
                 raise Refused(f"another workspace can read this channel. {PASTE}")
-            await self.directory.look_up(by)  # So that Slack's silence is reported as that.
+            await self.directory.look_up(by)  # If Slack is down, say so, and not "a guest".
         if not await self.directory.is_full_member(by):
             raise Refused(
                 "a guest cannot bring in another channel, and nor can someone from another "
@@ -89,10 +89,10 @@ class SlackLinks:
             raise Refused(GONE)
         is_ours = self.directory.is_ours(message)
         # A council's card or its outcome has a user, and a seat's message has none.
-        if is_ours and "user" in message and label_of(message).get("council"):
-            return Linked(council=label_of(message)["council"])
+        if is_ours and "user" in message and metadata_of(message).get("council"):
+            return Linked(council=metadata_of(message)["council"])
         readable = [each for each in thread if parsing.is_evidence(each, self.directory)]
-        said = [await self._as_evidence(channel, each, each is message) for each in readable]
+        said = [await self._as_evidence(channel, m, is_linked=m is message) for m in readable]
         quotes = tuple(quote for each in said for quote in each.quotes)
         uploads = {upload.source: upload for each in said for upload in each.uploads}
         if not quotes and not uploads:

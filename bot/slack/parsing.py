@@ -18,7 +18,7 @@ from bot.council.model.value import Json
 from bot.council.text.wording import gist
 from bot.slack.outbound.directory import Directory
 from bot.slack.outbound.files import upload_of
-from bot.slack.outbound.place import label_of
+from bot.slack.outbound.place import metadata_of
 
 MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 PERSON = re.compile(r"<@(\w+)>")
@@ -44,9 +44,10 @@ def key_of(channel: str, message: Json) -> str:
 
 
 def is_aside(message: Json) -> bool:
-    """Return whether a message is an aside.
+    """Whether a message starts with "aside:", perhaps after a mention, and so must reach no seat.
 
-    This reads Slack's markup, because nothing shows where a mention ends once it is a name.
+    The test is made on Slack's markup, because once a mention is a name nothing shows where it
+    ends.
     """
     return operators.is_aside(_text_of(message))
 
@@ -54,11 +55,12 @@ def is_aside(message: Json) -> bool:
 async def as_seen(text: str, directory: Directory) -> str:
     """Return Slack's markup as the plain text that a person sees, with names in place of ids.
 
-    A link keeps its address beside its label, so that a label cannot hide where it leads.
+    A link keeps its URL beside its label, so that a label cannot hide where it leads.
     """
     names = {person.id: person.name for person in await directory.people(PERSON.findall(text))}
 
     def unmarked(match: re.Match[str]) -> str:
+        """Return one <target|label> as plain text: a person, a channel, a group or a link."""
         target = match[1]
         label = match[2]
         match target[0]:
@@ -113,10 +115,9 @@ async def parse(message: Json, directory: Directory) -> ParsedMessage:
     words = (await as_seen(text, directory)).strip()
     uploads = []
     for file, key in files:
-        if file.get("permalink"):  # It is read as a file.
-            words = words.replace(
-                file["permalink"], file.get("title") or file.get("name") or "a file"
-            )
+        if file.get("permalink"):  # It is read as an upload, so its link must not be followed.
+            title = file.get("title") or file.get("name") or "a file"
+            words = words.replace(file["permalink"], title)
         if file.get("mode") != "tombstone":
             uploads.append(upload_of(file).but(key=key))
     return ParsedMessage(author, words, tuple(quotes), tuple(uploads))
@@ -131,9 +132,10 @@ def _key_of_original(forwarded: Json) -> str:
 def is_evidence(message: Json, directory: Directory) -> bool:
     """Whether a message in a thread may be given to the seats as evidence.
 
-    It may not if it is an aside, a notice from this bot, or what is left of a deleted message.
+    It may not if it is an aside, a notice from this bot, or what is left of a deleted message. A
+    council's own posts, which have our metadata, are not notices.
     """
-    is_a_notice = directory.is_ours(message) and not label_of(message)
+    is_a_notice = directory.is_ours(message) and not metadata_of(message)
     return not (is_aside(message) or is_a_notice or message.get("subtype") == "tombstone")
 
 
@@ -197,10 +199,15 @@ def _text_of(message: Json) -> str:
 
 
 def _alphanumerics(text: str) -> str:
+    """Return only a text's letters and digits, for comparing its words whatever their formatting.
+
+    An app's `text` and its blocks often say the same with different markup and spacing.
+    """
     return "".join(filter(str.isalnum, text))
 
 
 def _is_forwarded(attachment: Json) -> bool:
+    """Whether an attachment is another Slack message that the author forwarded."""
     return bool(attachment.get("is_share"))
 
 
@@ -285,10 +292,10 @@ def _text_pieces(node: Any) -> Iterator[str]:
 
 def _cell_text(cell: Any) -> str:
     """Return a table's cell as Markdown, in which a bar or line break cannot move the others."""
-    return BAR.sub(lambda match: match[1] or r"\|", _blocks_text(cell)).replace(
-        "\n", _escaped("<br>")
-    )
+    text = BAR.sub(lambda match: match[1] or r"\|", _blocks_text(cell))
+    return text.replace("\n", _escaped("<br>"))
 
 
 def _escaped(text: str) -> str:
+    """Escape &, < and > as Slack does in a message's `text`, so that none is read as markup."""
     return escape(text, quote=False)

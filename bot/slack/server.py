@@ -45,13 +45,12 @@ async def serve(councils: Councils, *, http: bool, port: int | None, stop: async
         catch_up = await stack.enter_async_context(listening)
         await stack.enter_async_context(councils.serving.driving(slack.place))
         bolt = listeners.build(slack, signing_secret=secret if http else "")
-        socket = (
-            None if http else await stack.enter_async_context(_socket_mode(slack, bolt, secret))
-        )
+        socket = None
+        if not http:
+            socket = await stack.enter_async_context(_socket_mode(slack, bolt, secret))
         if port is not None:
-            await stack.enter_async_context(
-                _http_server(councils, port, catch_up, bolt if http else None)
-            )
+            server = _http_server(councils, port, catch_up, bolt if http else None)
+            await stack.enter_async_context(server)
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(catch_up.run())]
             if socket:
@@ -98,8 +97,8 @@ async def _socket_mode(
 async def _watch_connection(socket: AsyncSocketModeHandler, catch_up: CatchUp) -> None:
     """Connect, and for ever tell `catch_up` when the connection is lost or made anew.
 
-    The SDK reconnects by itself. Any new session follows a gap, however short, in which messages
-    may have been missed.
+    The SDK reconnects by itself. Any new session follows an outage, however short, in which
+    messages may have been missed.
     """
     client = socket.client
     last_session = None
@@ -134,11 +133,11 @@ async def _http_server(
         assert bolt is not None
         return await to_aiohttp_response(await bolt.async_dispatch(await to_bolt_request(request)))
 
-    site = web.Application()
-    site.router.add_get("/healthz", health)
+    app = web.Application()
+    app.router.add_get("/healthz", health)
     if bolt:
-        site.router.add_post("/slack/events", events)
-    runner = web.AppRunner(site, access_log=None, shutdown_timeout=3)
+        app.router.add_post("/slack/events", events)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=3)
     await runner.setup()
     try:
         try:

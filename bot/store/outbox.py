@@ -160,7 +160,10 @@ def _manager() -> "JobManager":
 
 
 def defer_job(db: Connection, id: str) -> None:
-    """As part of the caller's transaction. SQLite's one server needs no job."""
+    """Queue a job for some worker to drive a council, as part of the caller's transaction.
+
+    Only Postgres has jobs. On SQLite the one server finds the council by itself.
+    """
     if db.dialect.name == "postgresql":
         from procrastinate.jobs import Job
 

@@ -7,7 +7,7 @@ from bot.council import engine
 from bot.council.display import messages
 from bot.council.model import events as ev
 from bot.slack.inbound.replies import key_of
-from bot.slack.outbound.place import label_of
+from bot.slack.outbound.place import metadata_of
 from testkit.faults.stage import Sitting
 
 MARK = re.compile(r"\d{5,}")  # Scripted seats put one in each thing that they say.
@@ -90,7 +90,7 @@ def in_a_crowd(case):
 
 
 def _order(shown):
-    keys = [label_of(message.data)["key"] for message in shown]
+    keys = [metadata_of(message.data)["key"] for message in shown]
     places = [tuple(map(int, key.split("-")[1:3])) for key in keys]
     if len(set(keys)) < len(keys):
         yield f"shown twice: {keys}"

@@ -12,7 +12,7 @@ from bot.council.model.charter import Address, Person
 from bot.runtime import verify
 from bot.runtime.councils import Councils
 from bot.runtime.opening import Order
-from bot.slack.outbound.place import label_of
+from bot.slack.outbound.place import metadata_of
 from bot.store import log
 from testkit.faults.process import Process
 from testkit.harness import variables_for
@@ -31,7 +31,7 @@ class Sitting:
 
     @property
     def shown(self):
-        return [m for m in self.channel.messages if label_of(m.data).get("council") == self.id]
+        return [m for m in self.channel.messages if metadata_of(m.data).get("council") == self.id]
 
     @property
     def card(self):

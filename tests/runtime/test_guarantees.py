@@ -13,7 +13,7 @@ from bot.council.model.commands import Act, Post, Withdraw
 from bot.council.refusal import Refused
 from bot.runtime import opening
 from bot.seats import turn
-from bot.seats.exchange import Output
+from bot.seats.exchange import OutputCounter
 from testkit import scripts as s
 from testkit.harness import OPERATOR, closing, harness, until
 from testkit.servers.models import Cut, Drop, Endless, Fail, Halves, Say, Usage, Use, Wait
@@ -158,13 +158,13 @@ async def test_stop_fails_a_working_seat_and_what_it_wrote_is_charged(
     variables, config, models, monkeypatch
 ):
     tokens_so_far = []
-    add = Output.add
+    add = OutputCounter.add
 
     def add_and_record(output, piece):
         add(output, piece)
         tokens_so_far.append(output.tokens)
 
-    monkeypatch.setattr(Output, "add", add_and_record)
+    monkeypatch.setattr(OutputCounter, "add", add_and_record)
     config(seat="usd_per_million = { input = 0, output = 1000 }")
     calls = iter([[Say("word " * 400), Wait(asyncio.Event(), drip=0.01)]])
     models.script = lambda seen: (s.label(seen) == "A" and next(calls, None)) or s.agreeable(seen)

@@ -19,7 +19,7 @@ def turns(monkeypatch):
     given = asyncio.Event()
     given.set()
 
-    async def post(self, channel, urgent):
+    async def post(self, channel, is_urgent):
         return await given.wait()
 
     monkeypatch.setattr(Paces, "post", post)

@@ -9,7 +9,7 @@ from bot.council.model.charter import Address
 from bot.council.model.view import Message
 from bot.runtime.place import Rejected, Site, Unclear
 from bot.slack.outbound.client import PacedClient, Paces
-from bot.slack.outbound.place import SlackPlace, label_of
+from bot.slack.outbound.place import SlackPlace, metadata_of
 from testkit import scripts
 from testkit.faults.seats import Hesitant
 from testkit.installation import id_on
@@ -19,7 +19,7 @@ from testkit.servers.slack import BOT, until
 
 async def is_whole(slack, channel, openings="ABC"):
     await until(lambda: len(slack.shared(channel)) > 1 and "agreed" in channel.from_bot[0].text)
-    keys = [label["key"] for m in channel.from_bot if (label := label_of(m.data))]
+    keys = [label["key"] for m in channel.from_bot if (label := metadata_of(m.data))]
     assert keys == sorted(set(keys), key=lambda key: [*map(int, key.split("-")[1:3])])
     for words in [*(f"Opening of {seat}." for seat in openings), "not proof"]:
         assert len(channel.saying(words)) == 1

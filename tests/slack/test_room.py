@@ -147,7 +147,7 @@ async def test_an_opening_shows_its_weightiest_points_and_the_rest_on_a_click(
     )
     may_post = asyncio.Event()
 
-    async def post(self, channel, urgent):
+    async def post(self, channel, is_urgent):
         return await may_post.wait()
 
     if is_crowded:

@@ -2,7 +2,7 @@
 
 A commit queues messages in the outbox table, in the same transaction as their events. `Delivery`
 then has three jobs, which the council's driver runs side by side: it drains that queue in order,
-it redraws the card, and it takes spent buttons off earlier messages. It alone knows what has been
+it redraws the card, and it takes stale buttons off earlier messages. It alone knows what has been
 posted where. `posting` sends one item exactly once, and `backlog` holds the choices that need no
 I/O: what goes next, and which buttons still apply.
 """
@@ -58,12 +58,16 @@ class Delivery:
         self._drained_at = 0
         self._buttons_checked_at = 0
         self._card_checked_for: object = None
-        self._told_at = 0  # The seq of the last message posted for a person, in the work's thread.
+        self._told_at = 0  # The seq of the last message, bar the outcome, to mention a person.
         self._items_sent = 0
         self._is_lost_for_good = False  # The council is over, so nobody can press *Resume*.
 
     def jobs_due(self) -> dict[str, Job]:
-        """Return each job that may have work, by name. It draws nothing, so it is quick."""
+        """Return the jobs that may have work, by name, for the driver to start.
+
+        A job is due if the council has changed since that job last looked. Nothing is drawn here,
+        so it is quick enough to ask at every change.
+        """
         council = self._lease.council
         jobs: dict[str, Job] = {}
         if self._drained_at < council.seq:
@@ -80,7 +84,11 @@ class Delivery:
         return self._activity.shown_on(decision.card(council, self._decided))
 
     async def reload(self) -> None:
-        """Read what others may store without an event: a decision, a title or a posted message."""
+        """Read what others may store without an event: a decision, a title or a posted message.
+
+        These change what the card and the buttons must show. Only a council that a server drives
+        has messages to keep up to date.
+        """
         if self._site.address.can.be_served:
             self._decided, self._title, stored = await self._lease.database.peek(self._stored)
             self._with_buttons = {}
@@ -88,7 +96,7 @@ class Delivery:
                 self._track(posted)
 
     def is_up_to_date(self, db: Connection) -> bool:
-        """Whether `reload` would bring nothing new."""
+        """Whether `reload` would bring nothing new, so that the driver may give the council up."""
         known = (self._decided, self._title, self._with_buttons)
         return not self._site.address.can.be_served or self._stored(db) == known
 
@@ -99,11 +107,15 @@ class Delivery:
         return decided, given_since_the_close(db, council), outbox.posted_by(db, council.id)
 
     def _track(self, posted: Posted) -> None:
-        """Remember a posted message for as long as it has buttons that may be spent."""
+        """Remember a posted message if it may need editing, and have the buttons checked again.
+
+        If it is the outcome in the council's place, it becomes the closing message, under which
+        later messages go.
+        """
         self._with_buttons.pop(posted.reference, None)
         if outbox.may_change(posted.message):
             self._with_buttons[posted.reference] = posted
-        is_a_direct_message = posted.key == posted.reference
+        is_a_direct_message = posted.key == posted.reference  # It never had an outbox key.
         if posted.message.is_outcome and not is_a_direct_message:
             self._site = replace(self._site, closing=posted.reference)
         self._buttons_checked_at = 0
@@ -111,15 +123,17 @@ class Delivery:
     # The outbox.
 
     async def _drain(self) -> None:
-        """Post all that is queued. If the place is lost, tell the operator directly."""
+        """Post all that is queued. If the place is lost, tell the operator by direct message."""
         self._drained_at = self._lease.council.seq
         await self._with_retries(self._post_all)
         if (council := self._lease.council).lost_place:
             await self._alert(messages.need_message(council, engine.needs(council)[0]))
 
     async def _post_all(self) -> None:
-        """Post the queued items one by one, first looking for any that may have been posted
-        already.
+        """Post the queued items one by one, until none is left or the place is lost.
+
+        An item that was tried before is first looked for in the place, so that it is never posted
+        twice. One that keeps failing is dropped. Either way it then leaves the queue.
         """
         read_at = self._lease.council.seq
         waiting = await self._lease.database.peek(outbox.waiting, self._lease.id)
@@ -129,8 +143,8 @@ class Delivery:
             was_found = bool(reference)
             posted = self._to_track(item)
             if reference is None and not await self._poster.gives_up(self._site, item):
-                item = await self._wait_for_a_turn(waiting, read_at)
-                if posted := self._to_track(item):  # Its buttons may have been spent meanwhile.
+                item = await self._wait_and_claim(waiting, read_at)
+                if posted := self._to_track(item):  # Its buttons may have gone stale meanwhile.
                     posted = self._refreshed(posted)
                     shown = backlog.with_decision(posted.message, posted.decision)
                     item = replace(item, content=item.content.but(message=shown))
@@ -138,11 +152,17 @@ class Delivery:
             read_at = self._lease.council.seq
             waiting = await self._mark_sent(item, reference or "", posted, was_found)
 
-    async def _wait_for_a_turn(self, waiting: list[Queued], read_at: int) -> Queued:
-        """Wait until the place takes a post, then choose the item and mark it as tried."""
+    async def _wait_and_claim(self, waiting: list[Queued], read_at: int) -> Queued:
+        """Wait until the place's rate limit allows a post, and return the item to post now.
+
+        `waiting` is the queue as it was read at the event `read_at`. It is read again after the
+        wait, since more may have arrived to fold into a digest. The item is stored as tried before
+        it is sent, so that after a crash it is looked for and not posted twice.
+        """
         is_awaited = any(map(backlog.is_awaited, waiting))
 
         def is_urgent() -> bool:
+            """Whether a person waits for a queued item, or a need has arisen since `read_at`."""
             return is_awaited or self._lease.council.told_at > read_at
 
         def claim(db: Connection) -> Queued:
@@ -161,7 +181,12 @@ class Delivery:
     async def _mark_sent(
         self, item: Queued, reference: str, posted: Posted | None, was_found: bool
     ) -> list[Queued]:
-        """Take an item off the queue, remember where it went, and return what still waits."""
+        """Take an item off the queue, remember where it went, and return the items that still wait.
+
+        `reference` is the place's id for the message, or "" if there is none. `posted` is the
+        record to keep if its buttons will need refreshing. `was_found` means that an earlier
+        attempt had posted it without our knowing.
+        """
         posted = posted.but(reference=reference) if posted and reference else None
 
         def store(db: Connection) -> list[Queued]:
@@ -186,7 +211,11 @@ class Delivery:
         return waiting
 
     def _to_track(self, item: Queued) -> Posted | None:
-        """Return the record to keep of an item whose buttons will have to be refreshed."""
+        """Return the record to keep of an item that may need editing once posted, or else None.
+
+        That is a message in a served council's place that has buttons, which go stale, or that is
+        the outcome. The record's reference is filled in once the message is posted.
+        """
         message = item.content.message
         if not message or item.content.to or not self._site.address.can.be_served:
             return None
@@ -195,7 +224,12 @@ class Delivery:
         return Posted(key=item.key, reference="", message=message)
 
     def _site_for(self, item: Queued) -> Site:
-        """What was said before the close stays with the work, though the outcome went first."""
+        """Return where an item is to be posted.
+
+        Once the outcome is posted, later messages go under it. But the outcome can overtake
+        messages from before the close, and those still belong in the thread where the council
+        worked.
+        """
         if item.seq < self._lease.council.seq:
             return replace(self._site, closing="")
         return self._site
@@ -203,7 +237,10 @@ class Delivery:
     # The card and the buttons.
 
     async def _after_a_pause(self, edit: Job) -> None:
-        """Let a burst of changes gather where edits are rationed, and then make one edit."""
+        """Make one edit, with retries. Where edits are rate limited, first wait a moment.
+
+        Changes come in bursts, so the wait lets a single edit show them all.
+        """
         if self._site.address.can.lag:
             await asyncio.sleep(GATHER_SECONDS)
             await give_way()
@@ -219,7 +256,7 @@ class Delivery:
         card = self.card()
 
         def draw() -> Card:
-            """The place calls this once its turn to edit has come, which may be much later."""
+            """Draw the card anew. The place calls this after its rate limit's wait."""
             nonlocal card
             self._lease.check_before_sending()
             card = self.card()
@@ -237,7 +274,11 @@ class Delivery:
         self._card_checked_for = inputs
 
     async def _refresh_buttons(self) -> None:
-        """Edit one message whose buttons or decision have changed, or note that none has."""
+        """Edit the first posted message whose buttons or decision are out of date.
+
+        The driver runs this again until none is, which is noted so that it rests until the council
+        changes.
+        """
         council = self._lease.council
         for posted in backlog.refresh_buttons(self._with_buttons.values(), council, self._decided):
             if posted != self._with_buttons[posted.reference]:
@@ -246,7 +287,7 @@ class Delivery:
         self._buttons_checked_at = council.seq
 
     async def _edit(self, posted: Posted) -> None:
-        """Redraw one posted message without its spent buttons, and store it as it now is."""
+        """Redraw one posted message without its stale buttons, and store it as it now is."""
 
         def draw() -> Message:
             nonlocal posted
@@ -257,7 +298,7 @@ class Delivery:
         try:
             await self._place.edit(self._site, posted.reference, draw)
         except Exception as error:
-            # A spent button refuses its press, so no edit is worth pausing the council for.
+            # A stale button refuses its press, so no edit is worth pausing the council for.
             if not isinstance(error, Gone) and not is_the_items_fault(error):
                 raise
             self._warn("a message could not be edited", error)
@@ -272,13 +313,15 @@ class Delivery:
 
     @property
     def _can_send(self) -> bool:
-        """Whether the place can still be used. It cannot while the council is paused for
-        its loss.
-        """
+        """Whether the place can be used: it is not lost, for now or for good."""
         return not self._is_lost_for_good and not self._lease.council.lost_place
 
     async def _with_retries(self, attempt: Job) -> None:
-        """Repeat an attempt until it succeeds or the place is lost, backing off while it fails."""
+        """Repeat an attempt until it succeeds or the place is lost.
+
+        A place that took nothing says how long to wait. After an unclear answer the wait doubles
+        each time, and starts again from the shortest if the attempt did get some items through.
+        """
         pause = FIRST_WAIT_SECONDS
         while self._can_send:
             sent_before = self._items_sent
@@ -296,7 +339,11 @@ class Delivery:
                 await self._lose_place(str(gone))
 
     async def _lose_place(self, reason: str) -> None:
-        """Pause the council. If it is over, send the operator its outcome directly instead."""
+        """Pause the council because its place cannot be used.
+
+        A finished council cannot be paused or resumed, so delivery stops for good. If anything was
+        still unposted, the opener gets the outcome by direct message.
+        """
         council = (await self._lease.submit(LosePlace(reason))).council
         if not council.outcome or self._is_lost_for_good:
             return
@@ -307,7 +354,11 @@ class Delivery:
             await self._alert(message.but(sections=(note, *message.sections)))
 
     async def _alert(self, message: Message) -> None:
-        """Send the opener a direct message. Nothing else will, so twice is better than never."""
+        """Send the opener a direct message because the council's place is lost, once for each loss.
+
+        It is recorded as sent only afterwards, and is sent again after an unclear answer. Nothing
+        else will tell the opener, so twice is better than never.
+        """
         council = self._lease.council
         key = f"lost:{council.id}:{council.seq if council.outcome else council.paused_at}"
         if await self._lease.database.read(once.is_claimed, key):

@@ -20,8 +20,9 @@ FOLD_AFTER_SECONDS = 5
 
 
 def is_card(item: Queued) -> bool:
-    """Whether an item is the council's card, which has no content since it is drawn as it
-    is sent.
+    """Whether an item stands for the council's card.
+
+    Such an item is empty, since the card is drawn only as it is sent.
     """
     return item.content == OutboxItem()
 
@@ -33,8 +34,9 @@ def is_awaited(item: Queued) -> bool:
 
 
 def first(waiting: Sequence[Queued]) -> Queued:
-    """Return the item to deal with next. One that was already tried must be settled before any
-    other.
+    """Return the item to deal with next: one that was already tried, or else the oldest.
+
+    A tried item may have been posted, and that must be found out before anything else is sent.
     """
     return next((item for item in waiting if item.tried_at is not None), waiting[0])
 
@@ -44,9 +46,12 @@ def choose(
 ) -> tuple[Queued, Sequence[Queued]]:
     """Return the item to post now, and the other items that are folded into it.
 
-    A place `is_crowded` when other councils are waiting to post there. This one then gets a single
-    turn, so a question goes ahead of the findings before it. `told_at` is the seq of the last
-    posted message that needed a person.
+    Usually that is the first item. Where posting is rate limited, a run of seats' plain messages at
+    the head of the queue becomes one digest if it has waited too long, or if the place `is_crowded`
+    with other councils that wait to post. In a crowded place this council gets a single post, so a
+    message for a person goes ahead of that run.
+
+    `told_at` is the seq of the last posted message that needed a person.
     """
     item = first(waiting)
     run = list(takewhile(_can_be_folded, waiting))
@@ -62,7 +67,12 @@ def choose(
 
 
 def _may_go_first(item: Queued, address: Address) -> bool:
-    """Whether an item may overtake findings. An outcome may not if it would end their thread."""
+    """Whether an item may be posted ahead of the seats' messages that were queued before it.
+
+    Only a message that mentions a person in the council's place may. An outcome may only if the
+    council works in its card's thread: anywhere else it would be followed by older messages in the
+    same stream.
+    """
     message = item.content.message
     if not message or not message.mention or item.content.to:
         return False
@@ -78,7 +88,11 @@ def _can_be_folded(item: Queued) -> bool:
 
 
 def _digest(run: Sequence[Queued], was_overtaken: bool) -> OutboxItem:
-    """Join several seats' messages into one, with a section for each."""
+    """Join several seats' messages into one, with a section for each, so that they take one post.
+
+    `was_overtaken` means that a later message for a person has been posted already, which the title
+    then explains.
+    """
     messages = [item.content.message for item in run if item.content.message]
     sections = [
         Section(
@@ -102,8 +116,8 @@ def _as_one_text(message: Message, in_short: bool) -> str:
     parts = [message.text]
     for section in message.sections:
         text = section.summary if in_short and section.summary else section.text
-        gap = "\n" if text.startswith("- ") else " "  # A list must start on a line of its own.
-        parts.append(f"**{section.title}:**{gap}{text}")
+        space = "\n" if text.startswith("- ") else " "  # A list must start on its own line.
+        parts.append(f"**{section.title}:**{space}{text}")
     return "\n\n".join(filter(None, [*parts, message.footer]))
 
 
@@ -113,9 +127,7 @@ _DECIDING = {action.id for action in decision.BUTTONS}
 def refresh_buttons(
     messages: Iterable[Posted], council: Council, decided: Decided | None
 ) -> list[Posted]:
-    """Return posted messages as they should be now: without spent buttons, and with any
-    decision.
-    """
+    """Return posted messages as they should be now: without stale buttons, with any decision."""
     offered = [*controls.offered(council), *decision.offered(council, decided)]
     return [_refreshed(posted, council, decided, offered) for posted in messages]
 
@@ -128,25 +140,27 @@ def with_decision(message: Message, line: str) -> Message:
 def _refreshed(
     posted: Posted, council: Council, decided: Decided | None, offered: list[Action]
 ) -> Posted:
-    """Keep those of one message's buttons that still apply, and work out its line on the
-    decision.
+    """Return one posted message with only the buttons that still apply.
+
+    `offered` are the actions that the council allows now. An outcome, and any message with buttons
+    for deciding, also gets the line that says what the team has decided.
     """
     message = posted.message
-    own = [action for action in message.actions if action.id not in _DECIDING]
-    if message.is_outcome:  # Its own buttons apply for good.
-        actions = [*decision.to_decide(council, decided), *own]
+    others = [action for action in message.actions if action.id not in _DECIDING]
+    if message.is_outcome:  # Its other buttons never go stale.
+        actions = [*decision.to_decide(council, decided), *others]
     else:
         actions = [a for a in message.actions if _applies(a, message, council, offered)]
-    shows_it = message.is_outcome or len(own) < len(message.actions)
-    line = decision.line(decided) if shows_it else ""
+    shows_decision = message.is_outcome or len(others) < len(message.actions)
+    line = decision.line(decided) if shows_decision else ""
     return posted.but(message=message.but(actions=tuple(actions)), decision=line)
 
 
 def _applies(action: Action, message: Message, council: Council, offered: list[Action]) -> bool:
     """Whether a button on a posted message could still be pressed with effect."""
-    if action.opens and not council.outcome:  # It is there for afterwards.
+    if action.opens and not council.outcome:  # A follow-up's button is for after the close.
         return True
-    if action.id == "add_budget":  # It is always on offer, but a message asks for it once.
+    if action.id == "add_budget":  # It goes stale once budget is added after this message.
         offered = (
             controls.for_council(council) if message.seq >= council.spending.budget_added_at else []
         )

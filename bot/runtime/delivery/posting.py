@@ -37,7 +37,11 @@ class Poster:
         self._announced = ""  # The key of the item that people were told keeps failing.
 
     async def find(self, site: Site, item: Queued) -> str | None:
-        """Return the reference of an item that an earlier attempt did deliver, or None."""
+        """Look in the place for an item that was tried before, so that it is not sent twice.
+
+        Returns its reference if it did arrive, and None if it must be sent. A direct message cannot
+        be looked for, so it gets "" and counts as sent.
+        """
         if item.tried_at is None:
             return None
         if item.content.to:  # A direct message cannot be looked for, so it goes at most once.
@@ -48,7 +52,13 @@ class Poster:
         return await self._place.find(site, item.key, item.queued_at)
 
     async def post(self, site: Site, item: Queued) -> str:
-        """Make one attempt, and return the reference of what was posted."""
+        """Make one attempt to post an item, and return the reference of what was posted.
+
+        If the place surely took nothing, the item is marked as untried again. An unclear answer
+        counts as one failure towards dropping the item. A fault in the item itself counts as
+        several and is raised as `Unclear`, except that a card which cannot be posted loses the
+        council its place.
+        """
         try:
             self._lease.check_before_sending()
             return await self._send(site, item)
@@ -94,8 +104,10 @@ class Poster:
         return False
 
     async def _send(self, site: Site, item: Queued) -> str:
-        """Send an item by the place's method for its kind. Only a post has a reference to
-        return.
+        """Send an item as what it is: a file, a report, a direct message, a message or the card.
+
+        Returns the reference of a message or a card in the place, and "" for the others. An
+        upload's id is stored before the file shows, so that a retry can tell whether it was shared.
         """
         content = item.content
         database = self._lease.database
@@ -120,23 +132,27 @@ class Poster:
 
 
 def is_the_items_fault(error: Exception) -> bool:
-    """Whether an error lies with what was being sent, and not with the place or the store."""
+    """Whether an error lies with what was being sent, and not with the place or the store.
+
+    That is so if the place rejected this one message, or if the error is of no known kind, as from
+    a bug in drawing it. Waiting will not cure either.
+    """
     others = NotSent | Unclear | Gone | councils.Superseded | SQLAlchemyError
     return isinstance(error, Rejected) or not isinstance(error, others)
 
 
 def _as_gone(error: Exception) -> Gone:
-    """Turn a failure to post the card or a notice into the loss of the place, which pauses the
-    council.
+    """Turn a failure to post the card or a notice into `Gone`, which pauses the council.
+
+    People are shown the place's own reason. Any other error is our bug, and its words stay in the
+    log.
     """
     unforeseen = "Council ran into an error when it posted here, which is in its log."
     return Gone(str(error) if isinstance(error, Rejected) else unforeseen)
 
 
 def _notice(item: Queued) -> Message:
-    """Write the message that tells people of an item that keeps failing, and where else to
-    find it.
-    """
+    """Write the message that tells people that an item keeps failing, and where else to find it."""
     message = item.content.message
     return Message(
         council=item.council,

@@ -34,14 +34,15 @@ LONGEST_RESTART_SECONDS = 300
 class Drivers:
     """This process's drivers."""
 
-    def __init__(self, committer: Committer, models: Models, place: Place, adopts: bool) -> None:
-        """With `adopts`, every council that waits for a server is driven, and not only
-        those named.
+    def __init__(self, committer: Committer, models: Models, place: Place, takes_all: bool) -> None:
+        """With `takes_all`, a driver is started for every served council that has work.
+
+        Without it, a council is driven only when `drive` or `serve` is called for it.
         """
         self.committer = committer
         self.models = models
         self.place = place
-        self.adopts = adopts
+        self.takes_all = takes_all
         self.servers = ToolServers(committer.settings)
         self.contexts: dict[str, DriverContext] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
@@ -55,7 +56,7 @@ class Drivers:
         try:
             yield self
         finally:
-            self.adopts = False
+            self.takes_all = False
             tasks = [poll, *self._tasks.values()]
             for task in tasks:
                 task.cancel()
@@ -63,8 +64,9 @@ class Drivers:
             await self.servers.close()
 
     async def drive(self, id: str) -> bool:
-        """Take a council and drive it until it rests. Returns False if another driver takes it
-        first.
+        """Take a council's lease, and drive it until it has nothing left to do.
+
+        Returns False if another driver took the council over meanwhile.
         """
         await self.committer.database.until_writable()
         asked_at = time.monotonic()
@@ -88,9 +90,10 @@ class Drivers:
         return True
 
     async def serve(self, id: str) -> None:
-        """Drive a council for a server, which must outlive any failure.
+        """Drive a council for a server, which must outlive any failure, and so log what goes wrong.
 
-        The server asks again at once, so after a failure this waits, and longer each time.
+        A council that still has work is given a new driver as soon as this returns. So after a
+        failure this waits first, twice as long each time.
         """
         pause = self._pauses.pop(id, RESTART_SECONDS)
         try:
@@ -114,16 +117,16 @@ class Drivers:
         """React to a commit in this process: wake the council's driver, or start one."""
         if context := self.contexts.get(council.id):
             context.lease.changed.set()
-        if self.adopts and council.charter.address.can.be_served:
-            self._adopt(council.id)
+        if self.takes_all and council.charter.address.can.be_served:
+            self._start_driver(council.id)
 
-    def _adopt(self, id: str) -> None:
+    def _start_driver(self, id: str) -> None:
         """Start a task that drives a council, unless this process has one already."""
         if id not in self._tasks:
-            self._tasks[id] = asyncio.create_task(self._drive_adopted(id))
+            self._tasks[id] = asyncio.create_task(self._serve_and_forget(id))
 
-    async def _drive_adopted(self, id: str) -> None:
-        """Drive an adopted council, and then forget its task so that it can be adopted again."""
+    async def _serve_and_forget(self, id: str) -> None:
+        """Drive a council, and then forget its task so that a later commit can start another."""
         try:
             await self.serve(id)
         finally:
@@ -140,12 +143,15 @@ class Drivers:
             await asyncio.sleep(POLL_SECONDS)
 
     async def _poll_once(self) -> None:
-        """Wake each driver whose council has moved on, stop each that lost its lease, and adopt new
-        work.
+        """Bring this process's drivers in step with what other processes have stored.
+
+        A driver whose council has a new epoch has lost its lease, and is woken to stop. Every other
+        lease is confirmed, and its driver is woken if there are new events. With `takes_all`, a
+        council that has work and no driver here gets one.
         """
         contexts = dict(self.contexts)
         asked_at = time.monotonic()
-        heads = await self.committer.database.peek(councils.heads, list(contexts), self.adopts)
+        heads = await self.committer.database.peek(councils.heads, list(contexts), self.takes_all)
         for id, context in contexts.items():
             seq, epoch = heads.get(id, (0, None))
             if epoch != context.lease.epoch:
@@ -159,6 +165,6 @@ class Drivers:
                 except replay.Damaged:  # Its driver stops, and the next one says why.
                     context.lease.is_superseded = True
                 context.lease.changed.set()
-        if self.adopts:
+        if self.takes_all:
             for id in heads.keys() - contexts.keys():
-                self._adopt(id)
+                self._start_driver(id)

@@ -35,17 +35,24 @@ class DriverContext:
         return self.lease.council
 
     def note(self, conversation: str, text: str) -> None:
+        """Put a few words on the card to say why a turn is slow, or with "" take them off."""
         self.activity.note(conversation, text)
 
     def writing(self, conversation: str, text: str) -> None:
+        """Keep what a model has written so far in this call, for a terminal to show."""
         self.activity.written[conversation] = text
 
     async def submit(
         self, command: Command, exchange: tuple[str, str] | None = None, blobs: Sequence[bytes] = ()
     ) -> CommandResult:
-        """Commit a turn's command, together with the conversation's new messages and any files."""
+        """Commit a turn's command, and store `exchange` and `blobs` in the same transaction.
+
+        `exchange` is a conversation's name and its new messages as JSON. `blobs` are the bytes of
+        files.
+        """
         if exchange:  # The response is whole, and no longer being written.
-            self.activity.written.pop(exchange[0], None)
+            conversation, _ = exchange
+            self.activity.written.pop(conversation, None)
         return await self.lease.submit(command, Payload(exchange, blobs))
 
     async def exchanges(self, conversation: str, since: int) -> list[str]:
@@ -58,8 +65,10 @@ class DriverContext:
 
     @property
     def most_files(self) -> int:
-        """How many files the council may hold. Those that Council itself adds for `read`
-        are extra.
+        """How many files the council may hold.
+
+        Files that Council itself adds for seats to `read`, such as a transcript, do not count
+        towards the limit.
         """
         held = self.council.files.values()
         return self.limits.files + sum(entry.files[0].on_request for entry in held)
@@ -83,8 +92,9 @@ class DriverContext:
         return describe(name, text.encode(), evidence.Extract(text, "text/plain"))
 
     async def check(self, package: str) -> str:
-        """Run the scope's command on a work order, and return its complaint, or "" if it
-        has none.
+        """Run the scope's check command on a work order, given as JSON, and return its complaint.
+
+        The result is "" if the work order passes, or if the scope has no such command.
         """
         command = self.settings.scope(self.council.charter.scope).work_order_check
         return await gateways.run_check(self.settings, command, package) if command else ""

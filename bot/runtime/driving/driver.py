@@ -40,7 +40,7 @@ from bot.store import councils
 
 TIMES_THE_LONGEST_TURN = 4  # A draft is three or four times as long as an opening.
 LEAST_SECONDS = 4
-UNKNOWN_TURN_SECONDS = 30  # After a restart.
+UNKNOWN_TURN_SECONDS = 30  # Assumed until a turn has been timed, as after a restart.
 
 
 @dataclass
@@ -55,13 +55,14 @@ class WaitTimer:
     _since: float = 0
 
     def saw_a_turn(self, seconds: float) -> None:
-        """Note how long a turn took."""
+        """Note how long a finished turn took, since the longest sets how long a wait may last."""
         self._longest_turn = max(self._longest_turn, seconds)
 
     def seconds_left(self, awaited: int, now: float) -> float:
-        """Return how much longer the present wait may last, which is for ever if there is none.
+        """Return how much longer seats may be kept waiting for a slow peer: for ever if none waits.
 
-        `awaited` is the event that began the wait, or 0. A new value restarts the timer.
+        A wait may last a few times as long as the council's longest turn. `awaited` is the seq of
+        the event that began the wait, or 0 for no wait, and a new value restarts the timer.
         """
         if awaited != self._awaited:
             self._awaited = awaited
@@ -73,7 +74,7 @@ class WaitTimer:
 
 logger = logging.getLogger(__name__)
 UNFORESEEN = "Council ran into an error of its own, which is in its log"
-CLOCK_SECONDS = 20
+CLOCK_SECONDS = 20  # The longest sleep, so that the card's minutes stay current.
 
 
 class Driver:
@@ -90,7 +91,12 @@ class Driver:
         self._deadline_at = math.inf  # It is read once, when the deadline starts to run.
 
     async def run(self) -> None:
-        """Drive the council until it rests. Raises `Superseded` if another driver takes it."""
+        """Drive the council until it has nothing left to do, and then give it up.
+
+        Turns that an earlier driver left running are first marked as lost. Each round then ends the
+        council if its deadline has passed, starts the turns that are due, and sleeps until
+        something changes. Raises `Superseded` if another driver takes the council.
+        """
         lease = self._lease
         try:
             await self._delivery.reload()
@@ -118,10 +124,11 @@ class Driver:
             await asyncio.gather(*self._tasks.values(), return_exceptions=True)
 
     async def _wait_for_a_change(self) -> None:
-        """Sleep until something happens. If seats have waited too long for a peer, say so.
+        """Sleep until the council changes, a task ends or a timer runs out.
 
-        A wait that holds up the first draft lasts only until half of a deadline is gone, which
-        leaves the other half for the draft and the stances.
+        If seats have waited too long for a slow peer, this submits `StopWaiting` instead. A wait
+        that holds up the first draft lasts only until half of a deadline is gone, which leaves the
+        other half for the draft and the stances.
         """
         to_the_deadline = await self._seconds_to_the_deadline()
         council = self._lease.council
@@ -145,19 +152,28 @@ class Driver:
         return self._deadline_at - deadlines.now()
 
     def _release(self, db: Connection, seq: int) -> bool:
-        """Give the council up, unless something has been stored for it since `seq`."""
+        """Within a transaction, give the council up and return True, unless it has new work.
+
+        That is an event after `seq`, or a decision, title or message that the delivery has not
+        seen.
+        """
         if not self._delivery.is_up_to_date(db):
             return False
         return councils.release(db, self._lease.id, self._lease.epoch, seq)
 
     def _sync_tasks(self) -> None:
-        """Start a task for all that is under way, and cancel each whose work was called off."""
+        """Make the running tasks match the council's state.
+
+        Finished tasks are dropped, and one that failed raises its error here. A turn or a file,
+        whose key is a seq, is cancelled if the state no longer has it. Then each turn, file and
+        delivery job without a task gets one.
+        """
         council = self._lease.council
         for key, task in list(self._tasks.items()):
             if task.done():
                 del self._tasks[key]
                 if not task.cancelled():
-                    task.result()
+                    task.result()  # This raises what the task raised, which stops the driver.
             elif isinstance(key, int) and key not in council.running and key not in council.reading:
                 task.cancel()
         for turn in council.running.values():
@@ -177,9 +193,9 @@ class Driver:
         """Run one seat's turn, show it as working on the card, and note how long it took."""
         began = time.monotonic()
         self._context.activity.start(turn.conversation)
-        ids = {"turn": turn.id, "seat": turn.conversation}
+        log_fields = {"turn": turn.id, "seat": turn.conversation}
         try:
-            async with self._failing_with(FailTurn(turn.id, UNFORESEEN), ids):
+            async with self._failing_with(FailTurn(turn.id, UNFORESEEN), log_fields):
                 await take_turn(self._context, self._models, turn)
         finally:
             # The end of a turn can cancel its task, so the state says whether it finished.
@@ -190,23 +206,24 @@ class Driver:
             self._context.activity.end(turn.conversation)
 
     @contextlib.asynccontextmanager
-    async def _failing_with(self, failure: Command, ids: Json) -> AsyncIterator[None]:
-        """Submit `failure` if the block raises something unforeseen, so that only this task ends.
+    async def _failing_with(self, failure: Command, log_fields: Json) -> AsyncIterator[None]:
+        """Submit the command `failure` if the block raises something unforeseen, and log the error.
 
-        Starting again would meet the same error. The loss of the lease or the database does pass
-        on, to stop the driver.
+        So only this task ends: restarting the driver would meet the same error. The loss of the
+        lease or the database is raised all the same, to stop the driver.
         """
         try:
             yield
         except (councils.Superseded, SQLAlchemyError):
             raise
         except Exception:
-            logger.exception("a task failed", extra={"council": self._lease.id, **ids})
+            logger.exception("a task failed", extra={"council": self._lease.id, **log_fields})
             await self._lease.submit(failure)
 
     async def _read(self, seq: int, expected: FileExpected) -> None:
-        """Read one file or link that the council waits for. An unforeseen error marks it as
-        unreadable.
+        """Read the file or link that the event `seq` announced, which the council waits for.
+
+        An unforeseen error marks it as unreadable, so that the council can go on.
         """
-        async with self._failing_with(FinishReading(seq, problem=UNFORESEEN), {}):
+        async with self._failing_with(FinishReading(seq, problem=UNFORESEEN), log_fields={}):
             await reading.read(self._context, seq, expected.upload)

@@ -35,8 +35,9 @@ class FolderGateway:
         self._is_checked = False
 
     def _unchecked_folder(self) -> Folder:
-        """Return the folder that the terminal named, or else the scope's, without asking who can
-        read along.
+        """Return the folder that the terminal named, or else the scope's. Refuses if there is none.
+
+        Unlike `_folder`, this does not check whether outsiders can read the council's channel.
         """
         charter = self._lease.council.charter
         scope = self._settings.scope(charter.scope)
@@ -47,8 +48,11 @@ class FolderGateway:
         return Folder(self._settings.path(scope.folder), self._settings.limits)
 
     async def _folder(self) -> Folder:
-        """Return the folder for a seat to use, unless outsiders can now read what the seat would
-        repeat.
+        """Return the folder for a seat to use, after checking who can read the council's channel.
+
+        A seat may repeat what it reads. So the scope's folder is refused once the channel is shared
+        with another organisation, and that is recorded as a gap. A folder that a terminal named
+        needs no check.
         """
         folder = self._unchecked_folder()
         charter = self._lease.council.charter
@@ -62,7 +66,10 @@ class FolderGateway:
         return folder
 
     async def check(self) -> None:
-        """Put on record that the folder cannot be read, even if no seat ever tries it."""
+        """Try the folder once, and record a gap if it cannot be read.
+
+        Otherwise the outcome would mention a broken folder only if some seat happened to try it.
+        """
         if not self._is_checked:
             try:
                 await self._unchecked_folder().read(".")
@@ -73,13 +80,19 @@ class FolderGateway:
             self._is_checked = True
 
     async def read(self, path: str) -> str:
-        """Return a file's text, or a listing if the path is a folder."""
-        self.figures_not_in.pop(path, None)  # The file may have changed.
+        """Return a file's text, or a listing if the path is a folder.
+
+        The file may have changed, so the figures that were looked for in it in vain are forgotten.
+        """
+        self.figures_not_in.pop(path, None)
         async with self._using_folder() as folder:
             return await folder.read(path)
 
     async def texts(self, paths: Sequence[str]) -> AsyncIterator[tuple[str, str]]:
-        """Yield each path that can still be read, with its text. Git is asked once for them all."""
+        """Yield each of these paths that can still be read, with its text, and skip the others.
+
+        One `Folder` serves them all, so that Git is asked only once which files it may show.
+        """
         with suppress(Refused):
             folder = await self._folder()
             for path in paths:
@@ -87,8 +100,9 @@ class FolderGateway:
                     yield path, await folder.read(path)
 
     async def file(self, path: str) -> tuple[File, list[bytes]]:
-        """Return a file of the folder with its blobs, which are stored so that `verify` needs no
-        folder.
+        """Return the description of a file in the folder, with its blobs.
+
+        The caller stores the blobs, so that `verify` can check a citation without the folder.
         """
         async with self._using_folder() as folder:
             data, text = await folder.file(path)
@@ -125,8 +139,10 @@ class ToolGateway:
         self._settings = lease.committer.settings
 
     async def listed(self) -> list[ServerTool]:
-        """Return the tools that seats may be offered, and put on record each server that is not
-        available.
+        """Return the scope's MCP tools that seats may be offered.
+
+        A server or an allowed tool that is not available is put on record, so that the outcome says
+        so.
         """
         names = self._settings.scope(self._lease.council.charter.scope).tools
         listings = await asyncio.gather(*map(self._servers.listing, names))
@@ -137,8 +153,11 @@ class ToolGateway:
         return [tool for listing in listings for tool in listing.allowed]
 
     async def call(self, tool: ServerTool, arguments: Json) -> str:
-        """Make a lookup and return its text. A failure is put on record, and raised as `Refused`
-        for the seat.
+        """Call an MCP tool for a seat, and return its text.
+
+        Raises `Refused`, with words for the seat, if outsiders can now read the channel, the server
+        is not available, or the tool reports an error. Each is put on record for the outcome, a
+        tool's own errors only the first time.
         """
         charter = self._lease.council.charter
         scope = self._settings.scope(charter.scope)
@@ -161,8 +180,9 @@ class ToolGateway:
 
 
 async def _miss(lease: Lease, sentence: str, is_gap: bool = False) -> None:
-    """Add a sentence to the outcome's "Not read", once. A gap also leaves the outcome
-    incomplete.
+    """Add a sentence to the outcome's list of what was not read, unless it is there already.
+
+    With `is_gap`, it also makes the outcome incomplete.
     """
     if sentence not in lease.council.missed:
         await lease.submit(Miss(sentence, is_gap))
@@ -172,8 +192,9 @@ CHECK_SECONDS = 60
 
 
 async def run_check(settings: Settings, command: list[str], package: str) -> str:
-    """Give a work order to the team's command as a file. Returns its complaint, or "" if it
-    passes.
+    """Run the team's check command on a work order, and return its complaint, or "" if it passes.
+
+    `package` is the work order as JSON. The command gets it as the path of a temporary file.
     """
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "work-order.json")
@@ -182,8 +203,10 @@ async def run_check(settings: Settings, command: list[str], package: str) -> str
 
 
 async def _run(settings: Settings, command: list[str]) -> str:
-    """Run a command without our keys, for a limited time. Returns "" on exit 0, or else why it
-    failed.
+    """Run a command for a limited time, without our API keys in its environment.
+
+    Returns "" if it exits with 0. Otherwise it returns, for a seat to read, the end of the
+    command's output or why it could not be run.
     """
     try:
         process = await asyncio.create_subprocess_exec(

@@ -22,8 +22,10 @@ DOWNLOAD_TRIES = 5
 
 
 async def read(context: DriverContext, seq: int, upload: Upload) -> None:
-    """Read the upload that the event `seq` announced. One that is refused is submitted as
-    unreadable.
+    """Read the upload that the event `seq` announced, and submit the result to the council.
+
+    One that is refused is submitted as unreadable, with the reason, so that the council stops
+    waiting for it.
     """
     try:
         finished, blobs = await _read(context, seq, upload)
@@ -36,8 +38,11 @@ async def read(context: DriverContext, seq: int, upload: Upload) -> None:
 async def _read(
     context: DriverContext, seq: int, upload: Upload
 ) -> tuple[FinishReading | FinishLink, list[bytes]]:
-    """Fetch and parse an upload or a link, and return the command that reports it, with its
-    blobs.
+    """Fetch and parse an upload or a link, and return the command that reports it, with its blobs.
+
+    A link to messages or to a council gives quotes. Anything else is a file, which counts towards
+    the council's limit together with the uploads queued before it. An archive can give several
+    files.
     """
     limits = context.limits
     council = context.council
@@ -45,7 +50,8 @@ async def _read(
     if isinstance(found, Linked):
         return FinishLink(seq, found.quotes, found.uploads, found.scopes), []
     most = context.most_files
-    if len(council.files) + sum(other < seq for other in council.reading) >= most:
+    queued_before = sum(other < seq for other in council.reading)
+    if len(council.files) + queued_before >= most:
         raise Refused(f"a council holds at most {limits.files} files")
     evidence.check_size(upload.size, limits)
     name, data = found or (upload.name, await _download(context, upload))
@@ -77,23 +83,19 @@ async def follow_link(context: DriverContext, upload: Upload) -> Linked | tuple[
     A web file comes as its name and its bytes. A refusal's words follow "could not be read: ".
     """
     if upload.source.startswith(operators.COUNCIL):
-        return await _linked_outcome(
-            context, upload.source.removeprefix(operators.COUNCIL), upload.by
-        )
+        id = upload.source.removeprefix(operators.COUNCIL)
+        return await _linked_outcome(context, id, upload.by)
     charter = context.council.charter
     url = upload.source.removeprefix(operators.LINK)
-    front = context.place.links
-    if front and (linked := await front.read(charter.address, url, upload.by)):
+    links = context.place.links
+    if links and (linked := await links.read(charter.address, url, upload.by)):
         if linked.council:
             return await _linked_outcome(context, linked.council, upload.by)
         if sum(len(quote.text) for quote in linked.quotes) > context.limits.file_characters:
             raise Refused("its thread is longer than a file may be. Forward the part that matters")
-        is_here = linked.channel == charter.address.channel
-        return (
-            linked
-            if is_here
-            else _from_scope(context, context.settings.scope_of(linked.channel), linked)
-        )
+        if linked.channel == charter.address.channel:
+            return linked
+        return _from_scope(context, context.settings.scope_of(linked.channel), linked)
     if SLACK.match(url):
         raise Refused("only a council in Slack can read that. Paste the message instead")
     from bot.evidence import web  # Most commands never load an HTTP client.
@@ -107,8 +109,8 @@ async def _linked_outcome(context: DriverContext, id: str, by: str) -> Linked:
         earlier = await context.lease.committer.load(id)
     except (NoSuchCouncil, Damaged):
         raise Refused("there is no such council, or it is damaged. Check its id") from None
-    if front := context.place.links:
-        await front.check_council(context.council.charter.address, earlier, by)
+    if links := context.place.links:
+        await links.check_council(context.council.charter.address, earlier, by)
     if not earlier.outcome:
         raise Refused("it is still open, and has no outcome. Name it again once it has")
     quote = continuation.outcome_of(earlier, f"the outcome of council {id}")

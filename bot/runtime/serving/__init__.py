@@ -1,6 +1,6 @@
 """What a long-lived process does beyond single commands: it drives, listens and keeps a schedule.
 
-On SQLite one server adopts every council that has work. On Postgres any number of processes take
+On SQLite one server drives every council that has work. On Postgres any number of processes take
 councils as jobs (`workers`). `catch_up` keeps a council from closing on replies that were missed.
 `reminders`, `retention` and the check for passed deadlines run on a schedule.
 """
@@ -63,8 +63,9 @@ class Serving:
         return f"PostgreSQL on {url.host or 'this host'}, {url.database}"
 
     def disk_warning(self) -> str:
-        """Warn that SQLite is on a host whose disk is probably wiped at each restart, or
-        return "".
+        """Return a warning if SQLite is on a disk that a restart will probably wipe, or else "".
+
+        Hosting platforms with such disks are recognised by an environment variable that they set.
         """
         sign = next((name for name in TEMPORARY_DISK if name in self._settings.variables), None)
         if not sign or not self._database.is_sqlite:
@@ -86,31 +87,32 @@ class Serving:
         return ""
 
     async def has_a_server(self) -> bool:
-        """Whether some process is listening to Slack, and so will run a council that is
-        stored now.
-        """
+        """Whether some process is listening to Slack, and so will run a council stored now."""
         return await self._database.read(listener.is_present)
 
     def drivers(self, place: Place) -> Drivers:
-        """Return drivers for a front that runs its own councils and no others, as the terminal
-        does.
-        """
-        return Drivers(self._committer, self._models, place, adopts=False)
+        """Return drivers for a front, such as the terminal, that runs only its own councils."""
+        return Drivers(self._committer, self._models, place, takes_all=False)
 
     @asynccontextmanager
     async def listening(self, read_history: ReadHistory) -> AsyncIterator[CatchUp]:
-        """Announce this process as one that hears operators. The caller runs the `CatchUp` that it
-        gets.
+        """While the block runs, hold the lock that shows that this process listens to Slack.
+
+        It yields a `CatchUp`, which the caller must run. Until that has written a heartbeat,
+        councils count as deaf. `read_history` submits what one council's operators said meanwhile.
         """
         # A server that was killed has left a fresh heartbeat, which must not pass for ours.
-        await self._database.write(listener.beat, False)
+        await self._database.write(listener.beat, alive=False)
         with listener.presence(self._database) as presence:
             yield CatchUp(self._committer, read_history, presence)
 
     @asynccontextmanager
     async def driving(self, place: Place) -> AsyncIterator[None]:
-        """Drive every council that waits for a server, and run the schedule, while the
-        block runs.
+        """While the block runs, drive every served council that has work, and keep the schedule.
+
+        On SQLite this process starts the drivers itself, and on Postgres it takes councils as
+        queued jobs. The schedule sends reminders and warnings, ends overdue councils, and deletes
+        expired ones.
         """
         from apscheduler.schedulers.asyncio import AsyncIOScheduler  # No other command needs it.
 
@@ -121,7 +123,7 @@ class Serving:
         for scope in {"default", *settings.file.scopes}:
             await self._models.warm(Catalogue(settings, scope).offered())
         gc.freeze()  # What is loaded by now stays, so no collection need look at it.
-        drivers = Drivers(committer, self._models, place, adopts=not self.takes_workers)
+        drivers = Drivers(committer, self._models, place, takes_all=not self.takes_workers)
         # What is due is read from our tables each time, so the scheduler has nothing to remember.
         scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
         every = partial(scheduler.add_job, _until_stopped, "interval")
@@ -160,9 +162,7 @@ class Serving:
                     continue
 
     async def _retry_writing(self) -> None:
-        """Keep testing a database that could not be written, so that an idle server
-        recovers too.
-        """
+        """Keep testing a database that cannot be written, so that an idle server recovers too."""
         while True:
             await self._database.until_writable()
             await asyncio.sleep(1)

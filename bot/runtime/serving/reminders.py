@@ -27,8 +27,7 @@ AFTER_HOURS = {24: "a day", 4: "four hours"}
 
 
 async def send_due(committer: Committer, place: Place) -> None:
-    """Remind the opener of each council that has waited for them for four hours, and again at a
-    day.
+    """Remind the opener of each council that has waited for them for four hours, or for a day.
 
     Each reminder is claimed in the database before it is sent, so it goes at most once from any
     number of processes.
@@ -46,7 +45,11 @@ async def send_due(committer: Committer, place: Place) -> None:
 
 
 async def _remind(committer: Committer, place: Place, row: CouncilRow, waited: str) -> None:
-    """Send the opener the council's most pressing need, with its buttons and a link."""
+    """Send the opener the council's most pressing need, with its buttons and a link.
+
+    `waited` is how long it has waited, in words. The reminder is claimed already, so it is tried
+    until the place takes it.
+    """
     council = await committer.load(row.id)
     link = place.link(Site(council.charter.address, row.opened_at, row.card))
     for need in engine.needs(council)[:1]:
@@ -83,7 +86,10 @@ async def ask_for_reviews(committer: Committer, place: Place) -> None:
 
 
 async def _ask_for_review(committer: Committer, place: Place, decided: Decided) -> None:
-    """Claim one decision's review, and send the opener its answer with the buttons for a review."""
+    """Ask a council's opener by direct message whether its decision held up.
+
+    The request is first claimed in the database, so that only one process sends it, once.
+    """
     council = await committer.load(decided.council)
     row = await committer.database.read(councils.get, council.id)
     link = place.link(Site(council.charter.address, row.opened_at, row.card))
@@ -96,7 +102,7 @@ async def _ask_for_review(committer: Committer, place: Place, decided: Decided) 
         actions=tuple(decision.offered(council, decided)),
     )
     if await committer.database.write(once.claim, decided.review_key, council.id):
-        await _tell(committer, place, row, message, decision.line(decided))
+        await _tell(committer, place, row, message, line=decision.line(decided))
 
 
 async def warn_of_spending(committer: Committer, place: Place) -> None:
@@ -118,7 +124,11 @@ async def warn_of_spending(committer: Committer, place: Place) -> None:
 async def _warn(
     committer: Committer, place: Place, admin: str, cap: spending.Cap, key: str
 ) -> None:
-    """Claim the warning and send it. One that the place did not take is left for the next run."""
+    """Warn one admin that a monthly cap is nearly spent, unless `key` shows that they were warned.
+
+    The key is claimed before sending. If the place surely took nothing, it is given back, so that
+    the next run tries again.
+    """
     if not await committer.database.write(once.claim, key):
         return
     text = (

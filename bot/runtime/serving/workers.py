@@ -35,7 +35,10 @@ async def working(drivers: Drivers) -> AsyncIterator[Callable[[], Awaitable[None
         await drivers.serve(council)
 
     async def sweep() -> None:
-        # A new job and not a retry: a frozen worker that wakes would finish the one it had.
+        """Delete the jobs of dead workers, and queue a new one for each council that lacks one.
+
+        A job is not retried, since a frozen worker that woke would mark that same job as finished.
+        """
         for job in await app.job_manager.get_stalled_jobs(
             seconds_since_heartbeat=DEAD_AFTER_SECONDS
         ):
@@ -53,9 +56,7 @@ async def working(drivers: Drivers) -> AsyncIterator[Callable[[], Awaitable[None
 
 
 async def _work(app: App) -> None:
-    """Run Procrastinate's worker for ever. It stops when it loses the database, so start it
-    again.
-    """
+    """Run Procrastinate's job worker for ever, starting it again whenever it loses the database."""
     while True:
         try:
             await app.run_worker_async(

@@ -53,9 +53,9 @@ class Listing:
     """What a server offered when it was last asked."""
 
     allowed: tuple[ServerTool, ...] = ()
-    others: tuple[str, ...] = ()
+    others: tuple[str, ...] = ()  # The names of its tools that the settings do not allow.
     failure: Unavailable | None = None  # Of the server, or of an allowed tool.
-    at: float = 0
+    at: float = 0  # When it was asked, by the monotonic clock.
 
 
 class ToolServers:
@@ -68,14 +68,15 @@ class ToolServers:
         self._slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(AT_ONCE))
 
     async def listing(self, server: str) -> Listing:
-        """Return a server's tools. Only the first listing is waited for, and later ones
-        refresh it.
+        """Return what a server offered when it was last asked, and ask again if that was long ago.
+
+        Only the first listing is waited for. Later ones run in the background, so that a slow
+        server holds up no call. All callers share one task, which none of them can cancel.
         """
         known = self._known.get(server)
         task = self._listing.get(server)
-        if not task or (
-            task.done() and (not known or time.monotonic() - known.at > RELIST_SECONDS)
-        ):
+        is_stale = not known or time.monotonic() - known.at > RELIST_SECONDS
+        if not task or (task.done() and is_stale):
             task = self._listing[server] = asyncio.create_task(self._list(server))
         if not known:
             await asyncio.shield(task)
@@ -109,8 +110,11 @@ class ToolServers:
         self._known[server] = replace(found, at=time.monotonic())
 
     def _split_by_allowed(self, server: str, tools: list[Json]) -> Listing:
-        """Split a server's tools into the allowed and the others, and note any allowed one that is
-        missing.
+        """Split a server's tools into those that the settings allow, and the rest.
+
+        An allowed tool is reported as a failure if the server lacks it, if its schema is too long
+        to send, or if it belongs to Council's own MCP server, through which a seat could open or
+        read councils.
         """
         allow = self.settings.file.tools[server].allow
         ours = {tool["name"] for tool in tools if NOT_FOR_SEATS in (tool["meta"] or {})}
@@ -129,8 +133,10 @@ class ToolServers:
         return Listing(tuple(usable), others, Unavailable(why) if lacking else None)
 
     def _spec(self, server: str, tool: Json) -> ToolSpec:
-        """Describe a tool in a form that every provider takes, since one that it refuses fails the
-        call.
+        """Describe an MCP tool to a model, under the name "server__tool" and without our secrets.
+
+        The name, description and schema are cut down to what every provider accepts, since one tool
+        that a provider refuses fails the whole call.
         """
         text = self.settings.without_secrets(
             json.dumps([tool["description"], tool["input_schema"]])
@@ -146,9 +152,7 @@ class ToolServers:
 
 
 def _is_read_only(tool: Json) -> bool:
-    """Whether the server marks a tool as changing nothing. `doctor` warns of those that it does
-    not.
-    """
+    """Whether the server marks a tool as changing nothing. `doctor` warns of the others."""
     return bool((tool["annotations"] or {}).get("read_only_hint"))
 
 

@@ -85,27 +85,34 @@ def _text(part: types.ContentBlock) -> str:
 async def _ask(
     settings: Settings, server: str, request: Callable[[Client], Awaitable[T]], seconds: float
 ) -> T:
-    """Connect to a server, make one request within the time, and turn any failure into
-    `Unavailable`.
+    """Connect to an MCP server, run `request` on that connection, and return its result.
+
+    Any failure, or no answer in `seconds`, raises `Unavailable`. That has a short reason and the
+    last line of the server's standard error, both without our secrets.
     """
     table = settings.file.tools[server]
     if unset := [name for name in table.variables if name not in settings.variables]:
         raise Unavailable(f"{unset[0]} is not set")
-    with tempfile.TemporaryFile("w+", errors="replace") as said:
+    with tempfile.TemporaryFile("w+", errors="replace") as stderr:
         try:
             async with asyncio.timeout(seconds), AsyncExitStack() as stack:
-                return await request(await _connect(stack, settings, server, said))
+                return await request(await _connect(stack, settings, server, stderr))
         except TimeoutError:
             reason = f"it did not answer in {seconds:g} s"
         except Exception as error:  # The SDK's task groups raise errors of every type, in groups.
             reason = _reason(error)
-        said.seek(0)
-        last = [line for line in said.read(100_000).splitlines() if line.strip()][-1:]
+        stderr.seek(0)
+        last = [line for line in stderr.read(100_000).splitlines() if line.strip()][-1:]
     raise Unavailable(settings.without_secrets(reason), settings.without_secrets("".join(last)))
 
 
-async def _connect(stack: AsyncExitStack, settings: Settings, server: str, said: TextIO) -> Client:
-    """Reach a server by its URL, or start it as a process whose standard error goes to `said`."""
+async def _connect(
+    stack: AsyncExitStack, settings: Settings, server: str, stderr: TextIO
+) -> Client:
+    """Reach a server by its URL, or start it as a process whose standard error goes to `stderr`.
+
+    The connection lasts until `stack` closes.
+    """
     table = settings.file.tools[server]
     variables = settings.variables
     if table.url:
@@ -122,13 +129,14 @@ async def _connect(stack: AsyncExitStack, settings: Settings, server: str, said:
         program, *arguments = table.command
         env = {name: variables[name] for name in table.env}
         started = StdioServerParameters(command=program, args=arguments, env=env, cwd=settings.home)
-        transport = stdio_client(started, errlog=said)
+        transport = stdio_client(started, errlog=stderr)
     return await stack.enter_async_context(Client(transport, validate_tool_results=False))
 
 
 async def _check(response: httpx2.Response) -> None:
-    """Stop at an HTTP response that is too long or refuses our credentials, before its body is
-    read.
+    """Raise `Unavailable` for an HTTP response that is too long, or that refuses our credentials.
+
+    This is a hook of the HTTP client, so it runs before the body is read.
     """
     if int(response.headers.get("content-length", 0)) > WIRE_BYTES:
         raise Unavailable(TOO_LONG)
@@ -137,8 +145,9 @@ async def _check(response: httpx2.Response) -> None:
 
 
 def _reason(error: BaseException) -> str:
-    """Say in a few words why a server failed, without repeating anything that could hold a
-    secret.
+    """Say in a few words why an MCP server failed.
+
+    Most errors' own text could hold a secret, such as a URL with a token, so it is not repeated.
     """
     match error:
         case BaseExceptionGroup():

@@ -56,18 +56,19 @@ class _MessageReader(Reader):
         self._stop_reason = ""
 
     def feed(self, event: Json) -> None:
+        """Take in one event, which opens, extends or closes a block, or ends the message."""
         match event["type"]:
             case "content_block_delta":
                 block = self._open_blocks[event["index"]]
                 delta = event["delta"]
                 if field := _DELTA_FIELDS.get(delta["type"]):
                     block[field] = (block.get(field) or "") + delta[field]
-                    self.output.add(delta[field])
+                    self.counter.add(delta[field])
                 elif delta["type"] == "citations_delta":
                     block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
             case "content_block_start":
                 self.confirm_pending_call()
-                self.output.add(event["content_block"].get("input"))
+                self.counter.add(event["content_block"].get("input"))
                 self._open_blocks[event["index"]] = event["content_block"]
             case "content_block_stop":
                 self._close_block(self._open_blocks.pop(event["index"]))
@@ -150,6 +151,7 @@ class Messages(VendorApi):
     reader = _MessageReader
 
     def _body(self, request: ModelRequest) -> Json:
+        """Return a request as the JSON of a streamed Messages call, with prompt caching on."""
         body: Json = {
             "model": request.seat.model,
             "max_tokens": MOST_OUTPUT_TOKENS,
@@ -200,10 +202,8 @@ def _messages(request: ModelRequest) -> list[Json]:
     for position, message in enumerate(request.messages, 1):
         if isinstance(message, Sent):
             content = _sent_blocks(message, request)
-        elif position == len(request.messages):
-            content = _reply_blocks(
-                message
-            )  # Paused: the API goes on with the search that it began.
+        elif position == len(request.messages):  # It was paused, and the API resumes its search.
+            content = _reply_blocks(message)
         else:
             content = _without_abandoned_searches(_reply_blocks(message), answered)
         content = content or [{"type": "text", "text": wire.BLANK}]
@@ -212,10 +212,11 @@ def _messages(request: ModelRequest) -> list[Json]:
 
 
 def _without_abandoned_searches(blocks: list[Json], answered: set[str | None]) -> list[Json]:
-    """Drop the web searches that a reply began and that never got a result.
+    """Return a reply's blocks without the web searches that it began and that never got a result.
 
-    The API rejects them anywhere but in the last message. If that leaves thinking at the end, which
-    it also rejects, a blank follows.
+    `answered` has the ids of those that did. The API rejects the others anywhere but in the last
+    message. If dropping them leaves thinking at the end, which it also rejects, a blank text
+    follows.
     """
     kept = [b for b in blocks if b["type"] != "server_tool_use" or b["id"] in answered]
     if kept and kept[-1]["type"] in _THINKING:
@@ -241,6 +242,7 @@ def _sent_blocks(sent: Sent, request: ModelRequest) -> list[Json]:
 
 
 def _picture_block(picture: Picture, request: ModelRequest) -> Json:
+    """Return a picture as a content block: a document if it is a scanned PDF, or else an image."""
     data = wire.base64(picture, request)
     source = {"type": "base64", "media_type": picture.media_type, "data": data}
     if picture.media_type == wire.PDF:

@@ -48,12 +48,13 @@ class ChunkReader(Reader):
         self._refused = False
 
     def feed(self, event: Json) -> None:
+        """Take in one chunk: pieces of text, reasoning and tool calls, and any token count."""
         self.id = event.get("id") or self.id
         for choice in event.get("choices") or ():
             delta = choice.get("delta") or {}
             self._refused |= bool(delta.get("refusal"))
             for field in ("content", "refusal", "reasoning_content", "reasoning"):
-                self.output.add(delta.get(field))
+                self.counter.add(delta.get(field))
             self._add_content(delta.get("content") or delta.get("refusal") or "")
             if isinstance(thought := delta.get("reasoning_content"), str):
                 self._reasoning = (self._reasoning or "") + thought
@@ -76,6 +77,7 @@ class ChunkReader(Reader):
         return [] if self._reasoning is None else [{"reasoning_content": self._reasoning}]
 
     def response(self, request_sha256: str) -> ModelResponse:
+        """Return the finished response, without the thinking that the model wrote in its text."""
         self.texts = [_without_thinking(self._content)]
         return super().response(request_sha256)
 
@@ -92,7 +94,7 @@ class ChunkReader(Reader):
         function = fragment.get("function") or {}
         call = self._call_for(fragment.get("index"), fragment.get("id"), function.get("name"))
         piece = function.get("arguments") or ""
-        self.output.add(piece)
+        self.counter.add(piece)
         call.name = call.name or function.get("name") or ""
         call.arguments += piece if isinstance(piece, str) else wire.encode(piece).decode()
         # No event ends a call, but nothing can be added to a whole JSON object.

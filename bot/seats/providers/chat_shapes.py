@@ -53,17 +53,21 @@ def body(request: ModelRequest, shape: Shape) -> Json:
     """Return the messages, and the tools or response format, that put a request in one shape."""
     if not shape.tools and shape != FORMAT:
         return _body_with_json_moves(request, shape)
-    written: Json = {"messages": _messages(request, shape)}
+    parts: Json = {"messages": _messages(request, shape)}
     if shape == FORMAT:
         assert request.schema is not None
-        return written | _response_format(schemas.answer(request.schema))
+        return parts | _response_format(schemas.answer(request.schema))
     if tools := [*request.tools, *_answer_tool(request)]:
-        written["tools"] = [{"type": "function", "function": wire.function(t)} for t in tools]
-    return written
+        parts["tools"] = [{"type": "function", "function": wire.function(t)} for t in tools]
+    return parts
 
 
 def normalize_reply(reply: Reply, request: ModelRequest, shape: Shape) -> Reply:
-    """Return a reply as the other APIs give it: moves as tool calls, and an answer as text."""
+    """Return a reply as the other APIs give it: moves as tool calls, and an answer as text.
+
+    Depending on the shape, a move may have come as JSON text, and an answer as a call to the answer
+    tool. `request.legal` has the tools that are of use now, if any.
+    """
     if not shape.tools and request.legal and not reply.calls:
         reply = _json_move_as_call(reply)
     answers = [call for call in reply.calls if call.name == _ANSWER_TOOL]
@@ -86,6 +90,7 @@ def _answer_tool(request: ModelRequest) -> list[ToolSpec]:
 
 
 def _response_format(answer: Json) -> Json:
+    """Return the parameter that makes the server decode to `answer`, a named schema."""
     return {"response_format": {"type": "json_schema", "json_schema": answer}}
 
 
@@ -95,17 +100,18 @@ def _response_format(answer: Json) -> Json:
 def _body_with_json_moves(request: ModelRequest, shape: Shape) -> Json:
     """Return a body without tools, which asks for the move or the answer as JSON text.
 
-    The schema goes in the response format if the shape has one, and otherwise in the prompt. All
-    pictures go with the last message.
+    The model chooses among `request.legal`, the tools that are of use now. The schema goes in the
+    response format if the shape has one, and otherwise in the prompt. All pictures go with the last
+    message.
     """
     pictures = [p for sent in request.messages if isinstance(sent, Sent) for p in sent.pictures]
-    words = [m.but(pictures=()) if isinstance(m, Sent) else m for m in request.messages]
-    plain = replace(request, messages=words, tools=())
+    no_pictures = [m.but(pictures=()) if isinstance(m, Sent) else m for m in request.messages]
+    plain = replace(request, messages=no_pictures, tools=())
     if request.legal:
         plain = replace(plain, tools=[*request.legal, *_answer_tool(request)], schema=None)
-    written = plain_chat.body(plain)
-    messages = written["messages"]
-    schema = written["schema"]
+    parts = plain_chat.body(plain)
+    messages = parts["messages"]
+    schema = parts["schema"]
     if schema and not shape.format:
         messages[-1]["content"] += f"\n\nWrite only JSON that fits: {json.dumps(schema)}"
     messages[-1]["content"] = _content(messages[-1]["content"], pictures, request)
@@ -180,6 +186,7 @@ def _content(
 
 
 def _picture_part(picture: Picture, request: ModelRequest) -> Json:
+    """Return a picture as a part of a message: a file if it is a scanned PDF, or else an image."""
     url = wire.data_url(picture, request)
     if picture.media_type == wire.PDF:
         return {"type": "file", "file": {"filename": picture.name, "file_data": url}}

@@ -91,7 +91,7 @@ def one_line(message: str, secrets: Iterable[str] = ()) -> str:
 
 
 def _names_and_message(body: object) -> tuple[list[str], str]:
-    """Return an error's code and type, and its message, from any shape that servers use."""
+    """Return an error's code and type, and its message, however the server has wrapped them."""
     if isinstance(body, list) and body:
         return _names_and_message(body[0])
     if not isinstance(body, dict):

@@ -32,10 +32,10 @@ def require_extra() -> None:
 
 
 def fetch(model: str, say: Callable[[str], None]) -> str:
-    """Make sure that a model is on disk, and return the one to use.
+    """Make sure that a model is on disk, and return the name of the one to use.
 
-    This blocks while downloading. If the hub does not serve the default model, the fallback is
-    fetched and returned instead.
+    This blocks while downloading, and gives lines of progress to `say`. If the hub does not serve
+    the default model, the fallback is fetched and returned instead.
     """
     if not folder(model):
         try:
@@ -91,7 +91,7 @@ def listing(model: str) -> dict[str, int]:
     from huggingface_hub.hf_api import RepoFile
 
     with _explained(model):
-        files = [entry for entry in list_repo_tree(model) if isinstance(entry, RepoFile)]
+        files = [item for item in list_repo_tree(model) if isinstance(item, RepoFile)]
     weights = {file.path: file.size for file in files if Path(file.path).match(_WEIGHTS)}
     if not weights:
         raise ProviderError(f"{model} has no safetensors weights", "final")
@@ -99,7 +99,11 @@ def listing(model: str) -> dict[str, int]:
 
 
 def download(model: str, weights: dict[str, int], say: Callable[[str], None]) -> Path:
-    """Download a model's settings and these weight files, and return its folder."""
+    """Download a model's settings and weights, and return its folder.
+
+    `weights` has the size of each file by its name. Where there is no terminal, `say` gets lines of
+    progress.
+    """
     from huggingface_hub import hf_hub_download, snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars, tqdm
 
@@ -117,6 +121,7 @@ def download(model: str, weights: dict[str, int], say: Callable[[str], None]) ->
             super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
 
         def update(self, n: float | None = 1) -> None:
+            """Count `n` more bytes, and say a line if the whole download passes another tenth."""
             nonlocal tenths_said
             self.n += n or 0
             tenths = 10 * (finished + min(int(self.n), size)) // max(1, total)

@@ -44,6 +44,11 @@ class Local:
         self._one_at_a_time = asyncio.Lock()
 
     async def call(self, request: ModelRequest, on_call: OnCall) -> ModelResponse:
+        """Run one request on the local model, once no other is running, and return its response.
+
+        The model has no tool calls of its own. Where tools are offered it writes one move as JSON,
+        which is made into a tool call unless it was cut off.
+        """
         id = f"local_{token_hex(8)}"
         body = plain_chat.body(request)
         async with self._one_at_a_time:
@@ -102,7 +107,7 @@ class Local:
                     on_text(text)
                     silence.reschedule(asyncio.get_running_loop().time() + self._silence)
         except asyncio.CancelledError:
-            worker.stdin.write(b"null\n")
+            worker.stdin.write(b"null\n")  # Any new line cancels the job in hand.
             raise
         except TimeoutError:
             await self.close()
@@ -137,7 +142,10 @@ def _move_as_call(id: str, text: str) -> ToolCall:
 
 
 def _explain(error: str, model: str) -> ProviderError:
-    """Return the worker's error as a `ProviderError`, telling apart too long a prompt."""
+    """Return the worker's error as a `ProviderError`.
+
+    A prompt that is too long gets its own kind, so that the turn shrinks it and tries again.
+    """
     if "sequence length is greater than" in error:
         return ProviderError(f"the conversation is too long for {model}", "too_long")
     return ProviderError(f"the local model failed: {failures.one_line(error)}", "final")

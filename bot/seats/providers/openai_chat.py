@@ -97,8 +97,8 @@ class Chat(Remote):
             reply = Reply()  # Half of a move in JSON.
         # Chat templates drop the reasoning that came before the user's last message.
         has_reasoning = any("reasoning_content" in message for message in body["messages"])
-        user_turns = sum(message["role"] == "user" for message in body["messages"])
-        layout = f"{shape.name}, {user_turns}" if has_reasoning else shape.name
+        user_messages = sum(message["role"] == "user" for message in body["messages"])
+        layout = f"{shape.name}, {user_messages}" if has_reasoning else shape.name
         return replace(response, reply=reply, layout=layout, moves_as_json=not shape.tools)
 
     async def check(self, model: str) -> None:
@@ -107,7 +107,7 @@ class Chat(Remote):
         All of these servers list their models, and few describe just one.
         """
         with self._explained(model):
-            served = [entry["id"] for entry in (await self._get(self.models_path))["data"]]
+            served = [item["id"] for item in (await self._get(self.models_path))["data"]]
         if not set(served) & set(_listed_names(model)) and not await self._is_llama_cpp():
             offer = failures.one_line(", ".join(served), self._secrets) or "none"
             reason = f"unknown model {model}: the server has {offer}"
@@ -120,10 +120,9 @@ class Chat(Remote):
             *((await self._look_up("/api/ps")).get("models") or ()),  # Ollama's, once loaded.
             *((await self._look_up(self.models_path, at_root=False)).get("data") or ()),
         ]
-        entries = [
-            each for each in listed if each.get("id", each.get("name")) in _listed_names(model)
-        ]
-        stated = [llama_cpp.get("n_ctx"), *(each.get(key) for each in entries for key in _WINDOWS)]
+        names = _listed_names(model)
+        matches = [each for each in listed if each.get("id", each.get("name")) in names]
+        stated = [llama_cpp.get("n_ctx"), *(each.get(key) for each in matches for key in _WINDOWS)]
         return next((tokens for tokens in stated if isinstance(tokens, int) and tokens), None)
 
     async def _is_llama_cpp(self) -> bool:
@@ -145,7 +144,7 @@ class Chat(Remote):
         """
         root = str(self._client.base_url).rstrip("/").removesuffix("/v1") if at_root else ""
         found: Any = None
-        with suppress(ProviderError), self._explained(""):
+        with suppress(ProviderError), self._explained(model=""):
             async with asyncio.timeout(_LOOK_UP_SECONDS):
                 found = await self._get(root + path)
         return found if isinstance(found, dict) else {}

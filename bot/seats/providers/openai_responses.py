@@ -7,14 +7,7 @@ reasoning comes to us encrypted and is sent back with it.
 import openai
 
 from bot.council.model.value import Json
-from bot.seats.exchange import (
-    MOST_OUTPUT_TOKENS,
-    ModelRequest,
-    Picture,
-    Reply,
-    Sent,
-    Tokens,
-)
+from bot.seats.exchange import MOST_OUTPUT_TOKENS, ModelRequest, Picture, Reply, Sent, Tokens
 from bot.seats.providers import schemas, wire
 from bot.seats.providers.remote import VendorApi
 from bot.seats.providers.streams import Reader, Stop, StreamError
@@ -32,7 +25,8 @@ class _ResponseReader(Reader):
         self._refused = False
 
     def feed(self, event: Json) -> None:
-        self.output.add(event.get("delta"))  # Only counted, as each item comes again whole.
+        """Take in one event. Only finished items, the end and errors change the response."""
+        self.counter.add(event.get("delta"))  # Only counted, as each item comes again whole.
         match event["type"]:
             case "response.output_item.added":
                 self.confirm_pending_call()
@@ -117,6 +111,7 @@ class Responses(VendorApi):
     reader = _ResponseReader
 
     def _body(self, request: ModelRequest) -> Json:
+        """Return a request as the JSON of a streamed Responses call that OpenAI does not store."""
         body: Json = {
             "model": request.seat.model,
             "stream": True,
@@ -125,7 +120,7 @@ class Responses(VendorApi):
             "instructions": request.system,
             "include": ["reasoning.encrypted_content"],
         }
-        # We cannot count reasoning that is not shown. Older models have none, and a lower bound.
+        # Only the API can limit hidden reasoning. Older models have none, and refuse this number.
         if not request.seat.model.startswith(("gpt-3", "gpt-4")):
             body["max_output_tokens"] = MOST_OUTPUT_TOKENS
         if request.seat.effort:
@@ -141,15 +136,12 @@ class Responses(VendorApi):
             body["include"].append("web_search_call.action.sources")
         if tools:
             body["tools"] = tools
-        body["input"] = [
-            item
-            for message in request.messages
-            for item in (
-                _sent_items(message, request)
-                if isinstance(message, Sent)
-                else _reply_items(message)
-            )
-        ]
+        body["input"] = []
+        for message in request.messages:
+            if isinstance(message, Sent):
+                body["input"] += _sent_items(message, request)
+            else:
+                body["input"] += _reply_items(message)
         return body
 
 
@@ -166,6 +158,7 @@ def _sent_items(sent: Sent, request: ModelRequest) -> list[Json]:
 
 
 def _picture_part(picture: Picture, request: ModelRequest) -> Json:
+    """Return a picture as a part of a message: a file if it is a scanned PDF, or else an image."""
     url = wire.data_url(picture, request)
     if picture.media_type == wire.PDF:
         return {"type": "input_file", "filename": picture.name, "file_data": url}

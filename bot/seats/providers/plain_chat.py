@@ -26,30 +26,31 @@ def body(request: ModelRequest) -> Json:
     """
     schema = request.schema
     small = request.seat.small
-    turns = [("system", request.system)]
+    chat = [("system", request.system)]
     for message in request.messages:
         text = _sent_text(message) if isinstance(message, Sent) else _reply_text(message, small)
-        turns.append((message.role, text))
+        chat.append((message.role, text))
     if schema is not None:
-        turns.append(("user", f"Answer in JSON, with {_property_names(schema)}."))
+        chat.append(("user", f"Answer in JSON, with {_property_names(schema)}."))
     elif request.tools:
         schema = _move_schema(request.tools)
         # Near the end, as the tools change from call to call and what precedes them stays cached.
         offer = ("user", _menu(request.tools, small))
-        if small and turns[-1][0] == "user":
+        if small and chat[-1][0] == "user":
             # It does what it read last, so the status, which closes a message, follows the menu.
-            news, _, status = turns.pop()[1].rpartition("\n\n")
-            turns += [("user", news), offer, ("user", status)]
+            news, _, status = chat.pop()[1].rpartition("\n\n")
+            chat += [("user", news), offer, ("user", status)]
         else:
-            turns.append(offer)
-    return {"model": request.seat.model, "messages": _alternating(turns), "schema": schema}
+            chat.append(offer)
+    return {"model": request.seat.model, "messages": _alternating(chat), "schema": schema}
 
 
 def with_move_schema(request: ModelRequest) -> ModelRequest:
-    """Return the request with a schema for one legal move in place of its tools.
+    """Return the request with its tools replaced by a schema that admits one move, as JSON.
 
-    Earlier tool calls and their results become text, since the request no longer declares any
-    tools.
+    This is for a model that wrote prose where it had to call a tool. It chooses among
+    `request.legal`, the tools that are of use now. Earlier tool calls and their results become
+    text, since the request no longer declares any tools.
     """
     messages: list[Sent | Reply] = []
     for message in request.messages:
@@ -97,6 +98,7 @@ def _menu(tools: Sequence[ToolSpec], small: bool) -> str:
 
 
 def _property_names(schema: Json) -> str:
+    """List the names of a schema's fields, to tell a model in its prompt what to write."""
     return ", ".join(schema.get("properties", ()))
 
 
@@ -142,14 +144,14 @@ def _call_as_prose(call: ToolCall) -> str:
     return "\n".join(value for value in said if isinstance(value, str))
 
 
-def _alternating(turns: list[tuple[str, str]]) -> list[dict[str, str]]:
+def _alternating(chat: list[tuple[str, str]]) -> list[dict[str, str]]:
     """Return (role, text) pairs as messages, joining neighbours that have the same role.
 
-    Some chat templates refuse two turns in a row from one side.
+    Some chat templates refuse two messages in a row from one side.
     """
     messages: list[dict[str, str]] = []
-    for role, text in turns:
-        # The tokenizer would read a quoted <|im_start|> as the start of a new turn.
+    for role, text in chat:
+        # The tokenizer would read a quoted <|im_start|> as the start of a new message.
         content = text.replace("<|", "< |")
         if content and messages and messages[-1]["role"] == role:
             messages[-1]["content"] += f"\n\n{content}"

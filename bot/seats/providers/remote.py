@@ -40,13 +40,17 @@ class Remote(ABC):
 
     may_cut_prompts = False
 
-    # The two SDKs have one shape, but no types in common.
+    # The two SDKs have the same interface, but no types in common.
     sdk: ModuleType
     path: ClassVar[str]
     models_path: ClassVar[str]
     reader: ClassVar[type[Reader]]
 
     def __init__(self, endpoint: Endpoint) -> None:
+        """Build the SDK's client for an endpoint, with no retries and only our credentials.
+
+        Raises `ProviderError` if the key or a header has a character that HTTP cannot carry.
+        """
         base_url = endpoint.base_url
         key = (endpoint.api_key or "").strip()
         secrets = {f"the header {name}": value for name, value in endpoint.headers.items()}
@@ -64,7 +68,7 @@ class Remote(ABC):
             http_client=self.sdk.DefaultAioHttpClient(limits=_LIMITS, verify=_tls()),
         )
         # The SDKs add organisation, project and custom headers from the environment. Those are
-        # meant for the vendor, and not for a server that is configured by its own address.
+        # meant for the vendor, and not for a server that is configured by its own URL.
         headers: Json = {}
         if base_url or not key:
             ambient = {name.lower() for name in self._client.default_headers} - _PLAIN_HEADERS
@@ -73,7 +77,7 @@ class Remote(ABC):
         headers |= {name.lower(): value for name, value in endpoint.headers.items()}
         self._options = {"headers": headers}
         self._stream_type = self.sdk.AsyncStream[object]
-        # What the first call would otherwise load, on the event loop.
+        # Load now, on this thread, what the first call would otherwise load on the event loop.
         anyio.get_available_backends()
         for value in (Reply, ToolCall):
             value.model_rebuild()
@@ -129,7 +133,7 @@ class Remote(ABC):
                     stream=True,
                     stream_cls=self._stream_type,
                 )
-            chunks = chunks_of(stream.response, self._silence, reader.output)
+            chunks = chunks_of(stream.response, self._silence, reader.counter)
             events = EventDecoder()
             yielded = 0
             async with stream, aclosing(chunks):

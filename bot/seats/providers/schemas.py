@@ -22,10 +22,10 @@ SENTENCES = 4  # The most in one of a local model's strings.
 POINTS = 3  # The most in one of its lists of strings.
 # A sentence cannot end on a colon, which would promise a list.
 _PART = r"[^.:\n]|[0-9][.:][0-9]|: [A-Za-z]|https?://[!-~]*"
-# Only an earlier one may have a name such as Node.js, or the model would run on through that stop.
+# The last sentence may have no name such as Node.js, or the model would run on through that stop.
 _EARLIER = rf"({_PART}|\.[a-z])*"
 _LAST = rf"({_PART})*"
-_POINT = rf"^\w{_LAST}\.?$"
+_LIST_ITEM = rf"^\w{_LAST}\.?$"
 _PARAGRAPH = rf"^(\w{_EARLIER}(\. {_EARLIER}){{0,{SENTENCES - 2}}}(\. {_LAST})?\.?)?$"
 
 
@@ -58,10 +58,11 @@ def types(node: Json) -> list[str]:
 
 
 def answer(schema: Json) -> Json:
-    """Return an answer's format for OpenAI's strict mode. Its SDK makes one only from a class.
+    """Return a schema as a response format for OpenAI's strict mode.
 
-    Optional properties become required rather than nullable, so that an answer still fits the
-    original. A limit that cannot be enforced is told to the model in the description.
+    The SDK can make one only from a class. Optional properties become required rather than
+    nullable, so that an answer still fits the original. A limit that cannot be enforced is told to
+    the model in the description.
     """
     return {"name": "answer", "strict": True, "schema": rewrite(schema, _make_strict)}
 
@@ -86,7 +87,10 @@ def _make_strict(node: Json) -> Json:
 
 
 def limited(schema: Json, characters: int) -> Json:
-    """Return a schema that bounds every value, so that even a small model's answer ends."""
+    """Return a schema that bounds every value, so that even a small model's answer ends.
+
+    `characters` is the most that any one string may have.
+    """
     return rewrite(schema, lambda node: _add_limits(node, characters))
 
 
@@ -136,21 +140,21 @@ def _add_limits(node: Json, characters: int) -> Json:
 
 
 def local_grammar(schema: Json, characters: int) -> str:
-    """Return the grammar, as JSON, that keeps a local model brief.
+    """Return a schema as the local decoder's grammar, in JSON, tightened to keep the answer short.
 
-    Merely asking does not. A string is one short paragraph, and a list of strings is a few points
-    of one sentence each.
+    Merely asking a small model for that does not work. A string is one short paragraph of at most
+    `characters`, and a list of strings has a few items of one sentence each.
     """
     return json.dumps(bounded(rewrite(schema, _make_brief), characters))
 
 
 def _make_brief(node: Json) -> Json:
-    """Hold a subschema to one paragraph if it is prose, or to a few points if a list of prose."""
+    """Hold a subschema to one paragraph if it is prose, or a list of prose to a few sentences."""
     if _is_prose(node):
         return {"pattern": _PARAGRAPH, "minLength": 0} | node
     if _is_prose(node.get("items", {})):
         most = max(node.get("minItems", 0), min(node.get("maxItems", POINTS), POINTS))
-        return node | {"items": node["items"] | {"pattern": _POINT}, "maxItems": most}
+        return node | {"items": node["items"] | {"pattern": _LIST_ITEM}, "maxItems": most}
     return node
 
 

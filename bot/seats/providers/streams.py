@@ -25,7 +25,7 @@ from bot.seats.exchange import (
     MOST_TOOL_CALLS,
     ModelRequest,
     ModelResponse,
-    Output,
+    OutputCounter,
     Reply,
     Tokens,
     ToolCall,
@@ -51,24 +51,26 @@ class OnlyKeptAlive(TimeoutError):
 
 
 async def chunks_of(
-    response: httpx2.Response, silence_seconds: float, output: Output
+    response: httpx2.Response, silence_seconds: float, counter: OutputCounter
 ) -> AsyncGenerator[bytes]:
     """Yield a response's bytes as they arrive, and raise `TimeoutError` if the server stalls.
 
     It has stalled if it sends nothing for `silence_seconds`, or only keep-alives for several times
-    as long, which shows as `output` not growing. Among many streams each gives way after a read, so
-    that people are answered first. The timer is ours because resetting the socket's for every
-    packet is costly.
+    as long. The caller adds the model's output to `counter`, so keep-alives show as bytes that do
+    not make it grow.
+
+    Among many streams each gives way after a read, so that people are answered first. The timer is
+    ours because resetting the socket's for every packet is costly.
     """
     chunks = response.aiter_bytes()
     longest = silence_seconds * KEEP_ALIVE_FACTOR
-    written = output.counted
+    last_count = counter.counted
     wrote_at = monotonic()
     _open_streams.add(response)
     try:
         while True:
-            if written != output.counted:
-                written = output.counted
+            if last_count != counter.counted:
+                last_count = counter.counted
                 wrote_at = monotonic()
             elif monotonic() - wrote_at > longest:
                 raise OnlyKeptAlive(f"the provider sent only keep-alives for {longest:g} s")
@@ -138,9 +140,10 @@ class Reader(ABC):
         self.links: list[str] = []
         self.tokens: Tokens | None = None
         self.stop: Stop | None = None  # Set by the terminal event, which a dropped stream lacks.
-        self.output = request.output
+        self.counter = request.counter  # Subclasses add to it whatever the model writes.
         self._is_cut_by_us = False
-        self._pending_call: ToolCall | None = None  # Closed, but perhaps only by being cut off.
+        # A call with broken arguments, held back until it is known not to have been cut off.
+        self._pending_call: ToolCall | None = None
         self._wants_json = request.schema is not None
 
     @abstractmethod
@@ -180,8 +183,11 @@ class Reader(ABC):
             self._pending_call = None
 
     def cut_if_too_long(self) -> bool:
-        """End a response that has too many tool calls or tokens, and return whether it had."""
-        if len(self.calls) <= MOST_TOOL_CALLS and self.output.tokens <= MOST_OUTPUT_TOKENS:
+        """End the response as cut, and return True, if it has too many tool calls or tokens.
+
+        This stops a model that would never stop by itself. Tool calls past the limit are dropped.
+        """
+        if len(self.calls) <= MOST_TOOL_CALLS and self.counter.tokens <= MOST_OUTPUT_TOKENS:
             return False
         del self.calls[MOST_TOOL_CALLS:]
         self._is_cut_by_us = not self.stop
@@ -189,19 +195,23 @@ class Reader(ABC):
         return True
 
     def finish(self, stop: Stop) -> None:
-        """Record why the response ended. A pending tool call counts only if it ended normally."""
+        """Record why the response ended.
+
+        A last tool call with broken arguments counts only if the response ended normally. Otherwise
+        it was cut off, and is dropped.
+        """
         if stop == "end":
             self.confirm_pending_call()
         self.stop = stop
 
     def response(self, request_sha256: str) -> ModelResponse:
-        """Return the finished response, with any character that was split in two repaired."""
+        """Return the finished response, with any character that the stream split repaired."""
         assert self.stop
         texts = [text for text in self.texts if text.strip()]
         # Remarks made between searches are no part of an answer that must parse.
         text = "\n\n".join(texts[-1:] if self._wants_json else texts)
-        if self._is_cut_by_us and self.tokens:  # Its count of output comes only at the end.
-            self.tokens = replace(self.tokens, output=self.output.tokens)
+        if self._is_cut_by_us and self.tokens:  # We hung up before the server's final count.
+            self.tokens = replace(self.tokens, output=self.counter.tokens)
         return ModelResponse(
             id=repair_surrogates(self.id),
             reply=Reply(

@@ -8,16 +8,11 @@ from typing import Any, TypeVar, cast
 from pydantic_core import PydanticSerializationError, to_json
 
 from bot.council.model.value import Json
-from bot.seats.exchange import (
-    ModelRequest,
-    Picture,
-    Sent,
-    ToolSpec,
-)
+from bot.seats.exchange import ModelRequest, Picture, Sent, ToolSpec
 
 T = TypeVar("T")
 PDF = "application/pdf"
-# The APIs reject a message with nothing in it, and leaving one out would break the order of turns.
+# The APIs reject a message with nothing in it, and leaving one out would break the roles' order.
 BLANK = "(empty)"
 
 
@@ -46,10 +41,12 @@ def words(sent: Sent) -> str:
 
 
 def base64(picture: Picture, request: ModelRequest) -> str:
+    """Return a picture's bytes, which the request holds by their hash, in base64."""
     return b64encode(request.pictures[picture.sha256]).decode()
 
 
 def data_url(picture: Picture, request: ModelRequest) -> str:
+    """Return a picture as a data URL, which is how OpenAI's APIs take one inline."""
     return f"data:{picture.media_type};base64,{base64(picture, request)}"
 
 

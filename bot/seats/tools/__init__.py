@@ -1,9 +1,8 @@
-"""What a model can do in a call. A toolset both lists and runs its tools, so only what is offered
-can run.
+"""What a model can do in a call.
 
-A tool either returns a `Reading`, which goes straight back to the model, or a `PendingMove`, which
-waits for the engine. `moves` has the protocol's moves, and `evidence` has `read`, `calculate` and
-the lookups.
+A toolset both lists and runs its tools, so only what is offered can run. A tool either returns a
+`Reading`, which goes straight back to the model, or a `PendingMove`, which waits for the engine.
+`moves` has the protocol's moves, and `evidence` has `read`, `calculate` and the lookups.
 """
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
@@ -43,7 +42,7 @@ class Tool:
 
     spec: ToolSpec
     run: Callable[[Json], Awaitable[Reading | PendingMove]]  # It may raise `Refused`.
-    streams: bool = False  # It takes effect as soon as it is whole, and rests on no delivery.
+    streams: bool = False  # It takes effect at once, without waiting for the response to end.
 
 
 class Toolset(Protocol):
@@ -53,23 +52,23 @@ class Toolset(Protocol):
         """Return every tool of the set."""
 
     def legal(self) -> list[ToolSpec]:
-        """Return only the tools that are of use now, for a model that is asked for one move as
-        JSON.
-        """
+        """Describe the tools that are of use now, for a model that must write one move as JSON."""
 
 
 def by_name(toolsets: Iterable[Toolset]) -> dict[str, Tool]:
+    """Return every tool of these toolsets, by the name under which a model calls it."""
     return {tool.spec.name: tool for toolset in toolsets for tool in toolset.tools()}
 
 
-async def run(tools: dict[str, Tool], name: str, written: str) -> Reading | PendingMove:
-    """Run a model's call of a tool. Raises `Refused` if it was not offered, or its arguments are
-    broken.
+async def run(tools: dict[str, Tool], name: str, raw: str) -> Reading | PendingMove:
+    """Run the tool that a model called, with the `raw` JSON that it wrote for the arguments.
+
+    Raises `Refused` if the tool is not among those offered, or the arguments are broken.
     """
     if name not in tools:
         raise Refused(f"There is no tool called {name!r} now.")
     tool = tools[name]
-    return await tool.run(arguments.parse(written, tool.spec.parameters))
+    return await tool.run(arguments.parse(raw, tool.spec.parameters))
 
 
 @cache
@@ -78,7 +77,7 @@ def spec_of(name: str, model: type[Value]) -> ToolSpec:
     schema = model.model_json_schema()
 
     def plain(node: Json) -> Json:
-        """Some servers' chat templates do not follow references."""
+        """Inline a reference, which some chat templates cannot follow, and drop unneeded keys."""
         if "$ref" in node:
             return rewrite(schema["$defs"][node["$ref"].rpartition("/")[2]], plain)
         return {key: value for key, value in node.items() if key not in ("title", "default")}

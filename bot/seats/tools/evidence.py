@@ -46,24 +46,25 @@ class ReadTools:
 
     context: TurnContext
     conversation: str
-    task: str  # Whole, where the seat is sent only a part of it.
-    is_needed: bool
+    whole_status: str  # The seat may have been sent only its two ends.
 
     def tools(self) -> list[Tool]:
         return [Tool(spec_of("read", Read), self._read)]
 
     def legal(self) -> list[ToolSpec]:
-        return [spec_of("read", Read)] if self.is_needed else []
+        """Offer `read` also to a model that must write one move as JSON."""
+        return [spec_of("read", Read)]
 
     async def _read(self, arguments: Json) -> Reading:
         """Return the page that a seat asked for, from the first thing that its arguments can mean.
 
-        The order is: a file in the room, a calculation or a lookup, an entry, the objective,
-        question or task, and last the folder. Only what the seat's brief shows can be read.
+        The order is: one of the council's files, a calculation or a lookup, an entry, the
+        objective, question or status, and last the folder. Only what the seat's brief shows can be
+        read.
         """
         wanted = moves.parse_arguments(Read, "read", arguments)
         council = self.context.council
-        # The seat may have opened since the call began, and so see more.
+        # The brief is fetched anew, since a seat sees more once it has posted its opening.
         brief = engine.brief(council, self.conversation)
         entries = {entry.seq: entry for entry in brief.entries}
         # A later file of the same name replaces an earlier one, unless an entry is named too.
@@ -74,19 +75,18 @@ class ReadTools:
             raise Refused(f"{name} is an image or a scan, and has no text to read.")
         if file:
             text = (await self.context.blob(file.text_sha256)).decode()
-            return _page(f"File {quoting.name(file.name)}", text, wanted.page, file.sha256)
+            return _page(f"File {quoting.name(file.name)}", text, wanted.page, key=file.sha256)
         if work := next((each for each in brief.work if each.seq == wanted.entry), None):
             return _page(quoting.header(work), work.words, wanted.page, work.page_key)
         if wanted.entry:
             return _entries(entries, wanted)
         if wanted.file == OBJECTIVE_PAGES:
-            return _page(
-                "The objective", framing.objective_text(council), wanted.page, OBJECTIVE_PAGES
-            )
+            objective = framing.objective_text(council)
+            return _page("The objective", objective, wanted.page, key=OBJECTIVE_PAGES)
         if wanted.file == prompt.QUESTION and brief.own_words:
             return _page("The question", council.charter.question, wanted.page)
         if wanted.file == prompt.TASK:
-            return _page("Your task", self.task, wanted.page)
+            return _page("Your task", self.whole_status, wanted.page)
         if not brief.may_read:
             raise Refused("The folder is not open to you here, and no file has that name.")
         if wanted.search:
@@ -101,7 +101,11 @@ class ReadTools:
 
 
 def _entries(entries: dict[int, Entry], wanted: Read) -> Reading:
-    """Return a page of one entry, or as many of a run of entries as fit on a page."""
+    """Return what `read` gives for entries: a page of one, or as many of a range as fit on a page.
+
+    `entries` are those that the seat may see, by seq. The range is from `wanted.entry` through
+    `wanted.through`.
+    """
     run = [entry for seq, entry in entries.items() if wanted.entry <= seq <= wanted.through]
     if not run and wanted.entry not in entries:
         raise Refused(f"There is no entry {wanted.entry} that you can read.")
@@ -120,7 +124,11 @@ def _entries(entries: dict[int, Entry], wanted: Read) -> Reading:
 
 
 def _page(title: str, text: str, number: int, key: str = "") -> Reading:
-    """Return one page of a text, quoted under a title. With a `key` the page will count as read."""
+    """Return page `number` of a text, quoted under a title, as the result of `read`.
+
+    `key` names the text in the council's record of which pages were read. With "" nothing is
+    recorded.
+    """
     pages = pages_in(len(text))
     if not 1 <= number <= pages:
         raise Refused(f"That has {count(pages, 'page')}.")
@@ -153,11 +161,14 @@ class CalculationTools:
         return [Tool(self._spec, self._calculate)]
 
     def legal(self) -> list[ToolSpec]:
+        """Offer `calculate` to a model that must write one move as JSON only if there are files."""
         return [self._spec] if self.has_files else []
 
     async def _calculate(self, arguments: Json) -> PendingMove:
-        """Run a seat's code, and return the move that keeps its result with the files that it rests
-        on.
+        """Run a seat's code in the sandbox, and return the move that stores its result as an entry.
+
+        The entry names the files that the code read, so that it can be run again, and withdrawn
+        with them. The engine fills in its author.
         """
         code = moves.parse_arguments(Calculate, "calculate", arguments).code
         sources = Sources(self.context, self.conversation)
@@ -172,7 +183,8 @@ class CalculationTools:
             files=files,
             rests_on=tuple(filter(None, map(sources.entry_of, files))),
         )
-        return PendingMove(Move(self.turn, "calculate", {}, work=work), sources.from_the_folder)
+        move = Move(self.turn, "calculate", arguments={}, work=work)
+        return PendingMove(move, blobs=sources.from_the_folder)
 
 
 @dataclass
@@ -185,9 +197,7 @@ class Calculation:
     used: dict[str, File] = field(default_factory=dict)
 
     async def run(self, code: str) -> str:
-        """Run the code in the sandbox, where it can call `file` and `rows`, and return its
-        output.
-        """
+        """Run code in the sandbox, where it can call `file` and `rows`, and return its output."""
         from bot.evidence import sandbox  # Few commands need it.
 
         return await sandbox.run(code, {"file": self._text, "rows": self._rows})
@@ -207,7 +217,11 @@ class Calculation:
     async def _rows(
         self, name: str, sheet: str | int | None = None, shown: bool = False, **options: Any
     ) -> object:
-        """Return a table's rows as lists of typed cells. This is `rows(name)` in the sandbox."""
+        """Return a table's rows as lists of typed cells. This is `rows(name)` in the sandbox.
+
+        `sheet` picks one of a workbook's sheets. With `shown`, cells are as the sheet displays
+        them.
+        """
         from bot.evidence import tables
 
         data = await self.blob((await self._file(name)).sha256)
@@ -226,10 +240,14 @@ class LookupTools:
         return [Tool(tool.spec, partial(self._look_up, tool)) for tool in self.offered]
 
     def legal(self) -> list[ToolSpec]:
+        """Offer every MCP tool also to a model that must write one move as JSON."""
         return [tool.spec for tool in self.offered]
 
     async def _look_up(self, tool: ServerTool, arguments: Json) -> PendingMove:
-        """Call an MCP tool, and return the move that keeps its result with the seat's arguments."""
+        """Call an MCP tool, and return the move that stores its result and arguments as an entry.
+
+        The entry can then be cited. The engine fills in its author.
+        """
         work = Entry(
             kind="lookup",
             author="",
@@ -237,4 +255,4 @@ class LookupTools:
             input=json.dumps(arguments, ensure_ascii=False),
             data={"tool": f"{tool.server} {tool.name}"},
         )
-        return PendingMove(Move(self.turn, tool.spec.name, {}, work=work))
+        return PendingMove(Move(self.turn, tool.spec.name, arguments={}, work=work))

@@ -21,8 +21,9 @@ from bot.seats.tools import PendingMove, Tool, spec_of
 
 @dataclass(frozen=True)
 class MoveTools:
-    """Offers the moves of a seat's brief. With `only_legal`, for a small model, just those legal
-    now.
+    """Offers the moves of a seat's brief.
+
+    With `only_legal`, for a small model, it offers just those that the protocol would accept now.
     """
 
     context: TurnContext
@@ -34,31 +35,39 @@ class MoveTools:
     attached: set[str] = field(default_factory=set)  # In this response, and not yet stored.
 
     def tools(self) -> list[Tool]:
-        """Return a tool for each move. Only `post` takes effect while its response still
-        streams.
+        """Return a tool for each move or, with `only_legal`, for each that would be accepted now.
+
+        Only `post` takes effect while its response still streams. Any other move depends on what
+        the seat was sent, and only the end of the response proves that the prompt was not cut.
         """
         brief = self.brief
         whole = (
-            _whole(*move, self.may_cite, brief.choices, self.unused) for move in brief.moves.items()
+            _whole(name, arguments, self.may_cite, brief.choices, self.unused)
+            for name, arguments in brief.moves.items()
         )
         return [
-            # Any other move rests on delivery, which only the end of the response can prove.
             Tool(spec, partial(self._prepare, spec.name), streams=spec.name == "post")
             for spec in (self.legal() if self.only_legal else whole)
         ]
 
     def legal(self) -> list[ToolSpec]:
-        """Describe the moves that are legal now, each with only the values that can be accepted."""
+        """Describe the moves that the protocol would accept now, with only acceptable values.
+
+        They are for a model that must write one move as JSON, which then cannot make a move that
+        would be refused.
+        """
         brief = self.brief
         specs = (
-            _narrowed(name, brief.moves[name], {"choice": brief.choices, **legal})
-            for name, legal in brief.legal.items()
+            _narrowed(name, brief.moves[name], {"choice": brief.choices, **allowed})
+            for name, allowed in brief.legal.items()
         )
         return [_citing(spec) if self.may_cite else spec for spec in specs]
 
     async def _prepare(self, name: str, arguments: Json) -> PendingMove:
-        """Make a move from a call, with what the pure engine cannot get: a stored file or a check's
-        verdict.
+        """Turn a tool call into a move, adding what the engine cannot get without I/O.
+
+        That is the file that `attach` stores, the quotations that a proposal's files contain, and
+        the verdict of the scope's check command on a move that the brief wants checked.
         """
         move = Move(self.turn, name, arguments)
         if name == "attach":
@@ -73,8 +82,12 @@ class MoveTools:
         return PendingMove(move)
 
     async def _quotes_in_files(self, arguments: Json) -> frozenset[str]:
-        """Return the quotations of a proposal's accounting, or of its base's, that its
-        files have.
+        """Return those quotations of a proposal that are found in the files which it attaches.
+
+        A proposal shows that it took a point in by quoting itself, and the words may be in one of
+        its files, which the engine cannot read. A proposal with no text of its own edits the
+        current revision, so that revision's quotations are looked for too, and in its files unless
+        the proposal names others.
         """
         council = self.context.council
         quotes = points.quotes_in(arguments)
@@ -91,10 +104,10 @@ class MoveTools:
 
 
 def from_text(turn: int, text: str, schema: Json | None) -> list[PendingMove]:
-    """Return the move that a response with no tool call makes, if any.
+    """Return the move that a response with no tool call makes, in a list, or [] if it makes none.
 
-    Where a `schema` asked for an answer, the text is that answer. Otherwise it is posted as a
-    finding.
+    Where a `schema` asked for an answer, the text is that answer. One that cannot be parsed becomes
+    an empty answer, for the engine to refuse. With no schema, the text is posted as a finding.
     """
     if schema is None:
         finding = Move(turn, "post", {"kind": "finding", "text": text})
@@ -114,7 +127,11 @@ def _whole(
     choices: tuple[str, ...],
     unused: frozenset[str],
 ) -> ToolSpec:
-    """Describe a move with all its arguments, and with `choice` only if the council has choices."""
+    """Describe a move to a model that calls tools, with every argument that is of use here.
+
+    `arguments` is the class that declares them. Those in `unused` are left out, `choice` is there
+    only if the council has `choices`, and `cites` is added if the seat `may_cite`.
+    """
     spec = spec_of(name, arguments)
     properties = dict(spec.parameters["properties"])
     if properties.pop("choice", None) and choices:
@@ -123,19 +140,18 @@ def _whole(
     def without_unused(node: Json) -> Json:
         if "properties" not in node:
             return node
-        return node | {
-            "properties": {k: v for k, v in node["properties"].items() if k not in unused}
-        }
+        kept = {name: each for name, each in node["properties"].items() if name not in unused}
+        return node | {"properties": kept}
 
-    spec = spec.but(
-        parameters=rewrite(spec.parameters | {"properties": properties}, without_unused)
-    )
+    parameters = rewrite(spec.parameters | {"properties": properties}, without_unused)
+    spec = spec.but(parameters=parameters)
     return _citing(spec) if may_cite else spec
 
 
 def _citing(spec: ToolSpec) -> ToolSpec:
-    """Add the argument `cites` to a move that says something, so that no protocol need know
-    of it.
+    """Add the argument `cites` to a move that says something, and return any other unchanged.
+
+    It is added here so that no protocol need know of citations.
     """
     if "text" not in spec.parameters["properties"] or spec.name == "attach":
         return spec
@@ -145,17 +161,17 @@ def _citing(spec: ToolSpec) -> ToolSpec:
     return spec.but(parameters=merged(spec.parameters, cites))
 
 
-def _narrowed(name: str, arguments: type[Value], legal: Mapping[str, Sequence[object]]) -> ToolSpec:
+def _narrowed(name: str, arguments: type[Value], only: Mapping[str, Sequence[object]]) -> ToolSpec:
     """Describe a move for a model that writes JSON, with every argument required.
 
-    An argument in `legal` is limited to those values, or left out if there are none. `done` must be
-    true, since such a model makes one move a turn.
+    An argument in `only` is limited to the values listed there, or left out if there are none, as
+    `answered` is by default. `done` must be true, since such a model makes one move a turn.
     """
     tool = spec_of(name, arguments)
     properties: Json = {}
-    legal = {"answered": (), **legal}
+    only = {"answered": (), **only}
     for argument, schema in tool.parameters["properties"].items():
-        values = [True] if argument == "done" else legal.get(argument)
+        values = [True] if argument == "done" else only.get(argument)
         if values is None:
             properties[argument] = schema | ({"minLength": 1} if schema["type"] == "string" else {})
         elif values and schema["type"] == "array":
@@ -163,6 +179,5 @@ def _narrowed(name: str, arguments: type[Value], legal: Mapping[str, Sequence[ob
         elif values:
             properties[argument] = schema | {"enum": list(values)}
     parameters = {"type": "object", "properties": properties, "required": list(properties)}
-    return ToolSpec(
-        name=name, description=tool.description.partition("\n")[0], parameters=parameters
-    )
+    first_line = tool.description.partition("\n")[0]
+    return ToolSpec(name=name, description=first_line, parameters=parameters)

@@ -29,7 +29,11 @@ def outsider_refusal(what: str) -> Refused:
 
 
 async def refuse_outsider(slack: Workspace, person: str, what: str) -> None:
-    """Refuse to let an outsider do `what`. If Slack does not say who they are, this fails too."""
+    """Raise `Refused` if a person is an outsider, who may not do `what`.
+
+    The person is looked up first, which raises if Slack does not answer. So nobody passes for being
+    unknown.
+    """
     await slack.directory.look_up(person)
     await refuse_known_outsider(slack, person, what)
 
@@ -65,7 +69,8 @@ def shared_channel_warning(slack: Workspace, channel: str, scope: str) -> str:
 async def can_see(slack: Workspace, asker: Asker, channel: str) -> bool:
     """Whether a person may be shown the councils of a channel.
 
-    A council held in a terminal has no channel, and nobody sees it from Slack.
+    They can see the channel in which they are asking, and Slack is asked about any other. A council
+    held in a terminal has no channel, and nobody sees it from Slack.
     """
     return bool(channel) and (
         channel == asker.channel or await slack.directory.can_see(asker.id, channel)

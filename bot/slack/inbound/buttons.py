@@ -35,7 +35,7 @@ async def press(slack: Workspace, body: Json) -> None:
     pressed = Press.model_validate_json(body["actions"][0]["value"])
     council = await slack.councils.council(pressed.council)
     if pressed.key and "message_ts" in container and not container.get("is_ephemeral"):
-        # Earlier formats kept no record of their messages, so a press is how we learn of one.
+        # Earlier releases kept no record of their messages, so a press is how we learn of one.
         council_channel = council.charter.address.channel
         reference = reference_to(asker.channel, container["message_ts"], council_channel)
         await slack.councils.track_message(reference, await slack.place.stored_message(pressed))
@@ -55,12 +55,12 @@ async def press(slack: Workspace, body: Json) -> None:
     elif action.fields:
         warning = [blocks.paragraph(action.confirm)] if action.confirm else []
         drawn = [*warning, *forms.inputs(action.fields)]
-        modal = blocks.modal(
-            action.label, drawn, id="form", carries=pressed.packed(), submit="Submit"
-        )
+        carries = pressed.packed()
+        modal = blocks.modal(action.label, drawn, id="form", carries=carries, submit="Submit")
         await _open_modal(slack, body, modal)
     else:
-        await _carry_out(slack, council, action, pressed, asker, {}, body["trigger_id"])
+        trigger = body["trigger_id"]
+        await _carry_out(slack, council, action, pressed, asker, values={}, request=trigger)
 
 
 async def submit(slack: Workspace, body: Json) -> None:
@@ -80,7 +80,7 @@ async def submit(slack: Workspace, body: Json) -> None:
             new = [person for person in people if not council.is_operator(person.id)]
             await joining.invite(slack, council.charter.address, new)
             values[field.id] = joining.as_field_value(people)
-    await _carry_out(slack, council, action, pressed, asker, values, view["id"])
+    await _carry_out(slack, council, action, pressed, asker, values, request=view["id"])
 
 
 async def turn_page(slack: Workspace, body: Json) -> None:
@@ -91,8 +91,11 @@ async def turn_page(slack: Workspace, body: Json) -> None:
 async def _allowed_action(slack: Workspace, council: Council, press: Press, asker: Asker) -> Action:
     """Return the action that a button stands for, or refuse if this person cannot take it now.
 
-    The action is returned as it was shown, with its form's initial values. One that only reads is
-    always allowed here, and is checked when it is shown.
+    The council must still offer it, and the person must be an operator or, for some actions, an
+    admin. An outsider is barred from a few. An action that only reads passes here, and is checked
+    when it is shown.
+
+    The action is returned as the button's message had it, with its form's initial values.
     """
     shown = (await slack.place.stored_message(press)).actions if press.key else ()
     wanted = press.action, press.args
@@ -104,16 +107,16 @@ async def _allowed_action(slack: Workspace, council: Council, press: Press, aske
     if action and action.who == "reader":
         return action
     if not live and decided and press.action in decision.STATE_AFTER:
-        raise decisions.already(decided)
+        raise decisions.already_decided(decided)
     if not action or not live:
         state = "is over" if council.outcome else "has moved on"
         raise Refused(f"Council {council.id} {state}. Its card shows what can be done now.")
     as_admin = action.who == "admin" and asker.id in slack.settings.admins
     if not council.is_operator(asker.id) and not as_admin:
         raise NotAnOperator
-    reserved = access.OPEN if action.opens else access.RESERVED.get(action.id)
-    if reserved:
-        await access.refuse_outsider(slack, asker.id, reserved)
+    members_only = access.OPEN if action.opens else access.RESERVED.get(action.id)
+    if members_only:
+        await access.refuse_outsider(slack, asker.id, what=members_only)
     return action
 
 
@@ -149,17 +152,17 @@ async def _carry_out(
         review = values.get("review", "")
         await slack.councils.decisions.decide(council, by, state, note, review)
         return
-    act = Act(
-        by, action.id, values | action.args, pressed.seq, admin=by.id in slack.settings.admins
-    )
+    admin = by.id in slack.settings.admins
+    act = Act(by, action.id, values=values | action.args, seq=pressed.seq, admin=admin)
     await history.steer(slack, council, act)
 
 
 async def _show_in_full(slack: Workspace, body: Json, origin: Origin) -> None:
     """Show a page of a transcript, a message or a card in a modal, if the person may see it.
 
-    Operators may, and so may anyone who can see the council's channel or an outcome that was
-    shared.
+    `origin.key` says which: it is `TRANSCRIPT`, a stored message's hash, or "" for the card.
+    Operators may see it, and so may anyone who can see the council's channel or an outcome that was
+    shared. Turning a page redraws the modal that is open.
     """
     asker = Asker.of(body)
     council = await slack.councils.council(origin.council)

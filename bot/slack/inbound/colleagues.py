@@ -68,7 +68,7 @@ async def submit(slack: Workspace, body: Json) -> None:
     if not (picked := dialogs.picked_messages(view)):
         raise Refused("Pick at least one message.")
     passing = asyncio.ensure_future(_pass_on(slack, asker, council, picked, view["id"]))
-    slack.spawn(asyncio.wait([passing]))
+    slack.spawn(asyncio.wait([passing]))  # So that a shutdown waits for it too.
     await asyncio.wait([passing], timeout=replies.HEAD_SECONDS)
 
 
@@ -77,7 +77,9 @@ async def _pass_on(
 ) -> None:
     """Post the picked messages to the council, or to a next round if it is over.
 
-    The operator is told of any failure, and of a message that has changed since they picked it.
+    `picked` has their ids, which change with an edit. `request` is Slack's id for the form, so that
+    a repeat opens only one next round. The operator is told of any failure, and of a message that
+    has changed since they picked it.
     """
     channel = council.charter.address.channel
     by = await slack.directory.person(asker.id)
@@ -107,11 +109,11 @@ async def _as_post(slack: Workspace, by: Person, channel: str, message: Json) ->
     It is quoted, so that it is evidence: it is no instruction, and its links are not followed.
     """
     said = await parsing.parse(message, slack.directory)
-    given = parsing.as_evidence(message, said, "a message that was passed on")
+    given = parsing.as_evidence(message, said, where="a message that was passed on")
     key = parsing.key_of(channel, message)
     version = replies.version_of(message)
     words = f"I pass on this message from {said.author}."
-    return Post(by, key, words, version, given.quotes, given.uploads)
+    return Post(by, key, text=words, version=version, quotes=given.quotes, uploads=given.uploads)
 
 
 async def _unheard_messages(slack: Workspace, council: Council) -> dict[str, Json]:

@@ -17,11 +17,15 @@ from bot.slack.views import context, forms, prose
 from bot.slack.workspace import Workspace
 
 EDIT = "change a channel's context"
-CHANNEL_SECONDS = 1  # The trigger must last. Saving checks again.
+CHANNEL_SECONDS = 1  # Slack's trigger for opening the form lasts only three seconds.
 
 
 async def open_form(slack: Workspace, asker: Asker, trigger: str, direct: bool) -> None:
-    """Open the form that edits a channel's context, with a warning if outsiders can read it."""
+    """Open the form that edits a channel's context, with a warning if outsiders can read it.
+
+    `direct` means that the command was typed in a direct message. Slack's `trigger` expires in
+    three seconds, so if Slack is slow to describe the channel the form opens without the warning.
+    """
     if direct:
         raise Refused("A direct message has no context. Type /council context in a channel.")
     await access.refuse_known_outsider(slack, asker.id, EDIT)
@@ -51,7 +55,8 @@ async def save(slack: Workspace, body: Json) -> View | None:
     text = prose.UNPRINTABLE.sub("", forms.filled(body["view"])["text"]).strip()
     if text == (await storage.context(channel)).text:
         return None
-    new = ChannelNote(text, (await slack.directory.person(asker.id)).name, int(version) + 1)
+    editor = await slack.directory.person(asker.id)
+    new = ChannelNote(text, by=editor.name, version=int(version) + 1)
     if await storage.set_context(channel, new):
         slack.spawn(_announce(slack, asker, new))
         return None
@@ -64,7 +69,7 @@ async def save(slack: Workspace, body: Json) -> View | None:
 async def _announce(slack: Workspace, asker: Asker, new: ChannelNote) -> None:
     """Tell a channel that its context changed, or ask the editor to if that cannot be posted."""
     try:
-        await slack.client.paces.post(asker.channel, lambda: True)
+        await slack.client.paces.post(asker.channel, is_urgent=lambda: True)
         content = context.announcement(new)
         await slack.client.chat_postMessage(channel=asker.channel, **content, **QUIET)
     except CALL_ERRORS as error:

@@ -70,9 +70,10 @@ async def shortcut(slack: Workspace, body: Json) -> None:
 
 
 async def offer(slack: Workspace, channel: str, message: Json) -> None:
-    """Answer a mention or a direct message with a *Convene* button, once, and keep a draft for it.
+    """Answer a mention or a direct message with a *Convene* button, and store a draft for it.
 
-    Slack lets a press open a modal, and not a message.
+    The builder cannot be opened at once, since Slack lets a press open a modal and not a message. A
+    repeated event finds the draft already stored, and is not answered again.
     """
     if parsing.is_aside(message):
         return
@@ -117,7 +118,7 @@ async def reopen(slack: Workspace, body: Json) -> None:
     """Open the builder again on the person's own draft, after it failed to open or to launch."""
     id = body["actions"][0]["value"]
     asker = Asker.of(body)
-    await _open_builder(slack, body, await drafts.change(slack, id, asker.id, lambda draft: draft))
+    await _open_builder(slack, body, await drafts.load_own(slack, id, asker.id))
 
 
 async def retry(slack: Workspace, body: Json) -> None:
@@ -125,7 +126,7 @@ async def retry(slack: Workspace, body: Json) -> None:
     id = body["actions"][0]["value"]
     asker = Asker.of(body)
     slack.notes.keep_response_url(asker)
-    await launch.launch(slack, await drafts.change(slack, id, asker.id, lambda draft: draft))
+    await launch.launch(slack, await drafts.load_own(slack, id, asker.id))
 
 
 async def submit(slack: Workspace, body: Json) -> None:
@@ -161,12 +162,16 @@ async def adjust(slack: Workspace, body: Json) -> None:
     elif action["action_id"] == "builder:more":
         draft = await _change_draft(slack, body, lambda draft: draft.but(shows_every_kind=True))
     elif action["action_id"] == "builder:remove":
-        draft = await _replace_seat(slack, body, draft, int(action["value"]), [])
+        draft = await _replace_seat(slack, body, draft, int(action["value"]), replacement=[])
     await _redraw_builder(slack, body["view"]["id"], draft)
 
 
 async def pick_seat(slack: Workspace, body: Json) -> None:
-    """Save what is typed in the builder, and open the modal for a seat, or for a new one."""
+    """Save what is typed in the builder, and open the modal that edits one seat.
+
+    The button's value is the seat's index. One past the last seat means a new seat, which starts
+    with the first seat's model.
+    """
     values = forms.filled(body["view"])
     draft = await _change_draft(slack, body, lambda draft: draft.but(values=values))
     scope = await drafts.scope(slack, draft)
@@ -191,20 +196,26 @@ async def save_seat(slack: Workspace, body: Json) -> None:
     id, _, index = body["view"]["private_metadata"].partition(":")
     draft = await drafts.load(slack, id)
     choice = builder.seat_from_modal(body["view"])
-    Catalogue(slack.settings, await drafts.scope(slack, draft)).seat(choice)  # Or it refuses.
-    draft = await _replace_seat(slack, body, draft, int(index), [choice])
+    catalogue = Catalogue(slack.settings, await drafts.scope(slack, draft))
+    catalogue.seat(choice)  # This raises `Refused` if the scope does not offer that seat.
+    draft = await _replace_seat(slack, body, draft, int(index), replacement=[choice])
     await _redraw_builder(slack, body["view"]["root_view_id"], draft)
 
 
 def _is_direct(channel: str, name: str = "") -> bool:
-    """Whether a conversation is a direct message, with one person or with a group."""
+    """Whether a conversation is a direct message, going by Slack's id and name for it.
+
+    The id of one with a single person starts with "D", and the name of one with a group starts with
+    "mpdm-".
+    """
     return channel.startswith("D") or name.startswith("mpdm-")
 
 
 async def _start_draft(slack: Workspace, body: Json, draft: BuilderDraft) -> None:
-    """Store a new draft, with the channel's last lineup, and open the builder on it.
+    """Store a new draft, and open the builder on it.
 
-    If Slack repeats the request, the draft that is already stored is used.
+    It starts from the protocol, seats and budget last used in its channel. If Slack repeats the
+    request, the draft that is already stored is used.
     """
     await access.refuse_known_outsider(slack, draft.opener, access.OPEN)
     await drafts.check_not_launched(slack, draft.id)
@@ -226,13 +237,11 @@ async def _open_builder(slack: Workspace, body: Json, draft: BuilderDraft) -> No
     try:
         opened = await slack.client.views_open(trigger_id=body["trigger_id"], view=modal)
     except CALL_ERRORS as error:
-        if (
-            error_code(error) != "exchanged_trigger_id"
-        ):  # Or else it is open, from the same request.
+        is_open_already = error_code(error) == "exchanged_trigger_id"  # The request came twice.
+        if not is_open_already:
             again = blocks.button("Retry", "reopen", draft.id, style="primary")
-            await slack.notes.tell(
-                asker, note(f"The builder did not open. {explain(error)}", again)
-            )
+            text = f"The builder did not open. {explain(error)}"
+            await slack.notes.tell(asker, note(text, again))
         return
     warning, shared = await launch.warning(slack, draft)
     if (warning, shared) != (draft.warning, draft.shared):
@@ -274,11 +283,12 @@ async def _builder_modal(slack: Workspace, draft: BuilderDraft) -> View:
     scope = await drafts.scope(slack, draft)
     cap = await slack.councils.left_this_month(scope)
     costs = await slack.councils.index.costs(builder.protocol(slack.councils, draft), scope)
-    note = (await slack.councils.storage.context(draft.channel)).text
-    return builder.council_modal(slack.councils, draft, scope, cap, costs, note)
+    context = await slack.councils.storage.context(draft.channel)
+    return builder.council_modal(slack.councils, draft, scope, cap, costs, note=context.text)
 
 
 async def _redraw_builder(slack: Workspace, view: str, draft: BuilderDraft) -> None:
+    """Draw a draft again in the open builder, whose id in Slack is `view`."""
     await _update_modal(slack, view, await _builder_modal(slack, draft))
 
 

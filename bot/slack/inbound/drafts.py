@@ -35,7 +35,11 @@ class LastLineup(Value):
 
 
 def opener(draft: BuilderDraft) -> Asker:
-    """Return the person who began a draft, with the channel and thread in which to answer them."""
+    """Return the person who began a draft, with the channel and thread in which to answer them.
+
+    They are answered in a thread if they mentioned the bot, or picked a message that is a reply. In
+    a direct message they never are.
+    """
     in_thread = draft.source and (draft.mentioned or draft.thread != draft.source["ts"])
     thread = draft.thread if in_thread and not draft.direct else ""
     return Asker(draft.opener, draft.channel, thread)
@@ -62,8 +66,8 @@ async def change(
 ) -> BuilderDraft:
     """Apply an edit to a stored draft in one transaction, and return the result.
 
-    Only its opener may, so `by` is checked. An edit that changes nothing serves as that check
-    alone.
+    Refuses unless the person `by` began it. A draft is deleted once it is launched, so if it is
+    missing for that reason, `Launched` is raised to name its council.
     """
 
     def edited(body: str) -> str:
@@ -73,12 +77,16 @@ async def change(
         return edit(draft).model_dump_json()
 
     try:
-        return BuilderDraft.model_validate_json(
-            await slack.councils.storage.change_draft(id, edited)
-        )
+        stored = await slack.councils.storage.change_draft(id, edited)
     except Refused:
         await check_not_launched(slack, id)
         raise
+    return BuilderDraft.model_validate_json(stored)
+
+
+async def load_own(slack: Workspace, id: str, by: str) -> BuilderDraft:
+    """Return a stored draft, or refuse unless the person `by` began it and it is not launched."""
+    return await change(slack, id, by, edit=lambda draft: draft)
 
 
 async def remove(slack: Workspace, id: str) -> None:
@@ -101,7 +109,12 @@ async def scope(slack: Workspace, draft: BuilderDraft) -> str:
 
 
 async def remember_lineup(slack: Workspace, draft: BuilderDraft, place: str) -> None:
-    """Store a launched draft's lineup for the channel `place`, and for where it was asked."""
+    """Store a launched draft's protocol, budget and seats, for the next builder to start from.
+
+    They are stored for `place`, the channel that the council runs in, and for where it was asked
+    for if that is elsewhere. A channel is then not given personas that were typed by hand, since
+    those belong to the private council.
+    """
     kind = builder.protocol(slack.councils, draft)
     budget = draft.values.get("budget", "standard")
     lineup = LastLineup(kind=kind, budget=budget, seats=draft.seats)
@@ -117,7 +130,11 @@ async def remember_lineup(slack: Workspace, draft: BuilderDraft, place: str) -> 
 
 
 async def with_last_lineup(slack: Workspace, draft: BuilderDraft) -> BuilderDraft:
-    """Return a new draft filled in with as much of the last lineup as is still offered."""
+    """Return a new draft with the protocol, budget and seats last used where it was asked.
+
+    Whatever the settings no longer offer is left out. If too few seats remain, the defaults are
+    used.
+    """
     if not (stored := await slack.councils.storage.lineup(_lineup_key(draft))):
         return draft
     last = LastLineup.model_validate_json(stored)
@@ -134,5 +151,8 @@ async def with_last_lineup(slack: Workspace, draft: BuilderDraft) -> BuilderDraf
 
 
 def _lineup_key(draft: BuilderDraft) -> str:
-    """Return whose lineup a draft uses: its channel's or, if it is direct, its opener's."""
+    """Return the key under which a draft's last protocol, budget and seats are remembered.
+
+    That is its channel or, for a draft from a direct message or Home, its opener.
+    """
     return draft.opener if draft.direct else draft.channel

@@ -30,13 +30,15 @@ async def submit_search(slack: Workspace, body: Json) -> View:
     """Return the search modal with the results for the words that were submitted."""
     words = forms.filled(body["view"])["words"].strip()
     async with asyncio.timeout(FORM_SECONDS):
-        return lists.search_modal(
-            await _search_results(slack, Asker.of(body), words) if words else ()
-        )
+        results = await _search_results(slack, Asker.of(body), words) if words else ()
+    return lists.search_modal(results)
 
 
 async def _search_results(slack: Workspace, asker: Asker, words: str) -> list[Block]:
-    """Return the blocks that list the matching councils which a person can see."""
+    """Return the blocks that list the matching councils which a person can see.
+
+    One more is fetched than is shown, which tells whether there are more.
+    """
     within = await access.visible_channels(slack, asker)
     rows = await slack.councils.index.search(words, within=within, limit=lists.SHOWN + 1)
     return lists.search_results(rows, slack.place.link)
@@ -72,7 +74,7 @@ async def turn_decisions_page(slack: Workspace, body: Json) -> None:
     skip = int(body["actions"][0]["value"])
     if "view" in body:
         page = await _decision_blocks(slack, asker, skip)
-        await _publish_home(slack, asker, "", [*page, *lists.BACK_TO_HOME])
+        await _publish_home(slack, asker, words="", listed=[*page, *lists.BACK_TO_HOME])
     else:
         await slack.notes.replace_message(asker, await decisions_note(slack, asker, skip))
 
@@ -104,6 +106,6 @@ async def _my_councils(slack: Workspace, asker: Asker) -> list[Block]:
 async def _publish_home(
     slack: Workspace, asker: Asker, words: str, listed: Sequence[Block]
 ) -> None:
-    """Publish a person's Home tab: these lists, under the month's spending and the search box."""
+    """Publish a person's Home tab: the month's spending, a search for `words`, and `listed`."""
     cap = await slack.councils.left_this_month("default")
     await slack.client.views_publish(user_id=asker.id, view=lists.home_tab(cap, words, listed))

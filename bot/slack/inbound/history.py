@@ -43,15 +43,18 @@ async def steer(slack: Workspace, council: Council, act: Act) -> Council:
 
 
 async def _reconcile(slack: Workspace, row: Summary) -> None:
-    """Submit the messages and edits that a council missed, and withdraw deleted messages.
+    """Compare Slack's history with what a council has seen, and submit each difference.
 
-    A colleague's message that it only counted is submitted again if it is now an aside, or its
-    author is now an operator.
+    New and edited messages are heard, and deleted ones are withdrawn. A colleague's message that
+    was only counted is submitted again if it is now an aside, or its author is now an operator.
+
+    `seen.edition` is the version of a message that the council has, and None once it is deleted. A
+    "tombstone" is what Slack leaves of a deleted message that has replies.
     """
     # Loaded first, so that what is said while history is read is not taken for deleted.
     council = await slack.councils.council(row.id)
-    said = {parsing.key_of(row.channel, each): each for each in await fetch(slack, row)}
-    for key, message in said.items():
+    found = {parsing.key_of(row.channel, each): each for each in await fetch(slack, row)}
+    for key, message in found.items():
         seen = council.messages.get(key)
         version = replies.version_of(message)
         is_news = not seen or (seen.edition is not None and version > seen.edition)
@@ -61,17 +64,17 @@ async def _reconcile(slack: Workspace, row: Summary) -> None:
             owner = await replies.locate(slack, row.channel, message)
             if owner and owner.id == row.id:
                 await replies.hear(slack, row, message, version)
-                if version:  # Other councils may hold its earlier words.
+                if version:  # It was edited, and other councils may hold its earlier words.
                     is_edit = not parsing.is_aside(message)
                     await slack.councils.withdraw(key, version, is_edit=is_edit)
     standing = [key for key, seen in council.messages.items() if seen.edition is not None]
     for key in [*standing, *council.unheard]:
-        deleted = key not in said or said[key].get("subtype") == "tombstone"
+        deleted = key not in found or found[key].get("subtype") == "tombstone"
         channel, _, ts = key.partition("/")
         # Other keys are a terminal's, or were passed on from an earlier round.
         if deleted and channel == row.channel and float(ts) >= replies.start_of(row):
             await slack.councils.withdraw(key)
-            with suppress(engine.Over):  # One that brought no entry is in no index.
+            with suppress(engine.Over):  # `withdraw` misses a message that made no entry.
                 await slack.councils.submit(row.id, Withdraw(key))
 
 
@@ -84,13 +87,13 @@ async def fetch(slack: Workspace, row: Summary) -> list[Json]:
     since = replies.start_of(row) - 1
     if row.place != "channel":
         return await messages(slack.client, row.channel, row.thread, since) if row.thread else []
-    said = await messages(slack.client, row.channel, since=since)
-    for head in [message for message in said if message.get("reply_count")]:
+    found = await messages(slack.client, row.channel, since=since)
+    for head in [message for message in found if message.get("reply_count")]:
         ours = slack.directory.is_ours(head)
         if ours or head.get("subtype") == "tombstone":
             # Slack omits this under a seat's message, and `locate` would ask for it each time.
             parent = {"parent_user_id": slack.directory.bot if ours else ""}
-            said += [
+            found += [
                 parent | each for each in await messages(slack.client, row.channel, head["ts"])
             ]
-    return sorted(said, key=lambda message: float(message["ts"]))
+    return sorted(found, key=lambda message: float(message["ts"]))

@@ -44,8 +44,9 @@ def as_field_value(people: Sequence[Person]) -> str:
 async def invite(slack: Workspace, address: Address, people: Sequence[Person]) -> None:
     """Get these people into a council's channel, or refuse with the reason.
 
-    The bot opens nobody's private channel, with all its history, to someone new: unless it made the
-    channel, they must be members already. So must outsiders.
+    Inviting someone to a private channel would show them all its history. So the bot invites people
+    only to a public channel or to one that it made, and anywhere else they must be members already.
+    Outsiders must always be.
     """
     await check_outsiders_are_in(slack, address.channel, people)
     people = [person for person in people if not await slack.directory.is_outsider(person.id)]
@@ -92,7 +93,10 @@ async def check_members(slack: Workspace, channel: str, people: Sequence[Person]
 
 
 def not_an_operator(council: Council, why: str) -> Json:
-    """Return the note for someone who is not an operator, with *Ask to join* while it is open."""
+    """Return the note for someone who tried to steer a council and is not an operator.
+
+    While the council is open, the note says `why` and has an *Ask to join* button.
+    """
     if council.outcome:
         return note(f"Only the operators of council {council.id} can continue it.")
     return note(why, blocks.button("Ask to join", "ask_to_join", council.id))

@@ -96,7 +96,12 @@ async def launch(slack: Workspace, draft: BuilderDraft) -> None:
 
 
 async def _open_council(slack: Workspace, draft: BuilderDraft) -> Council:
-    """Check a draft, gather its evidence, ready its channel and people, and open the council."""
+    """Check a draft, gather its evidence, ready its channel and people, and open the council.
+
+    `place` is the builder's choice, in which "new" is a private channel that the bot makes. The
+    order is checked before that channel is made or anyone is invited, so that a refusal leaves
+    little behind.
+    """
     await access.refuse_outsider(slack, draft.opener, access.OPEN)
     place = builder.place(draft)
     scope = await drafts.scope(slack, draft)
@@ -151,9 +156,10 @@ async def _context_for_new_channel(
 
 
 async def _address(slack: Workspace, draft: BuilderDraft) -> Address:
-    """Return the address that a draft's council will have.
+    """Return the address that a draft's council will have, by the place chosen in the builder.
 
-    A new channel's id is "" until it is made.
+    A new channel's id is "" until it is made. A channel that the bot made earlier is known by its
+    stored scope.
     """
     ours = await slack.councils.storage.channel_scope(draft.channel) is not None
     here = Address(front="slack", kind="channel", channel=draft.channel, made_by_bot=ours)
@@ -183,15 +189,15 @@ async def join(slack: Workspace, channel: str) -> Json:
 
 
 async def _read_thread(slack: Workspace, draft: BuilderDraft) -> list[Json]:
-    """Fetch the thread of a draft's source, or [] in a direct message closed to the bot."""
+    """Fetch the thread of the message that a draft was begun from.
+
+    Returns [] if that is in a direct message which the bot cannot read.
+    """
     try:
         return await messages(slack.client, draft.channel, draft.thread)
     except SlackApiError as error:
-        if draft.direct and error_code(error) in (
-            "channel_not_found",
-            "missing_scope",
-            "not_in_channel",
-        ):
+        is_closed = error_code(error) in ("channel_not_found", "missing_scope", "not_in_channel")
+        if draft.direct and is_closed:
             return []
         if error_code(error) == "thread_not_found":
             raise Refused("That message was deleted. Start again with /council.") from None
@@ -203,8 +209,8 @@ async def _gather_evidence(
 ) -> tuple[tuple[Quote, ...], tuple[Upload, ...]]:
     """Return the quotations and files that a draft's council starts with.
 
-    They are the builder's files, and the source message with its thread unless only the message was
-    chosen. Links in the rest of the thread are not followed.
+    They are the builder's files, and the message that the draft was begun from, its `source`, with
+    its thread unless only the message was chosen. Links in the rest of the thread are not followed.
     """
     quotes: list[Quote] = []
     uploads = list(draft.uploads)
@@ -291,7 +297,7 @@ async def _order_for_channel(
         shared=is_shared(info),
     )
     await slack.councils.check(order)
-    # Unlike in the builder, nothing shows that the opener is there. Nor may a typo let them in.
+    # The opener's id was typed, so a typo could invite a stranger to a private channel.
     if info["is_private"]:
         await joining.check_members(slack, channel, operators[:1])
     await joining.invite(slack, order.address, operators)

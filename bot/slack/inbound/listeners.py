@@ -99,9 +99,11 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
             slack.spawn(replies.tell_of_damage(slack, body["event"], damaged))
 
     async def removed(body: Json) -> None:
+        """Pause the councils of a channel that the bot has left, before Slack is acknowledged."""
         await _on_bot_removed(slack, body["event"]["channel"])
 
     async def home_opened(body: Json) -> None:
+        """Draw the Home tab in the background, so that Slack is acknowledged at once."""
         slack.spawn(finding.home_opened(slack, body))
 
     app = AsyncApp(
@@ -110,8 +112,8 @@ def build(slack: Workspace, signing_secret: str) -> AsyncApp:
         client=slack.client,
         authorize=authorize,
         signing_secret=signing_secret,
-        process_before_response=True,
-        attaching_conversation_kwargs_enabled=False,
+        process_before_response=True,  # Or Bolt acknowledges an event before it is stored.
+        attaching_conversation_kwargs_enabled=False,  # No listener uses Bolt's assistant helpers.
     )
     app.event("message")(message)
     app.event("app_mention")(message)
@@ -151,8 +153,12 @@ async def _on_message(slack: Workspace, body: Json) -> None:
     """Route a message that was posted, edited or deleted to the council that it concerns.
 
     In an open council's place it is heard. Elsewhere, one that addresses the bot is offered a
-    council, and one under a finished council a next round. An event may come twice, late or out of
-    order.
+    council, and one under a finished council a next round. An edit or a deletion also withdraws the
+    earlier words from every council.
+
+    An event may come twice, late or out of order, so each state of a message has a version. For an
+    edit that is the event's own time, since Slack's `edited.ts` has only whole seconds, and
+    removing a file does not set it.
     """
     event = body["event"]
     channel = event["channel"]
@@ -164,21 +170,20 @@ async def _on_message(slack: Workspace, body: Json) -> None:
         return
     if not await replies.is_from_a_person(slack, message):
         return
-    # An edit's own `ts` has only whole seconds, and a file's removal has none.
-    changed = before and parsing.substance(before) != parsing.substance(message)
-    version = float(event["ts"]) if changed else replies.version_of(message)
+    was_edited = bool(before) and parsing.substance(before) != parsing.substance(message)
+    version = float(event["ts"]) if was_edited else replies.version_of(message)
     row = await replies.locate(slack, channel, message)
     mentions_bot = f"<@{slack.directory.bot}>" in message.get("text", "")
     addresses_bot = mentions_bot or channel.startswith("D")  # That is a direct message.
     if row and row.is_open:
         await replies.hear(slack, row, message, version)
-    elif addresses_bot and (is_new or changed):
+    elif addresses_bot and (is_new or was_edited):
         await convening.offer(slack, channel, message)
     elif is_new and row:
         slack.spawn(replies.offer_next_round(slack, row, message))
     elif is_new and message.get("parent_user_id") == slack.directory.bot:
         slack.spawn(replies.hear_under_unknown_head(slack, channel, message))
-    if changed:
+    if was_edited:
         await replies.withdraw_by_edit(slack, channel, before, message, version)
 
 

@@ -25,7 +25,7 @@ from bot.slack.inbound import joining
 from bot.slack.outbound.client import CALL_ERRORS, error_code
 from bot.slack.outbound.files import upload_of
 from bot.slack.outbound.notes import Asker, note
-from bot.slack.outbound.place import label_of
+from bot.slack.outbound.place import metadata_of
 from bot.slack.parsing import key_of
 from bot.slack.workspace import Workspace
 
@@ -55,8 +55,8 @@ def _parent_ts(message: Json) -> str:
 def start_of(row: Summary) -> float:
     """Return the time from which messages in a council's place belong to it.
 
-    That is the earlier of its opening and its card, whose time is by Slack's clock, which ours may
-    be ahead of.
+    That is when it opened or when its card was posted, whichever is earlier. The card's `ts` is by
+    Slack's clock, as messages are, and our own clock may be ahead of that.
     """
     return min(row.opened_at, float(row.card or "inf"))
 
@@ -70,7 +70,7 @@ async def locate(slack: Workspace, channel: str, message: Json) -> Summary | Non
     thread = _parent_ts(message)
     row = await slack.councils.index.at(channel, thread)
     if thread and not row:
-        row = await slack.councils.index.at(channel, "")
+        row = await slack.councils.index.at(channel, thread="")
         in_channel = message.get("subtype") == "thread_broadcast"
         if row and not in_channel and not await _is_under_ours(slack, row, message):
             return None
@@ -90,9 +90,9 @@ async def _is_under_ours(slack: Workspace, row: Summary, message: Json) -> bool:
     council = await slack.councils.council(row.id, row.seq)
     if key_of(row.channel, message) in council.messages:
         return True
-    if "parent_user_id" in message or (
-        council.outcome and not council.is_operator(message["user"])
-    ):
+    if "parent_user_id" in message:  # The thread is someone else's.
+        return False
+    if council.outcome and not council.is_operator(message["user"]):  # Nothing would come of it.
         return False
     try:
         async with asyncio.timeout(HEAD_SECONDS):
@@ -135,7 +135,7 @@ async def hear(slack: Workspace, row: Summary, message: Json, version: float) ->
 
 
 async def _hear_aside(slack: Workspace, row: Summary, message: Json, version: float) -> None:
-    """Ignore a new aside, and withdraw a message that was edited into one."""
+    """Withdraw a message that was edited into an aside, and remove its tick. Ignore a new aside."""
     if version == UNEDITED:
         return
     result = await slack.councils.submit(row.id, Withdraw(key_of(row.channel, message), version))
@@ -144,10 +144,14 @@ async def _hear_aside(slack: Workspace, row: Summary, message: Json, version: fl
 
 
 async def _hear_operator(slack: Workspace, row: Summary, message: Json, version: float) -> None:
-    """Post an operator's message to the council, and tick it unless it was stored before."""
+    """Post an operator's message to the council, and tick it unless it was stored before.
+
+    The tick is a reaction that shows the author that the seats have the message.
+    """
     said = await parsing.parse(message, slack.directory)
     by = await slack.directory.person(message["user"])
-    post = Post(by, key_of(row.channel, message), said.text, version, said.quotes, said.uploads)
+    key = key_of(row.channel, message)
+    post = Post(by, key, said.text, version, quotes=said.quotes, uploads=said.uploads)
     result = await slack.councils.submit(row.id, post)
     if result.events:
         slack.spawn(mark(slack, row.channel, message))
@@ -156,11 +160,16 @@ async def _hear_operator(slack: Workspace, row: Summary, message: Json, version:
 async def _hear_colleague(
     slack: Workspace, row: Summary, message: Json, version: float, asker: Asker
 ) -> None:
-    """Count the message of someone who is no operator, and tell them that no seat has it."""
+    """Count a message from someone who is no operator as unheard, and tell its author so.
+
+    They are told once for each council. If the message had been passed on and is now edited, the
+    council takes it back, since an operator chose the old words. It then loses its tick, and its
+    author is told of that.
+    """
     key = key_of(row.channel, message)
     result = await slack.councils.submit(row.id, CountUnheard(key, version))
-    was_passed_on = bool(result.reply)
-    if was_passed_on:
+    was_taken_back = result.reply != ""  # The engine's receipt is empty unless it withdrew it.
+    if was_taken_back:
         slack.spawn(mark(slack, row.channel, message, is_stored=False))
         why = "You edited it, so the seats have lost it until an operator passes it on again."
         slack.spawn(_tell_once(slack, f"edited:{key}:{version}", row.id, asker, note(why)))
@@ -189,13 +198,20 @@ async def withdraw(slack: Workspace, channel: str, message: Json) -> None:
 async def withdraw_by_edit(
     slack: Workspace, channel: str, before: Json, after: Json, version: float
 ) -> None:
-    """Take back what an edit removed, wherever it is held: the earlier words, or only a file."""
+    """Take back what an edit removed from a message, in every council that holds it.
+
+    If the message is now an aside, all of it goes. If its words changed, the old words go, except
+    from a council that has already taken this edit as an operator's correction. A file that was
+    removed goes too.
+
+    The author is told of each council in this channel that lost the words. Councils elsewhere are
+    not named, since they may be private.
+    """
     key = key_of(channel, after)
     if parsing.is_aside(after):
         await slack.councils.withdraw(key, version)
     elif parsing.wording(before) != parsing.wording(after):
         affected = await slack.councils.withdraw(key, version, is_edit=True)
-        # Its author is told of no council elsewhere, whose place they may be unable to see.
         here = [council for council in affected if council.charter.address.channel == channel]
         for council in here:
             slack.spawn(mark(slack, channel, after, is_stored=False))
@@ -216,12 +232,13 @@ def _file_sources(message: Json) -> set[str]:
 
 
 async def hear_under_unknown_head(slack: Workspace, channel: str, message: Json) -> None:
-    """Handle a reply under one of the bot's messages that the index does not know as a place.
+    """Handle a reply under one of the bot's messages, in a thread that is no known council's place.
 
-    That message is an outcome standing in the channel, or a card whose posting is not confirmed
-    yet. Its metadata names the council.
+    The thread's first message is then an outcome standing in the channel, or a card whose posting
+    is not confirmed yet. Its metadata names the council. An open council hears the reply, and a
+    finished one offers a next round.
     """
-    id = label_of(await _thread_head(slack, channel, message)).get("council", "")
+    id = metadata_of(await _thread_head(slack, channel, message)).get("council", "")
     row = await slack.councils.index.find(id)
     if not row or row.aside:
         return
@@ -259,7 +276,7 @@ async def offer_next_round(slack: Workspace, row: Summary, message: Json) -> Non
 async def tell_of_damage(slack: Workspace, event: Json, damaged: Damaged) -> None:
     """Tell a message's author, once, that it was not heard because the council's log is damaged."""
     damaged.log_once()
-    if "user" in event:  # An edit or a deletion has none.
+    if "user" in event:  # The event for an edit or a deletion names no user.
         asker = Asker(event["user"], event["channel"], _parent_ts(event))
         content = note(f"The seats did not get that. {damaged}")
         await _tell_once(slack, f"damaged:{damaged.id}:{asker.id}", damaged.id, asker, content)

@@ -34,7 +34,7 @@ async def submit(slack: Workspace, body: Json) -> None:
     if await _is_private(slack, council) and not forms.filled(view).get(dialogs.CONFIRM_SHARE.id):
         raise Refused("This council is private. Press Share on the outcome again, and confirm.")
     to = view["state"]["values"]["to"]["value"]["selected_conversation"]
-    if not to.startswith(("U", "W")):  # A person gets it from the bot, by direct message.
+    if not to.startswith(("U", "W")):  # Those ids are people, who get a direct message.
         await _join_destination(slack, asker, to)
     if await slack.councils.storage.claim(f"share:{view['id']}", council.id):
         slack.spawn(_post_outcome(slack, asker, council, to))
@@ -75,14 +75,13 @@ async def _post_outcome(slack: Workspace, asker: Asker, council: Council, to: st
         is_shared=True,
     )
     try:
-        await slack.client.paces.post(to, urgent=lambda: True)
+        await slack.client.paces.post(to, is_urgent=lambda: True)
         content = await slack.place.render(message)
         posted = await slack.client.chat_postMessage(channel=to, **content, **QUIET)
         await send_reports(slack, council.id, posted["channel"], posted["ts"])
     except Exception as error:
-        await slack.notes.tell(
-            asker, note(f"Council {council.id} was not shared in full. {explain(error)}")
-        )
+        text = f"Council {council.id} was not shared in full. {explain(error)}"
+        await slack.notes.tell(asker, note(text))
 
 
 async def send_reports(slack: Workspace, id: str, channel: str, thread: str | None = None) -> None:
@@ -95,7 +94,11 @@ async def send_reports(slack: Workspace, id: str, channel: str, thread: str | No
 
 
 async def archive(slack: Workspace, council: Council) -> None:
-    """Archive a council's channel, unless a council there is still open or still posting."""
+    """Archive a council's channel, unless a council there is still open or still posting.
+
+    A row is `pending` while its driver has work left. An archived channel would refuse the rest of
+    the report.
+    """
     channel = council.charter.address.channel
     here = await slack.councils.index.search(channel=channel)
     if row := next((row for row in here if row.is_open), None):

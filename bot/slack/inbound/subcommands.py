@@ -58,7 +58,11 @@ or on the id that you add
 async def run(
     slack: Workspace, asker: Asker, command: re.Match[str], trigger: str, direct: bool
 ) -> None:
-    """Carry out a subcommand that `PATTERN` matched, and answer the person privately."""
+    """Carry out a subcommand that `PATTERN` matched, and answer the person privately.
+
+    `trigger` is Slack's token for opening a modal, and `direct` says that it was typed in a direct
+    message. The verb that no branch names is `status`, which shows the card.
+    """
     verb = command["alone"] or command["verb"]
     id = command["id"]
     if verb == "search":
@@ -78,9 +82,8 @@ async def run(
         if verb == "export":
             return await _export(slack, asker, id)
         council = await slack.councils.council(id)
-        content = drawing.compose(
-            actions.with_slack_only(cards.card(council), council.charter.address)
-        )
+        card = actions.with_slack_only(cards.card(council), council.charter.address)
+        content = drawing.compose(card)
     return await slack.notes.tell(asker, content)
 
 
@@ -90,9 +93,8 @@ async def _implied_council(slack: Workspace, asker: Asker, verb: str) -> str:
     That is the one open council in this channel or, for a subcommand that only reads, the latest.
     An aside is never implied.
     """
-    here = [
-        row for row in await slack.councils.index.search(channel=asker.channel) if not row.aside
-    ]
+    found = await slack.councils.index.search(channel=asker.channel)
+    here = [row for row in found if not row.aside]
     rows = [row for row in here if row.is_open]
     if not rows and verb not in STEERED:
         rows = here[:1]

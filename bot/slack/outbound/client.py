@@ -99,6 +99,7 @@ class Pace:
     """
 
     def __init__(self, per_minute: float, burst: int) -> None:
+        """Allow `per_minute` calls on average, and up to `burst` of them at once."""
         self._interval = 60 / per_minute
         self._head_start = self._interval * (burst - 1)
         self._reserve = min(self._head_start, self._interval * RESERVED_CALLS)
@@ -106,22 +107,31 @@ class Pace:
         self._waiting: dict[asyncio.Future[bool], Callable[[], bool]] = {}
         self._timer: asyncio.TimerHandle | None = None
 
-    async def acquire(self, urgent: Callable[[], bool] = bool) -> bool:
+    async def acquire(self, is_urgent: Callable[[], bool] = lambda: False) -> bool:
         """Wait until a call may be made, and return whether others are still waiting.
 
-        `urgent` is asked again and again, since a call can become urgent while it waits.
+        `is_urgent` is asked again and again, since a call can become urgent while it waits.
         """
         released = asyncio.get_running_loop().create_future()
-        self._waiting[released] = urgent
+        self._waiting[released] = is_urgent
         self._release_waiters()
         return bool(await released)
 
     def hold(self, seconds: float) -> None:
-        """Let no call through for this long, as Slack asks when it throttles one."""
+        """Let no call through for this long, as Slack asks when it throttles one.
+
+        `_head_start` is added, or the allowance for a burst would let calls through early.
+        """
         self._next = max(self._next, time.monotonic() + seconds + self._head_start)
 
     def _release_waiters(self) -> None:
-        """Release each waiter that the limit allows now, and set a timer for the next."""
+        """Let through each waiting call that the limit allows now, and set a timer for the next.
+
+        `_next` is when the next call would be due at an even rate, and a burst may run
+        `_head_start` seconds ahead of that. An urgent call goes first. If none is urgent and
+        several wait, they leave `_reserve` seconds of the burst unused, for the next urgent one.
+        Each is told whether others still wait.
+        """
         if self._timer:
             self._timer.cancel()
         while self._waiting:
@@ -154,15 +164,23 @@ class Paces:
         self._methods = {method: Pace(*limit) for method, limit in limits.items()}
         self._channels: dict[str, Pace] = defaultdict(lambda: Pace(*IN_A_CHANNEL))
 
-    async def call(self, method: str, urgent: Callable[[], bool] = bool) -> bool:
-        """Wait until a method may be called, and return whether others are still waiting for it."""
-        pace = self._methods.get(method)
-        return await pace.acquire(urgent) if pace else False
+    async def call(self, method: str, is_urgent: Callable[[], bool] = lambda: False) -> bool:
+        """Wait until a method's rate limit allows a call. Return whether others still wait.
 
-    async def post(self, channel: str, urgent: Callable[[], bool]) -> bool:
-        """Wait for the channel's limit on posts and the workspace's. Return whether others wait."""
-        is_crowded = self._on and await self._channels[channel].acquire(urgent)
-        return await self.call("chat.postMessage", urgent) or is_crowded
+        A call goes ahead of the others once `is_urgent()` is true. A method with no known limit
+        never waits.
+        """
+        pace = self._methods.get(method)
+        return await pace.acquire(is_urgent) if pace else False
+
+    async def post(self, channel: str, is_urgent: Callable[[], bool]) -> bool:
+        """Wait until both the channel's and the workspace's rate limits allow a post.
+
+        A post goes ahead of the others once `is_urgent()` is true. Returns whether others still
+        wait for either limit.
+        """
+        is_crowded = self._on and await self._channels[channel].acquire(is_urgent)
+        return await self.call("chat.postMessage", is_urgent) or is_crowded
 
     def hold(self, method: str, channel: str, seconds: float) -> None:
         """Stop calls to a method that Slack throttled. Posts are stopped only in that channel."""
@@ -180,6 +198,11 @@ class PacedClient(AsyncWebClient):
         self.paces = paces
 
     async def api_call(self, api_method: str, **request: Any) -> AsyncSlackResponse:
+        """Make any of the SDK's calls, once its method's rate limit allows.
+
+        If Slack throttles it, that method's other calls are held for as long as Slack asks. Posts
+        and edits are not in `LIMITS`, since their callers have waited already.
+        """
         if api_method in LIMITS:
             await self.paces.call(api_method)
         try:
@@ -206,7 +229,10 @@ def error_code(error: Exception) -> str:
 
 
 def retry_after(error: Exception) -> float:
-    """Return the seconds that Slack asks us to wait, or 0. A proxy's date counts as 0."""
+    """Return the seconds that an error's Retry-After header asks us to wait, or 0 if it has none.
+
+    A date in that header, which only a proxy would send, counts as 0.
+    """
     if not isinstance(error, SlackApiError):
         return 0
     asked = error.response.headers.get("Retry-After", "")
@@ -235,7 +261,10 @@ async def paged(
 async def messages(
     client: AsyncWebClient, channel: str, thread: str = "", since: float = 0
 ) -> list[Json]:
-    """Return a thread with its head, or else a channel without its threads, oldest first."""
+    """Return a thread with its first message or, with no `thread`, a channel without its threads.
+
+    They come oldest first, from the time `since` on, with their metadata.
+    """
     method = client.conversations_replies if thread else client.conversations_history
     where: Json = {"channel": channel, **({"ts": thread} if thread else {})}
     oldest = f"{since:.6f}" if since > 0 else None

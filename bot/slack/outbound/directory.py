@@ -23,7 +23,8 @@ NAME_SECONDS = 1.5  # A name is looked up before Slack is acknowledged, and is n
 def is_shared(channel: Json | None) -> bool:
     """Whether a channel is shared with another organisation, or is about to be.
 
-    One that is only invited will get the history too.
+    An organisation that is only invited so far counts, since it will see the channel's history once
+    it accepts.
     """
     return any((channel or {}).get(flag) for flag in ("is_ext_shared", "is_pending_ext_shared"))
 
@@ -51,6 +52,7 @@ class Directory:
         return await asyncio.gather(*map(self.person, dict.fromkeys(ids)))
 
     async def is_bot(self, id: str) -> bool:
+        """Whether a user is an app, or Slackbot, which Slack does not mark as one."""
         return bool((await self._user_or_last_known(id)).get("is_bot")) or id == "USLACKBOT"
 
     async def is_outsider(self, id: str) -> bool:
@@ -103,6 +105,7 @@ class Directory:
         return info if fresh else await self.channel(id)
 
     async def members(self, channel: str) -> set[str]:
+        """Return the ids of everyone who is in a channel."""
         return {
             id async for id in paged(self._client.conversations_members, "members", channel=channel)
         }
@@ -151,6 +154,7 @@ class Directory:
         return await asyncio.shield(task)
 
     async def _list_public(self) -> set[str]:
+        """Ask Slack for the ids of all the workspace's public channels, through every page."""
         found = paged(self._client.conversations_list, "channels", PAGE_OF_CHANNELS)
         return {channel["id"] async for channel in found}
 

@@ -49,7 +49,7 @@ CUE_MARKUP = re.compile(r"<[^<>]*>|^- ", re.MULTILINE)
 def upload_of(file: Json) -> Upload:
     """Return the `Upload` by which a council can later download a file in a Slack message.
 
-    Its source is an address, or else the file's id, which means that Slack is asked about it when
+    Its source is a URL, or else the file's id, which means that Slack is asked about it when
     it is read. That is so for canvases, clips and files from another workspace.
     """
     name = file.get("name") or file.get("title") or file["id"]
@@ -68,7 +68,7 @@ async def download(
     Raises `Refused` if it cannot be read, and `NotSent` if a later try may work.
     """
     try:
-        if "/" in upload.source:
+        if "/" in upload.source:  # It is a URL, and not a file's id.
             return await _fetch(client, session, upload.source, upload.size, limit)
         file = await _file_info(client, upload.source)
         if _is_clip(file):
@@ -100,14 +100,14 @@ async def _download_transcript(
     captions = b""
     if url := _captions_url(file):
         with suppress(Refused):  # Its start is still worth having.
-            captions = await _fetch(client, session, url, 0, limit)
+            captions = await _fetch(client, session, url, size=0, limit=limit)
     return _transcript_text(file, captions).encode()
 
 
 async def _fetch(
     client: AsyncWebClient,
     session: aiohttp.ClientSession,
-    address: str,
+    link: str,
     size: int | None,
     limit: int,
 ) -> bytes:
@@ -118,7 +118,7 @@ async def _fetch(
     page which it serves.
     """
     too_large = Refused(f"it is over the limit of {limit / 2**20:g} MB a file. Send a part of it")
-    url = URL(address)
+    url = URL(link)
     if not url.absolute:
         raise Refused(DELETED)
     if url.origin() not in {*FILE_HOSTS, URL(client.base_url).origin()}:
@@ -148,23 +148,30 @@ async def _fetch(
 
 
 def _is_canvas(file: Json) -> bool:
+    """Whether a file is a canvas, Slack's own kind of document, which it also calls "quip"."""
     return file.get("filetype") in ("quip", "canvas")
 
 
 def _download_url(file: Json) -> str:
+    """Return the URL from which a file's bytes can be fetched with the bot's token, or ""."""
     return str(file.get("url_private_download") or file.get("url_private") or "")
 
 
 def _is_clip(file: Json) -> bool:
+    """Whether a file is a voice or video clip, which is read by way of Slack's transcript."""
     return bool(file.get("transcription")) or file.get("subtype") in ("slack_audio", "slack_video")
 
 
 def _is_being_transcribed(file: Json) -> bool:
+    """Whether Slack is still writing a clip's transcript, so that it is worth asking again."""
     return (file.get("transcription") or {}).get("status") == "processing"
 
 
 def _captions_url(file: Json) -> str:
-    """Return the address of a clip's captions, or "" if it has none or its preview is whole."""
+    """Return the URL of a clip's captions, which hold its whole transcript.
+
+    It is "" if there are none, or if the preview in the file's description has every word already.
+    """
     preview = _transcript_preview(file)
     is_whole = preview.get("content") and not preview.get("has_more")
     return "" if is_whole else file.get("vtt") or ""
@@ -186,4 +193,8 @@ def _transcript_text(file: Json, captions: bytes) -> str:
 
 
 def _transcript_preview(file: Json) -> Json:
+    """Return the start of a clip's transcript, as Slack puts it in the file's description, or {}.
+
+    Its `content` has the words, and `has_more` says whether the clip goes on.
+    """
     return (file.get("transcription") or {}).get("preview") or {}

@@ -60,22 +60,27 @@ class SlackPlace:
         return Message.model_validate_json(body)
 
     def link(self, site: Site) -> str:
-        """Return the address of a council's card, or of its channel until the card is posted."""
+        """Return the URL of a council's card, or of its channel until the card is posted."""
         address = site.address
         link = f"{self._url}/archives/{address.channel}"
         if site.card:
             link += f"/p{site.card.replace('.', '')}"
         return link + (f"?thread_ts={address.thread}" if address.kind == "thread" else "")
 
-    async def pace(self, site: Site, urgent: Callable[[], bool]) -> bool:
-        """Wait until a post is allowed in a council's channel. Return whether others wait too."""
-        return await self._client.paces.post(site.address.channel, urgent)
+    async def pace(self, site: Site, is_urgent: Callable[[], bool]) -> bool:
+        """Wait until Slack's rate limits allow one post in a council's channel.
+
+        `is_urgent` is asked again and again during the wait. Once it is true, as when a person
+        needs the message, this post goes ahead of the others. Returns whether others still wait, in
+        which case the outbox makes the most of its one post.
+        """
+        return await self._client.paces.post(site.address.channel, is_urgent)
 
     async def post(self, site: Site, key: str, item: Card | Message) -> str:
-        """Post a card or a message once, labelled with the outbox's `key`, and return its `ts`.
+        """Make one attempt to post a card or a message, and return its `ts`.
 
-        Cards and outcomes stand at the top level of the place. Other messages go in its current
-        thread.
+        The outbox's `key` goes in its metadata, so that `find` can tell whether it arrived. Cards
+        and outcomes stand at the top level of the place. Other messages go in its current thread.
         """
         in_channel = isinstance(item, Card) or item.is_outcome
         if isinstance(item, Card):
@@ -83,12 +88,12 @@ class SlackPlace:
         else:
             content = await self.render(actions.with_slack_only(item, site.address))
             content |= drawing.signature(item.speaker)
-        label = {"council": item.council, "key": key}
+        payload = {"council": item.council, "key": key}
         with _one_attempt():
             posted = await self._client.chat_postMessage(
                 channel=site.address.channel,
                 thread_ts=(site.address.thread if in_channel else thread_of(site)) or None,
-                metadata={"event_type": METADATA, "event_payload": label},
+                metadata={"event_type": METADATA, "event_payload": payload},
                 **content,
                 **QUIET,
             )
@@ -104,7 +109,11 @@ class SlackPlace:
             )
 
     async def edit(self, site: Site, reference: str, message: Callable[[], Message]) -> None:
-        """Redraw a posted message, which `reference_to` names. One that was deleted is skipped."""
+        """Redraw a posted message, unless it was deleted.
+
+        `reference` is its `ts`, after "channel/" if it is outside the council's channel. `message`
+        is called after the rate limit's wait, so that it is fresh.
+        """
         await self._client.paces.call("chat.update")
         content = await self.render(actions.with_slack_only(message(), site.address), edit=True)
         channel, _, ts = reference.rpartition("/")
@@ -114,14 +123,16 @@ class SlackPlace:
             )
 
     async def find(self, site: Site, key: str, since: float) -> str | None:
-        """Return the `ts` of the post with this outbox key, or None if it never arrived."""
+        """Return the `ts` of the post with this outbox key, or None if it never arrived.
+
+        It is looked for from the time `since` on, both in the council's current thread and at the
+        top level of its place.
+        """
         with _one_attempt():
             for thread in dict.fromkeys([thread_of(site), site.address.thread]):
-                found = await messages(
-                    self._client, site.address.channel, thread, since - CLOCK_SKEW
-                )
-                for message in found:
-                    if label_of(message).get("key") == key:
+                channel = site.address.channel
+                for message in await messages(self._client, channel, thread, since - CLOCK_SKEW):
+                    if metadata_of(message).get("key") == key:
                         return str(message["ts"])
         return None
 
@@ -156,7 +167,10 @@ class SlackPlace:
         return await files.download(self._client, self._session, upload, limit)
 
     async def is_shared(self, address: Address) -> bool:
-        """Whether another organisation can read a channel now. A no is cached briefly."""
+        """Whether another organisation can read a channel now.
+
+        Seats ask before each use of the folder or a tool, so a no is cached for a few seconds.
+        """
         if time.monotonic() < self._unshared_until.get(address.channel, 0):
             return False
         with _one_attempt():
@@ -168,33 +182,40 @@ class SlackPlace:
 
     async def tell(self, person: str, message: Message) -> str:
         """Send a person a direct message, and return a reference by which it can be edited."""
-        await self._client.paces.post(person, urgent=lambda: True)
+        await self._client.paces.post(person, is_urgent=lambda: True)
         # An outcome comes here when its place is lost, and can still be shared.
-        content = await self.render(
-            actions.with_slack_only(message, Address(front="slack", kind="channel"))
-        )
+        in_slack = Address(front="slack", kind="channel")
+        content = await self.render(actions.with_slack_only(message, in_slack))
         with _one_attempt():
             told = await self._client.chat_postMessage(channel=person, **content, **QUIET)
         return reference_to(told["channel"], told["ts"])
 
 
 def reference_to(channel: str, ts: str, own_channel: str = "") -> str:
-    """Return how a message is stored: its `ts`, after its channel unless that is the council's."""
+    """Return the reference by which a posted message is stored, so that it can be edited later.
+
+    That is its `ts`, after "channel/" unless it is in `own_channel`, the council's.
+    """
     return ts if channel == own_channel else f"{channel}/{ts}"
 
 
 def thread_of(site: Site) -> str:
-    """Return the `ts` of the thread that a council posts in, or "" if it has the whole channel."""
+    """Return the `ts` of the thread that a council posts in now, or "" for the channel itself.
+
+    A council that was opened in a thread stays there. Any other posts under its closing message
+    once there is one, and until then under its card, unless it has the whole channel.
+    """
     return site.address.thread or site.closing or (site.card if site.address.kind == "card" else "")
 
 
-def label_of(message: Json) -> Json:
+def metadata_of(message: Json) -> Json:
     """Return the `council` id and outbox `key` in a message's metadata, or {} if it has none."""
     metadata = message.get("metadata", {})
     return metadata["event_payload"] if metadata.get("event_type") == METADATA else {}
 
 
 def _drawn_card(site: Site, card: Card) -> Json:
+    """Return a card's `text` and `blocks`, with Slack's own buttons and a hint on how to reply."""
     return drawing.compose(actions.with_slack_only(card, site.address), _how_to_reply(site))
 
 

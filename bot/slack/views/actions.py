@@ -17,9 +17,9 @@ ARCHIVE = Action(
 
 
 def slack_only(address: Address) -> list[Action]:
-    """Return Slack's own buttons for a finished council.
+    """Return the buttons that a finished council has only in Slack: *Share*, and perhaps *Archive*.
 
-    Only a channel the bot made is archived.
+    *Archive* is offered only in a channel that the bot made.
     """
     if address.front != "slack":
         return []
@@ -28,15 +28,14 @@ def slack_only(address: Address) -> list[Action]:
 
 def offered(council: Council) -> list[Action]:
     """Return every action that can be taken on a council now, Slack's own among them."""
-    return controls.offered(council) + (
-        slack_only(council.charter.address) if council.outcome else []
-    )
+    in_slack = slack_only(council.charter.address) if council.outcome else []
+    return controls.offered(council) + in_slack
 
 
 def with_slack_only(item: Shown, address: Address) -> Shown:
     """Return an outcome or a finished card with Slack's own buttons added, and others unchanged."""
     if not (item.is_over if isinstance(item, Card) else item.is_outcome):
         return item
-    there = {action.id for action in item.actions}  # Format 0001 queued outcomes with them.
+    there = {action.id for action in item.actions}  # An old release may have added them already.
     more: list[Action] = [action for action in slack_only(address) if action.id not in there]
     return item.but(actions=(*item.actions, *more))

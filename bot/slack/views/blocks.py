@@ -21,7 +21,7 @@ from bot.slack.views import prose
 
 BUTTONS_IN_A_ROW = 25
 TABLE_CHARACTERS = 9_500  # So that a message has room for more.
-ADDRESS = re.compile(r"\b(?:\w+://|www\.)\S+|\b[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}[/?]\S*")
+URL = re.compile(r"\b(?:\w+://|www\.)\S+|\b[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}[/?]\S*")
 
 
 def clip(text: str, most: int) -> str:
@@ -30,7 +30,10 @@ def clip(text: str, most: int) -> str:
 
 
 def plain(text: str, most: int = 3000) -> PlainTextObject:
-    """Return text that Slack will not parse, cut to `most` characters. Slack refuses it empty."""
+    """Return text that Slack will not parse, cut to `most` characters.
+
+    An empty text becomes an ellipsis, since Slack refuses one.
+    """
     return PlainTextObject(text=clip(prose.inert(text).strip(), most) or "…", emoji=False)
 
 
@@ -46,10 +49,12 @@ def paragraph(*spans: prose.Span | str) -> Block:
 
 
 def heading(text: str) -> Block:
+    """Return a line of bold text, to head a part of a modal."""
     return paragraph(prose.bold(text))
 
 
 def warning(text: str) -> Block:
+    """Return a line of bold text after a warning sign."""
     return paragraph("\N{WARNING SIGN} ", prose.bold(text))
 
 
@@ -112,9 +117,9 @@ def modal(
 def notification(text: str) -> str:
     """Return a message's fallback `text`, which is what a notification shows.
 
-    Slack does parse this text, so addresses are taken out and mentions are broken.
+    Slack does parse this text, so URLs are taken out and mentions are broken.
     """
-    words = " ".join(ADDRESS.sub("(link)", prose.inert(text[:1000])).split())
+    words = " ".join(URL.sub("(link)", prose.inert(text[:1000])).split())
     return escape(clip(words, 300), quote=False).replace("@", "@\N{WORD JOINER}") or "…"
 
 

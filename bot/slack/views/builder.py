@@ -95,16 +95,17 @@ def _offered_places(draft: BuilderDraft) -> tuple[Option, ...]:
     """
     if draft.direct:
         return (NEW,)
-    return THREAD if draft.source else CARD, WHOLE, NEW
+    default = THREAD if draft.source else CARD
+    return default, WHOLE, NEW
 
 
 def place(draft: BuilderDraft) -> str:
     """Return the kind of place that a draft has chosen, and refuse one that was not offered."""
     offered = [option.value for option in _offered_places(draft)]
-    answer_choices = draft.values.get("place") or offered[0]
-    if answer_choices not in offered:
+    chosen = draft.values.get("place") or offered[0]
+    if chosen not in offered:
         raise Refused("A council cannot run there. Choose one of the places in the builder.")
-    return answer_choices
+    return chosen
 
 
 def protocol(councils: Councils, draft: BuilderDraft) -> str:
@@ -149,6 +150,7 @@ def council_modal(
     """
 
     def inputs(*fields: Field) -> list[Block]:
+        """Draw these fields with the values that the draft holds for them."""
         return forms.inputs([f.but(initial=draft.values.get(f.id, f.initial)) for f in fields])
 
     question = Field(id="question", label="Question", kind="paragraph")

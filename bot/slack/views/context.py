@@ -61,7 +61,12 @@ def announcement(note: ChannelNote) -> Json:
 
 
 def builder_lines(note: str, file: str, direct: bool) -> list[Block]:
-    """Return the builder's lines on the context that seats get: the note, and the team's file."""
+    """Return the builder's small print on what context the seats will be given.
+
+    `note` is the channel's context and `file` the name of the team's context file, or "" for none.
+    A builder that is `direct`, from a direct message or Home, has no channel in which to set a
+    context.
+    """
     lines = []
     if note:
         lines.append(f"The seats are given this channel's context: “{gist(note, IN_THE_BUILDER)}”")

@@ -44,7 +44,7 @@ def pass_on_modal(council: str, said: Mapping[str, str], is_over: bool) -> View:
     """Return a modal with a checkbox for each message. `said` maps their ids to their words."""
     if not said:
         return pass_on_notice("Nothing is left to pass on.")
-    options = [_checkbox(name, message) for name, message in said.items()][-MOST_MESSAGES:]
+    options = [_checkbox(id, message) for id, message in said.items()][-MOST_MESSAGES:]
     how = "The seats get each one whole, with its files, as a quotation from its author."
     if is_over:
         how = f"This council is over, so this opens a next round. {how}"
@@ -68,13 +68,17 @@ def picked_messages(view: Json) -> list[str]:
     return [option["value"] for group in groups for option in group.get("selected_options") or ()]
 
 
-def _checkbox(name: str, said: str) -> Option:
-    """Return a message as an option, spread over its two lines of 75 characters each."""
-    words = gist(said, 140)
+def _checkbox(id: str, message: str) -> Option:
+    """Return a checkbox by which an operator picks a message, showing the start of its words.
+
+    Slack allows an option 75 characters of text and 75 of description, so the words run on from one
+    to the other.
+    """
+    words = gist(message, 140)
     first = words if len(words) <= 75 else words[:75].rsplit(" ", 1)[0]
     rest = words[len(first) :].strip()
     second = blocks.plain(rest, 75) if rest else None
-    return Option(value=name, text=blocks.plain(first, 75), description=second)
+    return Option(value=id, text=blocks.plain(first, 75), description=second)
 
 
 def share_modal(council: str, is_private: bool) -> View:

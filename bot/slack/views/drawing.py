@@ -23,9 +23,9 @@ from bot.slack.views.prose import Line, Span, bold
 MOST_BLOCKS = 50
 MOST_CHARACTERS = 12_000
 # How much of a passage is shown before "Show all", by `prose.weight`.
-SHORT_ROOM = 1_800  # For a message that is only skimmed.
-LONG_ROOM = 8_000  # For a card, an answer, or a message that asks something of a person.
-LEAST_ROOM = 250
+SHORT_WEIGHT = 1_800  # For a message that is only skimmed.
+LONG_WEIGHT = 8_000  # For a card, an answer, or a message that asks something of a person.
+LEAST_WEIGHT = 250
 BLOCK_WEIGHT = 3_000
 PAGE_BLOCKS = 30
 ICONS = {
@@ -76,27 +76,27 @@ def compose(item: Card | Message, how_to_reply: str = "", *, edit: bool = False)
 
     A section's summary stands for it, except in an answer. Next each passage is abridged, then the
     last passages are dropped, and at worst some buttons. Whatever is left out is behind "Show all".
-    With `edit`, addresses are not made links, since an edit cannot ask Slack not to preview them.
+    With `edit`, URLs are not made links, since an edit cannot ask Slack not to preview them.
     """
     is_an_answer = isinstance(item, Message) and (item.is_outcome or item.is_whole)
     short = item if is_an_answer else _summarised(item)
     *body, end = _passages(short, how_to_reply)
     is_read_closely = is_an_answer or isinstance(item, Card) or item.mention or item.actions
-    room = LONG_ROOM if is_read_closely else SHORT_ROOM
+    allowance = LONG_WEIGHT if is_read_closely else SHORT_WEIGHT
     if is_an_answer:
         body = _with_a_table(body)
     origin = _origin_of(item)
     links = isinstance(item, Message) and not edit
     whole = short == item
     while True:
-        shown = [_abridged(passage, room) for passage in body]
-        more = [] if whole and shown == body else [_page_button("Show all", origin, 0)]
+        shown = [_abridged(passage, allowance) for passage in body]
+        more = [] if whole and shown == body else [_page_button("Show all", origin, page=0)]
         drawn = [block for passage in shown for block in _draw(passage, origin, links)]
         content = [block.to_dict() for block in (*drawn, *_draw(end, origin, links, more))]
         if len(content) <= MOST_BLOCKS and blocks.size(content) <= MOST_CHARACTERS:
             return {"text": _notification(item), "blocks": content}
-        if room > LEAST_ROOM:
-            room = room * 2 // 3
+        if allowance > LEAST_WEIGHT:
+            allowance = allowance * 2 // 3
         elif len(body) > 1:
             body = body[: len(body) * 3 // 4]
             whole = False
@@ -128,7 +128,11 @@ def _summarised(item: Card | Message) -> Card | Message:
 
 
 def _origin_of(item: Card | Message) -> Origin:
-    """Return what an item's buttons must carry for it to be found again."""
+    """Return what an item's buttons must carry so that a press can find the item again.
+
+    A message is stored under its hash. A card needs no key, since it is drawn anew from its
+    council.
+    """
     key = "" if isinstance(item, Card) else sha256(item.model_dump_json().encode()).hexdigest()
     return Origin(council=item.council, seq=item.seq, key=key)
 
@@ -156,9 +160,9 @@ def _passages(item: Card | Message, how_to_reply: str = "") -> Iterator[DrawnPas
         yield from _card_rows(item)
         note = how_to_reply if item.takes_replies else ""
     else:
-        opening = [Span(item.mention, kind="person"), Span(" ")] if item.mention else []
-        opening += [bold(item.title)] if item.title else []
-        lines = [Line(tuple(opening), "label")] if opening else []
+        heading = [Span(item.mention, kind="person"), Span(" ")] if item.mention else []
+        heading += [bold(item.title)] if item.title else []
+        lines = [Line(tuple(heading), "label")] if heading else []
         yield DrawnPassage([*lines, *prose.parse(item.text)])
         files = ", ".join(file.name for file in item.files)
         note = "\n".join(filter(None, [files and f"Files: {files}", item.footer]))
@@ -170,6 +174,7 @@ def _passages(item: Card | Message, how_to_reply: str = "") -> Iterator[DrawnPas
 
 
 def _section_passage(section: Section) -> DrawnPassage:
+    """Return a section as a passage: its title in bold, its text, and its buttons if it has any."""
     title = [Line((bold(section.title),), "label")] if section.title else []
     actions = section.actions if isinstance(section, Prompt) else ()
     return DrawnPassage([*title, *prose.parse(section.text)], actions)
@@ -201,11 +206,14 @@ def _with_a_table(passages: list[DrawnPassage]) -> list[DrawnPassage]:
     return passages
 
 
-def _abridged(passage: DrawnPassage, room: int) -> DrawnPassage:
-    """Return a passage cut to `room` and ending in an ellipsis, unless it nearly fits already."""
-    if prose.weight(passage.lines) <= room * 1.25:  # A click should bring more than a few words.
+def _abridged(passage: DrawnPassage, allowance: int) -> DrawnPassage:
+    """Return a passage cut to `allowance` and ending in an ellipsis, unless it nearly fits already.
+
+    The allowance is in `prose.weight`, which is characters plus some for each line and span.
+    """
+    if prose.weight(passage.lines) <= allowance * 1.25:  # "Show all" must be worth a click.
         return passage
-    (*lines, last), _ = prose.split(passage.lines, room)
+    (*lines, last), _ = prose.split(passage.lines, allowance)
     marked = replace(last, spans=(*last.spans, Span(" …")))
     return replace(passage, lines=[*lines, marked])
 
@@ -223,7 +231,11 @@ def _split_for_modal(passage: DrawnPassage) -> Iterator[DrawnPassage]:
 def _draw(
     passage: DrawnPassage, origin: Origin, links: bool, first: Sequence[ButtonElement] = ()
 ) -> list[Block]:
-    """Return a passage's blocks. The buttons in `first` go before the passage's own."""
+    """Return a passage's blocks, from among a rule, text, a table, small print and buttons.
+
+    `origin` is what the buttons carry to name their card or message, and those in `first` go before
+    the passage's own. Without `links`, URLs are drawn as code.
+    """
     buttons = [_button(action, index, origin) for index, action in enumerate(passage.actions)]
     return [
         *([DividerBlock()] if passage.ruled else []),

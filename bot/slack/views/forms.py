@@ -90,9 +90,10 @@ def _field_inputs(field: Field) -> Iterator[Block]:
 
 
 def _split_long_text(text: str) -> Iterator[tuple[str, str]]:
-    """Yield a text in pieces that fit an input, each after the name of the separator before it.
+    """Yield a text in pieces that each fit an input, as (separator, piece).
 
-    It is cut between paragraphs if possible, then lines, then words.
+    It is cut between paragraphs if possible, then lines, then words. `separator` names what was cut
+    out before the piece, so that the text can be joined again as it was.
     """
     before = ""
     while len(text) > LONGEST_INPUT:

@@ -62,7 +62,11 @@ def search_modal(results: Sequence[Block] = ()) -> View:
 
 
 def decisions(decided: DecisionPage, link: Link) -> list[Block]:
-    """Return one page of decisions, with a tally of those that held up and buttons for paging."""
+    """Return one page of decisions, with a tally of those that held up and buttons for paging.
+
+    `link` gives the URL of a council's card. A paging button's value is the number of decisions to
+    skip.
+    """
     if not decided.total:
         text = "There are no decisions that you can see. Press Adopt or Reject on an outcome."
         return [blocks.paragraph(text)]
@@ -70,9 +74,8 @@ def decisions(decided: DecisionPage, link: Link) -> list[Block]:
     tally = f"{count(decided.total, 'decision')}. {held if decided.reviewed else 'None reviewed.'}"
     drawn = [HeaderBlock(text="Decisions"), blocks.small(tally)]
     for row, decision in decided.page:
-        drawn += _row(
-            row, link, _day(date.fromtimestamp(decision.decided_at)), _decision_state(decision)
-        )
+        day = _day(date.fromtimestamp(decision.decided_at))
+        drawn += _row(row, link, day, _decision_state(decision))
     paging = []
     end = decided.skipped + len(decided.page)
     if decided.skipped:
@@ -96,11 +99,16 @@ def _decision_state(decided: Decided) -> str:
 
 
 def _day(day: date) -> str:
+    """Return a date as in "3 Mar 2025"."""
     return f"{day.day} {day:%b %Y}"
 
 
 def _row(row: Summary, link: Link, day: str, state: str) -> list[Block]:
-    """Return one council's row: its linked title, what it waits for or found, and a small line."""
+    """Return one council's row in a list: its title as a link, one sentence, and a small line.
+
+    The sentence is what the council waits for, or else the start of its answer. The small line has
+    `day`, `state`, its channel and its id. `link` gives the URL of its card.
+    """
     url = link(Site(row.address, row.opened_at, row.card))
     title = prose.inert(row.title)
     lines: list[RichTextElement] = [Parts.Link(url=url, text=title, style={"bold": True})]

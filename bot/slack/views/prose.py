@@ -1,7 +1,7 @@
 """Untrusted Markdown as Slack's rich text.
 
 Slack parses nothing inside a rich text element, so words that arrive here can be bold, listed or
-quoted, and can never notify anyone. An image is named and not loaded. A link shows its address.
+quoted, and can never notify anyone. An image is named and not loaded. A link shows its URL.
 """
 
 import re
@@ -26,7 +26,7 @@ from slack_sdk.models.blocks import (
 MARKDOWN = MarkdownIt("js-default")  # Tables and strikethrough are on, and HTML is off.
 STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 URL = re.compile(r"(https?://[^\s<>|]*[^\s<>|.,;:!?'\")\]])")
-# Slack refuses a whole message for one address that it cannot parse. Others stay words.
+# Slack refuses a whole message for one URL that it cannot parse. Others stay words.
 LINKABLE = re.compile(
     r"https?://[a-z0-9][a-z0-9.-]*(:\d{1,5})?([/?#][!-~]{0,1000})?", re.IGNORECASE
 )
@@ -80,20 +80,23 @@ def parse(markdown: str) -> Sequence[Line]:
 
 
 def weight(lines: Sequence[Line]) -> int:
-    """Estimate the room that lines take, both on a screen and in a request, in characters."""
+    """Estimate how much lines take up, both on a screen and in a request, in characters.
+
+    Each line and each span counts for some more than its text, for its line break and its JSON.
+    """
     spans = (span for line in lines for span in line.spans)
     return LINE_WEIGHT * len(lines) + sum(SPAN_WEIGHT + len(span.text) for span in spans)
 
 
-def split(lines: Sequence[Line], room: int) -> tuple[list[Line], list[Line]]:
-    """Return as much of the lines as fits in `room`, by `weight`, and the rest.
+def split(lines: Sequence[Line], allowance: int) -> tuple[list[Line], list[Line]]:
+    """Return as much of the lines as has a `weight` within `allowance`, and the rest.
 
-    The cut falls between lines, or inside one if over half the room would otherwise be wasted.
+    The cut falls between lines, or inside one if over half the allowance would otherwise be wasted.
     """
-    left = room
+    left = allowance
     for index, line in enumerate(lines):
         if weight([line]) > left:
-            if index and left < room // 2:
+            if index and left < allowance // 2:
                 return list(lines[:index]), list(lines[index:])
             start, rest = _split_spans(line.spans, left - LINE_WEIGHT)
             remainder = [replace(line, spans=rest)] if rest else []
@@ -105,8 +108,8 @@ def split(lines: Sequence[Line], room: int) -> tuple[list[Line], list[Line]]:
 def draw(lines: Sequence[Line], *, links: bool = True) -> RichTextBlock:
     """Return lines as one rich text block.
 
-    Without `links` an address is shown as code, for an edit, which cannot ask Slack not to preview
-    it.
+    Without `links` a URL is shown as code. That is for an edit, which cannot ask Slack not to
+    preview a link.
     """
     elements: list[RichTextElement] = []
     for (kind, depth), group in groupby(lines, _grouping):
@@ -140,7 +143,7 @@ def _elements(lines: Sequence[Line], links: bool) -> list[RichTextElement]:
 
 
 def _element(span: Span, links: bool) -> RichTextElement:
-    """Return a span as Slack's inline element. Without `links`, an address is drawn as code."""
+    """Return a span as Slack's inline element. Without `links`, a URL is drawn as code."""
     if span.kind == "person":
         return RichTextElementParts.User(user_id=span.text)
     if span.kind == "channel":
@@ -161,25 +164,27 @@ def _merge_spans(spans: Sequence[Span]) -> tuple[Span, ...]:
     return tuple(span for span in joined if span.text)
 
 
-def _split_spans(spans: tuple[Span, ...], room: int) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
-    """Return the spans that fit in `room` and the rest, cutting at a line break or a space.
+def _split_spans(
+    spans: tuple[Span, ...], allowance: int
+) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
+    """Return the spans that fit in `allowance` and the rest, cutting at a line break or a space.
 
-    `room` is in characters, and each span takes `SPAN_WEIGHT` more for the JSON around it.
+    `allowance` is in characters, and each span takes `SPAN_WEIGHT` more for the JSON around it.
     Something is always taken, so that repeated splitting ends.
     """
     for index, span in enumerate(spans):
-        room -= SPAN_WEIGHT
-        if len(span.text) > room:
-            if index and (span.kind != "text" or room < SHORTEST_PIECE):
+        allowance -= SPAN_WEIGHT
+        if len(span.text) > allowance:
+            if index and (span.kind != "text" or allowance < SHORTEST_PIECE):
                 return spans[:index], spans[index:]
-            room = max(room, SHORTEST_PIECE)
-            end = span.text.rfind("\n", room // 2, room) + 1
-            end = end or span.text.rfind(" ", room // 2, room) + 1 or room
+            allowance = max(allowance, SHORTEST_PIECE)
+            end = span.text.rfind("\n", allowance // 2, allowance) + 1
+            end = end or span.text.rfind(" ", allowance // 2, allowance) + 1 or allowance
             # Both halves become plain text, so that half a URL is not drawn as a link.
             start = Span(span.text[:end], span.styles)
             rest = Span(span.text[end:], span.styles)
             return (*spans[:index], start), _merge_spans([rest, *spans[index + 1 :]])
-        room -= len(span.text)
+        allowance -= len(span.text)
     return spans, ()
 
 
@@ -245,14 +250,14 @@ def _spans(node: SyntaxTreeNode, styles: frozenset[str] = frozenset()) -> tuple[
 
 
 def _link_or_text(text: str, styles: frozenset[str]) -> Span:
-    """Return a link if the text is an address that Slack will accept, and otherwise plain text."""
+    """Return a link if the text is a URL that Slack will accept, and otherwise plain text."""
     return Span(text, styles, "link" if LINKABLE.fullmatch(text) else "text")
 
 
 def _inline_spans(node: SyntaxTreeNode, styles: frozenset[str]) -> Iterator[Span]:
     """Yield the spans of one inline Markdown node.
 
-    A link's address is always shown after its label, and an image is named and never loaded.
+    A link's URL is always shown after its label, and an image is named and never loaded.
     """
     match node.type:
         case "text" | "text_special":
@@ -263,13 +268,13 @@ def _inline_spans(node: SyntaxTreeNode, styles: frozenset[str]) -> Iterator[Span
             yield Span(node.content, styles | {"code"})
         case "link" | "image":
             url = str(node.attrs.get("href") or node.attrs.get("src") or "")
-            address = _link_or_text(url, styles)
+            target = _link_or_text(url, styles)
             label = [replace(span, kind="text") for span in _spans(node, styles)]
             if node.type == "image":
                 yield from (Span("Image: ", styles), *label, Span(f" ({url})", styles))
             elif node.markup == "autolink" or "".join(span.text for span in label) in ("", url):
-                yield address
+                yield target
             else:
-                yield from (*label, Span(" (", styles), address, Span(")", styles))
+                yield from (*label, Span(" (", styles), target, Span(")", styles))
         case _:
             yield from _spans(node, styles | {STYLES[node.type]} if node.type in STYLES else styles)
