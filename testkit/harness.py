@@ -112,7 +112,9 @@ def variables_for(models, folder):
 async def harness(variables, board=None):
     councils = Councils(settings.load(variables))
     try:
-        drivers = Drivers(councils.committer, councils.models, board or Board(), takes_all=False)
+        drivers = Drivers(
+            councils.committer, councils.models, board or Board(), starts_drivers_itself=False
+        )
         async with drivers.running():
             yield Harness(councils, drivers)
     finally:

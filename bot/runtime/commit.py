@@ -58,7 +58,7 @@ class Committer:
 
     database: Database
     settings: Settings
-    # Called on the event loop after a commit. `Drivers.running` sets it, to wake or start a driver.
+    # Called on the event loop after a commit that may give a driver work. `Drivers` sets it.
     on_change: Callable[[Council], None] = lambda council: None
     _cache: OrderedDict[str, Council] = field(default_factory=OrderedDict)
     _cache_lock: threading.Lock = field(default_factory=threading.Lock)

@@ -18,11 +18,11 @@ from bot.council.model.view import Message
 from bot.council.refusal import Refused
 from bot.council.rules.protocol import Kind
 from bot.report.decision import REVISIT
-from bot.runtime import continuation, deadlines, opening, replay, spending, verify
+from bot.runtime import deadlines, opening, replay, spending, verify
 from bot.runtime.commit import Committer
 from bot.runtime.decisions import Decisions
 from bot.runtime.index import Index, Summary
-from bot.runtime.opening import Order
+from bot.runtime.opening import Order, continuation
 from bot.runtime.serving import Serving, retention
 from bot.runtime.storage import Storage
 from bot.seats.models import Models
@@ -209,7 +209,8 @@ class Councils:
         """Take a message, or one file of it, from every council that holds it or a copy of it.
 
         With `is_edit` the message still stands, and only its earlier words are taken. A finished
-        council does not change, but hands them on to no other. Returns the open ones that lost any.
+        council keeps the words, but its follow-ups do not get them. Returns the open councils from
+        which something was withdrawn.
         """
         affected = {}
         for id in await self.database.read(log.councils_holding, key):

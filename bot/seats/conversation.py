@@ -32,14 +32,14 @@ from bot.seats.exchange import (
     ToolCall,
     ToolResult,
 )
-from bot.seats.prompt import BYTES_A_TOKEN, PICTURES_A_REQUEST, MessageWriter, size
+from bot.seats.prompt import BYTES_PER_TOKEN, PICTURE_BYTES_PER_REQUEST, MessageWriter, size
 from bot.seats.setup import Setup
 
 MESSAGES = TypeAdapter(list[Annotated[Sent | Reply, Field(discriminator="role")]])
 # The shares of the context that a request may fill. The rest is for the answer, and for growth.
-FULL = 0.85
+MAX_FILL = 0.85
 FIRST_FILL = 0.75
-SHORT_FILL = 0.65
+SHORTENED_FILL = 0.65
 REBUILT_FILL = 0.5
 INTERRUPTED = "The turn was interrupted here. Whatever took effect is shown below, as posted."
 
@@ -63,7 +63,7 @@ class PreparedRequest:
 
 
 @dataclass(frozen=True)
-class _Base:
+class _RequestParts:
     """The writer of a request's new message, and the history, if any, that the message follows."""
 
     writer: MessageWriter
@@ -150,8 +150,8 @@ class Conversation:
 
         def new_writer(share: float, used: int = 0, pictures_used: int = 0) -> MessageWriter:
             """Return a writer that may fill this share of the context, less the bytes used."""
-            free_bytes = int(seat.context_tokens * BYTES_A_TOKEN * share) - fixed_bytes - used
-            picture_bytes = int(PICTURES_A_REQUEST * self.usable_share) - pictures_used
+            free_bytes = int(seat.context_tokens * BYTES_PER_TOKEN * share) - fixed_bytes - used
+            picture_bytes = int(PICTURE_BYTES_PER_REQUEST * self.usable_share) - pictures_used
             return MessageWriter(self.context, member, free_bytes, setup.can_read, picture_bytes)
 
         base = None
@@ -160,9 +160,9 @@ class Conversation:
             so_far = council.conversation(self.name)
             base = await self._continue(new_writer, setup.brief, so_far, fixed_bytes)
         if base is None:
-            base = _Base(await self._begin(new_writer, setup.brief))
+            base = _RequestParts(await self._begin(new_writer, setup.brief))
         writer = base.writer
-        if setup.status_is_shortened:  # It is recorded as a shortened objective is.
+        if setup.status_is_shortened:  # A status has no entry's number, so it borrows this one.
             writer.in_part.append(THE_OBJECTIVE)
         new: list[Sent | Reply] = []
         if not (base.history and self.provider_paused):
@@ -191,7 +191,7 @@ class Conversation:
             new_messages=new,
             continues=base.continues,
             written_at=council.seq,
-            input_tokens=total_bytes // BYTES_A_TOKEN,
+            input_tokens=total_bytes // BYTES_PER_TOKEN,
         )
 
     async def _continue(
@@ -200,7 +200,7 @@ class Conversation:
         brief: FilledBrief,
         continues: calls.ConversationState,
         fixed_bytes: int,
-    ) -> _Base | None:
+    ) -> _RequestParts | None:
         """Write the entries that are new since the last call, to follow the history.
 
         Returns None if they do not fit, and the conversation must then be rebuilt. `new_writer`
@@ -209,11 +209,11 @@ class Conversation:
         """
         earlier = [(p, await self.context.blob(p.sha256)) for p in _pictures(self.history)]
         used = self._bytes_used(continues, fixed_bytes, earlier)
-        writer = new_writer(FULL, used, sum(len(data) for _, data in earlier))
+        writer = new_writer(MAX_FILL, used, sum(len(data) for _, data in earlier))
         if not self.provider_paused and not await writer.add_news(brief, continues):
             return None
         pictures = {picture.sha256: data for picture, data in earlier}
-        return _Base(writer, self.history, continues, used, pictures)
+        return _RequestParts(writer, self.history, continues, used, pictures)
 
     async def _setup(self, seat: Seat) -> Setup:
         """Return the prompts and tools for the seat's next call.
@@ -273,7 +273,12 @@ class Conversation:
         """
         usual = REBUILT_FILL if self.history else FIRST_FILL
         results = "\n".join(result.text for result in self.results)
-        for share, shortened in [(usual, False), (FULL, False), (SHORT_FILL, True), (FULL, True)]:
+        for share, shortened in [
+            (usual, False),
+            (MAX_FILL, False),
+            (SHORTENED_FILL, True),
+            (MAX_FILL, True),
+        ]:
             writer = new_writer(share)
             if await writer.add_beginning(brief, results, shortened):
                 return writer
@@ -294,7 +299,7 @@ class Conversation:
         owed = sum(size(result.text) for result in self.results)
         if past.last and past.last.input_tokens:
             tokens = past.last.input_tokens + past.last.output_tokens
-            return max(0, tokens * BYTES_A_TOKEN - fixed_bytes) + owed
+            return max(0, tokens * BYTES_PER_TOKEN - fixed_bytes) + owed
         pictures = sum(prompt.picture_cost(picture.media_type, data) for picture, data in earlier)
         return sum(map(size, _texts(self.history))) + pictures + owed
 
@@ -312,13 +317,14 @@ class Conversation:
         tokens = response.tokens
         writer = prepared.writer
         cut = tokens is not None and _was_cut(prepared, tokens.input, response.layout, provider)
+        pages_in_results = [] if writer.results_in_part else self.pages
         return Call(
             request_sha256=response.request_sha256,
             response_id=response.id,
             carried=() if cut else tuple(writer.carried),
             skipped=tuple(writer.skipped),
             in_part=tuple(writer.in_part),
-            pages=(*(() if writer.results_in_part else self.pages), *writer.pages),
+            pages=(*pages_in_results, *writer.pages),
             page_counts=dict(self.page_counts),
             afresh=prepared.starts_afresh,
             cut=cut,

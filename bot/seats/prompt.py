@@ -23,11 +23,11 @@ from bot.seats import quoting
 from bot.seats.context import TurnContext
 from bot.seats.exchange import Picture
 
-BYTES_A_TOKEN = 3  # On the safe side: English prose has about four.
-PICTURE_BYTES = 2_000 * BYTES_A_TOKEN
+BYTES_PER_TOKEN = 3  # On the safe side: English prose has about four.
+PICTURE_BYTES = 2_000 * BYTES_PER_TOKEN
 # Anthropic takes 32 MB a request. In base64 this is 28 MB, and the rest is for the words.
-PICTURES_A_REQUEST = 21_000_000
-WORTH_SHOWING = 4_000  # Of a long entry. Many slivers would help less than a few passages.
+PICTURE_BYTES_PER_REQUEST = 21_000_000
+WORTH_SHOWING = 4_000  # Bytes in a useful excerpt. A few passages help more than many slivers.
 LEAST = 500  # Bytes. No entry is sent in a smaller part.
 INDEXED = 60  # How many of the entries that do not fit are listed.
 LONGEST_LINE = 400
@@ -128,7 +128,7 @@ class MessageWriter:
     member: Member
     free_bytes: int
     can_read: bool
-    free_picture_bytes: int  # Of file, since every request carries the earlier pictures again.
+    free_picture_bytes: int  # Earlier pictures count too, since each request resends them.
     parts: list[str] = field(default_factory=list)
     carried: list[int] = field(default_factory=list)  # The entries that went in whole.
     skipped: list[int] = field(default_factory=list)  # Those that were only listed.

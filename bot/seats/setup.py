@@ -66,17 +66,17 @@ class Setup:
         schema gains the field `cites`, unless a front end has a field of its own by that name.
         """
         council = context.council
-        context_bytes = seat.context_tokens * prompt.BYTES_A_TOKEN
+        context_bytes = seat.context_tokens * prompt.BYTES_PER_TOKEN
         brief = engine.brief(council, conversation)
         member = council.members[actor_of(conversation)]
         system = prompt.render(brief.system, council, member, brief, seat.small)
         status = prompt.render(brief.status, council, member, brief, seat.small)
         toolsets = _toolsets(context, conversation, seat, brief, turn, status, lookups)
         can_read = any(isinstance(toolset, ReadTools) for toolset in toolsets)
-        can_work = any(isinstance(toolset, CalculationTools) for toolset in toolsets)
+        offers_calculation = any(isinstance(toolset, CalculationTools) for toolset in toolsets)
 
         schema = brief.schema
-        may_cite = can_work and "cites" not in (schema or {}).get("properties", {})
+        may_cite = offers_calculation and "cites" not in (schema or {}).get("properties", {})
         if schema and may_cite:
             schema = merged(schema, {"properties": {"cites": CITES}})
             schema["required"] = [*schema.get("required", ()), "cites"]
@@ -153,16 +153,16 @@ def _toolsets(
     has_files = _has_files(council, brief)
     has_sources = has_files or bool(lookups) or any(e.kind == "evidence" for e in brief.entries)
     may_work = brief.may_work and brief.may_read and not seat.small
-    can_work = may_work and (brief.schema is None or has_sources)
-    can_cite = can_work and (has_sources or bool(brief.work))
+    offers_calculation = may_work and (brief.schema is None or has_sources)
+    offers_cites = offers_calculation and (has_sources or bool(brief.work))
     unused = frozenset(() if has_files else {"where"})
     unused |= {"answered"} if council.charter.unattended else set()
     toolsets: list[Toolset] = [
-        MoveTools(context, brief, turn, only_legal=seat.small, may_cite=can_cite, unused=unused)
+        MoveTools(context, brief, turn, only_legal=seat.small, may_cite=offers_cites, unused=unused)
     ]
     if not seat.small and (lookups or _has_more_to_read(council, brief, seat, status)):
         toolsets.append(ReadTools(context, conversation, whole_status=status))
-    if can_work:
+    if offers_calculation:
         has_tables = _has_tables(council)
         toolsets.append(CalculationTools(context, conversation, turn, has_files, has_tables))
         toolsets.append(LookupTools(context, turn, lookups))
@@ -177,7 +177,7 @@ def _has_more_to_read(council: Council, brief: FilledBrief, seat: Seat, status: 
     """
     texts = [status, framing.objective_text(council), *(entry.sent for entry in brief.entries)]
     record_bytes = sum(prompt.size(text) + 80 for text in texts)
-    is_long = record_bytes > seat.context_tokens * prompt.BYTES_A_TOKEN * LONG_RECORD
+    is_long = record_bytes > seat.context_tokens * prompt.BYTES_PER_TOKEN * LONG_RECORD
     may_read_files = brief.may_read and _has_files(council, brief)
     return is_long or may_read_files or bool(brief.work) or any(e.excerpt for e in brief.entries)
 

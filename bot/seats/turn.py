@@ -42,7 +42,7 @@ from bot.seats.tools import PendingMove, Reading
 from bot.seats.tools.moves import from_text
 
 logger = logging.getLogger(__name__)
-CALLS_A_TURN = 12
+CALLS_PER_TURN = 12
 CALLS_AN_ANSWER = 60
 BACK_OFF_SECONDS = (0.5, 2, 5, 15, 30)
 LONGEST_RETRY_AFTER = 300
@@ -102,7 +102,7 @@ class _Turn:
         """
         self.seat = await self.models.with_local_model(self.seat)
         connection = await self.models.connection(self.seat.provider)
-        for _ in range(CALLS_A_TURN):
+        for _ in range(CALLS_PER_TURN):
             prepared, response = await self._call_with_retries(connection)
             if await self._commit_response(connection, prepared, response):
                 return True
@@ -132,7 +132,7 @@ class _Turn:
             except WriteAgain:
                 continue
             except ProviderError as error:
-                if error.kind == "too_long" and self.conversation.usable_share > 0.2:
+                if error.kind == "too_long" and self.conversation.usable_share > 1 / 8:
                     self.conversation.shrink()
                     continue
                 wait = next(waits, None)

@@ -9,10 +9,10 @@ from bot.config.catalogue import Catalogue, SeatChoice, missing_key
 from bot.config.settings import Settings
 from bot.council.model.charter import Seat
 from bot.council.text.wording import count, dollars
-from bot.seats.conversation import FULL
+from bot.seats.conversation import MAX_FILL
 from bot.seats.exchange import ProviderError, Tokens
 from bot.seats.models import Models
-from bot.seats.prompt import BYTES_A_TOKEN
+from bot.seats.prompt import BYTES_PER_TOKEN
 from bot.seats.providers import hub
 
 SAMPLE = 1_000  # Tokens. A million at once would be priced as a long prompt.
@@ -131,7 +131,7 @@ async def _window(name: str, calls: Calls, may_call: bool) -> Check:
         return Check(name, "ok", f"{stated:,} tokens, as the server says")
     if not may_call:
         return Check(name, "skipped", "The server does not state it, so it takes a call")
-    tokens = min(int(seat.context_tokens * FULL), LONGEST_PROBE)
+    tokens = min(int(seat.context_tokens * MAX_FILL), LONGEST_PROBE)
     doubt = "the server counts no tokens"
     try:
         if await calls.fill(tokens):
@@ -163,7 +163,7 @@ def _too_small(name: str, seat: Seat, window: int | None) -> Check:
 
 
 def _room(seat: Seat) -> int:
-    return int(seat.context_tokens * BYTES_A_TOKEN * FULL) - room_setup(seat).size
+    return int(seat.context_tokens * BYTES_PER_TOKEN * MAX_FILL) - room_setup(seat).size
 
 
 def _cramped(name: str, seat: Seat) -> list[Check]:

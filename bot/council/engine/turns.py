@@ -146,8 +146,9 @@ def start_call(council: Council, call: cmd.StartCall) -> None:
     if council.conversation(turn.conversation).is_stuck:
         end(council, cmd.EndTurn(turn.id))
         raise TurnGivenUp("That turn has wasted too many responses.")
-    is_stale = not call.afresh and council.may_hold_withdrawn(turn.conversation)
-    if is_stale or call.written_at < council.withdrawn_at:
+    history_is_stale = not call.afresh and council.may_hold_withdrawn(turn.conversation)
+    request_is_stale = call.written_at < council.withdrawn_at
+    if history_is_stale or request_is_stale:
         raise WriteAgain
     if not council.paused:
         _record_any_shortfall(council, call.usd or 0, call.month)

@@ -34,15 +34,17 @@ LONGEST_RESTART_SECONDS = 300
 class Drivers:
     """This process's drivers."""
 
-    def __init__(self, committer: Committer, models: Models, place: Place, takes_all: bool) -> None:
-        """With `takes_all`, a driver is started for every served council that has work.
+    def __init__(
+        self, committer: Committer, models: Models, place: Place, starts_drivers_itself: bool
+    ) -> None:
+        """With `starts_drivers_itself`, a driver is started for every served council that has work.
 
         Without it, a council is driven only when `drive` or `serve` is called for it.
         """
         self.committer = committer
         self.models = models
         self.place = place
-        self.takes_all = takes_all
+        self.starts_drivers_itself = starts_drivers_itself
         self.servers = ToolServers(committer.settings)
         self.contexts: dict[str, DriverContext] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
@@ -56,7 +58,7 @@ class Drivers:
         try:
             yield self
         finally:
-            self.takes_all = False
+            self.starts_drivers_itself = False
             tasks = [poll, *self._tasks.values()]
             for task in tasks:
                 task.cancel()
@@ -117,7 +119,7 @@ class Drivers:
         """React to a commit in this process: wake the council's driver, or start one."""
         if context := self.contexts.get(council.id):
             context.lease.changed.set()
-        if self.takes_all and council.charter.address.can.be_served:
+        if self.starts_drivers_itself and council.charter.address.can.be_served:
             self._start_driver(council.id)
 
     def _start_driver(self, id: str) -> None:
@@ -146,12 +148,14 @@ class Drivers:
         """Bring this process's drivers in step with what other processes have stored.
 
         A driver whose council has a new epoch has lost its lease, and is woken to stop. Every other
-        lease is confirmed, and its driver is woken if there are new events. With `takes_all`, a
-        council that has work and no driver here gets one.
+        lease is confirmed, and its driver is woken if there are new events. With
+        `starts_drivers_itself`, a council that has work and no driver here gets one.
         """
         contexts = dict(self.contexts)
         asked_at = time.monotonic()
-        heads = await self.committer.database.peek(councils.heads, list(contexts), self.takes_all)
+        heads = await self.committer.database.peek(
+            councils.heads, list(contexts), self.starts_drivers_itself
+        )
         for id, context in contexts.items():
             seq, epoch = heads.get(id, (0, None))
             if epoch != context.lease.epoch:
@@ -165,6 +169,6 @@ class Drivers:
                 except replay.Damaged:  # Its driver stops, and the next one says why.
                     context.lease.is_superseded = True
                 context.lease.changed.set()
-        if self.takes_all:
+        if self.starts_drivers_itself:
             for id in heads.keys() - contexts.keys():
                 self._start_driver(id)

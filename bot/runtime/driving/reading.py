@@ -11,9 +11,9 @@ from bot.council.engine.operators import is_link
 from bot.council.model.charter import Upload
 from bot.council.model.commands import FinishLink, FinishReading
 from bot.council.refusal import Refused
-from bot.runtime import continuation
 from bot.runtime.driving.context import DriverContext
 from bot.runtime.files import read_upload
+from bot.runtime.opening import continuation
 from bot.runtime.place import Gone, Linked, NotSent, Unclear
 from bot.runtime.replay import Damaged
 from bot.store.councils import NoSuchCouncil

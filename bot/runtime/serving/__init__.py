@@ -92,7 +92,7 @@ class Serving:
 
     def drivers(self, place: Place) -> Drivers:
         """Return drivers for a front, such as the terminal, that runs only its own councils."""
-        return Drivers(self._committer, self._models, place, takes_all=False)
+        return Drivers(self._committer, self._models, place, starts_drivers_itself=False)
 
     @asynccontextmanager
     async def listening(self, read_history: ReadHistory) -> AsyncIterator[CatchUp]:
@@ -123,7 +123,9 @@ class Serving:
         for scope in {"default", *settings.file.scopes}:
             await self._models.warm(Catalogue(settings, scope).offered())
         gc.freeze()  # What is loaded by now stays, so no collection need look at it.
-        drivers = Drivers(committer, self._models, place, takes_all=not self.takes_workers)
+        drivers = Drivers(
+            committer, self._models, place, starts_drivers_itself=not self.takes_workers
+        )
         # What is due is read from our tables each time, so the scheduler has nothing to remember.
         scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
         every = partial(scheduler.add_job, _until_stopped, "interval")

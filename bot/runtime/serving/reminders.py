@@ -13,9 +13,10 @@ from bot.council import engine
 from bot.council.model.view import Message
 from bot.council.text.wording import dollars
 from bot.report import decision
-from bot.runtime import channel, decisions, spending
+from bot.runtime import decisions, spending
 from bot.runtime.commit import Committer
 from bot.runtime.delivery import backlog
+from bot.runtime.opening import channel
 from bot.runtime.place import Gone, NotSent, Place, Site, Unclear
 from bot.runtime.replay import Damaged
 from bot.store import councils, once, outbox

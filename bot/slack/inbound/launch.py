@@ -18,9 +18,8 @@ from bot.council.model.charter import Address, Person, Quote, Upload
 from bot.council.model.state import Council
 from bot.council.model.value import Json
 from bot.council.refusal import Refused
-from bot.runtime import channel
 from bot.runtime.councils import Councils
-from bot.runtime.opening import Order
+from bot.runtime.opening import Order, channel
 from bot.slack import parsing
 from bot.slack.inbound import access, drafts, joining
 from bot.slack.inbound.drafts import Launched

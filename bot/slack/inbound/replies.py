@@ -146,7 +146,7 @@ async def _hear_aside(slack: Workspace, row: Summary, message: Json, version: fl
 async def _hear_operator(slack: Workspace, row: Summary, message: Json, version: float) -> None:
     """Post an operator's message to the council, and tick it unless it was stored before.
 
-    The tick is a reaction that shows the author that the seats have the message.
+    The tick is a reaction that shows the author that the message is stored.
     """
     said = await parsing.parse(message, slack.directory)
     by = await slack.directory.person(message["user"])

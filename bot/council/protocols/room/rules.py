@@ -4,8 +4,8 @@ Three rules keep a room honest:
 
 - A seat is blind until its opening, so that first views are independent.
 - An agreement counts only if its seat had been sent the revision, every other opening, every
-  deciding point and all that operators gave. An entry too long for the seat's context counts if
-  it was sent in part, which the outcome admits. One that was only listed does not count.
+  deciding point and all that operators gave. If those do not all fit the seat's context, one that
+  was cut short or only listed for `read` still counts, and the outcome admits that.
 - A proposal must build on the current revision. One that crossed with another is refused and kept
   as a finding, so that no seat overwrites what it has not read, and no work is lost.
 """

@@ -49,8 +49,8 @@ def seats_woken_by(
                 yield entry.to, [seq]
         case ev.Proposed():
             yield council.seated_labels, [event.entry]
-        case ev.StanceTaken(position="object" | "reserve"):
-            yield [council.revisions[-1].entry.author], [event.entry] if event.entry else []
+        case ev.StanceTaken(position="object" | "reserve", entry=int(reason)):
+            yield [council.revisions[-1].entry.author], [reason]
         case ev.StanceTaken(position="agree"):
             yield [event.label], opening_entries | positions.must_read(council)
 
@@ -122,7 +122,8 @@ class Drafting(Forkable):
 
         The request lapses when anyone proposes, or when the drafter fails, is overdue, or ends a
         whole turn without proposing. One that spent that turn on a post, such as a challenge, is
-        `postponed`: it may be asked once more. An operator's entry lets every seat be asked again.
+        `postponed`: it may be asked once more. An operator's entry while nobody is drafting lets
+        every seat be asked again.
 
         After a failure, a timeout or such an entry, `asks_at_once` has the next seat asked without
         waiting for the room to fall quiet.

@@ -21,9 +21,9 @@ from bot.council.model.state import Council
 from bot.council.refusal import Refused
 from bot.council.rules import sources, titles
 from bot.report import clock, decision
-from bot.runtime import continuation
 from bot.runtime.commit import Committer
 from bot.runtime.files import describe
+from bot.runtime.opening import continuation
 from bot.runtime.replay import Damaged
 from bot.store import channels, councils, decisions
 from bot.store.decisions import Decided

@@ -17,9 +17,9 @@ from bot.council.model.value import Json, Value
 from bot.council.refusal import Refused
 from bot.council.rules import roster
 from bot.council.rules.protocol import Kind
-from bot.runtime import channel
 from bot.runtime.commit import Committer
 from bot.runtime.files import LocalFile, read_upload
+from bot.runtime.opening import channel
 from bot.seats.models import Models
 from bot.store import councils
 
