@@ -122,7 +122,7 @@ async def test_a_refusal_names_the_cause_and_the_fix(name, data, options, words)
 
 async def test_the_sandbox_takes_every_type_and_has_the_modules_that_seats_are_promised():
     promise = (resources.TEMPLATES / "tools/calculate.md").read_text()
-    modules = re.findall(r"\w+", re.search(r"Python, with (.*?)\.", promise)[1].replace(" and", ""))
+    modules = re.split(", | and ", re.search(r"a subset, with (.*?), for", promise)[1])
     assert len(modules) == 9
 
     async def table():

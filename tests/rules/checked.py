@@ -280,7 +280,7 @@ class Checked:
             assert str(member) in said, "the outcome does not say that a seat was lost"
         sources = document.of(council)["outcome"]["sources"]
         assert all(each["source"] == "found" for each in sources), "what was not found is a source"
-        self._no_point_is_lost(said)
+        self._no_point_is_lost(f"{message.text} {said}")
         continued = f"{outcome} {quoting.transcript(council)}"
         self._nothing_withdrawn(continued, "a continuation would be sent withdrawn words")
         if outcome.concluded:
@@ -308,7 +308,8 @@ class Checked:
             else:
                 assert each["state"] in ("left_out", "unaccounted"), "a point has no state"
                 assert bool(each["why"]) == (each["state"] == "left_out"), "it has no reason"
-                is_printed = f"**{each['id']}" in outcome_text or each["weight"] == "minor"
+                words = " ".join(each["text"].split())
+                is_printed = words in " ".join(outcome_text.split()) or each["weight"] == "minor"
                 assert is_printed, "the outcome does not print a point that is not in"
 
     # Budgets.

@@ -56,3 +56,15 @@ async def test_the_last_agreement_races(bot, variables, rival):
             assert closes == isinstance(stored[-1], ev.Closed)
             winners.add(closes)
     assert winners == {0, 1}
+
+
+@pytest.mark.parametrize("steps", range(4))
+async def test_a_server_stops_quietly_however_near_a_scheduled_job_is_to_starting(
+    bot, caplog, steps
+):
+    async with bot.councils.serving.driving(bot.board):
+        for _ in range(steps):
+            await asyncio.sleep(0)
+    for _ in range(10):
+        await asyncio.sleep(0)
+    assert [record for record in caplog.records if record.levelname == "ERROR"] == []

@@ -146,8 +146,13 @@ class Serving:
             if days := settings.file.council.retention_days:
                 now_and_every([partial(retention.delete_old, committer, days)], hours=1)
             scheduler.start()
-            stack.callback(scheduler.shutdown, wait=False)
-            yield
+            try:
+                yield
+            finally:
+                # A job that is cancelled before its first step would be logged as failed.
+                scheduler.pause()
+                await asyncio.sleep(0)
+                scheduler.shutdown(wait=False)
 
     async def end_overdue(self) -> None:
         """End each council whose deadline has passed, since one that is idle has no driver.
