@@ -126,7 +126,8 @@ class LiveCouncil:
             await typed.wait()
         while not typed.is_set() and not (await self.councils.council(self.council.id)).outcome:
             with suppress(TimeoutError):
-                await asyncio.wait_for(typed.wait(), REST_SECONDS)
+                async with asyncio.timeout(REST_SECONDS):
+                    await typed.wait()
 
     async def _drive(self) -> None:
         if not await self.drivers.drive(self.council.id):

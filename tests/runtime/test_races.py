@@ -1,6 +1,7 @@
 """Two processes, each with its own memory, commit to one council at the same moment."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
@@ -68,3 +69,26 @@ async def test_a_server_stops_quietly_however_near_a_scheduled_job_is_to_startin
     for _ in range(10):
         await asyncio.sleep(0)
     assert [record for record in caplog.records if record.levelname == "ERROR"] == []
+
+
+@pytest.mark.parametrize("steps", range(4))
+async def test_the_heartbeat_stops_even_if_the_connection_is_lost_at_that_moment(bot, steps):
+    async with bot.councils.serving.listening(read_history=None) as catch_up:
+        has_written = asyncio.Event()
+        write = catch_up.database.write
+
+        async def noting(*arguments):
+            await write(*arguments)
+            has_written.set()
+
+        catch_up.database = SimpleNamespace(write=noting)
+        beating = asyncio.create_task(catch_up.run())
+        await has_written.wait()
+        await asyncio.sleep(0)
+        catch_up.lost()
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        beating.cancel()
+        ended, _ = await asyncio.wait([beating], timeout=10)
+        beating.cancel()
+        assert ended

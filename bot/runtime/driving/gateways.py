@@ -220,7 +220,8 @@ async def _run(settings: Settings, command: list[str]) -> str:
     except OSError as error:
         return f"{command[0]} could not be run: {error.strerror}. Tell the operator."
     try:
-        output, _ = await asyncio.wait_for(process.communicate(), CHECK_SECONDS)
+        async with asyncio.timeout(CHECK_SECONDS):
+            output, _ = await process.communicate()
     except TimeoutError:
         return f"{command[0]} gave no verdict in {CHECK_SECONDS} s. Tell the operator."
     finally:

@@ -154,4 +154,5 @@ def _hold_presence_lock(presence: Connection) -> None:
 async def _wait(event: asyncio.Event, seconds: float) -> None:
     """Wait for an event, for some seconds at most."""
     with suppress(TimeoutError):
-        await asyncio.wait_for(event.wait(), seconds)
+        async with asyncio.timeout(seconds):
+            await event.wait()

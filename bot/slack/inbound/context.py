@@ -31,7 +31,8 @@ async def open_form(slack: Workspace, asker: Asker, trigger: str, direct: bool) 
     await access.refuse_known_outsider(slack, asker.id, EDIT)
     here = None
     with suppress(*CALL_ERRORS):
-        here = await asyncio.wait_for(launch.usable_channel(slack, asker.channel), CHANNEL_SECONDS)
+        async with asyncio.timeout(CHANNEL_SECONDS):
+            here = await launch.usable_channel(slack, asker.channel)
     current = await slack.councils.storage.context(asker.channel)
     modal = context.modal(asker.channel, current, is_shared(here))
     await slack.client.views_open(trigger_id=trigger, view=modal)
