@@ -105,7 +105,7 @@ def _citation(cite: Citation) -> Json:
 
 def _points(council: Council) -> list[Json]:
     """List every point in the order raised, with what the last revision did with it."""
-    fates = {p.id: fate for fate in points.fates(council, council.revision) for p in fate.points}
+    fates = {p.id: fate for fate in points.fates(council) for p in fate.points}
     return [
         {
             "id": point.id,

@@ -45,7 +45,7 @@ class Ledger:
 
 def of(council: Council) -> Ledger | None:
     """Return the ledger for the last revision, or None if no point was raised."""
-    fates = points.fates(council, council.revision)
+    fates = points.fates(council)
     if not fates:
         return None
     fates.sort(key=lambda fate: (WEIGHTS.index(fate.weight), fate.state == "in"))

@@ -54,7 +54,7 @@ def _not_in(council: Council) -> Section | None:
     outcome prints already. If a small seat wrote the revision, it accounted for no points, and the
     section only says so.
     """
-    absent = [fate for fate in points.fates(council, council.revision) if fate.state != "in"]
+    absent = [fate for fate in points.fates(council) if fate.state != "in"]
     if not council.revision:
         absent = [fate for fate in absent if not _is_in_the_outcome(council, fate.points[0])]
     if not absent:
@@ -88,8 +88,7 @@ def _title(council: Council) -> str:
     """
     if not council.revision:
         return "Points raised"
-    is_an_answer = council.outcome is not None and council.outcome.revision is not None
-    return NOT_IN if is_an_answer else f"Points not in r{council.revision.number}"
+    return NOT_IN if council.closed_on_a_revision else f"Points not in r{council.revision.number}"
 
 
 def _with_its_reason(council: Council, fate: Fate) -> str:

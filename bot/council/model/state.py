@@ -51,6 +51,7 @@ from bot.council.model.entries import (
 )
 from bot.council.model.value import Forkable
 from bot.council.model.view import Field
+from bot.council.text.wording import comparable
 
 POSTS = ("finding", "question", "challenge")  # The kinds of entry that the `post` tool makes.
 
@@ -230,6 +231,11 @@ class Council(Forkable):
         return self.revisions[-1] if self.revisions else None
 
     @property
+    def closed_on_a_revision(self) -> bool:
+        """Whether it is over with a revision as its answer, and not only as a leading draft."""
+        return self.outcome is not None and self.outcome.revision is not None
+
+    @property
     def awaits_an_answer(self) -> bool:
         """Whether the operator has an open question, and has not posted since it was asked."""
         last_post = max(self.operator_entries, default=0)
@@ -316,8 +322,7 @@ class Council(Forkable):
 
         A seat's replacement counts as another author.
         """
-        words = "".join(text.casefold().split())
-        key = f"{label} {self.members[label].since} {words}"
+        key = f"{label} {self.members[label].since} {comparable(text)}"
         return sha256(key.encode(errors="replace")).hexdigest()
 
     def record(self, event: ev.Event) -> int:

@@ -126,12 +126,17 @@ def _doubts_about(council: Council, revision: Revision) -> list[str]:
         kind = "objection" if entry.data.get("accept") is False else entry.kind
         if entry.revision != revision.number or kind not in DOUBTS:
             continue
-        stance = revision.stances.get(entry.author)
-        is_later_stance = stance and stance.name == entry.name and entry.seq in stance.delivered
-        came_round = is_later_stance and revision.stances[entry.author].position == "agree"
-        later = ", and later agreed with it" if came_round else ""
+        later = ", and later agreed with it" if _agreed_afterwards(revision, entry) else ""
         lines.append(f"**{council.author(entry)}** {DOUBTS[kind]} {which}{later}: {entry.text}")
     return lines
+
+
+def _agreed_afterwards(revision: Revision, doubt: Entry) -> bool:
+    """Whether the very seat that raised a doubt, and not its replacement, then agreed."""
+    stance = revision.stances.get(doubt.author)
+    if stance is None or stance.position != "agree":
+        return False
+    return stance.name == doubt.name and doubt.seq in stance.delivered
 
 
 def _with_no_draft(council: Council, openings: list[Entry]) -> Outcome:

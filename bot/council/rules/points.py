@@ -18,7 +18,7 @@ from bot.council.model.entries import WEIGHTS, Entry, Point, PointGroup, Weight
 from bot.council.model.state import Council, Revision
 from bot.council.model.value import Json
 from bot.council.text.quotations import SourceText
-from bot.council.text.wording import bullets, gist
+from bot.council.text.wording import bullets, comparable, gist
 
 MOST_POINTS = 30  # In one post. Any more are kept as one.
 USUAL_WEIGHT: Weight = "important"
@@ -89,12 +89,12 @@ def of_a_post(
     discussion.
     """
     earlier = [point for point in every(council) if point.author == author]
-    seen = {_comparable(point.text) for point in earlier if not is_opening}
+    seen = {comparable(point.text) for point in earlier if not is_opening}
     claims: list[_Claim] = []
     for position, claim in enumerate(_objects(given, "text"), 1):
         words = str(claim.get("text") or "").strip()
-        if words and _comparable(words) not in seen:
-            seen.add(_comparable(words))
+        if words and comparable(words) not in seen:
+            seen.add(comparable(words))
             weight = next((each for each in WEIGHTS if each == claim.get("weight")), USUAL_WEIGHT)
             claims.append(_Claim(words, weight, gist(str(claim.get("where") or ""), 200), position))
     if len(claims) > MOST_POINTS:
@@ -119,11 +119,6 @@ def _as_one(claims: list[_Claim]) -> _Claim:
     return _Claim(text, weight, where="", position=claims[0].position)
 
 
-def _comparable(text: str) -> str:
-    """Return a point's words without case or spacing, so that a repeat can be recognised."""
-    return "".join(text.casefold().split())
-
-
 def _objects(given: object, field: str) -> Iterator[Json]:
     """Yield each item of a list argument as an object, however loosely a model wrote it.
 
@@ -134,12 +129,13 @@ def _objects(given: object, field: str) -> Iterator[Json]:
         yield item if isinstance(item, dict) else {field: item}
 
 
-def ids_in(given: object, known: Collection[str]) -> tuple[str, ...]:
+def ids_in(council: Council, given: object) -> tuple[str, ...]:
     """Return the ids of points, such as B2, that are in an argument of any type.
 
-    A model may send a list or a sentence, in either case of letters. Ids that are not `known` are
+    A model may send a list or a sentence, in either case of letters. Ids that no point has are
     ignored.
     """
+    known = {point.id for point in every(council)}
     found = re.findall(r"\b[A-Z]\d+(?:\.\d+)?\b", str(given).upper())
     return tuple(id for id in dict.fromkeys(found) if id in known)
 
@@ -165,18 +161,19 @@ def account(
     the proposal is a set of edits, and a point that it does not list keeps what the base said of
     it.
     """
-    known = {point.id for point in every(council)}
-    groups = []
+    own = []
     for omission in _objects(arguments.get("leaves_out"), "points"):
         if why := str(omission.get("why") or "").strip():
-            groups.append(PointGroup(points=ids_in(omission.get("points"), known), why=why))
+            own.append(PointGroup(points=ids_in(council, omission.get("points")), why=why))
     for cover in _objects(arguments.get("covers"), "points"):
         quote = str(cover.get("quote") or "").strip()
-        groups.append(PointGroup(points=ids_in(cover.get("points"), known), quote=quote))
-    groups += base.accounting if base else ()
+        own.append(PointGroup(points=ids_in(council, cover.get("points")), quote=quote))
     source = SourceText(text)
-    checked = (_looked_up(group, source, in_files) for group in groups)
-    return _each_point_once(checked, own_count=len(groups) - len(base.accounting if base else ()))
+    inherited = base.accounting if base else ()
+    return _each_point_once(
+        own=[_looked_up(group, source, in_files) for group in own],
+        inherited=[_looked_up(group, source, in_files) for group in inherited],
+    )
 
 
 def _looked_up(group: PointGroup, source: SourceText, in_files: Collection[str]) -> PointGroup:
@@ -193,33 +190,31 @@ def _looked_up(group: PointGroup, source: SourceText, in_files: Collection[str])
     return group.but(is_found=group.quote in in_files)
 
 
-def _each_point_once(groups: Iterable[PointGroup], own_count: int) -> tuple[PointGroup, ...]:
+def _each_point_once(own: list[PointGroup], inherited: list[PointGroup]) -> tuple[PointGroup, ...]:
     """Return the groups with each point left in only one, so that it has one fate.
 
-    The first `own_count` groups are the proposal's own, and win over the rest, which it inherits
-    from its base. Among its own, a reason for leaving out wins over a quotation, and a quotation
-    that was found over one that was not.
+    A proposal's `own` groups win over those `inherited` from its base. Among its own, a reason for
+    leaving out wins over a quotation, and a quotation that was found over one that was not.
     """
-    listed = list(groups)
-    ranked = sorted(listed[:own_count], key=lambda group: (not group.why, not group.is_found))
+    ranked = sorted(own, key=lambda group: (not group.why, not group.is_found))
     placed: set[str] = set()
     kept = []
-    for group in (*ranked, *listed[own_count:]):
+    for group in (*ranked, *inherited):
         if unplaced := tuple(id for id in group.points if id not in placed):
             placed.update(unplaced)
             kept.append(group.but(points=unplaced))
     return tuple(sorted(kept, key=lambda group: group.points))
 
 
-def fates(council: Council, revision: Revision | None) -> list[Fate]:
-    """Return what a revision did with every point, the weightiest first.
+def fates(council: Council) -> list[Fate]:
+    """Return what the current revision did with every point, the weightiest first.
 
     A point that it does not list, such as one raised later, is unaccounted, in a group of its own.
     """
     unlisted = {point.id: point for point in every(council)}
     order = list(unlisted)
     found = []
-    for group in revision.entry.accounting if revision else ():
+    for group in council.revision.entry.accounting if council.revision else ():
         points = tuple(unlisted.pop(id) for id in group.points)
         if group.why:
             found.append(Fate(points, "left_out", why=group.why))
@@ -243,9 +238,8 @@ def added(council: Council) -> Added | None:
     That shows people what a council added to asking one model. Points that say the same count once.
     It is None if nothing was agreed, or no point is in the answer.
     """
-    is_agreed = council.outcome is not None and council.outcome.revision is not None
-    included = [fate for fate in fates(council, council.revision) if fate.state == "in"]
-    if not is_agreed or not included:
+    included = [fate for fate in fates(council) if fate.state == "in"]
+    if not council.closed_on_a_revision or not included:
         return None
     authors = {point.opening: point.author for point in every(council) if point.opening}
     counts = {

@@ -26,6 +26,11 @@ def gist(text: str, width: int = 120) -> str:
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
+def comparable(text: str) -> str:
+    """Return a text without case or spacing, so that a repeat of it can be recognised."""
+    return "".join(text.casefold().split())
+
+
 def shortened(text: str, width: int) -> str:
     """Cut a text to about `width` between words, since half a figure is another figure."""
     return text if len(text) <= width else f"{text[:width].rsplit(' ', 1)[0]} …"

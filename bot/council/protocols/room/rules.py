@@ -235,8 +235,7 @@ class Room(Rules):
             return self._propose(council, turn, move)
         stance = moves.parse(moves.StanceArguments, move)
         note = str(move.arguments.get("note") or "").strip()
-        known = {point.id for point in points.every(council)}
-        moved_by = points.ids_in(move.arguments.get("moved_by"), known)
+        moved_by = points.ids_in(council, move.arguments.get("moved_by"))
         return moves.take_stance(
             council, turn, stance.revision, stance.position, stance.reason, note, moved_by
         )
@@ -448,17 +447,19 @@ def _points_to_check(council: Council, label: str) -> list[str]:
         return []
     active = {other for other in council.seated_labels if not council.failure(other)}
     lines = []
-    for fate in points.fates(council, revision):
-        ids = ", ".join(point.id for point in fate.points)
+    for fate in points.fates(council):
         if fate.state != "in":
-            lines += [f"{ids}: {'left out' if fate.why else 'NOT ACCOUNTED FOR'}. The words:"]
+            ids = ", ".join(point.id for point in fate.points)
+            lines.append(f"{ids}: {'left out' if fate.why else 'NOT ACCOUNTED FOR'}. The words:")
             lines += [quote(point.text) for point in fate.points]
-            lines += ["The reason given:", quote(fate.why)] if fate.why else []
+            if fate.why:
+                lines += ["The reason given:", quote(fate.why)]
         elif revision.entry.author != label:
             to_check = [
                 p.id for p in fate.points if p.author == label or _is_orphaned(council, p, active)
             ]
-            lines += [f"{', '.join(to_check)} went into:", quote(fate.quote)] if to_check else []
+            if to_check:
+                lines += [f"{', '.join(to_check)} went into:", quote(fate.quote)]
     if not lines:
         return []
     return ["\n".join([f"What revision {revision.number} did with the points:", *lines])]
